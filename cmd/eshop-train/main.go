@@ -1,0 +1,87 @@
+//go:build libtorch
+
+// Command eshop-train is the part of eshop that needs libtorch. 'eshop train' and 'eshop run' start it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+	"github.com/schollz/progressbar/v3"
+
+	"eshop/internal/atomicfile"
+	"eshop/internal/cli"
+	"eshop/trainer"
+	"eshop/trainer/torch"
+)
+
+type command struct{ cli.TrainJob }
+
+func main() {
+	os.Exit(cli.Main(&command{}, kong.Name("eshop-train"), kong.Description("Fit a model to labelled Parquet. The same as 'eshop train'.")))
+}
+
+func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
+	if err := c.Options().Validate(); err != nil {
+		return err
+	}
+	device, err := torch.OpenDevice(c.Device)
+	if err != nil {
+		return err
+	}
+	// Made first, so that a bad path fails before the training and not after it.
+	file, err := atomicfile.Create(c.Out)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	episodes, err := trainer.Load(c.Data)
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	trained, result, err := trainer.Train(ctx, device, episodes, c.Options(), newProgress(log, c.Preset+" on "+device.Name()))
+	if err != nil {
+		return err
+	}
+	data, err := trained.Marshal()
+	if err != nil {
+		return err
+	}
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	if err := file.Commit(); err != nil {
+		return err
+	}
+	log.Info().Msgf("trained %d parameters on %d UEs in %s; wrote %s", result.Parameters, result.Train.UEs, time.Since(started).Round(100*time.Millisecond), c.Out)
+	return cli.PrintResult(result, c.JSON)
+}
+
+// newProgress draws a bar on a terminal, and otherwise logs a line for each fifth of the work.
+func newProgress(log zerolog.Logger, what string) trainer.Progress {
+	var bar *progressbar.ProgressBar
+	onTerminal, shown := cli.OnTerminal(), math.NaN()
+	return func(step, steps int, loss float64) {
+		if !onTerminal {
+			if 5*step/steps != 5*(step-1)/steps {
+				log.Info().Msgf("training %s: step %d of %d, validation loss %.4f", what, step, steps, loss)
+			}
+			return
+		}
+		if bar == nil {
+			bar = progressbar.NewOptions(steps, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("training "+what),
+				progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		}
+		if loss != shown && !math.IsNaN(loss) {
+			shown = loss
+			bar.Describe(fmt.Sprintf("training %s, loss %.4f", what, loss))
+		}
+		_ = bar.Set(step) // a bar that cannot be drawn is no reason to stop
+	}
+}

@@ -1,0 +1,28 @@
+// Command eshop predicts 5G handovers from beam measurements. It needs no cgo; for training it starts eshop-train.
+package main
+
+import (
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"eshop/internal/cli"
+)
+
+type commands struct {
+	Config kong.ConfigFlag `placeholder:"FILE" help:"A YAML file of flag values."`
+
+	Run      runCommand      `cmd:"" help:"Run the whole pipeline: produce, label, train, predict on unseen UEs, score."`
+	Bus      busCommand      `cmd:"" help:"Run the embedded broker alone, for separate workers."`
+	Simulate simulateCommand `cmd:"" help:"Simulate the paper's scenario, onto the bus or into a file."`
+	Ingest   ingestCommand   `cmd:"" help:"Put a feed on the bus."`
+	Process  processCommand  `cmd:"" help:"Label reports with the countdown to T0, into Parquet."`
+	Train    trainCommand    `cmd:"" help:"Fit a model to labelled Parquet, and score it on held-out UEs."`
+	Predict  predictCommand  `cmd:"" help:"Turn reports into prepare and cancel triggers."`
+	Tail     tailCommand     `cmd:"" help:"Print a stream, one JSON object a line."`
+}
+
+func main() {
+	os.Exit(cli.Main(&commands{}, kong.Name("eshop"),
+		kong.Description("Predict 5G handovers, so that the target cell is prepared before the phone asks.")))
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"eshop/internal/bus"
+	"eshop/internal/stage"
+	"eshop/processors"
+	"eshop/processors/labels"
+	"eshop/schemas"
+)
+
+// inFlags let a command read files.
+type inFlags struct {
+	In []string `type:"files" placeholder:"FEED" help:"Read these Parquet, CSV or JSON Lines files."`
+	feedFlags
+}
+
+type countdownFlag struct {
+	MaxCountdown time.Duration `default:"30s" help:"Longer countdowns are NULL."`
+}
+
+func (f countdownFlag) check() error {
+	if f.MaxCountdown <= 0 || f.MaxCountdown > time.Hour {
+		return fmt.Errorf("--max-countdown must be above 0 and at most 1h, not %s", f.MaxCountdown)
+	}
+	return nil
+}
+
+type processCommand struct {
+	Out string `required:"" placeholder:"DIR" help:"Where the Parquet files go."`
+	countdownFlag
+	Feed inFlags `embed:"" group:"Feed"`
+	workerFlags
+}
+
+func (c *processCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	if err := c.check(); err != nil {
+		return err
+	}
+	if len(c.Feed.In) == 0 {
+		return c.with(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection) })
+	}
+	source, err := c.Feed.open(ctx, log, c.Feed.In)
+	if err != nil {
+		return err
+	}
+	summary, err := processors.LabelInto(ctx, source, c.MaxCountdown, filepath.Join(c.Out, nameFor(expand(c.Feed.In))))
+	if err == nil {
+		c.report(log, summary)
+	}
+	return err
+}
+
+// nameFor is the same for the same input files, so that processing them again replaces their rows.
+func nameFor(paths []string) string {
+	hash := sha256.New()
+	for _, path := range paths {
+		absolute, _ := filepath.Abs(path) // if there is no working directory, opening the file has failed
+		hash.Write([]byte(absolute + "\x00"))
+	}
+	return fmt.Sprintf("feed.%.6x.parquet", hash.Sum(nil))
+}
+
+func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus) error {
+	var lock sync.Mutex
+	var total processors.Summary
+	counts, err := bus.Run(ctx, connection, bus.Worker[[]schemas.Row]{
+		Name: "processor", Topic: schemas.Datasets, Checkpoint: c.Checkpoint, Drain: c.Drain,
+		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
+			sink, err := processors.NewFileSink(c.Out, connection.Namespace, partition, func(file processors.Summary) {
+				lock.Lock()
+				defer lock.Unlock()
+				total.Rows, total.Labelled, total.Handovers = total.Rows+file.Rows, total.Labelled+file.Labelled, total.Handovers+file.Handovers
+			})
+			return labels.New(c.MaxCountdown), sink, err
+		},
+	})
+	if total.Counts = counts; err == nil || ctx.Err() != nil {
+		c.report(log, total)
+	}
+	return c.outcome(counts, err)
+}
+
+func (c *processCommand) report(log zerolog.Logger, summary processors.Summary) {
+	log.Info().Msgf("%s; wrote %d rows to %s, %d of them labelled, with %d handovers", describe(summary.Counts), summary.Rows, c.Out, summary.Labelled, summary.Handovers)
+}

@@ -1,0 +1,156 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/schemas"
+)
+
+const (
+	// prefetchBytes caps a reader's buffer, which by default is 500 messages of any size.
+	prefetchBytes = 4 << 20
+	// readerLinger is how long the server keeps the consumer of a reader that has gone.
+	readerLinger = 30 * time.Second
+	heartbeat    = 2 * time.Second
+)
+
+// Message is a stored message.
+type Message struct {
+	Sequence uint64
+	Data     []byte
+}
+
+// errInterrupted means that a reader may have missed a message, and must be made again.
+var errInterrupted = errors.New("the reader was interrupted")
+
+// reader follows a subject in order. It acknowledges nothing: a stage's place is in its own commits.
+// nats.go's ordered consumer is not used, because its repairs block, and in a cluster can stall for good.
+type reader struct {
+	bus       *Bus
+	consumer  *jetstream.ConsumerInfo
+	messages  jetstream.MessagesContext
+	delivered uint64
+}
+
+func (b *Bus) newReader(ctx context.Context, topic schemas.Topic, subject string, after uint64) (*reader, error) {
+	consumer, err := b.streams[topic].CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLinger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(prefetchBytes), jetstream.PullExpiry(5*heartbeat), jetstream.PullHeartbeat(heartbeat))
+	return &reader{bus: b, consumer: consumer.CachedInfo(), messages: messages}, err
+}
+
+// next waits for a message. Once ctx has ended it returns none, even if some are waiting.
+func (r *reader) next(ctx context.Context) (Message, error) {
+	for ctx.Err() == nil {
+		wait, cancel := context.WithTimeout(ctx, 3*heartbeat)
+		message, err := r.messages.Next(jetstream.NextContext(wait))
+		idle := err != nil && wait.Err() != nil
+		cancel()
+		if idle && (r.bus.conn.IsConnected() || ctx.Err() != nil) {
+			continue
+		}
+		if err != nil {
+			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
+		}
+		metadata, err := message.Metadata()
+		if r.delivered++; err != nil || metadata.Sequence.Consumer != r.delivered {
+			return Message{}, errInterrupted
+		}
+		return Message{metadata.Sequence.Stream, message.Data()}, nil
+	}
+	return Message{}, context.Cause(ctx)
+}
+
+func (r *reader) close() {
+	r.messages.Stop()
+	ctx, cancel := context.WithTimeout(context.Background(), heartbeat)
+	defer cancel()
+	_ = r.bus.js.DeleteConsumer(ctx, r.consumer.Stream, r.consumer.Name) // else it expires
+}
+
+// last returns a subject's newest message, which has sequence 0 if there is none.
+// The streams allow no direct gets, so the leader answers, never a lagging replica.
+func (b *Bus) last(ctx context.Context, topic schemas.Topic, subject string) (*jetstream.RawStreamMsg, error) {
+	message, err := b.streams[topic].GetLastMsgForSubject(ctx, subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return &jetstream.RawStreamMsg{}, nil
+	}
+	return message, err
+}
+
+// ReadAll calls each for every message that the topic holds now.
+func (b *Bus) ReadAll(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
+	end, err := b.last(ctx, topic, b.Namespace.Wildcard(topic))
+	if err != nil {
+		return err
+	}
+	return b.read(ctx, topic, 0, end.Sequence, each)
+}
+
+// Follow calls each for every message that reaches the topic from now on, until ctx ends.
+func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
+	start, err := b.last(ctx, topic, b.Namespace.Wildcard(topic))
+	if err != nil {
+		return err
+	}
+	return b.read(ctx, topic, start.Sequence, endless, each)
+}
+
+// endless is a sequence that no stream reaches.
+const endless = ^uint64(0)
+
+func (b *Bus) read(ctx context.Context, topic schemas.Topic, position, end uint64, each func(Message) error) error {
+	return b.persist(ctx, end != endless, func() error {
+		reader, err := b.newReader(ctx, topic, b.Namespace.Wildcard(topic), position)
+		if err != nil {
+			return err
+		}
+		defer reader.close()
+		for position < end {
+			message, err := reader.next(ctx)
+			if err != nil {
+				return err
+			}
+			if err := each(message); err != nil {
+				return err
+			}
+			position = message.Sequence
+		}
+		return nil
+	})
+}
+
+// persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite,
+// until the server has been silent for the bus's Patience.
+func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) error {
+	for {
+		err := attempt()
+		if !isPassing(err) {
+			return err
+		}
+		for since := time.Now(); ; {
+			if err := pause(ctx, retryPause); err != nil {
+				return err
+			}
+			probe, cancel := context.WithTimeout(ctx, min(requestTimeout, b.Patience))
+			_, err := b.last(probe, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
+			cancel()
+			if !isPassing(err) {
+				break
+			}
+			if finite && time.Since(since) >= b.Patience {
+				return b.silence()
+			}
+		}
+	}
+}

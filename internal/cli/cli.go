@@ -1,0 +1,118 @@
+// Package cli is what eshop's two programs share: flag sources, logging, signals, exit codes, and
+// the flags of training. Of eshop it imports only trainer.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"reflect"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+)
+
+// Exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// ErrInterrupted is the cause of a command's context ending on Ctrl-C or SIGTERM.
+var ErrInterrupted = errors.New("interrupted")
+
+// Reported is the exit code of a child process that has already printed its error.
+type Reported int
+
+func (r Reported) Error() string { return fmt.Sprintf("exit status %d", int(r)) }
+
+// Main parses the arguments into grammar, runs the chosen command and returns the exit code.
+// A command's Run method may take a context.Context and a zerolog.Logger.
+func Main(grammar any, options ...kong.Option) int {
+	ctx, stop := interruptible()
+	defer stop()
+	parser := kong.Must(grammar, append(options,
+		kong.DefaultEnvars("ESHOP"), kong.Configuration(loadConfig), kong.NamedMapper("files", kong.MapperFunc(takeFiles)),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(newLogger()), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
+	arguments := os.Args[1:]
+	if len(arguments) == 0 {
+		arguments = []string{"--help"}
+	}
+	command, err := parser.Parse(arguments)
+	if err != nil {
+		return fail(fmt.Errorf("%w (see --help)", err), exitUsage)
+	}
+	var reported Reported
+	switch err := command.Run(); {
+	case err == nil:
+		return 0
+	case errors.As(err, &reported):
+		return int(reported)
+	case ctx.Err() != nil && (errors.Is(err, ErrInterrupted) || errors.Is(err, context.Canceled)):
+		return fail(ErrInterrupted, exitInterrupted)
+	default:
+		return fail(err, exitFailure)
+	}
+}
+
+func fail(err error, code int) int {
+	fmt.Fprintln(os.Stderr, "eshop:", strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "))
+	return code
+}
+
+// interruptible ends the context on the first signal. A second one ends the process at once.
+func interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		select {
+		case <-signals:
+			cancel(ErrInterrupted)
+		case <-ctx.Done():
+		}
+		signal.Stop(signals)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// OnTerminal reports whether logs and progress are seen by a person as they come.
+func OnTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
+
+func newLogger() zerolog.Logger {
+	console := zerolog.ConsoleWriter{Out: zerolog.SyncWriter(os.Stderr), TimeFormat: time.TimeOnly, NoColor: !OnTerminal()}
+	return zerolog.New(console).With().Timestamp().Logger()
+}
+
+// PrintJSON writes value to standard output.
+func PrintJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// takeFiles lets one flag take every plain argument after it, as a shell's glob needs.
+func takeFiles(ctx *kong.DecodeContext, target reflect.Value) error {
+	for first := true; first || ctx.Scan.Peek().IsValue(); first = false {
+		token, err := ctx.Scan.PopValue("file")
+		if err != nil {
+			return err
+		}
+		values, isList := token.Value.([]any)
+		if !isList {
+			values = []any{token.Value}
+		}
+		for _, value := range values {
+			target.Set(reflect.Append(target, reflect.ValueOf(fmt.Sprint(value))))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+// Package parquetfile holds what all of eshop's Parquet readers and writers share. It imports nothing of eshop.
+package parquetfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
+)
+
+// rowsPerGroup bounds the memory of a writer and of its readers.
+const rowsPerGroup = 1 << 17
+
+// Options are the settings of every Parquet file that eshop writes. Version 1 pages and plain
+// strings are what every reader understands.
+func Options() []parquet.WriterOption {
+	return []parquet.WriterOption{
+		parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
+		parquet.MaxRowsPerRowGroup(rowsPerGroup),
+		parquet.DataPageVersion(1),
+		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
+	}
+}
+
+// Open gives use any Parquet file. The library panics on some damaged files; that becomes an error.
+func Open(path string, use func(*parquet.File) error) (err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged Parquet file: %v", cause)
+		}
+	}()
+	opened, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(1<<16))
+	if err != nil {
+		return fmt.Errorf("not a whole Parquet file: %w", err)
+	}
+	return use(opened)
+}

@@ -1,0 +1,115 @@
+// Package stage is the contract between a stage's logic and whatever runs it: the bus runner, or
+// Run, which needs no server. Of eshop it imports only schemas.
+package stage
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"eshop/schemas"
+)
+
+// Source is anything that yields records: a simulator, a file, a live feed.
+type Source interface {
+	// Produce calls emit with each batch, from one goroutine, keeping each UE's records in time order.
+	// It returns nil at the source's end, having closed its UEs, and otherwise the first error, emit's
+	// and ctx's included. It does not touch a batch after emitting it.
+	Produce(ctx context.Context, emit func(*schemas.Batch) error) error
+}
+
+// Stage is a function of one partition's ordered records. Its output O for a UE depends on that
+// UE's records alone: not on the clock, on other UEs, or on where batches begin and end. That is
+// what lets a runner replay input after a crash, and makes a file and the bus agree.
+// A runner calls it from one goroutine.
+type Stage[O any] interface {
+	// Handle takes the next valid batch. The output is the caller's to keep.
+	// Late holds the records that it left out for being no newer than their UE's last.
+	Handle(batch *schemas.Batch) (output O, late []schemas.Record)
+	// Snapshot encodes all that the stage remembers.
+	Snapshot() ([]byte, error)
+	// Restore makes a new stage go on from a snapshot.
+	Restore(snapshot []byte) error
+}
+
+// Sink makes a stage's output visible exactly once. The bus runner calls Add for each input
+// message; then Seal, commits the receipt together with its place in the input, and calls Reveal.
+type Sink[O any] interface {
+	// Add keeps the output where nobody sees it yet.
+	Add(output O) error
+	// Due reports whether what has been added should be committed now, ahead of the next checkpoint.
+	Due() bool
+	// Seal makes all that was added durable, still unseen, and returns what Reveal needs to find it.
+	// The receipt is nil if there is nothing.
+	Seal() (receipt []byte, err error)
+	// Reveal makes committed output visible, and returns the messages to publish about it. After a
+	// crash another sink is given the same receipt, and must return the same messages.
+	Reveal(receipt []byte) (messages [][]byte, err error)
+	// Discard drops what has been added and not sealed.
+	Discard()
+}
+
+// Counts is what a run has handled.
+type Counts struct {
+	Reports   int // not counting late ones
+	Late      int // records no newer than their UE's last
+	Broken    int // messages that could not be decoded
+	Published int // messages put on the bus
+}
+
+// Count adds one handled batch.
+func (c *Counts) Count(batch *schemas.Batch, late []schemas.Record) {
+	c.Reports += batch.Reports() - (&schemas.Batch{Records: late}).Reports()
+	c.Late += len(late)
+}
+
+// Add adds other's counts.
+func (c *Counts) Add(other Counts) {
+	c.Reports, c.Late, c.Broken = c.Reports+other.Reports, c.Late+other.Late, c.Broken+other.Broken
+	c.Published += other.Published
+}
+
+// queueDepth is how many batches may wait between two steps of Run.
+const queueDepth = 8
+
+// Run passes a whole source through one stage. Reading, the stage and write overlap.
+func Run[O any](ctx context.Context, source Source, stage Stage[O], write func(O) error) (Counts, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	batches, outputs := make(chan *schemas.Batch, queueDepth), make(chan O, queueDepth)
+	var counts Counts
+	group.Go(func() error {
+		defer close(batches)
+		return source.Produce(ctx, func(batch *schemas.Batch) error { return Send(ctx, batches, batch) })
+	})
+	group.Go(func() error {
+		defer close(outputs)
+		for batch := range batches {
+			output, late := stage.Handle(batch)
+			counts.Count(batch, late)
+			if err := Send(ctx, outputs, output); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for output := range outputs {
+			if err := write(output); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	err := group.Wait()
+	return counts, err
+}
+
+// Send puts value on the channel unless ctx ends first.
+func Send[T any](ctx context.Context, to chan<- T, value T) error {
+	select {
+	case to <- value:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

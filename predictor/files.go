@@ -1,0 +1,86 @@
+package predictor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"eshop/internal/stage"
+	"eshop/predictor/model"
+	"eshop/processors/dataset"
+)
+
+// LoadModel reads a model file.
+func LoadModel(path string) (*model.Model, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, model.MaxFileBytes))
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := model.Unmarshal(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return loaded, nil
+}
+
+// WriteResults writes an output into the folder's predictions and triggers files.
+func WriteResults(folder string, output Output) error {
+	return withResults(folder, func(write func(Output) error) error { return write(output) })
+}
+
+// withResults reveals the two files only if fill succeeds.
+func withResults(folder string, fill func(write func(Output) error) error) error {
+	predictions, err := dataset.CreatePredictions(filepath.Join(folder, dataset.PredictionsFile))
+	if err != nil {
+		return err
+	}
+	defer predictions.Abort()
+	triggers, err := dataset.CreateTriggers(filepath.Join(folder, dataset.TriggersFile))
+	if err != nil {
+		return err
+	}
+	defer triggers.Abort()
+	err = fill(func(output Output) error {
+		return cmp.Or(predictions.Write(output.Predictions), triggers.Write(output.Triggers))
+	})
+	if err != nil {
+		return err
+	}
+	if err := predictions.Commit(); err != nil {
+		return err
+	}
+	return triggers.Commit()
+}
+
+// Summary is what a run of the predictor has made.
+type Summary struct {
+	stage.Counts
+	Triggers int
+	Unfit    Unfit
+}
+
+// Count adds an output.
+func (s *Summary) Count(output Output) {
+	s.Triggers += len(output.Triggers)
+	s.Unfit.Add(output.Unfit)
+}
+
+// PredictInto runs the stage over a whole source, with no bus, and writes the results into folder.
+func PredictInto(ctx context.Context, source stage.Source, judge Judge, folder string) (summary Summary, err error) {
+	err = withResults(folder, func(write func(Output) error) (err error) {
+		summary.Counts, err = stage.Run(ctx, source, NewStage(judge), func(output Output) error {
+			summary.Count(output)
+			return write(output)
+		})
+		return err
+	})
+	return summary, err
+}

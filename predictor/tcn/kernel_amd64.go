@@ -1,0 +1,24 @@
+package tcn
+
+import "golang.org/x/sys/cpu"
+
+// Both kernels do the same fused operations in the same order, so their results are identical.
+func vectorKernels() []kernel {
+	var usable []kernel
+	if cpu.X86.HasAVX512F {
+		usable = append(usable, kernel{"avx512", tileAVX512, addAVX2})
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		usable = append(usable, kernel{"avx2", tileAVX2, addAVX2})
+	}
+	return usable
+}
+
+//go:noescape
+func tileAVX512(y, x, weights, biases []float32, yStride, xStride, depth int, floor float32)
+
+//go:noescape
+func tileAVX2(y, x, weights, biases []float32, yStride, xStride, depth int, floor float32)
+
+//go:noescape
+func addAVX2(sum, a, b []float32, floor float32)

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package tcn
+
+func vectorKernels() []kernel { return nil }

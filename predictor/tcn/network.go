@@ -1,0 +1,53 @@
+package tcn
+
+import "fmt"
+
+// Network is an architecture with its weights packed for the kernel. It is safe for concurrent use.
+type Network struct {
+	architecture Architecture
+	layers       []packedLayer
+	stateFloats  int
+	kernel       kernel
+}
+
+type packedLayer struct {
+	weights []float32 // [panel][tap][input][panelWidth], so that the kernel reads them in order
+	biases  []float32
+	ring    int // where its past inputs start in a State
+}
+
+// New packs parameters, given in the order of the architecture's Layers.
+func New(architecture Architecture, parameters []float32) (*Network, error) {
+	if err := architecture.Validate(); err != nil {
+		return nil, err
+	}
+	if want := architecture.Parameters(); len(parameters) != want {
+		return nil, fmt.Errorf("the network has %d parameters, not %d", want, len(parameters))
+	}
+	network := &Network{architecture: architecture, kernel: kernels()[0]}
+	for _, layer := range architecture.Layers() {
+		depth, width := layer.In*layer.Kernel, roundUp(layer.Out, panelWidth)
+		packed := packedLayer{make([]float32, depth*width), make([]float32, width), network.stateFloats}
+		for i, weight := range parameters[:layer.Weights()] {
+			out, in, tap := i/depth, i%depth/layer.Kernel, i%layer.Kernel
+			packed.weights[(out/panelWidth*depth+tap*layer.In+in)*panelWidth+out%panelWidth] = weight
+		}
+		copy(packed.biases, parameters[layer.Weights():][:layer.Out])
+		parameters = parameters[layer.Weights()+layer.Out:]
+		network.layers = append(network.layers, packed)
+		network.stateFloats += layer.Memory() * layer.In
+	}
+	return network, nil
+}
+
+// Kernel names the vector instructions in use.
+func (n *Network) Kernel() string { return n.kernel.name }
+
+// State is what the network remembers of one UE. The zero value is a UE with no history, which
+// equals the zero padding of a causal convolution. Fields are exported for snapshots.
+type State struct {
+	Steps uint64
+	Rings []float32
+}
+
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

@@ -1,0 +1,124 @@
+package dataset
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"eshop/schemas"
+)
+
+// storedRow is the Row of schemas/proto/outputs.proto. An optional string is NULL when empty;
+// optional numbers are pointers, because the library would write a plain 0 as NULL.
+type storedRow struct {
+	UE        string           `parquet:"ue,dict"`
+	Time      int64            `parquet:"time,timestamp(microsecond)"`
+	Episode   int64            `parquet:"episode,timestamp(microsecond)"`
+	Serving   string           `parquet:"serving,optional,dict"`
+	TEF       *float64         `parquet:"tef"`
+	Target    string           `parquet:"target,optional,dict"`
+	Cells     []storedCell     `parquet:"cells,list"`
+	Handovers []storedHandover `parquet:"handovers,list"`
+}
+
+type storedCell struct {
+	Cell     string    `parquet:"cell,dict"`
+	RSRP     float32   `parquet:"rsrp"`
+	BestBeam *int32    `parquet:"best_beam"`
+	Beams    []int32   `parquet:"beams,list"`
+	BeamRSRP []float32 `parquet:"beam_rsrp,list"`
+}
+
+type storedHandover struct {
+	T0     int64  `parquet:"t0,timestamp(microsecond)"`
+	A3     int64  `parquet:"a3_time,timestamp(microsecond)"`
+	Target string `parquet:"target"`
+}
+
+var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode: encodeRow, decode: decodeRow}
+
+// CreateRows begins a file of labelled rows.
+func CreateRows(path string) (*Writer[schemas.Row], error) { return rowFormat.create(path) }
+
+// ReadRows reads every Parquet file at or under path, in no particular order of rows.
+func ReadRows(path string, each func(schemas.Row)) error {
+	files, err := Files(path)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		return fmt.Errorf("%s holds no Parquet files; 'eshop process' writes them", path)
+	}
+	for _, file := range files {
+		if err := rowFormat.read(file, each); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Files lists the Parquet files at or under path.
+func Files(path string) ([]string, error) {
+	root, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && strings.HasSuffix(name, ".parquet") {
+			files = append(files, name)
+		}
+		return err
+	})
+	return files, err
+}
+
+// beamIndices gives every index an address, so that encoding a row allocates nothing.
+var beamIndices = func() (indices [schemas.MaxBeams]int32) {
+	for i := range indices {
+		indices[i] = int32(i)
+	}
+	return indices
+}()
+
+func encodeRow(from *schemas.Row, to *storedRow) {
+	*to = storedRow{
+		UE: from.UE, Time: int64(from.Time), Episode: int64(from.Episode), Serving: from.Serving, Target: from.Target,
+		Cells: to.Cells[:0], Handovers: to.Handovers[:0],
+	}
+	if from.Labelled() {
+		to.TEF = &from.TEF
+	}
+	for i := range from.Cells {
+		cell := &from.Cells[i]
+		stored := storedCell{Cell: cell.ID, RSRP: cell.RSRP, Beams: cell.Beams, BeamRSRP: cell.BeamRSRP}
+		if beam, ok := cell.BestBeam(); ok {
+			stored.BestBeam = &beamIndices[beam]
+		}
+		to.Cells = append(to.Cells, stored)
+	}
+	for _, handover := range from.Handovers {
+		to.Handovers = append(to.Handovers, storedHandover{int64(handover.T0), int64(handover.A3), handover.Target})
+	}
+}
+
+func decodeRow(from *storedRow) (schemas.Row, error) {
+	row := schemas.Row{UE: from.UE, Time: schemas.Time(from.Time), Episode: schemas.Time(from.Episode), Serving: from.Serving}
+	if from.TEF != nil {
+		row.TEF, row.Target = *from.TEF, from.Target
+	}
+	row.Cells = slices.Grow(row.Cells, len(from.Cells))
+	for _, stored := range from.Cells {
+		cell := schemas.Cell{ID: stored.Cell, RSRP: stored.RSRP}
+		if len(stored.Beams)+len(stored.BeamRSRP) > 0 {
+			cell.Beams, cell.BeamRSRP = stored.Beams, stored.BeamRSRP
+		}
+		row.Cells = append(row.Cells, cell)
+	}
+	for _, stored := range from.Handovers {
+		row.Handovers = append(row.Handovers, schemas.Handover{T0: schemas.Time(stored.T0), A3: schemas.Time(stored.A3), Target: stored.Target})
+	}
+	return row, row.Validate()
+}

@@ -1,0 +1,146 @@
+// Package episodes turns one partition's records into each UE's episodes: ordered reports with a
+// serving cell, and handovers from the stream's label source. The labeller and the predictor both
+// stand on it, so they cannot disagree about a feed. It is pure, and imports schemas and events.
+package episodes
+
+import (
+	"bytes"
+	"encoding/gob"
+	"time"
+
+	"eshop/schemas"
+)
+
+// maxClosed is how many departed UEs a table remembers, to recognise a feed that is sent again.
+const maxClosed = 1 << 16
+
+// Report is a report with what the episode so far adds to it.
+type Report struct {
+	UE       string
+	Time     schemas.Time
+	Serving  string // the feed's, or derived; empty only while nothing tells
+	Cells    []schemas.Cell
+	Interval time.Duration // the UE's usual one; zero at an episode's first report
+}
+
+// Visitor is told of each episode, and keeps its own state S for it. Every episode begins with a report.
+type Visitor[S any] interface {
+	Report(state *S, report Report)
+	// Handover comes before any report that is later than its A3 time.
+	Handover(state *S, handover Handover)
+	// End is called on a close marker, and when the UE's next record shows a gap.
+	End(state *S)
+}
+
+// Table holds one partition's UEs. Fields are exported for snapshots, which S must be fit for too.
+type Table[S any] struct {
+	Live       map[string]*UE[S]
+	Closed     map[string]schemas.Time // each departed UE's last record
+	Departures []Departure             // oldest first
+}
+
+// UE is one live UE.
+type UE[S any] struct {
+	Tracker Tracker
+	State   *S // nil until the episode's first report
+}
+
+// Departure is a UE's close.
+type Departure struct {
+	UE   string
+	Last schemas.Time
+}
+
+// NewTable returns an empty table.
+func NewTable[S any]() *Table[S] {
+	return &Table[S]{Live: map[string]*UE[S]{}, Closed: map[string]schemas.Time{}}
+}
+
+// Walk shows the batch to the visitor, and returns the records that were no newer than their UE's last.
+func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schemas.Record) {
+	for i := range batch.Records {
+		record := &batch.Records[i]
+		if record.Kind == schemas.KindClose {
+			t.close(record, visitor)
+			continue
+		}
+		ue := t.admit(record)
+		if ue == nil {
+			late = append(late, *record)
+			continue
+		}
+		if ue.Tracker.isAfterGap(record.Time, batch.Labelling.MaxGap) {
+			ue.end(visitor)
+		}
+		ue.observe(record, batch.Labelling, visitor)
+	}
+	return late
+}
+
+// admit returns the record's UE, or nil if the record is late.
+func (t *Table[S]) admit(record *schemas.Record) *UE[S] {
+	if ue, ok := t.Live[record.UE]; ok {
+		if ue.Tracker.isLate(record) {
+			return nil
+		}
+		return ue
+	}
+	if last, ok := t.Closed[record.UE]; ok && record.Time <= last {
+		return nil
+	}
+	ue := &UE[S]{Tracker: newTracker()}
+	t.Live[record.UE] = ue
+	return ue
+}
+
+func (t *Table[S]) close(marker *schemas.Record, visitor Visitor[S]) {
+	ue, ok := t.Live[marker.UE]
+	if !ok || marker.Time < ue.Tracker.Last {
+		return
+	}
+	departure := Departure{marker.UE, ue.Tracker.Last}
+	ue.end(visitor)
+	delete(t.Live, marker.UE)
+	t.Closed[departure.UE], t.Departures = departure.Last, append(t.Departures, departure)
+	if len(t.Departures) > maxClosed {
+		if oldest := t.Departures[0]; t.Closed[oldest.UE] == oldest.Last {
+			delete(t.Closed, oldest.UE)
+		}
+		t.Departures = t.Departures[1:]
+	}
+}
+
+func (ue *UE[S]) observe(record *schemas.Record, labelling schemas.Labelling, visitor Visitor[S]) {
+	if handover, ok := ue.Tracker.observe(record, labelling); ok && ue.State != nil {
+		visitor.Handover(ue.State, handover)
+	}
+	if record.Kind != schemas.KindReport {
+		return
+	}
+	if ue.State == nil {
+		ue.State = new(S)
+	}
+	visitor.Report(ue.State, Report{record.UE, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval})
+}
+
+func (ue *UE[S]) end(visitor Visitor[S]) {
+	if ue.State != nil {
+		if handover, ok := ue.Tracker.expire(ue.Tracker.Last); ok {
+			visitor.Handover(ue.State, handover)
+		}
+		visitor.End(ue.State)
+	}
+	*ue = UE[S]{Tracker: newTracker()}
+}
+
+// Snapshot encodes the table and every UE's state.
+func (t *Table[S]) Snapshot() ([]byte, error) {
+	var snapshot bytes.Buffer
+	err := gob.NewEncoder(&snapshot).Encode(t)
+	return snapshot.Bytes(), err
+}
+
+// Restore fills an empty table from a snapshot.
+func (t *Table[S]) Restore(snapshot []byte) error {
+	return gob.NewDecoder(bytes.NewReader(snapshot)).Decode(t)
+}

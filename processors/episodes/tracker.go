@@ -1,0 +1,127 @@
+package episodes
+
+import (
+	"time"
+
+	"eshop/processors/events"
+	"eshop/schemas"
+)
+
+// When the stream sets no maximum gap, an episode ends after gapIntervals of the UE's usual interval.
+const (
+	gapIntervals = 10
+	shortestGap  = time.Second
+	firstGap     = 30 * time.Second // while the interval is still unknown
+)
+
+// never is earlier than any valid time.
+const never schemas.Time = -1
+
+// Pace follows a UE's usual report interval, using only reports so far.
+type Pace struct {
+	Interval time.Duration // zero until the second report
+}
+
+// Observe takes the time between two consecutive reports.
+func (p *Pace) Observe(step time.Duration) {
+	if p.Interval == 0 {
+		p.Interval = step
+	} else {
+		p.Interval += (step - p.Interval) / 8
+	}
+}
+
+// Tracker is what every stage must know of one UE: its order, its serving cell and its handovers.
+type Tracker struct {
+	Pace
+	Serving                  string
+	Last, LastReport, LastA3 schemas.Time
+	Machine                  events.A3
+}
+
+// Handover is a handover and the cell that it leaves.
+type Handover struct {
+	schemas.Handover
+	From string
+}
+
+func newTracker() Tracker { return Tracker{Last: never, LastReport: never, LastA3: never} }
+
+func (t *Tracker) isLate(record *schemas.Record) bool {
+	return record.Time < t.Last ||
+		record.Kind == schemas.KindReport && record.Time == t.LastReport ||
+		record.Kind == schemas.KindA3 && record.Time == t.LastA3
+}
+
+func (t *Tracker) isAfterGap(now schemas.Time, maxGap time.Duration) bool {
+	switch {
+	case maxGap > 0:
+	case t.Interval == 0:
+		maxGap = firstGap
+	default:
+		maxGap = max(shortestGap, gapIntervals*t.Interval)
+	}
+	return t.Last != never && now.Sub(t.Last) > maxGap
+}
+
+// observe takes a report or event in order, and returns the handover that it shows to have happened.
+func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (found Handover, ok bool) {
+	t.Last = record.Time
+	reported := func(target string) Handover {
+		at := record.Time
+		return Handover{schemas.Handover{T0: at.Add(-labelling.TimeToTrigger), A3: at, Target: target}, t.Serving}
+	}
+	switch record.Kind {
+	case schemas.KindA3:
+		t.LastA3 = record.Time
+		if labelling.Source == schemas.FromA3 {
+			t.serve(record.Serving)
+			found, ok = reported(record.Target), true
+			t.serve(record.Target) // until a report says otherwise
+		}
+	case schemas.KindHandover:
+		found, ok = reported(record.Target), t.isChange(record.Target, labelling)
+		t.serve(record.Target)
+	default:
+		if labelling.Source == schemas.FromMachine {
+			// Strictly earlier: a timer that ends at this very report waits for its measurements.
+			found, ok = t.expire(record.Time - 1)
+		} else {
+			found, ok = reported(record.Serving), t.isChange(record.Serving, labelling)
+		}
+		t.measure(record, labelling)
+	}
+	return found, ok
+}
+
+func (t *Tracker) isChange(cell string, labelling schemas.Labelling) bool {
+	return labelling.Source == schemas.FromServing && t.Serving != "" && cell != "" && cell != t.Serving
+}
+
+func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
+	if t.LastReport != never {
+		t.Observe(report.Time.Sub(t.LastReport))
+	}
+	t.LastReport = report.Time
+	t.serve(report.Serving)
+	// A UE starts in its best cell. Where changes are the labels, a wrong guess would become one.
+	if t.Serving == "" && labelling.Source != schemas.FromServing && len(report.Cells) > 0 {
+		t.serve(events.Strongest(report.Cells, "").ID)
+	}
+	if labelling.Source == schemas.FromMachine {
+		t.Machine.Measure(report.Time, t.Serving, report.Cells, labelling)
+	}
+}
+
+func (t *Tracker) expire(now schemas.Time) (Handover, bool) {
+	report, ok := t.Machine.Expire(now)
+	found := Handover{report, t.Serving}
+	t.serve(report.Target)
+	return found, ok
+}
+
+func (t *Tracker) serve(cell string) {
+	if cell != "" {
+		t.Serving = cell
+	}
+}

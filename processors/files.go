@@ -1,0 +1,60 @@
+// Package processors is the labelling stage's way to disk: the labeller's rows go into Parquet
+// files that appear whole or not at all. It imports schemas, stage, atomicfile and its own packages.
+package processors
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"eshop/internal/stage"
+	"eshop/processors/dataset"
+	"eshop/processors/labels"
+	"eshop/schemas"
+)
+
+// Summary is what a run of the labeller has made.
+type Summary struct {
+	stage.Counts
+	Rows, Labelled, Handovers int
+}
+
+// Count adds rows.
+func (s *Summary) Count(rows []schemas.Row) {
+	s.Rows += len(rows)
+	for i := range rows {
+		s.Handovers += len(rows[i].Handovers)
+		if rows[i].Labelled() {
+			s.Labelled++
+		}
+	}
+}
+
+// LabelInto runs the labeller over a whole source, with no bus, and writes one file at path.
+// It replaces an earlier file of that name, but refuses a folder that holds others: their rows might be the same.
+func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Duration, path string) (Summary, error) {
+	var summary Summary
+	folder, name := filepath.Dir(path), filepath.Base(path)
+	entries, _ := os.ReadDir(folder) // a missing folder is made below
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".parquet") && entry.Name() != name {
+			return summary, fmt.Errorf("%s already holds %s, from other input; choose an empty folder, or a subfolder to add to that data", folder, entry.Name())
+		}
+	}
+	writer, err := dataset.CreateRows(path)
+	if err != nil {
+		return summary, err
+	}
+	defer writer.Abort()
+	summary.Counts, err = stage.Run(ctx, source, labels.New(maxCountdown), func(rows []schemas.Row) error {
+		summary.Count(rows)
+		return writer.Write(rows)
+	})
+	if err != nil {
+		return summary, err
+	}
+	return summary, writer.Commit()
+}

@@ -1,0 +1,140 @@
+package feed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"eshop/schemas"
+)
+
+// layout is a mapping bound to one file's columns. A column that the file lacks is nil.
+type layout struct {
+	time                       *column[schemas.Time]
+	ue, serving, event, target *column[string]
+	slots                      []slot
+	columns                    []binding
+}
+
+// slot is where each row may hold one level. Its cell and beam are in columns, or fixed.
+type slot struct {
+	rsrp, beam *column[float64]
+	cell       *column[string]
+	fixedCell  string
+	fixedBeam  int // noBeam for a cell-level value
+}
+
+const noBeam = -1
+
+// binder finds columns by name, and keeps the first error.
+type binder struct {
+	layout
+	header  []string
+	missing []string
+	ids     map[int]*column[string]
+	err     error
+}
+
+func bind(mapping *Mapping, header []string) (*layout, error) {
+	b := &binder{header: header, missing: mapping.Missing, ids: map[int]*column[string]{}}
+	b.time = bindColumn(b, b.find(mapping.Time, true), timeDecoder(mapping.TimeFormat))
+	b.ue = bindColumn(b, b.find(mapping.UE, true), textDecoder(func(string) bool { return false }))
+	b.serving = b.id(mapping.Serving, !mapping.long)
+	b.event = b.id(mapping.Event, !mapping.long)
+	b.target = b.id(mapping.Target, true)
+	for _, measurement := range mapping.Measurements {
+		b.bindSlots(measurement, !mapping.long)
+	}
+	if len(b.slots) == 0 {
+		b.fail(errors.New("no column matches any of the mapping's measurements"))
+	}
+	if b.err != nil && mapping.long {
+		return nil, fmt.Errorf("%w; the long table needs time, ue, cell and rsrp, and any other table needs --mapping", b.err)
+	}
+	return &b.layout, b.err
+}
+
+func (b *binder) fail(err error) { b.err = cmp.Or(b.err, err) }
+
+// tidy evens out a name's spacing. Names are also compared without regard to case.
+func tidy(name string) string { return strings.Join(strings.Fields(name), " ") }
+
+func sameName(a, b string) bool { return strings.EqualFold(tidy(a), tidy(b)) }
+
+// find returns a column's index, or -1.
+func (b *binder) find(name string, required bool) int {
+	if name == "" {
+		return -1
+	}
+	matches := func(candidate string) bool { return sameName(candidate, name) }
+	index := slices.IndexFunc(b.header, matches)
+	if index < 0 && required {
+		b.failMissing(name)
+	} else if index >= 0 && slices.ContainsFunc(b.header[index+1:], matches) {
+		b.fail(fmt.Errorf("two columns are named %q", name))
+	}
+	return index
+}
+
+func (b *binder) failMissing(name string) {
+	const listed = 10
+	found := fmt.Sprintf("%.40q", b.header[:min(len(b.header), listed)])
+	if len(b.header) > listed {
+		found += fmt.Sprintf(" and %d more", len(b.header)-listed)
+	}
+	b.fail(fmt.Errorf("no column %q among %s", name, found))
+}
+
+func bindColumn[T any](b *binder, index int, decoder decoder[T]) *column[T] {
+	if index < 0 {
+		return nil
+	}
+	bound := &column[T]{index: index, name: b.header[index], decoder: decoder}
+	b.columns = append(b.columns, bound)
+	return bound
+}
+
+// id binds a column of cell ids or event names once, however many roles it has.
+func (b *binder) id(name string, required bool) *column[string] {
+	index := b.find(name, required)
+	if b.ids[index] == nil {
+		b.ids[index] = bindColumn(b, index, textDecoder(missingAmong(missingIDs, b.missing)))
+	}
+	return b.ids[index]
+}
+
+var placeholders = strings.NewReplacer(`\{n\}`, `(?P<n>\d+)`, `\{cell\}`, `(?P<cell>.+?)`, `\{beam\}`, `(?P<beam>\d+)`)
+
+func (b *binder) bindSlots(measurement Measurement, beamRequired bool) {
+	pattern := regexp.MustCompile("(?i)^" + placeholders.Replace(regexp.QuoteMeta(tidy(measurement.RSRP))) + "$")
+	before := len(b.slots)
+	for _, name := range b.header {
+		match := pattern.FindStringSubmatch(tidy(name))
+		if match == nil {
+			continue
+		}
+		group := func(name string) string {
+			if index := pattern.SubexpIndex(name); index >= 0 {
+				return match[index]
+			}
+			return ""
+		}
+		numbered := strings.NewReplacer("{n}", group("n"), "{cell}", group("cell")).Replace
+		slot := slot{
+			rsrp: bindColumn(b, b.find(name, true), numberDecoder(b.missing)),
+			beam: bindColumn(b, b.find(numbered(measurement.Beam), beamRequired), numberDecoder(b.missing)),
+			cell: b.id(numbered(measurement.Cell), true), fixedCell: group("cell"), fixedBeam: noBeam,
+		}
+		if beam := group("beam"); beam != "" {
+			slot.fixedBeam, _ = strconv.Atoi(beam) // too large a number is refused with the other beams
+		}
+		b.slots = append(b.slots, slot)
+	}
+	if len(b.slots) == before && !measurement.Optional {
+		b.failMissing(measurement.RSRP)
+	}
+}

@@ -1,0 +1,172 @@
+package feed
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"eshop/schemas"
+)
+
+// decoder makes a T of whatever a table holds, so that every format reads a column alike.
+type decoder[T any] struct {
+	null        T
+	fromText    func(string) (T, error)
+	fromInteger func(int64) (T, error)
+	// fromFloat is told whether the number was stored in 32 or 64 bits.
+	fromFloat func(value float64, bits int) (T, error)
+	fromTime  func(schemas.Time) (T, error)
+}
+
+// column is one column's values for the rows in hand.
+type column[T any] struct {
+	decoder[T]
+	index  int
+	name   string
+	values []T
+	pages  pageCursor[T]
+}
+
+// binding is a column of any type, as a table sees it.
+type binding interface {
+	position() int
+	clear()
+	appendText(field string) error
+	parquetBinding
+}
+
+func (c *column[T]) position() int { return c.index }
+func (c *column[T]) clear()        { c.values = c.values[:0] }
+
+func (c *column[T]) appendText(field string) error {
+	value, err := c.fromText(field)
+	c.values = append(c.values, value)
+	return c.blame(err)
+}
+
+func (c *column[T]) blame(err error) error {
+	if err != nil {
+		return fmt.Errorf("column %q: %w", c.name, err)
+	}
+	return nil
+}
+
+// at returns a row's value; in a column that the file lacks, the zero value.
+func (c *column[T]) at(row int) (value T) {
+	if c != nil {
+		value = c.values[row]
+	}
+	return value
+}
+
+// The spellings of "no value", in any letter case. Ids have fewer, because any word can be an id.
+var (
+	missingIDs     = []string{"n/a", "#n/a", "-", "null", "nan", `\N`}
+	missingNumbers = append([]string{"", "na", "none", "--"}, missingIDs...)
+)
+
+func missingAmong(lists ...[]string) func(string) bool {
+	words := slices.Concat(lists...)
+	return func(text string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, text) })
+	}
+}
+
+// remember makes convert run once for each distinct input. Rows repeat a few ids millions of times.
+func remember[K comparable](convert func(K) (string, error), keep func(K) K) func(K) (string, error) {
+	const limit = 1 << 16
+	known := map[K]string{}
+	var lastKey K
+	lastText, hasLast := "", false
+	return func(key K) (string, error) {
+		if hasLast && key == lastKey {
+			return lastText, nil
+		}
+		text, ok := known[key]
+		if !ok {
+			var err error
+			key = keep(key)
+			if text, err = convert(key); err != nil {
+				return "", err
+			}
+			if len(known) == limit {
+				clear(known)
+			}
+			known[key] = text
+		}
+		lastKey, lastText, hasLast = key, text, true
+		return text, nil
+	}
+}
+
+func textDecoder(isMissing func(string) bool) decoder[string] {
+	id := func(text string) (string, error) {
+		if text == "" || isMissing(text) {
+			return "", nil
+		}
+		return text, schemas.ValidateID("the value", text)
+	}
+	fromInteger := remember(func(value int64) (string, error) { return id(strconv.FormatInt(value, 10)) }, func(value int64) int64 { return value })
+	return decoder[string]{
+		fromText:    remember(id, strings.Clone), // cloned, so that an id does not keep its whole line alive
+		fromInteger: fromInteger,
+		fromFloat: func(value float64, bits int) (string, error) {
+			switch {
+			case math.IsNaN(value):
+				return "", nil
+			case value == float64(int64(value)): // pandas stores integers with gaps as floats
+				return fromInteger(int64(value))
+			}
+			return id(strconv.FormatFloat(value, 'f', -1, bits))
+		},
+		fromTime: func(schemas.Time) (string, error) { return "", errors.New("it holds times, not ids") },
+	}
+}
+
+// numberDecoder gives NaN for no value.
+func numberDecoder(missing []string) decoder[float64] {
+	isMissing := missingAmong(missingNumbers, missing)
+	var sentinels []float32
+	for _, word := range missing {
+		if value, err := parseNumber(word); err == nil {
+			sentinels = append(sentinels, float32(value))
+		}
+	}
+	number := func(value float64, _ int) (float64, error) {
+		if slices.Contains(sentinels, float32(value)) {
+			return math.NaN(), nil
+		}
+		return value, nil
+	}
+	return decoder[float64]{
+		null: math.NaN(),
+		fromText: func(text string) (float64, error) {
+			if text == "" {
+				return math.NaN(), nil
+			}
+			value, err := parseNumber(text)
+			if err == nil {
+				return number(value, 64)
+			} else if isMissing(text) {
+				return math.NaN(), nil
+			}
+			return 0, fmt.Errorf("%.40q is not a number", text)
+		},
+		fromInteger: func(value int64) (float64, error) { return number(float64(value), 64) },
+		fromFloat:   number,
+		fromTime:    func(schemas.Time) (float64, error) { return 0, errors.New("it holds times, not numbers") },
+	}
+}
+
+// No number in a feed has a thousands separator, so a comma is a decimal one.
+var numberSpellings = strings.NewReplacer(",", ".", "−", "-", " dBm", "", "dBm", "")
+
+func parseNumber(text string) (float64, error) {
+	if value, err := strconv.ParseFloat(text, 64); err == nil {
+		return value, nil
+	}
+	return strconv.ParseFloat(numberSpellings.Replace(strings.TrimSpace(text)), 64)
+}

@@ -1,0 +1,160 @@
+package feed
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"eshop/internal/atomicfile"
+	"eshop/internal/parquetfile"
+	"eshop/schemas"
+)
+
+// longRow is a row of the long table.
+type longRow struct {
+	Time    schemas.Time `parquet:"time,timestamp(microsecond)" json:"time"`
+	UE      string       `parquet:"ue,dict" json:"ue"`
+	Serving string       `parquet:"serving,optional,dict" json:"serving,omitempty"`
+	Cell    string       `parquet:"cell,dict" json:"cell"`
+	Beam    *int32       `parquet:"beam" json:"beam,omitempty"`
+	RSRP    *float32     `parquet:"rsrp" json:"rsrp,omitempty"`
+	Event   string       `parquet:"event,optional,dict" json:"event,omitempty"`
+}
+
+// rowWriter is what parquet-go's writer offers, and the text formats imitate.
+type rowWriter interface {
+	Write(rows []longRow) (int, error)
+	Close() error
+}
+
+// Writer writes reports and A3 events as a long table, which appears at Commit.
+type Writer struct {
+	file   *atomicfile.File
+	format rowWriter
+	rows   []longRow
+}
+
+// Create begins a table in the format that the path's extension names.
+func Create(path string) (*Writer, error) {
+	format, ok := extensions[strings.ToLower(filepath.Ext(path))]
+	if !ok {
+		return nil, fmt.Errorf("%s must end in .parquet, .csv or .jsonl", path)
+	}
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	writer := &Writer{file: file}
+	switch format {
+	case formatParquet:
+		writer.format = parquet.NewGenericWriter[longRow](file, parquetfile.Options()...)
+	case formatJSONLines:
+		writer.format = jsonWriter{bufio.NewWriterSize(file, 1<<16)}
+	case formatCSV:
+		writer.format = newCSVWriter(file)
+	}
+	return writer, nil
+}
+
+// Write appends a batch. Handover records are left out: the serving column shows them.
+func (w *Writer) Write(batch *schemas.Batch) error {
+	w.rows = w.rows[:0]
+	for i := range batch.Records {
+		record := &batch.Records[i]
+		row := longRow{Time: record.Time, UE: record.UE, Serving: record.Serving}
+		switch record.Kind {
+		case schemas.KindA3:
+			row.Cell, row.Event = record.Target, "A3"
+			for _, cell := range record.Cells {
+				if beam, ok := cell.BestBeam(); ok && cell.ID == record.Target {
+					row.Beam, row.RSRP = &beam, &cell.RSRP
+				}
+			}
+			w.rows = append(w.rows, row)
+		case schemas.KindReport:
+			for j := range record.Cells {
+				w.appendCell(row, &record.Cells[j])
+			}
+		default:
+		}
+	}
+	_, err := w.format.Write(w.rows)
+	return err
+}
+
+func (w *Writer) appendCell(row longRow, cell *schemas.Cell) {
+	row.Cell, row.RSRP = cell.ID, &cell.RSRP
+	if len(cell.Beams) == 0 || cell.RSRP != slices.Max(cell.BeamRSRP) {
+		w.rows = append(w.rows, row)
+	}
+	for i := range cell.Beams {
+		row.Beam, row.RSRP = &cell.Beams[i], &cell.BeamRSRP[i]
+		w.rows = append(w.rows, row)
+	}
+}
+
+// Commit finishes the file and gives it its name.
+func (w *Writer) Commit() error {
+	if err := w.format.Close(); err != nil {
+		return err
+	}
+	return w.file.Commit()
+}
+
+// Abort removes an uncommitted file.
+func (w *Writer) Abort() { w.file.Abort() }
+
+type jsonWriter struct{ *bufio.Writer }
+
+func (w jsonWriter) Write(rows []longRow) (int, error) {
+	encoder := json.NewEncoder(w.Writer)
+	for i := range rows {
+		if err := encoder.Encode(&rows[i]); err != nil {
+			return i, err
+		}
+	}
+	return len(rows), nil
+}
+
+func (w jsonWriter) Close() error { return w.Flush() }
+
+type csvWriter struct{ writer *csv.Writer }
+
+func newCSVWriter(file io.Writer) csvWriter {
+	writer := csv.NewWriter(bufio.NewWriterSize(file, 1<<16))
+	_ = writer.Write([]string{"time", "ue", "serving", "cell", "beam", "rsrp", "event"}) // Close reports any error
+	return csvWriter{writer}
+}
+
+func (w csvWriter) Write(rows []longRow) (int, error) {
+	var time string
+	for i, row := range rows {
+		if i == 0 || row.Time != rows[i-1].Time {
+			time = row.Time.String()
+		}
+		var beam, level string
+		if row.Beam != nil {
+			beam = strconv.Itoa(int(*row.Beam))
+		}
+		if row.RSRP != nil {
+			level = strconv.FormatFloat(float64(*row.RSRP), 'f', -1, 32)
+		}
+		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event}); err != nil {
+			return i, err
+		}
+	}
+	return len(rows), nil
+}
+
+func (w csvWriter) Close() error {
+	w.writer.Flush()
+	return w.writer.Error()
+}

@@ -1,0 +1,106 @@
+// Package producers puts a source's records on the bus, flat out or in real time. Its sub-packages
+// are the sources. Of eshop it imports schemas and stage.
+package producers
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// Log is where batches are stored: the bus.
+type Log interface {
+	// Append returns once the encoded batch is safely at the end of the partition.
+	Append(ctx context.Context, partition int, batch []byte) error
+}
+
+const (
+	// A message is closed at maxMessageBytes. With the largest record on top, it is still under NATS's default 1 MiB.
+	maxMessageBytes = 256 << 10
+	queuedBatches   = 16
+)
+
+// Publish stores a source's records in the log, and returns how many reports were acknowledged.
+// When ctx ends the source stops, and all that it has emitted is still stored.
+func Publish(ctx context.Context, source stage.Source, log Log) (reports int, err error) {
+	group, healthy := errgroup.WithContext(context.WithoutCancel(ctx))
+	var stored atomic.Int64
+	var queues [schemas.Partitions]chan *schemas.Batch
+	for partition := range queues {
+		queues[partition] = make(chan *schemas.Batch, queuedBatches)
+		group.Go(func() error {
+			return coalesce(queues[partition], func(message *schemas.Batch) error {
+				data, err := schemas.MarshalBatch(message)
+				if err == nil {
+					err = log.Append(healthy, partition, data)
+				}
+				if err == nil {
+					stored.Add(int64(message.Reports()))
+				}
+				return err
+			})
+		})
+	}
+	sourceErr := source.Produce(ctx, func(batch *schemas.Batch) error {
+		for partition, records := range split(batch.Records) {
+			if len(records) == 0 {
+				continue
+			}
+			if err := stage.Send(healthy, queues[partition], &schemas.Batch{Labelling: batch.Labelling, Records: records}); err != nil {
+				return err
+			}
+		}
+		return context.Cause(healthy)
+	})
+	for _, queue := range queues {
+		close(queue)
+	}
+	if err = group.Wait(); err == nil {
+		err = sourceErr
+	}
+	return int(stored.Load()), err
+}
+
+func split(records []schemas.Record) (parts [schemas.Partitions][]schemas.Record) {
+	for i := range records {
+		partition := schemas.PartitionOf(records[i].UE)
+		parts[partition] = append(parts[partition], records[i])
+	}
+	return parts
+}
+
+// coalesce sends whatever has queued up during the last send as one message. It never waits for
+// more, so a paced source loses no time and a fast one gets large messages.
+func coalesce(queue <-chan *schemas.Batch, send func(*schemas.Batch) error) error {
+	var message schemas.Batch
+	size := 0
+	flush := func() error {
+		if len(message.Records) == 0 {
+			return nil
+		}
+		err := send(&message)
+		message.Records, size = message.Records[:0], 0
+		return err
+	}
+	for batch := range queue {
+		for i := range batch.Records {
+			if size >= maxMessageBytes || message.Labelling != batch.Labelling {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+			message.Labelling, message.Records = batch.Labelling, append(message.Records, batch.Records[i])
+			size += batch.Records[i].MaxEncodedSize()
+		}
+		if len(queue) == 0 {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package schemas
+
+import (
+	"fmt"
+	"time"
+)
+
+// LabelSource says where a feed's handovers come from.
+type LabelSource string
+
+// The label sources.
+const (
+	FromA3      LabelSource = "a3"      // the feed's A3 records
+	FromServing LabelSource = "serving" // changes of serving cell, and handover records
+	FromMachine LabelSource = "machine" // our A3 machine, run over the measurements
+)
+
+// Labelling travels with the records, so that every stage reads a feed the way its producer meant.
+type Labelling struct {
+	Source        LabelSource
+	TimeToTrigger time.Duration
+	OffsetDB      float32
+	HysteresisDB  float32
+	// MaxGap is the silence that ends a UE's episode. Zero derives it from the UE's own report interval.
+	MaxGap time.Duration
+}
+
+// PaperLabelling returns the A3 settings of the paper's Table 1.
+func PaperLabelling(source LabelSource) Labelling {
+	return Labelling{Source: source, TimeToTrigger: 40 * time.Millisecond, OffsetDB: 3, HysteresisDB: 1}
+}
+
+// EntryMargin is how far a neighbour must exceed the serving cell, in dB, for A3 to enter.
+func (l Labelling) EntryMargin() float32 { return l.OffsetDB + l.HysteresisDB }
+
+// Validate checks the settings against the ranges of TS 38.331 clause 6.3.2.
+func (l Labelling) Validate() error {
+	switch {
+	case l.Source != FromA3 && l.Source != FromServing && l.Source != FromMachine:
+		return fmt.Errorf("label source %.20q is not a3, serving or machine", l.Source)
+	case l.TimeToTrigger < 0 || l.TimeToTrigger > 5120*time.Millisecond:
+		return fmt.Errorf("time-to-trigger %s is outside 0 to 5.12s", l.TimeToTrigger)
+	case !(l.OffsetDB >= -15 && l.OffsetDB <= 15):
+		return fmt.Errorf("A3 offset %v dB is outside -15 to 15", l.OffsetDB)
+	case !(l.HysteresisDB >= 0 && l.HysteresisDB <= 15):
+		return fmt.Errorf("hysteresis %v dB is outside 0 to 15", l.HysteresisDB)
+	case l.MaxGap < 0:
+		return fmt.Errorf("maximum gap %s is negative", l.MaxGap)
+	}
+	return nil
+}
+
+// Batch is a run of records in stream order. On the bus, all of them belong to one partition.
+// Stages keep references into a batch, so nobody changes one that has been handed on.
+type Batch struct {
+	Labelling Labelling
+	Records   []Record
+}
+
+// Validate checks the settings and every record.
+func (b *Batch) Validate() error {
+	if err := b.Labelling.Validate(); err != nil {
+		return err
+	}
+	for i := range b.Records {
+		if err := b.Records[i].Validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reports counts the records that are measurement reports.
+func (b *Batch) Reports() int {
+	count := 0
+	for i := range b.Records {
+		if b.Records[i].Kind == KindReport {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,167 @@
+package schemas
+
+import (
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+// Limits of one record.
+const (
+	MaxIDBytes = 256
+	MaxCells   = 256
+	MaxBeams   = 256 // per cell; beam indices run from 0 to MaxBeams-1
+	// MinRSRP is far below any receiver, because simulators write such levels. Levels must also be below 0 dBm.
+	MinRSRP = -1000
+)
+
+// FloorRSRP is the lowest level that NR can report, in dBm (TS 38.133 clause 10.1.6.1). It stands in for an unheard cell.
+const FloorRSRP = -156
+
+// Kind says what a record is.
+type Kind string
+
+// The kinds of record.
+const (
+	KindReport   Kind = "report"   // what the UE measured
+	KindA3       Kind = "a3"       // the UE's A3 report (TS 38.331 clause 5.5.4.4), naming Target
+	KindHandover Kind = "handover" // the UE is now served by Target
+	KindClose    Kind = "close"    // the UE has left; its episode ends
+)
+
+// Record is one entry of the report stream. A UE's records travel in time order.
+type Record struct {
+	Kind    Kind   `json:"kind"`
+	UE      string `json:"ue"`
+	Time    Time   `json:"time"`
+	Serving string `json:"serving,omitempty"` // empty if the feed does not know it
+	Target  string `json:"target,omitempty"`
+	Cells   []Cell `json:"cells,omitempty"`
+}
+
+// VersionedRecord is a record on its own in JSON, with no batch to carry the version.
+type VersionedRecord struct {
+	Version int `json:"version"`
+	Record
+}
+
+// Cell is one cell's measurement. Beams and BeamRSRP are parallel, and empty for a feed without beams.
+type Cell struct {
+	ID       string    `json:"cell"`
+	RSRP     float32   `json:"rsrp"` // dBm: the strongest beam, unless the feed gives a cell-level value
+	Beams    []int32   `json:"beams,omitempty"`
+	BeamRSRP []float32 `json:"beam_rsrp,omitempty"`
+}
+
+// BestBeam returns the strongest beam's index, the lowest of equals, or false for a cell without beams.
+func (c *Cell) BestBeam() (beam int32, ok bool) {
+	if len(c.Beams) == 0 {
+		return 0, false
+	}
+	best := 0
+	for i, level := range c.BeamRSRP {
+		if level > c.BeamRSRP[best] || level == c.BeamRSRP[best] && c.Beams[i] < c.Beams[best] {
+			best = i
+		}
+	}
+	return c.Beams[best], true
+}
+
+// Validate checks the record's shape and limits.
+func (r *Record) Validate() error {
+	if err := r.validate(); err != nil {
+		return fmt.Errorf("%.20s record of UE %.40q: %w", r.Kind, r.UE, err)
+	}
+	return nil
+}
+
+func (r *Record) validate() error {
+	var target error
+	switch r.Kind {
+	case KindA3, KindHandover:
+		target = ValidateID("target", r.Target)
+	case KindReport, KindClose:
+		if r.Target != "" {
+			target = errors.New("only an event has a target")
+		}
+	default:
+		return errors.New("unknown kind")
+	}
+	return firstOf(ValidateID("ue", r.UE), r.Time.Validate(), target, optionalID("serving", r.Serving), validateCells(r.Cells))
+}
+
+// ValidateID checks an opaque UE or cell id; field names it in the error.
+func ValidateID(field, id string) error {
+	switch {
+	case id == "":
+		return fmt.Errorf("%s is empty", field)
+	case len(id) > MaxIDBytes:
+		return fmt.Errorf("%s is %d bytes long; the limit is %d", field, len(id), MaxIDBytes)
+	case !utf8.ValidString(id):
+		return fmt.Errorf("%s %q is not UTF-8 text", field, id)
+	}
+	return nil
+}
+
+// ValidRSRP reports whether level can be a measurement in dBm. NaN cannot.
+func ValidRSRP(level float32) bool { return level >= MinRSRP && level < 0 }
+
+func optionalID(field, id string) error {
+	if id == "" {
+		return nil
+	}
+	return ValidateID(field, id)
+}
+
+func validateCells(cells []Cell) error {
+	if len(cells) > MaxCells {
+		return fmt.Errorf("%d cells; the limit is %d", len(cells), MaxCells)
+	}
+	for i := range cells {
+		cell := &cells[i]
+		if err := ValidateID("cell", cell.ID); err != nil {
+			return err
+		}
+		for j := range cells[:i] {
+			if cells[j].ID == cell.ID {
+				return fmt.Errorf("cell %q appears twice", cell.ID)
+			}
+		}
+		if err := cell.validateLevels(); err != nil {
+			return fmt.Errorf("cell %q: %w", cell.ID, err)
+		}
+	}
+	return nil
+}
+
+func (c *Cell) validateLevels() error {
+	if !ValidRSRP(c.RSRP) {
+		return fmt.Errorf("RSRP %v is not a level in dBm", c.RSRP)
+	}
+	if len(c.Beams) != len(c.BeamRSRP) {
+		return fmt.Errorf("%d beams but %d levels", len(c.Beams), len(c.BeamRSRP))
+	}
+	var seen [MaxBeams]bool
+	for i, beam := range c.Beams {
+		switch {
+		case beam < 0 || beam >= MaxBeams:
+			return fmt.Errorf("beam %d is outside 0 to %d", beam, MaxBeams-1)
+		case seen[beam]:
+			return fmt.Errorf("beam %d appears twice", beam)
+		case !ValidRSRP(c.BeamRSRP[i]):
+			return fmt.Errorf("beam %d: RSRP %v is not a level in dBm", beam, c.BeamRSRP[i])
+		}
+		seen[beam] = true
+	}
+	return nil
+}
+
+// firstOf keeps an error to one line, which errors.Join would not.
+func firstOf(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package schemas
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sort"
+)
+
+// Handover is one A3 report, or what stands for it in a feed that has none.
+type Handover struct {
+	T0     Time // when the entry condition began to hold
+	A3     Time // when the UE reported it, a time-to-trigger later
+	Target string
+}
+
+// NextHandover returns the index of the first of the ordered handovers that is still to come for a
+// UE in the serving cell, or their number. One at this very instant is over if the UE is in its target.
+func NextHandover(handovers []Handover, now Time, serving string) int {
+	return sort.Search(len(handovers), func(i int) bool {
+		return handovers[i].A3 > now || handovers[i].A3 == now && handovers[i].Target != serving
+	})
+}
+
+// Row is a report with its label. It keeps every beam and every handover, so that any model can be
+// trained and scored from rows alone.
+type Row struct {
+	UE      string
+	Time    Time
+	Episode Time // the time of the first report since the UE appeared or last fell silent
+	Serving string
+	Cells   []Cell
+	// TEF is the seconds to the next T0, and Target that handover's cell. Without a Target, the label is NULL.
+	TEF    float64
+	Target string
+	// Handovers came after this report and before the UE's next one.
+	Handovers []Handover
+}
+
+// Labelled reports whether the row's countdown is known.
+func (r *Row) Labelled() bool { return r.Target != "" }
+
+// Validate checks the row's shape and limits.
+func (r *Row) Validate() error {
+	err := firstOf(ValidateID("ue", r.UE), r.Time.Validate(), optionalID("serving", r.Serving),
+		optionalID("target", r.Target), validateCells(r.Cells))
+	if r.TEF < 0 || math.IsNaN(r.TEF) || math.IsInf(r.TEF, 0) {
+		err = firstOf(err, fmt.Errorf("tef %v is not a countdown", r.TEF))
+	}
+	if r.Episode > r.Time {
+		err = firstOf(err, errors.New("its episode begins after it"))
+	}
+	for _, handover := range r.Handovers {
+		err = firstOf(err, ValidateID("a handover's target", handover.Target))
+	}
+	if err != nil {
+		return fmt.Errorf("row of UE %.40q at %s: %w", r.UE, r.Time, err)
+	}
+	return nil
+}
+
+// Announcement says that a Parquet file of rows has appeared, whole.
+type Announcement struct {
+	Version   int    `json:"version"`
+	Path      string `json:"path"` // absolute, as the processor sees it
+	Partition int    `json:"partition"`
+	Rows      int    `json:"rows"`
+	Labelled  int    `json:"labelled"`
+}

@@ -1,0 +1,61 @@
+package schemas
+
+import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"strconv"
+)
+
+// Partitions is how many ordered parts the report stream has. It is part of the format: changing
+// it would move UEs between partitions.
+const Partitions = 16
+
+// PartitionOf places a UE. CRC-32 (IEEE) is in every language's standard library.
+func PartitionOf(ue string) int { return int(crc32.ChecksumIEEE([]byte(ue)) % Partitions) }
+
+// Topic is one of a namespace's streams.
+type Topic string
+
+// The topics.
+const (
+	Reports  Topic = "reports"  // protobuf batches of records
+	Triggers Topic = "triggers" // one JSON Trigger a message
+	Datasets Topic = "datasets" // one JSON Announcement a message
+	Rejects  Topic = "rejects"  // input that a stage could not use
+	Commits  Topic = "commits"  // private: each stage's place in each partition
+)
+
+// Namespace keeps one pipeline's subjects and streams apart from others on the same server.
+type Namespace string
+
+// Lower case only: stream names become folders, and some file systems ignore case.
+var namespacePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,47}$`)
+
+// Validate checks that the name is safe in a subject, a stream name and a file name.
+func (n Namespace) Validate() error {
+	if !namespacePattern.MatchString(string(n)) {
+		return fmt.Errorf("namespace %q must be 1 to 48 lower-case letters, digits, '-' or '_', starting with a letter or digit", string(n))
+	}
+	return nil
+}
+
+// Stream names the topic's JetStream stream.
+func (n Namespace) Stream(topic Topic) string { return "eshop-" + string(n) + "-" + string(topic) }
+
+// Subject is where one partition of the topic is published. UE and cell ids never appear in subjects.
+func (n Namespace) Subject(topic Topic, partition int) string {
+	return n.prefix(topic) + strconv.Itoa(partition)
+}
+
+// StageSubject is Subject for the topics that every stage writes.
+func (n Namespace) StageSubject(topic Topic, stage string, partition int) string {
+	return n.prefix(topic) + stage + "." + strconv.Itoa(partition)
+}
+
+// Wildcard matches all of the topic.
+func (n Namespace) Wildcard(topic Topic) string { return n.prefix(topic) + ">" }
+
+func (n Namespace) prefix(topic Topic) string {
+	return "eshop." + string(n) + "." + string(topic) + "."
+}

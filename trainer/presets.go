@@ -1,0 +1,91 @@
+package trainer
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"eshop/predictor/model"
+	"eshop/predictor/policy"
+	"eshop/predictor/tcn"
+	"eshop/processors/features"
+)
+
+// Preset is a network and its training recipe.
+type Preset struct {
+	Name     string
+	Features features.Set
+	// Architecture lacks Inputs and Outputs, which depend on the data.
+	Architecture tcn.Architecture
+	// Horizons are in report periods. With none, the network gives only a countdown.
+	Horizons []int
+	Rate     float64 // the peak learning rate
+	Steps    int
+}
+
+var presets = []Preset{
+	{
+		Name: "compact", Features: features.Relative, Horizons: []int{1, 2, 3, 5, 8}, Rate: 5e-3, Steps: 6000,
+		Architecture: tcn.Architecture{Width: 32, Kernel: 3, Dilations: []int{1, 2, 4, 8, 16, 32}, Dense: []int{32}, Embed: true},
+	},
+	{
+		// The paper's section 6.1. Its parameter count is that of a keras-tcn with 64 filters.
+		Name: "paper", Features: features.BestBeam, Rate: 1.5e-3, Steps: 2000,
+		Architecture: tcn.Architecture{Width: 64, Kernel: 11, Dilations: []int{1, 2, 4, 8, 16, 32, 64}, Dense: []int{32, 16, 8}, SumBranches: true},
+	},
+}
+
+// FindPreset returns the preset of that name.
+func FindPreset(name string) (Preset, error) {
+	for _, preset := range presets {
+		if preset.Name == name {
+			return preset, nil
+		}
+	}
+	return Preset{}, fmt.Errorf("preset %q is not compact or paper", name)
+}
+
+// Untrained fits the preset's features and scales to the training episodes, and draws its first weights.
+func (p Preset) Untrained(train Episodes, random *rand.Rand) (*model.Model, error) {
+	card := model.Card{
+		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, train.rows()),
+		Period: train.period(), Scale: countdownScale(train), Trigger: policy.Rule(policy.DefaultRuleDB),
+	}
+	if card.Period == 0 || len(card.Features.Cells) == 0 {
+		return nil, errors.New("too little data to train on: no UE has two reports in a row with measurements")
+	}
+	encoder, err := features.NewEncoder(card.Features)
+	if err != nil {
+		return nil, err
+	}
+	for _, periods := range p.Horizons {
+		card.Horizons = append(card.Horizons, time.Duration(periods)*card.Period)
+	}
+	card.Architecture.Inputs, card.Architecture.Outputs = encoder.Width(), 1+len(card.Horizons)
+	return model.New(card, initialParameters(card.Architecture, random))
+}
+
+func countdownScale(train Episodes) model.Scale {
+	var count, sum, squares, longest float64
+	for row := range train.rows() {
+		if row.Labelled() {
+			count, sum, squares, longest = count+1, sum+row.TEF, squares+row.TEF*row.TEF, max(longest, row.TEF)
+		}
+	}
+	mean := sum / count
+	return model.Scale{Mean: float32(mean), Spread: float32(math.Sqrt(max(squares/count-mean*mean, 1e-4))), Longest: float32(longest)}
+}
+
+// initialParameters draws each weight and bias uniformly within 1/√fan-in, as PyTorch does.
+// Drawing them here makes a seed mean the same on every device.
+func initialParameters(architecture tcn.Architecture, random *rand.Rand) (parameters []float32) {
+	for _, layer := range architecture.Layers() {
+		bound := 1 / math.Sqrt(float64(layer.In*layer.Kernel))
+		for range layer.Weights() + layer.Out {
+			parameters = append(parameters, float32(bound*(2*random.Float64()-1)))
+		}
+	}
+	return parameters
+}
