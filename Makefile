@@ -8,8 +8,9 @@ build: bin/eshop bin/eshop-train
 demo: build
 	bin/eshop run --out out/demo
 
+# One package at a time: libtorch's threads spin while they wait, and crawl on shared cores.
 test:
-	$(WITH_LIBTORCH) go test -tags libtorch $(TESTFLAGS) ./...
+	$(WITH_LIBTORCH) go test -p 1 -tags libtorch $(TESTFLAGS) ./...
 
 lint:
 	go vet ./...

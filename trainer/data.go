@@ -42,31 +42,33 @@ func Load(path string) (Episodes, error) {
 	if err := dataset.ReadRows(path, func(row schemas.Row) { byUE[row.UE] = append(byUE[row.UE], row) }); err != nil {
 		return nil, err
 	}
-	var all Episodes
-	for _, ue := range slices.Sorted(maps.Keys(byUE)) {
-		episodes, err := EpisodesOf(byUE[ue])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		all = append(all, episodes...)
-	}
-	return all, nil
+	return cut(byUE)
 }
 
-// EpisodesOf sorts one UE's rows, and cuts them into episodes.
-func EpisodesOf(rows []schemas.Row) (episodes Episodes, err error) {
-	slices.SortFunc(rows, func(a, b schemas.Row) int { return cmp.Compare(a.Time, b.Time) })
-	start := 0
-	var handovers []schemas.Handover
-	for i := range rows {
-		handovers = append(handovers, rows[i].Handovers...)
-		if last := i+1 == len(rows); !last && rows[i+1].Time == rows[i].Time {
-			return nil, fmt.Errorf("UE %q has two rows at %s; was one feed processed into this folder twice?", rows[i].UE, rows[i].Time)
-		} else if last || rows[i+1].Episode != rows[i].Episode {
-			episodes, start, handovers = append(episodes, Episode{rows[start : i+1], handovers}), i+1, nil
+// EpisodesOf sorts rows into episodes.
+func EpisodesOf(rows []schemas.Row) (Episodes, error) {
+	byUE := map[string][]schemas.Row{}
+	for _, row := range rows {
+		byUE[row.UE] = append(byUE[row.UE], row)
+	}
+	return cut(byUE)
+}
+
+func cut(byUE map[string][]schemas.Row) (all Episodes, err error) {
+	for _, ue := range slices.Sorted(maps.Keys(byUE)) {
+		rows, start := byUE[ue], 0
+		slices.SortFunc(rows, func(a, b schemas.Row) int { return cmp.Compare(a.Time, b.Time) })
+		var handovers []schemas.Handover
+		for i := range rows {
+			handovers = append(handovers, rows[i].Handovers...)
+			if last := i+1 == len(rows); !last && rows[i+1].Time == rows[i].Time {
+				return nil, fmt.Errorf("UE %q has two rows at %s; does the data hold one feed twice?", ue, rows[i].Time)
+			} else if last || rows[i+1].Episode != rows[i].Episode {
+				all, start, handovers = append(all, Episode{rows[start : i+1], handovers}), i+1, nil
+			}
 		}
 	}
-	return episodes, nil
+	return all, nil
 }
 
 // Split deals the UEs out by a seeded hash of their ids. Those with a labelled countdown are dealt

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"time"
 
@@ -134,8 +135,9 @@ func isPassing(err error) bool {
 			return true
 		}
 	}
+	var socket *net.OpError // a write can fail before the client notices that it is disconnected
 	var api *jetstream.APIError
-	return errors.As(err, &api) && api.ErrorCode == clusterUnavailable
+	return errors.As(err, &socket) || errors.As(err, &api) && api.ErrorCode == clusterUnavailable
 }
 
 // clusterUnavailable is the server's answer during an election. nats.go has no name for it.

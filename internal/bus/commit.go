@@ -26,10 +26,7 @@ type commit struct {
 	ReceiptObject string `json:"receipt_object,omitempty"`
 }
 
-const (
-	maxInlineReceipt = 256 << 10
-	objectTimeout    = 2 * time.Minute
-)
+const maxInlineReceipt = 256 << 10
 
 // errFenced means that another worker has committed since this one last looked.
 var errFenced = errors.New("another worker has this partition")
@@ -88,23 +85,32 @@ func (f *fence) advance(ctx context.Context, input uint64, receipt, snapshot []b
 	return nil
 }
 
+// transfer bounds the move of an object by its size, at a slow 4 MB a second. It cannot be cancelled:
+// nats.go answers a cancelled read by blocking until the deadline.
+func transfer(ctx context.Context, size int) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), requestTimeout+time.Duration(size)*time.Microsecond/4)
+}
+
 func (f *fence) put(ctx context.Context, data []byte) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, objectTimeout)
+	ctx, cancel := transfer(ctx, len(data))
 	defer cancel()
 	name := f.subject + "." + rand.Text()
 	_, err := f.bus.snapshots.PutBytes(ctx, name, data)
 	return name, err
 }
 
-func (f *fence) get(ctx context.Context, name string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, objectTimeout)
-	defer cancel()
-	data, err := f.bus.snapshots.GetBytes(ctx, name)
+func (f *fence) get(ctx context.Context, name string) (data []byte, err error) {
+	info, err := f.bus.snapshots.GetInfo(ctx, name)
+	if err == nil {
+		ctx, cancel := transfer(ctx, int(info.Size))
+		defer cancel()
+		data, err = f.bus.snapshots.GetBytes(ctx, name)
+	}
 	if err == nil {
 		return data, nil
 	}
 	// A newer commit deletes the objects of this one.
-	if newest, lastErr := f.bus.last(context.WithoutCancel(ctx), schemas.Commits, f.subject); lastErr == nil && newest.Sequence != f.revision {
+	if newest, lastErr := f.bus.last(ctx, schemas.Commits, f.subject); lastErr == nil && newest.Sequence != f.revision {
 		return nil, errFenced
 	}
 	return nil, fmt.Errorf("reading %s: %w", name, err)

@@ -76,7 +76,7 @@ func (c *clock) fromText(text string) (schemas.Time, error) {
 		return noTime, nil
 	}
 	if text != c.lastText {
-		value, err := c.parse(strings.ToUpper(strings.TrimSpace(text)))
+		value, err := c.parse(text)
 		if err != nil {
 			return 0, err
 		}
@@ -85,7 +85,8 @@ func (c *clock) fromText(text string) (schemas.Time, error) {
 	return c.last, c.last.Validate()
 }
 
-func (c *clock) parse(text string) (schemas.Time, error) {
+func (c *clock) parse(original string) (schemas.Time, error) {
+	text := strings.ToUpper(strings.TrimSpace(original))
 	if parsed, err := time.Parse(c.layout, text); err == nil {
 		return c.place(parsed), nil
 	}
@@ -115,7 +116,7 @@ func (c *clock) parse(text string) (schemas.Time, error) {
 			return schemas.TimeOf(byMonth), nil
 		}
 	}
-	return 0, fmt.Errorf("%.40q is not a time such as 2026-01-31T12:00:00.040Z", text)
+	return 0, fmt.Errorf("%.40q is not a time such as 2026-01-31T12:00:00.040Z", original)
 }
 
 func tryLayouts(text string, layouts []string) (time.Time, string) {

@@ -33,7 +33,7 @@ search:
 		}
 		for _, candidate := range ",;\t|" {
 			names, _ := newCSVReader(bufio.NewReader(bytes.NewReader(line)), candidate).Read()
-			found := len(names) > 1 && slices.ContainsFunc(names, func(name string) bool { return sameName(name, timeColumn) })
+			found := len(names) > 1 && slices.ContainsFunc(names, func(name string) bool { return nameKey(name) == nameKey(timeColumn) })
 			if found || len(names) > len(rows.names) {
 				rows.names, rows.skipped, separator, headerEnd = names, number, candidate, end
 			}

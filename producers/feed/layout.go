@@ -26,6 +26,7 @@ type slot struct {
 	cell       *column[string]
 	fixedCell  string
 	fixedBeam  int // noBeam for a cell-level value
+	number     int // what {n} matched
 }
 
 const noBeam = -1
@@ -33,16 +34,19 @@ const noBeam = -1
 // binder finds columns by name, and keeps the first error.
 type binder struct {
 	layout
-	header  []string
-	missing []string
-	ids     map[int]*column[string]
-	err     error
+	header, keys []string
+	missing      []string
+	ids          map[int]*column[string]
+	err          error
 }
 
 func bind(mapping *Mapping, header []string) (*layout, error) {
 	b := &binder{header: header, missing: mapping.Missing, ids: map[int]*column[string]{}}
+	for _, name := range header {
+		b.keys = append(b.keys, nameKey(name))
+	}
 	b.time = bindColumn(b, b.find(mapping.Time, true), timeDecoder(mapping.TimeFormat))
-	b.ue = bindColumn(b, b.find(mapping.UE, true), textDecoder(func(string) bool { return false }))
+	b.ue = bindColumn(b, b.find(mapping.UE, true), textDecoder(func(ue string) string { return ue }))
 	b.serving = b.id(mapping.Serving, !mapping.long)
 	b.event = b.id(mapping.Event, !mapping.long)
 	b.target = b.id(mapping.Target, true)
@@ -60,21 +64,31 @@ func bind(mapping *Mapping, header []string) (*layout, error) {
 
 func (b *binder) fail(err error) { b.err = cmp.Or(b.err, err) }
 
-// tidy evens out a name's spacing. Names are also compared without regard to case.
-func tidy(name string) string { return strings.Join(strings.Fields(name), " ") }
+// Names are compared by their letters and digits alone, in any case: tools respell all the rest.
+const separators = `[^\pL\pN]*`
 
-func sameName(a, b string) bool { return strings.EqualFold(tidy(a), tidy(b)) }
+var nameParts = regexp.MustCompile(`\{(?:n|cell|beam)\}|\pL|\pN+`)
+
+func nameKey(name string) string {
+	return strings.ToLower(strings.Join(nameParts.FindAllString(name, -1), " "))
+}
+
+var placeholders = strings.NewReplacer("{n}", `(?P<n>\d+)`, "{cell}", `(?P<cell>.+?)`, "{beam}", `(?P<beam>\d+)`)
+
+func namePattern(name string) *regexp.Regexp {
+	return regexp.MustCompile("(?i)^" + separators + placeholders.Replace(strings.Join(nameParts.FindAllString(name, -1), separators)) + separators + "$")
+}
 
 // find returns a column's index, or -1.
 func (b *binder) find(name string, required bool) int {
 	if name == "" {
 		return -1
 	}
-	matches := func(candidate string) bool { return sameName(candidate, name) }
-	index := slices.IndexFunc(b.header, matches)
+	key := nameKey(name)
+	index := slices.Index(b.keys, key)
 	if index < 0 && required {
 		b.failMissing(name)
-	} else if index >= 0 && slices.ContainsFunc(b.header[index+1:], matches) {
+	} else if index >= 0 && slices.Contains(b.keys[index+1:], key) {
 		b.fail(fmt.Errorf("two columns are named %q", name))
 	}
 	return index
@@ -102,18 +116,16 @@ func bindColumn[T any](b *binder, index int, decoder decoder[T]) *column[T] {
 func (b *binder) id(name string, required bool) *column[string] {
 	index := b.find(name, required)
 	if b.ids[index] == nil {
-		b.ids[index] = bindColumn(b, index, textDecoder(missingAmong(missingIDs, b.missing)))
+		b.ids[index] = bindColumn(b, index, textDecoder(cellSpelling(b.missing)))
 	}
 	return b.ids[index]
 }
 
-var placeholders = strings.NewReplacer(`\{n\}`, `(?P<n>\d+)`, `\{cell\}`, `(?P<cell>.+?)`, `\{beam\}`, `(?P<beam>\d+)`)
-
 func (b *binder) bindSlots(measurement Measurement, beamRequired bool) {
-	pattern := regexp.MustCompile("(?i)^" + placeholders.Replace(regexp.QuoteMeta(tidy(measurement.RSRP))) + "$")
+	pattern := namePattern(measurement.RSRP)
 	before := len(b.slots)
 	for _, name := range b.header {
-		match := pattern.FindStringSubmatch(tidy(name))
+		match := pattern.FindStringSubmatch(name)
 		if match == nil {
 			continue
 		}
@@ -132,8 +144,13 @@ func (b *binder) bindSlots(measurement Measurement, beamRequired bool) {
 		if beam := group("beam"); beam != "" {
 			slot.fixedBeam, _ = strconv.Atoi(beam) // too large a number is refused with the other beams
 		}
+		slot.number, _ = strconv.Atoi(group("n"))
 		b.slots = append(b.slots, slot)
 	}
+	// The order decides which of two levels for one cell stands, so it must not be the columns'.
+	slices.SortStableFunc(b.slots[before:], func(a, b slot) int {
+		return cmp.Or(a.number-b.number, cmp.Compare(a.fixedCell, b.fixedCell), a.fixedBeam-b.fixedBeam)
+	})
 	if len(b.slots) == before && !measurement.Optional {
 		b.failMissing(measurement.RSRP)
 	}

@@ -51,8 +51,9 @@ func (t *parquetTable) locate(row int) string { return fmt.Sprintf("row %d", t.f
 // pageCursor is a column's place in a Parquet file.
 type pageCursor[T any] struct {
 	pages      parquet.Pages
-	page       []T // the page in hand, decoded
-	unread     []T // its tail
+	logical    parquetformat.LogicalTypeValue // a page does not know it
+	page       []T                            // the page in hand, decoded
+	unread     []T                            // its tail
 	dictionary parquet.Dictionary
 	entries    []T // the dictionary, decoded
 }
@@ -65,6 +66,9 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 			return c.blame(errors.New("it holds lists or records, not plain values"))
 		}
 		cursor.pages = source.Pages()
+		if annotation := source.Type().LogicalType(); annotation != nil {
+			cursor.logical = annotation.Value
+		}
 	}
 	for c.clear(); len(c.values) < rows; {
 		if len(cursor.unread) == 0 {
@@ -91,11 +95,11 @@ func (c *column[T]) nextPage() error {
 	switch dictionary := page.Dictionary(); {
 	case page.NumNulls() == page.NumValues():
 	case dictionary == nil:
-		values, err = c.decodePage(values, page)
+		values, err = c.decodePage(values, page, cursor.logical)
 	default:
 		if dictionary != cursor.dictionary {
 			cursor.dictionary = dictionary
-			if cursor.entries, err = c.decodePage(cursor.entries[:0], dictionary.Page()); err != nil {
+			if cursor.entries, err = c.decodePage(cursor.entries[:0], dictionary.Page(), cursor.logical); err != nil {
 				return err
 			}
 		}
@@ -127,12 +131,8 @@ func spread[T any](values []T, defined []byte, null T) []T {
 }
 
 // decodePage appends the values of a page that is not dictionary-encoded.
-func (d *decoder[T]) decodePage(to []T, page parquet.Page) ([]T, error) {
+func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat.LogicalTypeValue) ([]T, error) {
 	data := page.Data()
-	var logical parquetformat.LogicalTypeValue
-	if annotation := page.Type().LogicalType(); annotation != nil {
-		logical = annotation.Value
-	}
 	integer := d.integers(logical)
 	switch kind := page.Type().Kind(); kind {
 	case parquet.Int32:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"eshop/internal/parquetfile"
@@ -55,13 +56,19 @@ func withTable(path, timeColumn string, keys []string, use func(table) error) er
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return errors.New("not a plain file")
 	}
+	decoder := unicode.BOMOverride(transform.Nop)
 	text := func() *bufio.Reader {
-		return bufio.NewReaderSize(transform.NewReader(io.NewSectionReader(file, 0, 1<<62), unicode.BOMOverride(transform.Nop)), headBytes)
+		return bufio.NewReaderSize(transform.NewReader(io.NewSectionReader(file, 0, 1<<62), decoder), headBytes)
 	}
 	reader := text()
 	head, err := reader.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
+	}
+	if !bytes.ContainsRune(head, '\n') { // a spreadsheet on a Mac ends lines with a carriage return alone
+		decoder = transform.Chain(decoder, runes.Map(returnToNewline))
+		reader = text()
+		head, _ = reader.Peek(headBytes) // these bytes have just been read
 	}
 	var rows textRows
 	switch content := bytes.TrimSpace(head); {
@@ -73,15 +80,23 @@ func withTable(path, timeColumn string, keys []string, use func(table) error) er
 		return errors.New("not CSV, JSON Lines or Parquet; unpack or export it first")
 	case content[0] == '{' || bytes.HasPrefix(bytes.Join(bytes.Fields(content[:min(len(content), 64)]), nil), []byte("[{")):
 		if keys == nil {
-			if keys, err = jsonKeys(text()); err != nil {
+			if keys, err = jsonKeys(reader); err != nil {
 				return err
 			}
+			reader = text()
 		}
 		rows = newJSONRows(reader, keys)
 	default:
 		rows = newCSVRows(reader, head, timeColumn)
 	}
 	return use(&textTable{textRows: rows})
+}
+
+func returnToNewline(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
 }
 
 // textRows is a text format, row by row.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,9 +103,24 @@ func remember[K comparable](convert func(K) (string, error), keep func(K) K) fun
 	}
 }
 
-func textDecoder(isMissing func(string) bool) decoder[string] {
+// wholeNumber is how pandas and spreadsheets write the cell 101 in a column that has gaps.
+var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0+$`)
+
+// cellSpelling evens out what would make one cell look like two, or no cell like one.
+func cellSpelling(missing []string) func(string) string {
+	isMissing := missingAmong(missingIDs, missing)
+	return func(text string) string {
+		if text = wholeNumber.ReplaceAllString(text, "$1"); isMissing(text) {
+			return ""
+		}
+		return text
+	}
+}
+
+// textDecoder gives "" for no value.
+func textDecoder(spelling func(string) string) decoder[string] {
 	id := func(text string) (string, error) {
-		if text == "" || isMissing(text) {
+		if text = spelling(text); text == "" {
 			return "", nil
 		}
 		return text, schemas.ValidateID("the value", text)
@@ -135,11 +151,11 @@ func numberDecoder(missing []string) decoder[float64] {
 			sentinels = append(sentinels, float32(value))
 		}
 	}
-	number := func(value float64, _ int) (float64, error) {
+	number := func(value float64) float64 {
 		if slices.Contains(sentinels, float32(value)) {
-			return math.NaN(), nil
+			return math.NaN()
 		}
-		return value, nil
+		return value
 	}
 	return decoder[float64]{
 		null: math.NaN(),
@@ -149,14 +165,14 @@ func numberDecoder(missing []string) decoder[float64] {
 			}
 			value, err := parseNumber(text)
 			if err == nil {
-				return number(value, 64)
+				return number(value), nil
 			} else if isMissing(text) {
 				return math.NaN(), nil
 			}
 			return 0, fmt.Errorf("%.40q is not a number", text)
 		},
-		fromInteger: func(value int64) (float64, error) { return number(float64(value), 64) },
-		fromFloat:   number,
+		fromInteger: func(value int64) (float64, error) { return number(float64(value)), nil },
+		fromFloat:   func(value float64, _ int) (float64, error) { return number(value), nil },
 		fromTime:    func(schemas.Time) (float64, error) { return 0, errors.New("it holds times, not numbers") },
 	}
 }

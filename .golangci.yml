@@ -1,0 +1,15 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, exhaustive, gocritic, intrange, misspell, nilerr, nolintlint, unconvert, unparam, usetesting, wastedassign]
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    misspell:
+      locale: UK
+      mode: restricted
+    errcheck:
+      # Closing what was only read cannot lose anything.
+      exclude-functions: ["(*os.File).Close", "(*github.com/parquet-go/parquet-go.GenericReader[S]).Close"]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,102 @@
+//go:build libtorch
+
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/fixture"
+	"eshop/predictor"
+	"eshop/processors/dataset"
+	"eshop/schemas"
+	"eshop/trainer"
+)
+
+func newTrainingShell(t *testing.T) *shell {
+	s, bin := newShell(t), t.TempDir()
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-tags", "libtorch", "-o", bin, "../eshop-train").CombinedOutput()
+	require.NoError(t, err, string(output))
+	s.env = append(s.env, "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	return s
+}
+
+func (s *shell) result(line string, more ...string) (result trainer.Result) {
+	require.NoError(s, json.Unmarshal([]byte(s.run(line, append(more, "--json")...)), &result))
+	return result
+}
+
+func TestRun(t *testing.T) {
+	s := newTrainingShell(t)
+	const small = "run --ues 20 --duration 12s --steps 60 --device cpu --out out"
+	overTheBus := s.result(small)
+	require.Equal(t, 3, overTheBus.Test.UEs)
+	require.Equal(t, s.result("train --data out/data --steps 60 --device cpu --out again"), overTheBus)
+	require.Equal(t, s.fileTriggers("out"), s.busTriggers("--store", "out/bus"))
+
+	table := s.run(small + " --seed 2")
+	require.Regexp(t, `(?s)rule 2 dB.*paper LOS.*RMSE.*0\.142.*Ready`, table)
+	require.Equal(t, 20*300, s.episodes("out/data").Size().Reports, "a second run replaces the first")
+
+	_, log, code := s.try("run --ues 2 --duration 5s --out out")
+	require.Equal(t, 1, code)
+	require.Contains(t, log, "eshop: too little data to train on")
+	require.FileExists(t, s.path("out/model.safetensors"), "a failed run leaves the last one's results")
+
+	require.NoError(t, os.Mkdir(s.path("data"), 0o700))
+	_, log, _ = s.try("run --out .")
+	require.Contains(t, log, `already has "data"`)
+}
+
+func TestTheTrainersErrorsAreOneLine(t *testing.T) {
+	s := newTrainingShell(t)
+	s.run("simulate --ues 1 --duration 10s --out feed.parquet")
+	s.run("process --in feed.parquet --out data")
+	for line, want := range map[string]string{
+		"train --out model --data data":           "too little data to train on",
+		"train --out model --data feed.parquet":   "not a file of labelled rows",
+		"train --out model --data nothing":        "no such file",
+		"train --out model --data data --ready 2": "readiness goal",
+		"train --out data --data data":            "not a plain file",
+	} {
+		_, log, code := s.try(line)
+		require.Equal(t, 1, code, line)
+		require.Regexp(t, "^eshop: .*"+want+".*\n$", log)
+		require.NoFileExists(t, s.path("model"))
+	}
+}
+
+func TestAccuracyOnTheReferenceFeed(t *testing.T) {
+	train, test := fixture.Shared(t, "reference/los-train.parquet"), fixture.Shared(t, "reference/los-test.parquet")
+	s := newTrainingShell(t)
+	s.run("process --out train --in", train)
+	s.run("process --out test --in", test)
+	s.run("train --data train --out model")
+	s.run("predict --model model --out out --in", test)
+	output := predictor.Output{Triggers: s.fileTriggers("out")}
+	require.NoError(t, dataset.ReadPredictions(s.path("out/predictions.parquet"), func(p schemas.Prediction) {
+		output.Predictions = append(output.Predictions, p)
+	}))
+	scores, err := trainer.ScoreOutput(s.episodes("test"), output)
+	require.NoError(t, err)
+	t.Logf("%+v", scores)
+	require.GreaterOrEqual(t, float64(scores.Countdown.R2), 0.95)
+	require.GreaterOrEqual(t, float64(scores.Triggers.Ready), 0.95)
+}
+
+func TestRunOnOtherPeoplesData(t *testing.T) {
+	flights, drives := fixture.Shared(t, "feeds/uav-lte/*.csv"), fixture.Shared(t, "feeds/kit-vienna/drives.parquet")
+	s := newTrainingShell(t)
+	for want, result := range map[int]trainer.Result{
+		15_742:  s.result("run --steps 50 --out flights --mapping nemo --in", flights),
+		467_050: s.result("run --steps 50 --out drives --in", drives),
+	} {
+		require.Equal(t, want, result.Train.Reports+result.Validation.Reports+result.Test.Reports)
+		require.Positive(t, float64(result.Rule.Ready))
+	}
+}

@@ -1,0 +1,352 @@
+package bus_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/bus"
+	"eshop/internal/fixture"
+	"eshop/internal/stage"
+	"eshop/predictor"
+	"eshop/predictor/policy"
+	"eshop/processors"
+	"eshop/processors/dataset"
+	"eshop/processors/labels"
+	"eshop/producers"
+	"eshop/schemas"
+)
+
+// rig is a broker with some drives to publish, and what the stages make of them without a bus.
+type rig struct {
+	*testing.T
+	*bus.Bus
+	broker        *bus.Broker
+	store, folder string
+	drives        *schemas.Batch
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{T: t, store: t.TempDir(), folder: t.TempDir(), drives: fixture.Drives(t, 10, 10*time.Second)}
+	r.start(bus.AnyPort)
+	t.Cleanup(func() { r.broker.Close() })
+	var err error
+	r.Bus, err = bus.Connect(t.Context(), r.broker.URL(), "test", zerolog.Nop())
+	require.NoError(t, err)
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *rig) start(listen string) {
+	var err error
+	r.broker, err = bus.StartBroker(listen, r.store, zerolog.Nop())
+	require.NoError(r, err)
+}
+
+// publish stores the records in many small messages.
+func (r *rig) publish(records []schemas.Record) {
+	for _, batch := range fixture.Cut(&schemas.Batch{Labelling: r.drives.Labelling, Records: records}, 100) {
+		_, err := producers.Publish(r.Context(), fixture.Batches{batch}, r.Bus)
+		require.NoError(r, err)
+	}
+}
+
+func (r *rig) processor() bus.Worker[[]schemas.Row] {
+	return bus.Worker[[]schemas.Row]{
+		Name: "processor", Topic: schemas.Datasets, Checkpoint: time.Hour, Drain: true,
+		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
+			sink, err := processors.NewFileSink(r.folder, r.Namespace, partition, func(processors.Summary) {})
+			return labels.New(time.Minute), sink, err
+		},
+	}
+}
+
+var rule = predictor.Judge{Rule: policy.Rule(-3)}
+
+func (r *rig) predictor() bus.Worker[predictor.Output] {
+	return bus.Worker[predictor.Output]{
+		Name: "predictor", Topic: schemas.Triggers, Checkpoint: time.Hour, Drain: true,
+		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
+			return predictor.NewStage(rule), &predictor.TriggerSink{}, nil
+		},
+	}
+}
+
+func (r *rig) drain() {
+	_, err := bus.Run(r.Context(), r.Bus, r.processor())
+	require.NoError(r, err)
+	_, err = bus.Run(r.Context(), r.Bus, r.predictor())
+	require.NoError(r, err)
+}
+
+func messages[T any](r *rig, topic schemas.Topic) (all []T) {
+	require.NoError(r, r.ReadAll(r.Context(), topic, func(message bus.Message) error {
+		all = append(all, *new(T))
+		return json.Unmarshal(message.Data, &all[len(all)-1])
+	}))
+	return all
+}
+
+// requireExactlyOnce compares the rows, announcements and triggers with those of the stages alone.
+func (r *rig) requireExactlyOnce() {
+	r.Helper()
+	var rows []schemas.Row
+	for _, file := range messages[schemas.Announcement](r, schemas.Datasets) {
+		before := len(rows)
+		require.NoError(r, dataset.ReadRows(file.Path, func(row schemas.Row) { rows = append(rows, row) }))
+		require.Equal(r, file.Rows, len(rows)-before)
+	}
+	files, err := dataset.Files(r.folder)
+	require.NoError(r, err)
+	require.Len(r, files, len(messages[schemas.Announcement](r, schemas.Datasets)))
+	wantRows, _ := labels.New(time.Minute).Handle(r.drives)
+	for _, list := range [][]schemas.Row{rows, wantRows} {
+		slices.SortStableFunc(list, func(a, b schemas.Row) int { return cmp.Compare(a.UE, b.UE) })
+	}
+	require.Len(r, rows, r.drives.Reports())
+	require.Equal(r, wantRows, rows)
+
+	triggers := messages[schemas.Trigger](r, schemas.Triggers)
+	want, _ := predictor.NewStage(rule).Handle(r.drives)
+	for _, list := range [][]schemas.Trigger{triggers, want.Triggers} {
+		slices.SortStableFunc(list, func(a, b schemas.Trigger) int { return cmp.Compare(a.UE, b.UE) })
+	}
+	require.NotEmpty(r, triggers)
+	require.Equal(r, want.Triggers, triggers)
+}
+
+func TestDrainingInPartsClosesNothingAndRepeatsNothing(t *testing.T) {
+	r := newRig(t)
+	r.drain()
+	for records := range slices.Chunk(r.drives.Records, 900) {
+		r.publish(records)
+		r.drain()
+	}
+	r.drain()
+	r.requireExactlyOnce()
+}
+
+// faulty calls a hook at each step of a sink's work. An error from it is as good as a crash there:
+// the runner returns without another write.
+type faulty[O any] struct {
+	stage.Sink[O]
+	hook  func(step string) error
+	eager bool
+}
+
+func (f faulty[O]) Add(output O) error { return cmp.Or(f.Sink.Add(output), f.hook("added")) }
+func (f faulty[O]) Due() bool          { return f.eager || f.Sink.Due() }
+
+func (f faulty[O]) Seal() ([]byte, error) {
+	receipt, err := f.Sink.Seal()
+	return receipt, cmp.Or(err, f.hook("sealed"))
+}
+
+func (f faulty[O]) Reveal(receipt []byte) ([][]byte, error) {
+	if err := f.hook("committed"); err != nil {
+		return nil, err
+	}
+	messages, err := f.Sink.Reveal(receipt)
+	return messages, cmp.Or(err, f.hook("revealed"))
+}
+
+func hooked[O any](worker bus.Worker[O], eager bool, hook func(step string) error) bus.Worker[O] {
+	open := worker.Open
+	worker.Open = func(partition int) (stage.Stage[O], stage.Sink[O], error) {
+		logic, sink, err := open(partition)
+		return logic, faulty[O]{sink, hook, eager}, err
+	}
+	return worker
+}
+
+// nth returns a hook that acts the nth time that the step is reached.
+func nth(n int64, step string, act func() error) func(string) error {
+	var count atomic.Int64
+	return func(reached string) error {
+		if reached == step && count.Add(1) == n {
+			return act()
+		}
+		return nil
+	}
+}
+
+func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
+	crash := errors.New("crash")
+	for _, step := range []string{"added", "sealed", "committed", "revealed"} {
+		t.Run(step, func(t *testing.T) {
+			r := newRig(t)
+			r.publish(r.drives.Records)
+			for range 2 {
+				_, err := bus.Run(t.Context(), r.Bus, hooked(r.processor(), true, nth(2, step, func() error { return crash })))
+				require.ErrorIs(t, err, crash)
+				_, err = bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(2, step, func() error { return crash })))
+				require.ErrorIs(t, err, crash)
+			}
+			r.drain()
+			r.requireExactlyOnce()
+			entries, err := os.ReadDir(r.folder)
+			require.NoError(t, err)
+			for _, entry := range entries {
+				require.True(t, strings.HasSuffix(entry.Name(), ".parquet"), "%s was left behind", entry.Name())
+			}
+		})
+	}
+}
+
+func TestAnInterruptCommitsWhatWasHandled(t *testing.T) {
+	r := newRig(t)
+	r.publish(r.drives.Records)
+	ctx, interrupt := context.WithCancel(t.Context())
+	worker := hooked(r.processor(), false, nth(60, "added", func() error { interrupt(); return nil }))
+	worker.Drain = false
+	before, err := bus.Run(ctx, r.Bus, worker)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Positive(t, before.Reports)
+
+	after, err := bus.Run(t.Context(), r.Bus, r.processor())
+	require.NoError(t, err)
+	require.Equal(t, r.drives.Reports(), before.Reports+after.Reports)
+	r.drain()
+	r.requireExactlyOnce()
+}
+
+func TestAWorkerThatWakesAfterAnotherHasCommittedIsFenced(t *testing.T) {
+	r := newRig(t)
+	r.publish(r.drives.Records)
+	client, err := nats.Connect(r.broker.URL())
+	require.NoError(t, err)
+	defer client.Close()
+	plain, err := client.SubscribeSync(r.Namespace.Wildcard(schemas.Triggers))
+	require.NoError(t, err)
+	require.NoError(t, client.Flush())
+
+	// Both workers freeze between sealing and committing, until others have done all the work.
+	var frozen sync.WaitGroup
+	thaw := make(chan struct{})
+	freezer := func() func(string) error {
+		frozen.Add(1)
+		arrive := sync.OnceFunc(frozen.Done)
+		return func(step string) error {
+			if step == "sealed" {
+				arrive()
+				<-thaw
+			}
+			return nil
+		}
+	}
+	processor, predictor := hooked(r.processor(), false, freezer()), hooked(r.predictor(), false, freezer())
+	var sleepers errgroup.Group
+	sleepers.Go(func() error { _, err := bus.Run(t.Context(), r.Bus, processor); return err })
+	sleepers.Go(func() error { _, err := bus.Run(t.Context(), r.Bus, predictor); return err })
+	frozen.Wait()
+	r.drain()
+	close(thaw)
+	require.NoError(t, sleepers.Wait())
+	r.requireExactlyOnce()
+
+	require.NoError(t, client.Flush())
+	seen, _, err := plain.Pending()
+	require.NoError(t, err)
+	require.Len(t, messages[schemas.Trigger](r, schemas.Triggers), seen, "a plain subscriber sees only committed triggers")
+}
+
+func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
+	r := newRig(t)
+	half, address := len(r.drives.Records)/2, strings.TrimPrefix(r.broker.URL(), "nats://")
+	r.publish(r.drives.Records[:half])
+	stopped := make(chan struct{})
+	var group errgroup.Group
+	group.Go(func() error {
+		_, err := bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(3, "committed", func() error {
+			r.broker.Close()
+			close(stopped)
+			return nil
+		})))
+		return err
+	})
+	<-stopped
+	group.Go(func() error {
+		_, err := producers.Publish(t.Context(), fixture.Batches{{Labelling: r.drives.Labelling, Records: r.drives.Records[half:]}}, r.Bus)
+		return err
+	})
+	r.start(address)
+	require.NoError(t, group.Wait())
+	r.drain()
+	r.requireExactlyOnce()
+}
+
+func TestFiniteJobsGiveUpOnASilentServer(t *testing.T) {
+	r := newRig(t)
+	r.Patience = 50 * time.Millisecond
+	r.broker.Close()
+	_, err := producers.Publish(t.Context(), fixture.Batches{r.drives}, r.Bus)
+	require.EqualError(t, err, "the NATS server has not answered for 50ms")
+}
+
+func TestBrokenAndLateMessagesAreSetAside(t *testing.T) {
+	r := newRig(t)
+	first := r.drives.Records[0]
+	partition := schemas.PartitionOf(first.UE)
+	repeat, err := schemas.MarshalBatch(fixture.Batch(schemas.FromA3, first))
+	require.NoError(t, err)
+	require.NoError(t, r.Append(t.Context(), partition, []byte("hello")))
+	require.NoError(t, r.Append(t.Context(), (partition+1)%schemas.Partitions, repeat))
+	r.publish(r.drives.Records)
+	require.NoError(t, r.Append(t.Context(), partition, repeat))
+
+	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	require.NoError(t, err)
+	require.Equal(t, []int{r.drives.Reports(), 2, 1}, []int{counts.Reports, counts.Broken, counts.Late})
+	var reasons []string
+	for _, reject := range messages[bus.Reject](r, schemas.Rejects) {
+		reasons = append(reasons, reject.Reason)
+	}
+	require.ElementsMatch(t, []string{
+		"not a protobuf batch of reports",
+		fmt.Sprintf("UE %q belongs in partition %d", first.UE, partition),
+		fmt.Sprintf("1 records are no newer than their UE's last, starting with UE %q at %s", first.UE, first.Time),
+	}, reasons)
+	r.drain()
+	r.requireExactlyOnce()
+}
+
+func TestOutputLargerThanAMessageIsCommitted(t *testing.T) {
+	r := newRig(t)
+	r.drives = fixture.Batch(schemas.FromA3)
+	ue := strings.Repeat("\x01", schemas.MaxIDBytes) // six times as long in JSON
+	for i := range 700 {
+		r.drives.Records = append(r.drives.Records, fixture.Report(ue, 40*i, "a", -80, -80-20*float32(i%2)))
+	}
+	r.drives.Records = append(r.drives.Records, fixture.Event(schemas.KindClose, ue, 1e6, ""))
+	_, err := producers.Publish(t.Context(), fixture.Batches{r.drives}, r.Bus)
+	require.NoError(t, err)
+	crash := errors.New("crash")
+	_, err = bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "committed", func() error { return crash })))
+	require.ErrorIs(t, err, crash)
+	r.drain()
+	r.requireExactlyOnce()
+}
+
+func TestAnnouncedFilesMayBeMovedAway(t *testing.T) {
+	r := newRig(t)
+	r.publish(r.drives.Records)
+	r.drain()
+	require.NoError(t, os.RemoveAll(r.folder))
+	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	require.NoError(t, err)
+	require.Zero(t, counts)
+}

@@ -1,0 +1,66 @@
+package eshop_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// layers orders the packages: each may import only those in earlier layers.
+var layers = [][]string{
+	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "producers/radio", "predictor/tcn"},
+	{"schemas"},
+	{"internal/stage", "processors/events", "processors/dataset", "producers/feed", "trainer/score"},
+	{"internal/bus", "producers", "producers/sim", "processors/episodes", "processors/features"},
+	{"processors/labels", "predictor/policy"},
+	{"processors", "predictor/model"},
+	{"predictor"},
+	{"trainer"},
+	{"trainer/torch", "internal/cli", "internal/fixture"},
+	{"cmd/eshop", "cmd/eshop-train"},
+}
+
+// pure packages touch no bus, disk or network.
+var pure = []string{
+	"schemas", "schemas/wire", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
+	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "trainer/score",
+}
+
+// onlyImporters confines a dependency to the packages that own it.
+var onlyImporters = map[string][]string{
+	"github.com/sugarme/gotch": {"trainer/torch"},
+	"github.com/nats-io":       {"internal/bus"},
+	"eshop/trainer/torch":      {"cmd/eshop-train"},
+	"eshop/internal/bus":       {"cmd/eshop"},
+	"eshop/internal/fixture":   nil,
+}
+
+func layerOf(name string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-tags", "libtorch", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	require.NoError(t, err)
+	for line := range strings.Lines(string(listing)) {
+		fields := strings.Fields(line)
+		name, isPackage := strings.CutPrefix(fields[0], "eshop/")
+		if !isPackage {
+			continue
+		}
+		require.GreaterOrEqual(t, layerOf(name), 0, "%s has no layer", name)
+		for _, imported := range fields[1:] {
+			own, isOwn := strings.CutPrefix(imported, "eshop/")
+			require.False(t, isOwn && layerOf(own) >= layerOf(name), "%s imports %s", name, own)
+			if slices.Contains(pure, name) {
+				require.False(t, isOwn && !slices.Contains(pure, own) || imported == "os" || strings.HasPrefix(imported, "net"), "pure %s imports %s", name, imported)
+			}
+			for prefix, owners := range onlyImporters {
+				require.False(t, strings.HasPrefix(imported, prefix) && !slices.Contains(owners, name), "%s imports %s", name, imported)
+			}
+		}
+	}
+}

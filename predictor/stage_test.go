@@ -1,0 +1,133 @@
+package predictor_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"eshop/internal/fixture"
+	"eshop/internal/stage"
+	"eshop/predictor"
+	"eshop/predictor/policy"
+	"eshop/schemas"
+)
+
+func ms(at schemas.Time) int64 { return at.Sub(fixture.At(0)).Milliseconds() }
+
+func lines(triggers []schemas.Trigger) (lines []string) {
+	for _, trigger := range triggers {
+		lines = append(lines, fmt.Sprintf("%d %s %s until %d", ms(trigger.Time), trigger.Action, trigger.Target, ms(trigger.Expires)))
+	}
+	return lines
+}
+
+// margins reports every period, served by "a" at -80 dBm, with "b" that many dB above it.
+func margins(period int, margins ...float32) (records []schemas.Record) {
+	for i, margin := range margins {
+		records = append(records, fixture.Report("u", period*i, "a", -80, -80+margin))
+	}
+	return records
+}
+
+func TestTheRule(t *testing.T) {
+	report := fixture.Report
+	for name, c := range map[string]struct {
+		records []schemas.Record
+		want    []string
+	}{
+		"prepares at 2 dB, keeps at 1, cancels below": {
+			margins(40, 1, 2, 1, 2, 0, 1), []string{"40 prepare b until 540", "160 cancel b until 160"},
+		},
+		"renews before the preparation expires": {
+			margins(100, 2, 2, 2, 2, 2), []string{"0 prepare b until 500", "300 prepare b until 800"},
+		},
+		"holds longer on a slow feed": {
+			margins(1000, 0, 2, 2), []string{"1000 prepare b until 4000", "2000 prepare b until 5000"},
+		},
+		"moves to a better neighbour": {
+			[]schemas.Record{report("u", 0, "a", -80, -78, -90), report("u", 40, "a", -80, -90, -77)},
+			[]string{"0 prepare b until 500", "40 cancel b until 40", "40 prepare c until 540"},
+		},
+		"is quiet from the A3 report to the cell change": {
+			[]schemas.Record{
+				report("u", 0, "a", -80, -75), fixture.Event(schemas.KindA3, "u", 30, "b"),
+				report("u", 40, "a", -80, -75), report("u", 80, "b", -73, -75),
+			},
+			[]string{"0 prepare b until 500", "80 prepare a until 580"},
+		},
+		"has nothing to prepare without a neighbour": {[]schemas.Record{report("u", 0, "a", -80), report("u", 40, "a")}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			out, _ := predictor.NewStage(predictor.Judge{Rule: policy.Rule(2)}).Handle(fixture.Batch(schemas.FromA3, c.records...))
+			require.Equal(t, c.want, lines(out.Triggers))
+		})
+	}
+}
+
+func TestWithoutAModelTheCountdownIsExtrapolated(t *testing.T) {
+	var rising []float32
+	for i := range 100 {
+		rising = append(rising, -20+0.2*float32(i)) // 5 dB a second, ending 4.2 dB short of entry
+	}
+	out, _ := predictor.NewStage(predictor.Judge{Rule: policy.Rule(2)}).Handle(fixture.Batch(schemas.FromA3, margins(40, rising...)...))
+	require.InDelta(t, 0.84, out.Predictions[99].TEF, 1e-3)
+}
+
+// eager is a judge whose random model triggers often.
+func eager(t *testing.T, seed uint64) predictor.Judge {
+	m := fixture.Model(t, "compact", fixture.Episodes(t, fixture.Drives(t, 2, 8*time.Second)), seed)
+	return predictor.Judge{Model: m, Point: fixture.EagerPoint, Rule: policy.Rule(2)}
+}
+
+func TestTheRuleStandsInWhereTheModelWasNotTrained(t *testing.T) {
+	judge := eager(t, 1)
+	slow := margins(1000, 0, 2)
+	for i := range slow {
+		slow[i].Serving, slow[i].Cells[0].ID = "1", "1"
+	}
+	out, _ := predictor.NewStage(judge).Handle(fixture.Batch(schemas.FromA3, slow...))
+	require.Equal(t, predictor.Unfit{Interval: 1}, out.Unfit)
+	require.Equal(t, predictor.RuleID, out.Triggers[len(out.Triggers)-1].Model)
+}
+
+func join(outputs []predictor.Output) (all predictor.Output) {
+	for _, output := range outputs {
+		all.Predictions, all.Triggers = append(all.Predictions, output.Predictions...), append(all.Triggers, output.Triggers...)
+	}
+	return all
+}
+
+func whole(judge predictor.Judge, batch *schemas.Batch) predictor.Output {
+	out, _ := predictor.NewStage(judge).Handle(batch)
+	return join([]predictor.Output{out})
+}
+
+func TestOutputDoesNotDependOnBatchesOrRestarts(t *testing.T) {
+	judge := eager(t, 1)
+	fixture.Check(t, func(t *rapid.T) {
+		batch := fixture.Stream(t)
+		got := join(fixture.Restarting(t, batch, func() stage.Stage[predictor.Output] { return predictor.NewStage(judge) }))
+		require.Equal(t, whole(judge, batch), got)
+		for _, trigger := range got.Triggers {
+			require.NoError(t, trigger.Validate())
+		}
+		for _, prediction := range got.Predictions {
+			require.True(t, prediction.TEF >= 0 && prediction.TEF <= 30, "tef %v", prediction.TEF)
+		}
+	})
+}
+
+func TestCuttingAFeedShortChangesNoEarlierOutput(t *testing.T) {
+	judge := eager(t, 1)
+	fixture.Check(t, func(t *rapid.T) {
+		batch := fixture.Stream(t)
+		full := whole(judge, batch)
+		batch.Records = batch.Records[:rapid.IntRange(0, len(batch.Records)).Draw(t, "cut")]
+		short := whole(judge, batch)
+		full.Predictions, full.Triggers = full.Predictions[:len(short.Predictions)], full.Triggers[:len(short.Triggers)]
+		require.Equal(t, join([]predictor.Output{full}), short)
+	})
+}

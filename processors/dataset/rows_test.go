@@ -1,0 +1,70 @@
+package dataset_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/fixture"
+	"eshop/processors/dataset"
+	"eshop/schemas"
+)
+
+var rows = []schemas.Row{
+	{
+		UE: "u", Time: fixture.At(40), Episode: fixture.At(0), Serving: "a", TEF: 0, Target: "b",
+		Cells:     []schemas.Cell{{ID: "a", RSRP: -70, Beams: []int32{3, 0}, BeamRSRP: []float32{-75, -70}}, {ID: "b", RSRP: -80.5}},
+		Handovers: []schemas.Handover{{T0: fixture.At(40), A3: fixture.At(80), Target: "b"}},
+	},
+	{UE: "v", Time: 0},
+}
+
+func write(t *testing.T) (folder, path string) {
+	folder = t.TempDir()
+	path = filepath.Join(folder, "deep", "rows.parquet")
+	writer, err := dataset.CreateRows(path)
+	require.NoError(t, err)
+	require.NoError(t, writer.Write(rows))
+	require.NoFileExists(t, path)
+	require.NoError(t, writer.Commit())
+	return folder, path
+}
+
+func TestRowsSurviveParquet(t *testing.T) {
+	folder, _ := write(t)
+	var read []schemas.Row
+	require.NoError(t, dataset.ReadRows(folder, func(row schemas.Row) { read = append(read, row) }))
+	require.Equal(t, rows, read)
+}
+
+func TestZeroIsNotNull(t *testing.T) {
+	type cell struct {
+		BestBeam *int32 `parquet:"best_beam"`
+	}
+	type row struct {
+		TEF    *float64 `parquet:"tef"`
+		Target *string  `parquet:"target"`
+		Cells  []cell   `parquet:"cells,list"`
+	}
+	_, path := write(t)
+	read, err := parquet.ReadFile[row](path)
+	require.NoError(t, err)
+	require.Equal(t, []row{{new(0.0), new("b"), []cell{{new(int32(0))}, {nil}}}, {Cells: []cell{}}}, read)
+}
+
+func TestOtherFilesAreRefused(t *testing.T) {
+	folder, path := write(t)
+	read := func() error { return dataset.ReadRows(folder, func(schemas.Row) {}) }
+	require.ErrorContains(t, dataset.ReadTriggers(path, func(schemas.Trigger) {}), "not a file of triggers")
+
+	require.NoError(t, parquet.WriteFile(path, []struct{ X int }{{1}},
+		parquet.KeyValueMetadata("eshop.content", "labelled rows"), parquet.KeyValueMetadata("eshop.version", "2")))
+	require.ErrorContains(t, read(), "format version 2")
+	require.NoError(t, os.Truncate(path, 40))
+	require.ErrorContains(t, read(), "not a whole Parquet file")
+	require.NoError(t, os.Remove(path))
+	require.ErrorContains(t, read(), "holds no Parquet files")
+}
