@@ -33,6 +33,13 @@ func (s *Summary) Count(rows []schemas.Row) {
 	}
 }
 
+// FeedFile names the file for a feed with that id.
+func FeedFile(id string) string { return "feed." + id + ".parquet" }
+
+func occupied(folder, name string) error {
+	return fmt.Errorf("%s already holds %s, from other input; choose an empty folder, or a subfolder to add to that data", folder, name)
+}
+
 // LabelInto runs the labeller over a whole source, with no bus, and writes one file at path.
 // It replaces an earlier file of that name, but refuses a folder that holds others: their rows might be the same.
 func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Duration, path string) (Summary, error) {
@@ -41,7 +48,7 @@ func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Durat
 	entries, _ := os.ReadDir(folder) // a missing folder is made below
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".parquet") && entry.Name() != name {
-			return summary, fmt.Errorf("%s already holds %s, from other input; choose an empty folder, or a subfolder to add to that data", folder, entry.Name())
+			return summary, occupied(folder, entry.Name())
 		}
 	}
 	writer, err := dataset.CreateRows(path)

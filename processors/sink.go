@@ -33,9 +33,9 @@ type receipt struct {
 	schemas.Announcement
 }
 
-// NewFileSink returns the sink for one partition of a namespace.
+// NewFileSink returns the sink for one partition of a stream, whose id starts its files' names.
 // It tells observe of each file that it has both written and revealed.
-func NewFileSink(folder string, namespace schemas.Namespace, partition int, observe func(Summary)) (*FileSink, error) {
+func NewFileSink(folder, streamID string, partition int, observe func(Summary)) (*FileSink, error) {
 	folder, err := filepath.Abs(folder)
 	if err != nil {
 		return nil, err
@@ -44,8 +44,11 @@ func NewFileSink(folder string, namespace schemas.Namespace, partition int, obse
 		return nil, err
 	}
 	entries, err := os.ReadDir(folder)
-	sink := &FileSink{observe: observe, folder: folder, prefix: fmt.Sprintf("%s.p%02d.", namespace, partition), partition: partition}
+	sink := &FileSink{observe: observe, folder: folder, prefix: fmt.Sprintf("%s.p%02d.", streamID, partition), partition: partition}
 	for _, entry := range entries {
+		if isFromFeed, _ := filepath.Match(FeedFile("*"), entry.Name()); isFromFeed {
+			return nil, occupied(folder, entry.Name())
+		}
 		if name := entry.Name(); strings.HasPrefix(name, "."+sink.prefix) && strings.HasSuffix(name, atomicfile.Suffix) {
 			sink.leftovers = append(sink.leftovers, filepath.Join(folder, name))
 		}
@@ -99,7 +102,7 @@ func (s *FileSink) Reveal(committed []byte) ([][]byte, error) {
 		return nil, fmt.Errorf("the last commit names %q, which is not one of this partition's files", file.Path)
 	}
 	if err := atomicfile.Reveal(file.Hidden, file.Path); err != nil {
-		return nil, fmt.Errorf("finishing a committed file: %w", err)
+		return nil, fmt.Errorf("cannot finish a committed file (%w); mount its folder, or to go on without its rows create an empty file there and delete it afterwards", err)
 	}
 	if file.Hidden == s.sealed {
 		s.won()

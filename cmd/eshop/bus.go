@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -63,6 +63,14 @@ func (f busFlags) with(ctx context.Context, log zerolog.Logger, use func(*bus.Bu
 	return use(connection)
 }
 
+// withExisting is with for a command that only looks: a mistyped store must not pass for an empty one.
+func (f busFlags) withExisting(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
+	if _, err := os.Stat(f.Store); f.NATS == "" && err != nil {
+		return fmt.Errorf("there is no store at %s; pass --store or --nats", f.Store)
+	}
+	return f.with(ctx, log, use)
+}
+
 // workerFlags are for the stages that run on the bus.
 type workerFlags struct {
 	busFlags
@@ -77,13 +85,18 @@ func (f workerFlags) Validate() error {
 	return nil
 }
 
-// outcome is a worker's exit status. Ctrl-C is how one that is not draining is meant to stop.
-func (f workerFlags) outcome(counts stage.Counts, err error) error {
-	if !f.Drain && (errors.Is(err, cli.ErrInterrupted) || errors.Is(err, context.Canceled)) {
-		err = nil
+// work is with for a worker. Ctrl-C is how one that is not draining is meant to stop.
+func (f workerFlags) work(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
+	if err := f.with(ctx, log, use); f.Drain || !cli.IsInterruption(err) {
+		return err
 	}
-	if err == nil && counts.Broken > 0 {
-		return fmt.Errorf("broken messages set aside: %d; all others are handled, and 'eshop tail rejects --all' has the reasons", counts.Broken)
+	return nil
+}
+
+// outcome makes broken messages a failure, once all the others are handled.
+func outcome(counts stage.Counts, err error) error {
+	if counts.Broken > 0 && (err == nil || cli.IsInterruption(err)) {
+		return fmt.Errorf("broken messages set aside: %d; 'eshop tail rejects --all' has the reasons", counts.Broken)
 	}
 	return err
 }

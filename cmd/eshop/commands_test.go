@@ -147,6 +147,8 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		"predict --in good.csv":                          "--in and --out go together",
 		"ingest good.csv --nats " + url:                  "cannot reach a NATS server at " + url,
 		"ingest good.csv --namespace a.b":                `namespace "a.b"`,
+		"process --drain --labels machine --out x":       "--labels needs --in",
+		"tail triggers --all --store stroe":              "there is no store at stroe",
 		"simulate --ues 0":                               "number of UEs",
 		"simulate --out feed.xlsx":                       "must end in",
 		"simulate --config typo.yaml":                    `"nast" is neither`,

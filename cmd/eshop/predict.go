@@ -6,6 +6,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
@@ -24,7 +25,10 @@ type predictCommand struct {
 	workerFlags
 }
 
-func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger) error {
+func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	if err := c.Feed.check(typed); err != nil {
+		return err
+	}
 	if (len(c.Feed.In) == 0) != (c.Out == "") {
 		return errors.New("--in and --out go together; with neither, triggers go onto the bus")
 	}
@@ -33,7 +37,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	if len(c.Feed.In) == 0 {
-		return c.with(ctx, log, func(connection *bus.Bus) error {
+		return c.work(ctx, log, func(connection *bus.Bus) error {
 			return c.onBus(ctx, log, connection, judge, func(predictor.Output) {})
 		})
 	}
@@ -91,7 +95,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	if err == nil || ctx.Err() != nil {
 		log.Info().Msgf("%s; published %d triggers", describe(counts), counts.Published)
 	}
-	return c.outcome(counts, err)
+	return outcome(counts, err)
 }
 
 func decider(judge predictor.Judge) string {

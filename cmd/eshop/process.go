@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
@@ -21,6 +23,16 @@ import (
 type inFlags struct {
 	In []string `type:"files" placeholder:"FEED" help:"Read these Parquet, CSV or JSON Lines files."`
 	feedFlags
+}
+
+// check refuses flags that would be ignored: on the bus, the producer's settings travel with the reports.
+func (f inFlags) check(typed *kong.Context) error {
+	for _, step := range typed.Path {
+		if flag := step.Flag; len(f.In) == 0 && flag != nil && !step.Resolved && flag.Group != nil && flag.Group.Key == "Feed" {
+			return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest'", flag.Name)
+		}
+	}
+	return nil
 }
 
 type countdownFlag struct {
@@ -41,12 +53,12 @@ type processCommand struct {
 	workerFlags
 }
 
-func (c *processCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	if err := c.check(); err != nil {
+func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	if err := cmp.Or(c.check(), c.Feed.check(typed)); err != nil {
 		return err
 	}
 	if len(c.Feed.In) == 0 {
-		return c.with(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection) })
+		return c.work(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection) })
 	}
 	source, err := c.Feed.open(ctx, log, c.Feed.In)
 	if err != nil {
@@ -66,7 +78,7 @@ func nameFor(paths []string) string {
 		absolute, _ := filepath.Abs(path) // if there is no working directory, opening the file has failed
 		hash.Write([]byte(absolute + "\x00"))
 	}
-	return fmt.Sprintf("feed.%.6x.parquet", hash.Sum(nil))
+	return processors.FeedFile(fmt.Sprintf("%.6x", hash.Sum(nil)))
 }
 
 func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus) error {
@@ -75,7 +87,7 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	counts, err := bus.Run(ctx, connection, bus.Worker[[]schemas.Row]{
 		Name: "processor", Topic: schemas.Datasets, Checkpoint: c.Checkpoint, Drain: c.Drain,
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
-			sink, err := processors.NewFileSink(c.Out, connection.Namespace, partition, func(file processors.Summary) {
+			sink, err := processors.NewFileSink(c.Out, connection.ID(), partition, func(file processors.Summary) {
 				lock.Lock()
 				defer lock.Unlock()
 				total.Rows, total.Labelled, total.Handovers = total.Rows+file.Rows, total.Labelled+file.Labelled, total.Handovers+file.Handovers
@@ -86,7 +98,10 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	if total.Counts = counts; err == nil || ctx.Err() != nil {
 		c.report(log, total)
 	}
-	return c.outcome(counts, err)
+	if err == nil && counts == (stage.Counts{}) {
+		log.Info().Msgf("namespace %s has no reports that a processor has not committed already", connection.Namespace)
+	}
+	return outcome(counts, err)
 }
 
 func (c *processCommand) report(log zerolog.Logger, summary processors.Summary) {

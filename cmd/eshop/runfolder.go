@@ -1,12 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 
+	"eshop/internal/atomicfile"
 	"eshop/processors/dataset"
 )
 
@@ -17,9 +22,10 @@ const (
 	modelFile   = "model.safetensors"
 	scoresFile  = "scores.json"
 
-	// markerFile says that those names are an earlier run's, and so may be replaced. It is also the lock.
+	// markerFile lists what the last run made, which alone may be replaced.
 	markerFile    = ".eshop-run"
-	workingFolder = ".unfinished"
+	lockFile      = ".eshop-run.lock"
+	workingFolder = ".eshop-unfinished"
 )
 
 var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, scoresFile}
@@ -31,24 +37,16 @@ type runFolder struct {
 }
 
 func beginRun(root string) (*runFolder, error) {
-	marker := filepath.Join(root, markerFile)
-	if _, err := os.Stat(marker); err != nil {
-		for _, name := range append([]string{workingFolder}, runOutputs...) {
-			if _, err := os.Lstat(filepath.Join(root, name)); err == nil {
-				return nil, fmt.Errorf("%s already has %q, which 'eshop run' did not make and would replace; choose another --out", root, name)
-			}
-		}
-	}
 	if err := os.MkdirAll(root, 0o777); err != nil {
 		return nil, err
 	}
-	folder := &runFolder{root, flock.New(marker)}
+	folder := &runFolder{root, flock.New(filepath.Join(root, lockFile))}
 	if locked, err := folder.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
 		return nil, fmt.Errorf("another 'eshop run' is using %s", root)
 	}
-	if err := os.RemoveAll(folder.path("")); err != nil {
+	if err := cmp.Or(folder.checkOwnership(), os.RemoveAll(folder.path(""))); err != nil {
 		folder.close()
 		return nil, err
 	}
@@ -57,7 +55,46 @@ func beginRun(root string) (*runFolder, error) {
 
 func (f *runFolder) path(name string) string { return filepath.Join(f.root, workingFolder, name) }
 
+// inventory describes every file that a commit under root would replace, one a line. The broker's
+// store changes whenever it is opened, so it counts as a whole.
+func inventory(root string) (lines []string) {
+	for _, name := range runOutputs {
+		_ = filepath.Walk(filepath.Join(root, name), func(path string, info fs.FileInfo, err error) error {
+			relative, _ := filepath.Rel(root, path)
+			switch {
+			case err != nil: // there is no such output
+			case info.IsDir() && name == storeFolder:
+				lines = append(lines, relative)
+				return filepath.SkipDir
+			case !info.IsDir():
+				lines = append(lines, fmt.Sprintf("%s (%d bytes)", relative, info.Size()))
+			}
+			return nil
+		})
+	}
+	return lines
+}
+
+func (f *runFolder) checkOwnership() error {
+	marker, _ := os.ReadFile(filepath.Join(f.root, markerFile)) // without one, nothing is ours
+	made := strings.Split(string(marker), "\n")
+	for _, line := range inventory(f.root) {
+		if !slices.Contains(made, line) {
+			return fmt.Errorf("%s holds %s, which 'eshop run' did not make and would replace; choose another --out", f.root, line)
+		}
+	}
+	return nil
+}
+
 func (f *runFolder) commit() error {
+	if err := f.checkOwnership(); err != nil {
+		return err
+	}
+	// Both runs' files are listed, in case the moves are cut short.
+	marker := strings.Join(slices.Concat(inventory(f.root), inventory(f.path(""))), "\n")
+	if err := atomicfile.Write(filepath.Join(f.root, markerFile), []byte(marker)); err != nil {
+		return err
+	}
 	for _, name := range runOutputs {
 		if err := os.RemoveAll(filepath.Join(f.root, name)); err != nil {
 			return err

@@ -20,7 +20,7 @@ type tailCommand struct {
 }
 
 func (c *tailCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.with(ctx, log, func(connection *bus.Bus) error {
+	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
 		output, broken := bufio.NewWriter(os.Stdout), 0
 		encoder := json.NewEncoder(output)
 		encoder.SetEscapeHTML(false)

@@ -48,9 +48,10 @@ func TestRun(t *testing.T) {
 	require.Contains(t, log, "eshop: too little data to train on")
 	require.FileExists(t, s.path("out/model.safetensors"), "a failed run leaves the last one's results")
 
-	require.NoError(t, os.Mkdir(s.path("data"), 0o700))
-	_, log, _ = s.try("run --out .")
-	require.Contains(t, log, `already has "data"`)
+	s.write("out/data/notes.txt", "mine")
+	_, log, _ = s.try(small)
+	require.Contains(t, log, "holds data/notes.txt (4 bytes), which 'eshop run' did not make")
+	require.FileExists(t, s.path("out/data/notes.txt"))
 }
 
 func TestTheTrainersErrorsAreOneLine(t *testing.T) {

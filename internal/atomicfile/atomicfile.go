@@ -47,6 +47,10 @@ func (f *File) Seal() error {
 	if err := f.Close(); err != nil {
 		return err
 	}
+	// Writing to a file that somebody has deleted succeeds.
+	if _, err := os.Stat(f.Name()); err != nil {
+		return fmt.Errorf("an unfinished file was removed: %w", err)
+	}
 	return syncFolder(f.Path)
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -67,6 +68,11 @@ func Connect(ctx context.Context, url string, namespace schemas.Namespace, log z
 
 // credentials matches the user and password, or the token, in a URL.
 var credentials = regexp.MustCompile(`[^\s/"]+@`)
+
+// ID tells this namespace from one of the same name in another store. It is safe in a file name.
+func (b *Bus) ID() string {
+	return string(b.Namespace) + "." + strconv.FormatInt(b.streams[schemas.Commits].CachedInfo().Created.UnixMicro(), 36)
+}
 
 // Close ends the connection.
 func (b *Bus) Close() { b.conn.Close() }

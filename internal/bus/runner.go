@@ -33,16 +33,19 @@ type Worker[O any] struct {
 // Run works on every partition until it has drained or ctx ends, and commits before it returns.
 // It counts what this worker committed.
 func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (stage.Counts, error) {
-	group, ctx := errgroup.WithContext(ctx)
+	group, working := errgroup.WithContext(ctx)
 	var partitions [schemas.Partitions]partition[O]
 	for number := range partitions {
 		partitions[number] = partition[O]{Worker: worker, bus: bus, number: number}
-		group.Go(func() error { return partitions[number].run(ctx) })
+		group.Go(func() error { return partitions[number].run(working) })
 	}
 	err := group.Wait()
 	var total stage.Counts
 	for i := range partitions {
 		total.Add(partitions[i].committed)
+		if err == nil && partitions[i].stopped {
+			err = context.Cause(ctx)
+		}
 	}
 	return total, err
 }
@@ -55,6 +58,7 @@ type partition[O any] struct {
 	end       uint64 // the input to stop at
 	committed stage.Counts
 	warned    bool // of late records
+	stopped   bool // by its context, before its end
 }
 
 func (p *partition[O]) input() string { return p.bus.Namespace.Subject(schemas.Reports, p.number) }
@@ -68,10 +72,12 @@ func (p *partition[O]) run(ctx context.Context) error {
 				continue
 			}
 		}
-		if err != nil && !errors.Is(err, ctx.Err()) && !errors.Is(err, context.Cause(ctx)) {
-			return fmt.Errorf("partition %d: %w", p.number, err)
+		// Being stopped is no error here, or it would hide another partition's failed last commit.
+		p.stopped = err != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
+		if err == nil || p.stopped {
+			return nil
 		}
-		return err
+		return fmt.Errorf("partition %d: %w", p.number, err)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -41,6 +42,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
+	t.Parallel()
 	r := &rig{T: t, store: t.TempDir(), folder: t.TempDir(), drives: fixture.Drives(t, 10, 10*time.Second)}
 	r.start(bus.AnyPort)
 	t.Cleanup(func() { r.broker.Close() })
@@ -69,7 +71,7 @@ func (r *rig) processor() bus.Worker[[]schemas.Row] {
 	return bus.Worker[[]schemas.Row]{
 		Name: "processor", Topic: schemas.Datasets, Checkpoint: time.Hour, Drain: true,
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
-			sink, err := processors.NewFileSink(r.folder, r.Namespace, partition, func(processors.Summary) {})
+			sink, err := processors.NewFileSink(r.folder, r.ID(), partition, func(processors.Summary) {})
 			return labels.New(time.Minute), sink, err
 		},
 	}
@@ -289,12 +291,20 @@ func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
 	r.requireExactlyOnce()
 }
 
-func TestFiniteJobsGiveUpOnASilentServer(t *testing.T) {
+func TestAProducerGivesUpOnASilentServer(t *testing.T) {
 	r := newRig(t)
 	r.Patience = 50 * time.Millisecond
 	r.broker.Close()
 	_, err := producers.Publish(t.Context(), fixture.Batches{r.drives}, r.Bus)
 	require.EqualError(t, err, "the NATS server has not answered for 50ms")
+}
+
+func TestADrainGivesUpOnASilentServer(t *testing.T) {
+	r := newRig(t)
+	r.publish(r.drives.Records)
+	r.Patience = 50 * time.Millisecond
+	_, err := bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "sealed", func() error { r.broker.Close(); return nil })))
+	require.ErrorContains(t, err, "the NATS server has not answered for 50ms")
 }
 
 func TestBrokenAndLateMessagesAreSetAside(t *testing.T) {
@@ -341,11 +351,35 @@ func TestOutputLargerThanAMessageIsCommitted(t *testing.T) {
 	r.requireExactlyOnce()
 }
 
+func TestAFailedLastCommitIsReportedAndLosesNothing(t *testing.T) {
+	r := newRig(t)
+	r.drives = fixture.Drives(t, 1, 20*time.Second)
+	r.publish(r.drives.Records)
+	ctx, interrupt := context.WithCancel(t.Context())
+	worker := hooked(r.processor(), false, nth(4, "added", func() error {
+		interrupt()
+		return os.RemoveAll(r.folder)
+	}))
+	worker.Drain = false
+	_, err := bus.Run(ctx, r.Bus, worker)
+	require.ErrorContains(t, err, "an unfinished file was removed")
+	r.drain()
+	r.requireExactlyOnce()
+}
+
 func TestAnnouncedFilesMayBeMovedAway(t *testing.T) {
 	r := newRig(t)
 	r.publish(r.drives.Records)
 	r.drain()
 	require.NoError(t, os.RemoveAll(r.folder))
+	client, err := nats.Connect(r.broker.URL())
+	require.NoError(t, err)
+	defer client.Close()
+	js, err := jetstream.New(client)
+	require.NoError(t, err)
+	announcements, err := js.Stream(t.Context(), r.Namespace.Stream(schemas.Datasets))
+	require.NoError(t, err)
+	require.NoError(t, announcements.Purge(t.Context()))
 	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Zero(t, counts)

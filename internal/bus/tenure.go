@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -10,6 +11,8 @@ import (
 	"eshop/internal/stage"
 	"eshop/schemas"
 )
+
+var errUncommitted = errors.New("stopped while the NATS server was not answering; the next worker will redo what was not committed")
 
 // tenure is a worker's time on a partition, from one recovery to the next.
 //
@@ -53,7 +56,9 @@ func (t *tenure[O]) work(ctx context.Context) error {
 			return err
 		}
 		if t.position >= t.fence.Input && t.position > t.fence.SnapshotInput {
-			if err := t.commit(steady, true); err != nil {
+			if err := t.commit(steady, true); isPassing(err) && ctx.Err() != nil {
+				return errUncommitted
+			} else if err != nil {
 				return err
 			}
 		}
@@ -164,7 +169,11 @@ func (t *tenure[O]) commit(ctx context.Context, checkpoint bool) error {
 	}
 	t.committed.Add(t.uncommitted)
 	t.uncommitted = stage.Counts{}
-	return t.deliver(ctx, receipt, 0)
+	if err := t.deliver(ctx, receipt, 0); err != nil || !checkpoint || len(receipt) == 0 {
+		return err
+	}
+	// With the receipt gone, users are free to move the files and to purge the announcements.
+	return t.fence.advance(ctx, t.position, nil, nil)
 }
 
 // deliveryID is each delivered message's id: its commit's revision, its number, and how many the

@@ -29,6 +29,11 @@ const (
 // ErrInterrupted is the cause of a command's context ending on Ctrl-C or SIGTERM.
 var ErrInterrupted = errors.New("interrupted")
 
+// IsInterruption reports whether err says no more than that the command was told to stop.
+func IsInterruption(err error) bool {
+	return errors.Is(err, ErrInterrupted) || errors.Is(err, context.Canceled)
+}
+
 // Reported is the exit code of a child process that has already printed its error.
 type Reported int
 
@@ -56,7 +61,7 @@ func Main(grammar any, options ...kong.Option) int {
 		return 0
 	case errors.As(err, &reported):
 		return int(reported)
-	case ctx.Err() != nil && (errors.Is(err, ErrInterrupted) || errors.Is(err, context.Canceled)):
+	case ctx.Err() != nil && IsInterruption(err):
 		return fail(ErrInterrupted, exitInterrupted)
 	default:
 		return fail(err, exitFailure)

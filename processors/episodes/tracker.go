@@ -1,6 +1,7 @@
 package episodes
 
 import (
+	"slices"
 	"time"
 
 	"eshop/processors/events"
@@ -13,6 +14,10 @@ const (
 	shortestGap  = time.Second
 	firstGap     = 30 * time.Second // while the interval is still unknown
 )
+
+// repeatWindow is how soon an A3 report for the same cell counts as the UE repeating itself
+// (reportAmount, TS 38.331 clause 5.5.5.1), and not as a new attempt.
+const repeatWindow = 1100 * time.Millisecond
 
 // never is earlier than any valid time.
 const never schemas.Time = -1
@@ -37,6 +42,10 @@ type Tracker struct {
 	Serving                  string
 	Last, LastReport, LastA3 schemas.Time
 	Machine                  events.A3
+	// Previous is the cell before Serving.
+	Previous string
+	// Awaited is the last A3 report, until a report shows that the UE has left its cell.
+	Awaited Handover
 }
 
 // Handover is a handover and the cell that it leaves.
@@ -73,15 +82,14 @@ func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (
 	}
 	switch record.Kind {
 	case schemas.KindA3:
-		t.LastA3 = record.Time
-		if labelling.Source == schemas.FromA3 {
-			t.serve(record.Serving)
-			found, ok = reported(record.Target), true
-			t.serve(record.Target) // until a report says otherwise
+		sinceLast := record.Time.Sub(t.LastA3)
+		if t.LastA3 = record.Time; labelling.Source == schemas.FromA3 {
+			found, ok = t.event(reported(record.Target), record.Serving), record.Target != t.Awaited.Target || sinceLast > repeatWindow
+			t.Awaited = found
 		}
 	case schemas.KindHandover:
-		found, ok = reported(record.Target), t.isChange(record.Target, labelling)
-		t.serve(record.Target)
+		ok = labelling.Source == schemas.FromServing && record.Target != t.Serving && record.Target != t.Awaited.Target
+		found, t.Awaited = t.event(reported(record.Target), record.Serving), Handover{}
 	default:
 		if labelling.Source == schemas.FromMachine {
 			// Strictly earlier: a timer that ends at this very report waits for its measurements.
@@ -94,8 +102,22 @@ func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (
 	return found, ok
 }
 
+// event moves the UE to the target, until a report says otherwise, and finds the cell that it leaves.
+func (t *Tracker) event(handover Handover, stated string) Handover {
+	if stated != "" && stated != handover.Target && t.Serving != "" {
+		handover.From = stated
+	}
+	if handover.From == handover.Target { // with coarse times, the new cell's first report comes first
+		handover.From = t.Previous
+	}
+	t.serve(handover.Target)
+	return handover
+}
+
+// isChange reports whether the cell shows a handover that no A3 report has told of.
 func (t *Tracker) isChange(cell string, labelling schemas.Labelling) bool {
-	return labelling.Source == schemas.FromServing && t.Serving != "" && cell != "" && cell != t.Serving
+	return labelling.Source == schemas.FromServing && t.Serving != "" &&
+		!slices.Contains([]string{"", t.Serving, t.Awaited.From, t.Awaited.Target}, cell)
 }
 
 func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
@@ -104,6 +126,9 @@ func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
 	}
 	t.LastReport = report.Time
 	t.serve(report.Serving)
+	if report.Serving != "" && report.Serving != t.Awaited.From {
+		t.Awaited = Handover{}
+	}
 	// A UE starts in its best cell. Where changes are the labels, a wrong guess would become one.
 	if t.Serving == "" && labelling.Source != schemas.FromServing && len(report.Cells) > 0 {
 		t.serve(events.Strongest(report.Cells, "").ID)
@@ -121,7 +146,7 @@ func (t *Tracker) expire(now schemas.Time) (Handover, bool) {
 }
 
 func (t *Tracker) serve(cell string) {
-	if cell != "" {
-		t.Serving = cell
+	if cell != "" && cell != t.Serving {
+		t.Previous, t.Serving = t.Serving, cell
 	}
 }

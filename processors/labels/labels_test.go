@@ -71,6 +71,19 @@ func TestLabels(t *testing.T) {
 			fixture.Batch(schemas.FromMachine, report(0, "a", -80, -75), report(40, "a", -80, -75)),
 			[]string{"0 a: 0 b", "40 a: NULL!"},
 		},
+		"an A3 row at the instant of the new cell's first report": {
+			fixture.Batch(schemas.FromA3, report(0, "a"), report(100, "b"), a3(100, "b"), report(200, "b")),
+			[]string{"0 a: 0.06 b", "100 b: NULL!", "200 b: NULL"},
+		},
+		"a repeated A3 report is one handover, a later attempt another": {
+			fixture.Batch(schemas.FromA3, report(0, "a"), a3(50, "b"), report(200, "a"), a3(290, "b"), report(400, "b"),
+				a3(500, "c"), report(900, "b"), report(1800, "b"), a3(1900, "c")),
+			[]string{"0 a: 0.01 b!", "200 a: NULL", "400 b: 0.06 c!", "900 b: 0.96 c", "1800 b: 0.06 c!"},
+		},
+		"handover rows without a serving column": {
+			fixture.Batch(schemas.FromServing, report(0, ""), fixture.Event(schemas.KindHandover, "u", 540, "b"), report(1000, "")),
+			[]string{"0 : 0.5 b!", "1000 b: NULL"},
+		},
 		"a gap cuts the countdown, and hides a change of cell": {
 			fixture.Batch(schemas.FromServing, report(0, "a"), report(40, "a"), report(1080, "b"), report(1120, "b"), report(1160, "c")),
 			[]string{"0 a: NULL", "40 a: NULL", "1080 b: 0.04 c", "1120 b: 0 c!", "1160 c: NULL"},
@@ -86,6 +99,19 @@ func TestLabels(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { require.Equal(t, c.want, label(t, 2*time.Second, c.batch)) })
 	}
+}
+
+func TestAnA3ReportExplainsTheChangeInTheNextFile(t *testing.T) {
+	labeller := labels.New(time.Minute)
+	first, _ := labeller.Handle(fixture.Batch(schemas.FromA3, report(0, "a"), a3(50, "b")))
+	rest, _ := labeller.Handle(fixture.Batch(schemas.FromServing, report(80, "a"), report(120, "b"), report(160, "a"), fixture.Event(schemas.KindClose, "u", 160, "")))
+	var targets []string
+	for _, row := range append(first, rest...) {
+		for _, handover := range row.Handovers {
+			targets = append(targets, handover.Target)
+		}
+	}
+	require.Equal(t, []string{"b", "a"}, targets)
 }
 
 func TestTheStreamCanSetTheGap(t *testing.T) {

@@ -3,6 +3,7 @@ package feed
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ type csvRows struct {
 	reader  *csv.Reader
 	names   []string
 	skipped int // lines up to and including the header
+	note    int // the line at which the footer began
 }
 
 // newCSVRows takes as the header the first line with the time column, or failing that, for the
@@ -76,18 +78,32 @@ func (r *csvRows) next() ([]string, int, error) {
 				filled, last = filled+1, i
 			}
 		}
-		if filled == 0 || isNote(fields, filled) || len(fields) >= len(r.names) && slices.Equal(fields[:len(r.names)], r.names) {
+		if filled == 1 && strings.HasPrefix(fields[0], "#") {
 			continue
 		}
-		line, _ := r.reader.FieldPos(0)
-		if len(fields) < len(r.names) || last >= len(r.names) {
-			return nil, r.skipped + line, fmt.Errorf("%d fields, but the header has %d", len(fields), len(r.names))
+		if isNote(fields, filled) {
+			r.note = cmp.Or(r.note, r.line())
+			continue
 		}
-		return fields, r.skipped + line, nil
+		if filled == 0 || len(fields) >= len(r.names) && slices.Equal(fields[:len(r.names)], r.names) {
+			continue
+		}
+		if r.note > 0 {
+			return nil, r.note, errors.New("one field only, in the midst of the table; start a remark with #")
+		}
+		if len(fields) < len(r.names) || last >= len(r.names) {
+			return nil, r.line(), fmt.Errorf("%d fields, but the header has %d", len(fields), len(r.names))
+		}
+		return fields, r.line(), nil
 	}
 }
 
-// isNote recognises a footer or a remark: words alone in the first field. One number there is a row cut short.
+func (r *csvRows) line() int {
+	line, _ := r.reader.FieldPos(0)
+	return r.skipped + line
+}
+
+// isNote recognises a footer: words alone in the first field. One number there is a row cut short.
 func isNote(fields []string, filled int) bool {
 	return filled == 1 && fields[0] != "" && !unicode.IsDigit(rune(fields[0][0]))
 }

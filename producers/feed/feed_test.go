@@ -72,7 +72,7 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 		"byte-order mark and CRLF":     "\ufeff" + edit("\n", "\r\n"),
 		"header in other case":         edit("time,ue", " Time , UE", "rsrp", "RSRP", "A3", "a3"),
 		"spaces and quotes":            edit(",u,", `, "u", `),
-		"title, empty rows and footer": "Drive 7, \"north\" loop\n\n" + edit("A3\n", "A3\n\n,,,,,,\n") + "Exported by hand\n",
+		"title, empty rows and footer": "Drive 7, \"north\" loop\n\n" + edit("A3\n", "A3\n\n,,,,,,\n# tunnel\n") + "Exported by hand\n",
 		"trailing separators":          edit("\n", ",\n"),
 		"header repeated":              edit("A3\n", "A3\ntime,ue,serving,cell,beam,rsrp,event\n"),
 		"a row repeated":               clean + "2026-01-01T00:00:00.04Z,u,b,b,,-75,\n",
@@ -112,6 +112,7 @@ func TestBadTablesNameTheirFault(t *testing.T) {
 		"line 6: 6 fields, but the header has 7":         strings.TrimSuffix(clean, "5,\n"),
 		`line 6: column "ue": no value`:                  edit("Z,u,b", "Z,,b"),
 		`line 6: UE "u" goes back in time`:               edit("2026-01-01T00:00:00.04Z", "2025-01-01T00:00:00Z"),
+		"line 4: one field only":                         edit("A3\n", "A3\nu\n"),
 		"two serving cells":                              edit("u,a,a,3", "u,b,a,3"),
 		"no report measures its serving cell":            edit(",u,a,", ",u,A,", ",u,b,", ",u,B,"),
 		"is ambiguous; set --time-format day-first":      withTimes("02/01/2026 00:00:00", "02/01/2026 00:00:01"),
@@ -194,6 +195,20 @@ func TestParquetOfOtherTypes(t *testing.T) {
 	require.Equal(t, schemas.Record{
 		Kind: schemas.KindReport, UE: "4000000000", Time: fixture.At(0), Serving: "101", Cells: []schemas.Cell{{ID: "7", RSRP: -80.5}, {ID: "101", RSRP: -70}},
 	}, mustRead(t, feed.LongTable(), path).Records[0])
+}
+
+func TestParquetIDsKeepEveryDigit(t *testing.T) {
+	type row struct {
+		Time int64    `parquet:"time,time(microsecond)"`
+		UE   uint64   `parquet:"ue"`
+		Cell [16]byte `parquet:"cell,uuid"`
+		RSRP [9]byte  `parquet:"rsrp,decimal(1:20)"`
+	}
+	path, level := filepath.Join(t.TempDir(), "feed.parquet"), [9]byte{255, 255, 255, 255, 255, 255, 255, 0xfc, 0xdb}
+	require.NoError(t, parquet.WriteFile(path, []row{{86_399e6, 1<<64 - 1, [16]byte{}, level}, {1e6, 1<<64 - 1, [16]byte{0: 0xab, 15: 1}, level}}))
+	require.Equal(t, schemas.Record{
+		Kind: schemas.KindReport, UE: "18446744073709551615", Time: 86_401e6, Cells: []schemas.Cell{{ID: "ab000000-0000-0000-0000-000000000001", RSRP: -80.5}},
+	}, mustRead(t, feed.LongTable(), path).Records[1])
 }
 
 func mapping(t *testing.T, name string) *feed.Mapping {

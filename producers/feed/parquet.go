@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -134,13 +136,18 @@ func spread[T any](values []T, defined []byte, null T) []T {
 func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat.LogicalTypeValue) ([]T, error) {
 	data := page.Data()
 	integer := d.integers(logical)
-	switch kind := page.Type().Kind(); kind {
+	sized, _ := logical.(*parquetformat.IntType)
+	unsigned := sized != nil && !sized.IsSigned
+	switch page.Type().Kind() {
 	case parquet.Int32:
-		if sized, ok := logical.(*parquetformat.IntType); ok && !sized.IsSigned {
+		if unsigned {
 			return convert(to, data.Int32(), func(value int32) (T, error) { return integer(int64(uint32(value))) })
 		}
 		return convert(to, data.Int32(), func(value int32) (T, error) { return integer(int64(value)) })
 	case parquet.Int64:
+		if unsigned {
+			return convert(to, data.Int64(), func(value int64) (T, error) { return d.fromText(strconv.FormatUint(uint64(value), 10)) })
+		}
 		return convert(to, data.Int64(), integer)
 	case parquet.Float:
 		return convert(to, data.Float(), func(value float32) (T, error) { return d.fromFloat(float64(value), 32) })
@@ -159,31 +166,35 @@ func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat
 			to, start = append(to, value), end
 		}
 		return to, nil
-	default:
-		if _, ok := logical.(*parquetformat.DecimalType); ok && kind == parquet.FixedLenByteArray {
-			bytes, size := data.FixedLenByteArray()
-			return d.decodeDecimals(to, bytes, size, integer)
+	case parquet.FixedLenByteArray:
+		bytes, size := data.FixedLenByteArray()
+		if spell := spelling(logical); spell != nil && size > 0 {
+			return convert(to, chunks(bytes, size), func(value string) (T, error) { return d.fromText(spell(value)) })
 		}
-		return nil, fmt.Errorf("values of type %s cannot be read; store them as text or numbers", page.Type())
+	default:
 	}
+	return nil, fmt.Errorf("values of type %s cannot be read; store them as text or numbers", page.Type())
 }
 
 // integers reads whole numbers as the column's annotation says: times, decimals, or just that.
 func (d *decoder[T]) integers(logical parquetformat.LogicalTypeValue) func(int64) (T, error) {
-	times := func(unit parquetformat.TimeUnit) func(int64) (T, error) {
+	times := func(unit parquetformat.TimeUnit, from func(schemas.Time) (T, error)) func(int64) (T, error) {
 		switch unit.Value.(type) {
 		case *parquetformat.MilliSeconds:
-			return func(value int64) (T, error) { return d.fromTime(schemas.Time(min(value, math.MaxInt64/1000) * 1000)) }
+			return func(value int64) (T, error) { return from(schemas.Time(min(value, math.MaxInt64/1000) * 1000)) }
 		case *parquetformat.NanoSeconds:
-			return func(value int64) (T, error) { return d.fromTime(schemas.Time(value / 1000)) }
+			return func(value int64) (T, error) { return from(schemas.Time(value / 1000)) }
 		}
-		return func(value int64) (T, error) { return d.fromTime(schemas.Time(value)) }
+		return func(value int64) (T, error) { return from(schemas.Time(value)) }
 	}
 	switch logical := logical.(type) {
 	case *parquetformat.TimestampType:
-		return times(logical.Unit)
+		return times(logical.Unit, d.fromTime)
 	case *parquetformat.TimeType:
-		return times(logical.Unit)
+		// As text, so that it passes midnight as it would in a CSV file.
+		return times(logical.Unit, func(ofDay schemas.Time) (T, error) {
+			return d.fromText(time.UnixMicro(int64(ofDay)).UTC().Format("15:04:05.000000"))
+		})
 	case *parquetformat.DecimalType:
 		if logical.Scale != 0 {
 			return func(value int64) (T, error) { return d.fromFloat(float64(value)/math.Pow10(int(logical.Scale)), 64) }
@@ -192,23 +203,33 @@ func (d *decoder[T]) integers(logical parquetformat.LogicalTypeValue) func(int64
 	return d.fromInteger
 }
 
-// decodeDecimals reads big-endian two's-complement numbers of size bytes each.
-func (d *decoder[T]) decodeDecimals(to []T, bytes []byte, size int, integer func(int64) (T, error)) ([]T, error) {
-	modulus, number := new(big.Int).Lsh(big.NewInt(1), uint(8*size)), new(big.Int)
-	for digits := range slices.Chunk(bytes, size) {
-		if number.SetBytes(digits); digits[0] >= 0x80 {
-			number.Sub(number, modulus)
+// spelling writes a fixed-length value as text, or is nil for a type that it does not know.
+func spelling(logical parquetformat.LogicalTypeValue) func(value string) string {
+	switch logical := logical.(type) {
+	case *parquetformat.UUIDType:
+		return func(id string) string {
+			return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 		}
-		if !number.IsInt64() {
-			return nil, errors.New("a decimal has more than 18 digits")
+	case *parquetformat.DecimalType: // big-endian two's complement
+		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(logical.Scale, 76))), nil)
+		return func(digits string) string {
+			number := new(big.Int).SetBytes([]byte(digits))
+			if digits[0] >= 0x80 {
+				number.Sub(number, new(big.Int).Lsh(big.NewInt(1), uint(8*len(digits))))
+			}
+			exact := new(big.Rat).SetFrac(number, unit)
+			decimals, _ := exact.FloatPrec()
+			return exact.FloatString(decimals)
 		}
-		value, err := integer(number.Int64())
-		if err != nil {
-			return nil, err
-		}
-		to = append(to, value)
 	}
-	return to, nil
+	return nil
+}
+
+func chunks(bytes []byte, size int) (values []string) {
+	for text := string(bytes); len(text) >= size; text = text[size:] {
+		values = append(values, text[:size])
+	}
+	return values
 }
 
 // sparkTime reads an INT96 timestamp: nanoseconds of the day, then the Julian day.

@@ -104,7 +104,7 @@ func remember[K comparable](convert func(K) (string, error), keep func(K) K) fun
 }
 
 // wholeNumber is how pandas and spreadsheets write the cell 101 in a column that has gaps.
-var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0+$`)
+var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0$`)
 
 // cellSpelling evens out what would make one cell look like two, or no cell like one.
 func cellSpelling(missing []string) func(string) string {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"eshop/schemas"
@@ -33,6 +34,11 @@ type Config struct {
 	HysteresisDB float32
 	// ByUE emits each UE's whole drive in turn. Otherwise each batch is one 10 ms tick of all UEs.
 	ByUE bool
+}
+
+// ueID differs between any two UEs that drive differently, so that runs can share a namespace.
+func (c Config) ueID(number int) string {
+	return fmt.Sprintf("%s-v%g-h%g-s%d-%04d", strings.TrimPrefix(c.Scenario, "paper-"), c.Speed, c.HysteresisDB, c.Seed, number)
 }
 
 // Simulator is a stage.Source.

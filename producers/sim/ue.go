@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -45,7 +44,7 @@ type ue struct {
 func (s *Simulator) newUE(number int) *ue {
 	random := rand.New(rand.NewPCG(s.config.Seed, uint64(number)))
 	u := &ue{
-		Simulator: s, id: fmt.Sprintf("ue-%d-%04d", s.config.Seed, number), random: random, phase: number % burstsPerReport,
+		Simulator: s, id: s.config.ueID(number), random: random, phase: number % burstsPerReport,
 		radius: innerRadius + (outerRadius-innerRadius)*random.Float64(), angle: 2 * math.Pi * random.Float64(),
 	}
 	u.turn = s.config.Speed * burstPeriod.Seconds() / u.radius * float64(1-2*random.IntN(2))

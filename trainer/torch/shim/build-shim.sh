@@ -7,6 +7,7 @@ set -euo pipefail
 torch=$1 libtch=$2 out=$3
 here=$(dirname "$(realpath "$0")")
 
+read -ra compiler <<<"${CXX:-g++}"
 libraries=(-ltorch -ltorch_cpu -lc10)
 [[ -e $torch/lib/libtorch_cuda.so ]] && libraries+=(-ltorch_cuda)
 
@@ -17,7 +18,7 @@ grep -q __cxx11 "$torch/lib/libc10.so" && abi=1
 mkdir -p "$(dirname "$out")"
 trap 'rm -f "$out.$$"' EXIT
 # -O0: the layer only forwards calls, and optimising it takes minutes.
-"${CXX:-g++}" -std=c++20 -O0 -w -fPIC -shared -s -D_GLIBCXX_USE_CXX11_ABI=$abi \
+"${compiler[@]}" -std=c++20 -O0 -w -fPIC -shared -s -D_GLIBCXX_USE_CXX11_ABI=$abi \
   -include "$here/compat.h" -I"$torch/include" -I"$torch/include/torch/csrc/api/include" \
   "$libtch/torch_api.cpp" -o "$out.$$" -Wl,-soname,libgotchshim.so \
   -L"$torch/lib" -Wl,-rpath,"$torch/lib" -Wl,--no-as-needed "${libraries[@]}"

@@ -8,4 +8,5 @@ for arg; do
     *) args+=("$arg") ;;
   esac
 done
-exec "${ESHOP_REAL_CXX:-g++}" "${args[@]}"
+read -ra compiler <<<"${ESHOP_REAL_CXX:-g++}"
+exec "${compiler[@]}" "${args[@]}"

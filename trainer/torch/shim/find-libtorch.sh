@@ -44,6 +44,9 @@ for conda in micromamba mamba conda; do
 done
 
 [[ $(uname -m) == x86_64 ]] || die "PyTorch has no download for $(uname -m); run 'pip install torch' or set LIBTORCH"
+for tool in curl unzip; do
+  command -v $tool >/dev/null || die "downloading it needs $tool; or run 'pip install torch', install micromamba, or set LIBTORCH"
+done
 url=https://download.pytorch.org/libtorch/$flavour/libtorch-shared-with-deps-$version%2B$flavour.zip
 echo "libtorch: downloading $url" >&2
 download=$(mktemp -d "$cache/download.XXXXXX")

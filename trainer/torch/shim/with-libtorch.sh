@@ -7,7 +7,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 cache=${ESHOP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/eshop}
 compiler=${CXX:-g++}
-command -v "$compiler" >/dev/null || { echo "the trainer needs a C++ compiler; $compiler is not installed" >&2; exit 1; }
+command -v "${compiler%% *}" >/dev/null || { echo "the trainer needs a C++ compiler; $compiler is not installed" >&2; exit 1; }
 mkdir -p "$cache"
 cache=$(realpath "$cache")
 
