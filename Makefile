@@ -1,16 +1,15 @@
 PREFIX ?= $(HOME)/.local
 WITH_LIBTORCH := trainer/torch/shim/with-libtorch.sh
 
-.PHONY: build demo test lint install generate clean bin/eshop bin/eshop-train
+.PHONY: build demo test lint install check-gpu generate clean bin/eshop bin/eshop-train
 
 build: bin/eshop bin/eshop-train
 
 demo: build
 	bin/eshop run --out out/demo
 
-# One package at a time: libtorch's threads spin while they wait, and crawl on shared cores.
 test:
-	$(WITH_LIBTORCH) go test -p 1 -tags libtorch $(TESTFLAGS) ./...
+	$(WITH_LIBTORCH) go test -tags libtorch $(TESTFLAGS) ./...
 
 lint:
 	go vet ./...
@@ -23,11 +22,14 @@ bin/eshop:
 # The trainer finds the shim in ../lib/eshop, and the shim finds libtorch where it was built against it.
 bin/eshop-train:
 	$(WITH_LIBTORCH) go build -tags libtorch -ldflags '-r $$ORIGIN/../lib/eshop' -o $@ ./cmd/eshop-train
-	$(WITH_LIBTORCH) sh -c 'install -D "$$ESHOP_SHIM" lib/eshop/libgotchshim.so'
+	$(WITH_LIBTORCH) trainer/torch/shim/stage.sh lib/eshop
 
 install: build
 	install -D -t "$(PREFIX)/bin" bin/eshop bin/eshop-train
-	install -D -t "$(PREFIX)/lib/eshop" lib/eshop/libgotchshim.so
+	$(WITH_LIBTORCH) trainer/torch/shim/stage.sh "$(PREFIX)/lib/eshop"
+
+check-gpu: build
+	lib/eshop/shim/check-gpu.sh
 
 # Needs protoc.
 generate:

@@ -13,12 +13,13 @@ import (
 var layers = [][]string{
 	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "producers/radio", "predictor/tcn"},
 	{"schemas"},
-	{"internal/stage", "processors/events", "processors/dataset", "producers/feed", "trainer/score"},
+	{"internal/stage", "internal/packed", "processors/events", "processors/dataset", "producers/feed"},
 	{"internal/bus", "producers", "producers/sim", "processors/episodes", "processors/features"},
 	{"processors/labels", "predictor/policy"},
-	{"processors", "predictor/model"},
-	{"predictor"},
-	{"trainer"},
+	{"processors", "predictor/model", "trainer/score", "trainer/corpus"},
+	{"predictor", "predictor/onnx", "internal/registry"},
+	{"trainer/evaluate"},
+	{"trainer", "internal/retrain"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
 	{"cmd/eshop", "cmd/eshop-train"},
 }
@@ -26,7 +27,7 @@ var layers = [][]string{
 // pure packages touch no bus, disk or network.
 var pure = []string{
 	"schemas", "schemas/wire", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
-	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "trainer/score",
+	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "trainer/score", "internal/packed",
 }
 
 // onlyImporters confines a dependency to the packages that own it.
@@ -34,7 +35,7 @@ var onlyImporters = map[string][]string{
 	"github.com/sugarme/gotch": {"trainer/torch"},
 	"github.com/nats-io":       {"internal/bus"},
 	"eshop/trainer/torch":      {"cmd/eshop-train"},
-	"eshop/internal/bus":       {"cmd/eshop"},
+	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain"},
 	"eshop/internal/fixture":   nil,
 }
 

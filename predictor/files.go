@@ -11,32 +11,39 @@ import (
 	"eshop/internal/stage"
 	"eshop/predictor/model"
 	"eshop/processors/dataset"
+	"eshop/schemas"
 )
 
 // LoadModel reads a model file.
 func LoadModel(path string) (*model.Model, error) {
+	loaded, _, err := ReadModel(path)
+	return loaded, err
+}
+
+// ReadModel is LoadModel, and returns the file's bytes too.
+func ReadModel(path string) (*model.Model, []byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, model.MaxFileBytes))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	loaded, err := model.Unmarshal(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return loaded, nil
+	return loaded, data, nil
 }
 
-// WriteResults writes an output into the folder's predictions and triggers files.
+// WriteResults writes an output into the folder's files.
 func WriteResults(folder string, output Output) error {
 	return withResults(folder, func(write func(Output) error) error { return write(output) })
 }
 
-// withResults reveals the two files only if fill succeeds.
+// withResults reveals the files only if fill succeeds.
 func withResults(folder string, fill func(write func(Output) error) error) error {
 	predictions, err := dataset.CreatePredictions(filepath.Join(folder, dataset.PredictionsFile))
 	if err != nil {
@@ -48,16 +55,18 @@ func withResults(folder string, fill func(write func(Output) error) error) error
 		return err
 	}
 	defer triggers.Abort()
+	preparations, err := dataset.CreatePreparations(filepath.Join(folder, dataset.PreparationsFile))
+	if err != nil {
+		return err
+	}
+	defer preparations.Abort()
 	err = fill(func(output Output) error {
-		return cmp.Or(predictions.Write(output.Predictions), triggers.Write(output.Triggers))
+		return cmp.Or(predictions.Write(output.Predictions), triggers.Write(output.Triggers), preparations.Write(output.Preparations))
 	})
 	if err != nil {
 		return err
 	}
-	if err := predictions.Commit(); err != nil {
-		return err
-	}
-	return triggers.Commit()
+	return cmp.Or(predictions.Commit(), triggers.Commit(), preparations.Commit())
 }
 
 // Summary is what a run of the predictor has made.
@@ -65,18 +74,27 @@ type Summary struct {
 	stage.Counts
 	Triggers int
 	Unfit    Unfit
+	Outcomes map[schemas.Outcome]int
 }
 
 // Count adds an output.
 func (s *Summary) Count(output Output) {
 	s.Triggers += len(output.Triggers)
 	s.Unfit.Add(output.Unfit)
+	if s.Outcomes == nil {
+		s.Outcomes = map[schemas.Outcome]int{}
+	}
+	for _, preparation := range output.Preparations {
+		s.Outcomes[preparation.Outcome]++
+	}
 }
 
 // PredictInto runs the stage over a whole source, with no bus, and writes the results into folder.
 func PredictInto(ctx context.Context, source stage.Source, judge Judge, folder string) (summary Summary, err error) {
+	logic := NewStage(judge)
+	logic.retained = 0 // nothing restarts, and the judge stays
 	err = withResults(folder, func(write func(Output) error) (err error) {
-		summary.Counts, err = stage.Run(ctx, source, NewStage(judge), func(output Output) error {
+		summary.Counts, err = stage.Run(ctx, source, logic, func(output Output) error {
 			summary.Count(output)
 			return write(output)
 		})

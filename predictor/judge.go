@@ -1,76 +1,150 @@
 package predictor
 
 import (
+	"math"
+	"time"
+
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
-	"eshop/processors/episodes"
 	"eshop/processors/events"
+	"eshop/processors/features"
 	"eshop/schemas"
 )
 
-// RuleID stands for a model's id in the triggers of the no-model rule.
+// RuleID stands for a model's id in the triggers that no network decided.
 const RuleID = "rule"
 
-// Judge turns a report and the network's outputs for it into a countdown and triggers. The trainer
+// Judge turns a report and the network's outputs for it into a prediction and triggers. The trainer
 // tunes and scores through the same Judge that serves.
 type Judge struct {
-	Model *model.Model // nil: the rule alone
-	// Point is the operating point wherever the model applies, and Rule everywhere else.
-	Point, Rule policy.Point
+	Model *model.Model // nil: Fallback alone
+	// The operating points for UEs in cells that the model knows, in others, and wherever it does not apply.
+	Known, Stranger, Fallback policy.Point
+	Line                      policy.Line // the countdown wherever the model does not apply
+	Preparation               time.Duration
+}
+
+// ByRule judges with no model.
+func ByRule(rule policy.Point) Judge {
+	return Judge{Fallback: rule, Preparation: policy.DefaultPreparation}
+}
+
+// ByModel judges as the model's training chose: by the network if it beat the tuned rule, and else by that rule.
+//
+// Among unknown cells the rule always triggers. The network does well on a site like its own, but on
+// one of another kind far worse than the rule, and no validation data can tell which it is.
+func ByModel(m *model.Model) Judge {
+	judge := ByNetwork(m)
+	if judge.Stranger = m.Points.Rule; !m.Points.BeatsRule {
+		judge.Known = m.Points.Rule
+	}
+	return judge
+}
+
+// ByNetwork lets the network trigger wherever it applies. At another report rate, not even the tuned rule fits.
+func ByNetwork(m *model.Model) Judge {
+	return Judge{m, m.Points.Known, m.Points.Stranger, policy.Rule(policy.DefaultRuleDB), m.Points.Line, m.Preparation}
+}
+
+// Knows reports whether training met the serving cell and its best neighbour.
+func Knows(encoder *features.Encoder, sight *policy.Sight) bool {
+	return encoder.Knows(sight.Serving) && (sight.Count == 0 || encoder.Knows(sight.Neighbours[0]))
 }
 
 // Memory is what a Judge remembers of one episode. Fields are exported for snapshots.
 type Memory struct {
-	Hold  policy.Hold
+	Holds policy.Holds
 	Trend policy.Trend
+}
+
+// Moment is a report as a Judge needs it.
+type Moment struct {
+	policy.Sight
+	Known   bool      // see Knows
+	Outputs []float32 // the network's
 }
 
 // Output is what the predictor makes of a batch.
 type Output struct {
 	Predictions []schemas.Prediction
-	Triggers    []schemas.Trigger
-	Unfit       Unfit
+	policy.Log
+	Unfit Unfit
 }
 
-// Unfit counts the reports that the rule decided because the model was not trained for them.
+// Unfit counts reports unlike those that the model was trained on.
 type Unfit struct {
-	Interval int `json:"interval"` // the UE reports at another rate
-	Cell     int `json:"cell"`     // its serving cell is unknown to the model
+	Interval int `json:"other_rate"`   // the rule decided these
+	Cell     int `json:"unknown_cell"` // the model does not know these
 }
 
 // Add adds other's counts.
 func (u *Unfit) Add(other Unfit) { u.Interval, u.Cell = u.Interval+other.Interval, u.Cell+other.Cell }
 
-// Report adds the report's prediction and triggers to out. entryDB is the margin at which A3 enters.
-func (j *Judge) Report(memory *Memory, report *episodes.Report, outputs []float32, entryDB float32, out *Output) {
-	var evidence policy.Evidence
-	if rival := events.Strongest(report.Cells, report.Serving); rival != nil && report.Serving != "" {
-		evidence.Target, evidence.Margin = rival.ID, max(rival.RSRP, schemas.FloorRSRP)-events.Level(report.Cells, report.Serving)
+// applies reports whether the network has anything to say. The paper's knows nothing but its own cells.
+func (j *Judge) applies(moment *Moment) bool {
+	return j.Model != nil && j.Model.FitsInterval(moment.Interval) && (moment.Known || j.Model.Features.Set != features.BestBeam)
+}
+
+// Decide adds the moment's triggers to out, and returns its countdown.
+func (j *Judge) Decide(memory *Memory, moment *Moment, out *Output) (tef float32) {
+	extrapolated := j.Line.Countdown(&memory.Trend, &moment.Sight)
+	point, tef := j.Fallback, extrapolated
+	if j.applies(moment) {
+		if point, tef = j.Known, j.Model.Scale.Seconds(moment.Outputs[model.CountdownOutput]); !moment.Known {
+			point = j.Stranger
+		}
 	}
-	point, tef := j.Rule, memory.Trend.Countdown(report, evidence, entryDB)
-	switch {
-	case j.Model == nil:
-	case !j.Model.FitsInterval(report.Interval):
-		out.Unfit.Interval++
-	case !j.Model.Encoder.Knows(report.Serving):
-		out.Unfit.Cell++
-	default:
-		point, tef = j.Point, j.Model.Scale.Seconds(outputs[0])
-	}
-	decider := RuleID
+	urgencies, decider := moment.Margins, RuleID
 	switch point.Signal {
 	case policy.Margin:
-		evidence.Urgency = evidence.Margin
+	case policy.Extrapolation:
+		urgencies = bestOnly(-extrapolated)
 	case policy.Countdown:
-		evidence.Urgency, decider = -tef, j.Model.ID
-	case policy.Chance:
-		evidence.Urgency, decider = outputs[1+point.Horizon], j.Model.ID
+		urgencies, decider = bestOnly(-tef), j.Model.ID
+		if moment.Margins[0] >= policy.DefaultRuleDB {
+			// A countdown rolls over to the next handover as T0 passes, just before the target is needed.
+			urgencies[0] = max(urgencies[0], point.Keep)
+		}
+	case policy.Due:
+		urgencies, decider = [events.Ranks]float32(moment.Outputs[j.Model.DueOutput(0, 0):]), j.Model.ID
 	}
-	out.Predictions = append(out.Predictions, schemas.Prediction{UE: report.UE, Time: report.Time, TEF: tef})
-	memory.Hold.Decide(point, report, evidence, func(action schemas.Action, target string, expires schemas.Time) {
-		out.Triggers = append(out.Triggers, schemas.Trigger{
-			Version: schemas.Version, UE: report.UE, Time: report.Time, Action: action, Target: target, Expires: expires,
-			Serving: report.Serving, Model: decider,
-		})
-	})
+	memory.Holds.Decide(point, &moment.Sight, urgencies, decider, &out.Log)
+	return tef
+}
+
+func bestOnly(urgency float32) (urgencies [events.Ranks]float32) {
+	for rank := range urgencies {
+		urgencies[rank], urgency = urgency, -math.MaxFloat32
+	}
+	return urgencies
+}
+
+// Report is Decide, and adds the whole prediction to out too.
+func (j *Judge) Report(memory *Memory, moment *Moment, out *Output) {
+	prediction := schemas.Prediction{UE: moment.UE, Time: moment.Time, TEF: j.Decide(memory, moment, out), Target: moment.Neighbours[0]}
+	if j.applies(moment) && len(j.Model.Leads) > 0 {
+		j.describe(&prediction, moment)
+	}
+	out.Predictions = append(out.Predictions, prediction)
+	if j.Model != nil && !j.Model.FitsInterval(moment.Interval) {
+		out.Unfit.Interval++
+	} else if j.Model != nil && !moment.Known {
+		out.Unfit.Cell++
+	}
+}
+
+func (j *Judge) describe(prediction *schemas.Prediction, moment *Moment) {
+	odds, best := moment.Outputs[j.Model.TargetOutput(0):], 0
+	for rank := range moment.Count {
+		if odds[rank] > odds[best] {
+			best = rank
+		}
+	}
+	prediction.Target, prediction.Chances = moment.Neighbours[best], make([]schemas.Chance, len(j.Model.Horizons))
+	var chance float32
+	for i, horizon := range j.Model.Horizons {
+		// A longer horizon cannot be less likely.
+		chance = max(chance, float32(model.Probability(moment.Outputs[j.Model.HorizonOutput(i)])))
+		prediction.Chances[i] = schemas.Chance{Within: float32(horizon.Seconds()), Probability: chance}
+	}
 }

@@ -1,11 +1,9 @@
-// Package predictor is the serving stage: raw reports in, a countdown per report and ESHOP triggers out.
-// It imports schemas, the processors' packages and its own, and knows nothing of the bus.
+// Package predictor is the serving stage: raw reports in, a prediction per report and ESHOP triggers out.
+// It imports schemas, packed, the processors' packages and its own, and knows nothing of the bus.
 package predictor
 
 import (
-	"slices"
-
-	"eshop/predictor/tcn"
+	"eshop/predictor/policy"
 	"eshop/processors/episodes"
 	"eshop/schemas"
 )
@@ -13,92 +11,95 @@ import (
 // Stage predicts for one partition.
 type Stage struct {
 	*episodes.Table[Episode]
-	judge  Judge
-	stream *tcn.Stream
-
-	// Scratch space for one batch.
-	steps           steps
-	states          []*tcn.State
-	inputs, outputs []float32
+	judge     Judge
+	inference *inference // nil without a model
+	retained  int        // reports kept per UE
+	steps     steps
 }
 
-// Episode is one UE's state. Fields are exported for snapshots.
+// Episode is one UE's state. A snapshot holds its reports, not the network's activations: they are
+// smaller, and any model can be warmed from them.
 type Episode struct {
 	Memory
-	Network tcn.State
-	Model   string // whose state Network is
+	History History
+	network warmState
 }
 
-// NewStage returns a stage that has seen no UE.
+// minRetained covers the default network's receptive field, so that it can take over from any judge.
+const minRetained = 256
+
+// NewStage returns a stage that can be restored from a snapshot, and change its judge, without loss.
 func NewStage(judge Judge) *Stage {
-	stage := &Stage{Table: episodes.NewTable[Episode](), judge: judge}
-	if judge.Model != nil {
-		stage.stream = judge.Model.Network.NewStream()
-	}
+	stage := &Stage{Table: episodes.NewTable[Episode](), retained: minRetained}
+	stage.SetJudge(judge)
 	return stage
+}
+
+// SetJudge takes effect with the next batch. Each UE's preparations stay as they are, and the new
+// network is warmed from the UE's history at its next report.
+func (s *Stage) SetJudge(judge Judge) {
+	s.judge, s.inference = judge, nil
+	if judge.Model != nil {
+		s.inference = newInference(judge.Model)
+		s.retained = max(minRetained, judge.Model.Architecture.ReceptiveField())
+	}
 }
 
 // Handle runs the network once for the whole batch, then judges its reports in order.
 func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	late := s.Walk(batch, &s.steps)
-	outputs, width := s.infer()
+	for i := range s.steps {
+		if step := &s.steps[i]; step.kind == schemas.KindReport {
+			if s.inference != nil {
+				s.inference.queue(step.episode, &step.report)
+			}
+			step.episode.History.add(&step.report, s.retained)
+		}
+	}
+	judge, width := s.judge, 0
+	var outputs []float32
+	if s.inference == nil {
+		judge.Line = policy.DefaultLine(batch.Labelling.EntryMargin())
+	} else {
+		outputs, width = s.inference.run(), judge.Model.Outputs()
+	}
 	out := Output{Predictions: make([]schemas.Prediction, 0, len(s.steps))}
 	for i := range s.steps {
-		step := &s.steps[i]
-		if step.handover != nil {
-			step.episode.Hold.Handover(*step.handover)
-			continue
+		switch step := &s.steps[i]; step.kind {
+		case schemas.KindReport:
+			moment := Moment{Sight: policy.See(&step.report), Outputs: outputs[:width]}
+			moment.Known = judge.Model != nil && Knows(judge.Model.Encoder, &moment.Sight)
+			judge.Report(&step.episode.Memory, &moment, &out)
+			outputs = outputs[width:]
+		case schemas.KindClose:
+			step.episode.Holds.End(&out.Log)
+		default:
+			step.episode.Holds.Handover(*step.handover, judge.Preparation, &out.Log)
 		}
-		s.judge.Report(&step.episode.Memory, &step.report, outputs[:width], batch.Labelling.EntryMargin(), &out)
-		outputs = outputs[width:]
 	}
 	clear(s.steps)
 	s.steps = s.steps[:0]
 	return out, late
 }
 
-// infer returns the network's outputs, width of them for each report among the steps.
-func (s *Stage) infer() (outputs []float32, width int) {
-	model := s.judge.Model
-	if model == nil {
-		return nil, 0
-	}
-	in, out := model.Architecture.Inputs, model.Architecture.Outputs
-	s.inputs, s.outputs = slices.Grow(s.inputs[:0], len(s.steps)*in)[:len(s.steps)*in], slices.Grow(s.outputs[:0], len(s.steps)*out)
-	for i := range s.steps {
-		step := &s.steps[i]
-		if step.handover != nil {
-			continue
-		}
-		if step.episode.Model != model.ID {
-			step.episode.Model, step.episode.Network = model.ID, tcn.State{}
-		}
-		model.Encoder.Encode(s.inputs[len(s.states)*in:], step.report.Serving, step.report.Cells)
-		s.states = append(s.states, &step.episode.Network)
-	}
-	outputs = s.outputs[:len(s.states)*out]
-	s.stream.Step(s.states, s.inputs[:len(s.states)*in], outputs)
-	clear(s.states)
-	s.states = s.states[:0]
-	return outputs, out
-}
-
-// steps collects a batch's reports and handovers in order.
+// steps collects what happens in a batch, in order.
 type steps []step
 
 type step struct {
+	kind     schemas.Kind
 	episode  *Episode
 	report   episodes.Report
-	handover *episodes.Handover // if set, the step is not a report
+	handover *episodes.Handover
 }
 
 func (s *steps) Report(episode *Episode, report episodes.Report) {
-	*s = append(*s, step{episode: episode, report: report})
+	*s = append(*s, step{kind: schemas.KindReport, episode: episode, report: report})
 }
 
 func (s *steps) Handover(episode *Episode, handover episodes.Handover) {
-	*s = append(*s, step{episode: episode, handover: &handover})
+	*s = append(*s, step{kind: schemas.KindHandover, episode: episode, handover: &handover})
 }
 
-// End sends nothing: a preparation for a UE that has gone expires by itself.
-func (*steps) End(*Episode) {}
+func (s *steps) End(episode *Episode) {
+	*s = append(*s, step{kind: schemas.KindClose, episode: episode})
+}

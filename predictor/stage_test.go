@@ -1,7 +1,9 @@
 package predictor_test
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -61,7 +63,7 @@ func TestTheRule(t *testing.T) {
 		"has nothing to prepare without a neighbour": {[]schemas.Record{report("u", 0, "a", -80), report("u", 40, "a")}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			out, _ := predictor.NewStage(predictor.Judge{Rule: policy.Rule(2)}).Handle(fixture.Batch(schemas.FromA3, c.records...))
+			out, _ := predictor.NewStage(predictor.ByRule(policy.Rule(2))).Handle(fixture.Batch(schemas.FromA3, c.records...))
 			require.Equal(t, c.want, lines(out.Triggers))
 		})
 	}
@@ -72,30 +74,37 @@ func TestWithoutAModelTheCountdownIsExtrapolated(t *testing.T) {
 	for i := range 100 {
 		rising = append(rising, -20+0.2*float32(i)) // 5 dB a second, ending 4.2 dB short of entry
 	}
-	out, _ := predictor.NewStage(predictor.Judge{Rule: policy.Rule(2)}).Handle(fixture.Batch(schemas.FromA3, margins(40, rising...)...))
+	out, _ := predictor.NewStage(predictor.ByRule(policy.Rule(2))).Handle(fixture.Batch(schemas.FromA3, margins(40, rising...)...))
 	require.InDelta(t, 0.84, out.Predictions[99].TEF, 1e-3)
 }
 
 // eager is a judge whose random model triggers often.
 func eager(t *testing.T, seed uint64) predictor.Judge {
-	m := fixture.Model(t, "compact", fixture.Episodes(t, fixture.Drives(t, 2, 8*time.Second)), seed)
-	return predictor.Judge{Model: m, Point: fixture.EagerPoint, Rule: policy.Rule(2)}
+	m, _ := fixture.Model(t, "compact", seed)
+	return predictor.ByModel(m)
 }
 
 func TestTheRuleStandsInWhereTheModelWasNotTrained(t *testing.T) {
 	judge := eager(t, 1)
 	slow := margins(1000, 0, 2)
 	for i := range slow {
-		slow[i].Serving, slow[i].Cells[0].ID = "1", "1"
+		slow[i].Serving, slow[i].Cells[0].ID, slow[i].Cells[1].ID = "1", "1", "2"
 	}
 	out, _ := predictor.NewStage(judge).Handle(fixture.Batch(schemas.FromA3, slow...))
 	require.Equal(t, predictor.Unfit{Interval: 1}, out.Unfit)
 	require.Equal(t, predictor.RuleID, out.Triggers[len(out.Triggers)-1].Model)
+
+	elsewhere := fixture.Batch(schemas.FromA3, margins(40, 0, 2, 0)...)
+	out, _ = predictor.NewStage(judge).Handle(elsewhere)
+	require.Equal(t, predictor.Unfit{Cell: 3}, out.Unfit)
+	require.Equal(t, whole(predictor.ByRule(judge.Model.Points.Rule), elsewhere).Triggers, out.Triggers)
+	require.Len(t, out.Predictions[2].Chances, len(judge.Model.Horizons), "the network still predicts")
 }
 
 func join(outputs []predictor.Output) (all predictor.Output) {
 	for _, output := range outputs {
 		all.Predictions, all.Triggers = append(all.Predictions, output.Predictions...), append(all.Triggers, output.Triggers...)
+		all.Preparations = append(all.Preparations, output.Preparations...)
 	}
 	return all
 }
@@ -116,6 +125,7 @@ func TestOutputDoesNotDependOnBatchesOrRestarts(t *testing.T) {
 		}
 		for _, prediction := range got.Predictions {
 			require.True(t, prediction.TEF >= 0 && prediction.TEF <= 30, "tef %v", prediction.TEF)
+			require.True(t, slices.IsSortedFunc(prediction.Chances, func(a, b schemas.Chance) int { return cmp.Compare(a.Probability, b.Probability) }))
 		}
 	})
 }
@@ -128,6 +138,45 @@ func TestCuttingAFeedShortChangesNoEarlierOutput(t *testing.T) {
 		batch.Records = batch.Records[:rapid.IntRange(0, len(batch.Records)).Draw(t, "cut")]
 		short := whole(judge, batch)
 		full.Predictions, full.Triggers = full.Predictions[:len(short.Predictions)], full.Triggers[:len(short.Triggers)]
+		full.Preparations = full.Preparations[:len(short.Preparations)]
 		require.Equal(t, join([]predictor.Output{full}), short)
 	})
+}
+
+func TestANewModelPredictsAsIfItHadAlwaysRun(t *testing.T) {
+	paper, _ := fixture.Model(t, "paper", 1)
+	parts, next := fixture.Cut(fixture.Drives(t, 3, 24*time.Second), 1200), eager(t, 2)
+	always := predictor.NewStage(next)
+	always.Handle(parts[0])
+	want, _ := always.Handle(parts[1])
+	for _, earlier := range []predictor.Judge{predictor.ByRule(policy.Rule(2)), eager(t, 1), predictor.ByModel(paper)} {
+		changed := predictor.NewStage(earlier)
+		changed.Handle(parts[0])
+		changed.SetJudge(next)
+		got, _ := changed.Handle(parts[1])
+		require.Equal(t, want.Predictions, got.Predictions)
+	}
+}
+
+func TestAModelThatLostToTheRuleTriggersByIt(t *testing.T) {
+	m, _ := fixture.Model(t, "compact", 1)
+	m.Points.BeatsRule, m.Points.Rule = false, policy.Rule(-1)
+	drives := fixture.Drives(t, 2, 8*time.Second)
+	served, network := whole(predictor.ByModel(m), drives), whole(predictor.ByNetwork(m), drives)
+	require.Equal(t, whole(predictor.ByRule(m.Points.Rule), drives).Triggers, served.Triggers)
+	require.Equal(t, m.ID, network.Triggers[0].Model)
+	require.Equal(t, network.Predictions, served.Predictions)
+}
+
+func TestACountdownThatRollsOverDoesNotCancel(t *testing.T) {
+	m, _ := fixture.Model(t, "paper", 1)
+	judge := predictor.ByModel(m)
+	judge.Known = policy.Point{Signal: policy.Countdown, Enter: -0.1, Keep: -0.2, Targets: 1}
+	var memory predictor.Memory
+	var out predictor.Output
+	for i, step := range []struct{ tef, margin float32 }{{0.05, 2}, {3, 4}, {3, 0}} {
+		sight := policy.Sight{UE: "u", Serving: "1", Time: fixture.At(40 * i), Count: 1, Neighbours: [3]string{"2"}, Margins: [3]float32{step.margin}}
+		judge.Decide(&memory, &predictor.Moment{Sight: sight, Known: true, Outputs: []float32{m.Scale.Output(step.tef)}}, &out)
+	}
+	require.Equal(t, []string{"0 prepare 2 until 500", "80 cancel 2 until 80"}, lines(out.Triggers))
 }

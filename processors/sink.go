@@ -86,7 +86,7 @@ func (s *FileSink) Seal() ([]byte, error) {
 	file := s.writer.File
 	s.writer, s.sealed = nil, file.Name()
 	return json.Marshal(receipt{s.sealed, schemas.Announcement{
-		Version: schemas.Version, Path: file.Path, Partition: s.partition, Rows: s.summary.Rows, Labelled: s.summary.Labelled,
+		Version: schemas.Version, Path: file.Path, Partition: s.partition, Rows: s.summary.Rows, Labelled: s.summary.Labelled, Handovers: s.summary.Handovers,
 	}})
 }
 

@@ -66,4 +66,5 @@ type Announcement struct {
 	Partition int    `json:"partition"`
 	Rows      int    `json:"rows"`
 	Labelled  int    `json:"labelled"`
+	Handovers int    `json:"handovers"`
 }

@@ -19,11 +19,12 @@ type Topic string
 
 // The topics.
 const (
-	Reports  Topic = "reports"  // protobuf batches of records
-	Triggers Topic = "triggers" // one JSON Trigger a message
-	Datasets Topic = "datasets" // one JSON Announcement a message
-	Rejects  Topic = "rejects"  // input that a stage could not use
-	Commits  Topic = "commits"  // private: each stage's place in each partition
+	Reports    Topic = "reports"    // protobuf batches of records
+	Triggers   Topic = "triggers"   // one JSON Trigger a message
+	Datasets   Topic = "datasets"   // one JSON Announcement a message
+	Rejects    Topic = "rejects"    // input that a stage could not use
+	Promotions Topic = "promotions" // which model predictors are to run
+	Commits    Topic = "commits"    // private: each stage's place in each partition
 )
 
 // Namespace keeps one pipeline's subjects and streams apart from others on the same server.

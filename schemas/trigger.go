@@ -52,9 +52,34 @@ func UnmarshalTrigger(data []byte) (Trigger, error) {
 	return trigger, trigger.Validate()
 }
 
-// Prediction is the countdown to T0, in seconds, as of one report.
+// Prediction is what the predictor expects, as of one report.
 type Prediction struct {
-	UE   string
-	Time Time
-	TEF  float32
+	UE      string
+	Time    Time
+	TEF     float32  // seconds to T0
+	Target  string   // the likeliest cell; empty if the report has no neighbour
+	Chances []Chance // none without a model that gives them
+}
+
+// Chance is the probability that T0 is at most Within seconds away, or has just passed.
+type Chance struct{ Within, Probability float32 }
+
+// Outcome is how a preparation ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Used       Outcome = "used"        // the UE asked for the cell, and it was ready
+	UsedLate   Outcome = "late"        // the UE asked for it before the preparation time had passed
+	PassedOver Outcome = "passed-over" // the UE asked for another cell
+	Cancelled  Outcome = "cancelled"
+	Expired    Outcome = "expired"
+	CutOff     Outcome = "cut-off" // the UE's episode ended first
+)
+
+// Preparation is one target's time in reserve, renewals included.
+type Preparation struct {
+	UE, Target string
+	Begin, End Time
+	Outcome    Outcome
 }

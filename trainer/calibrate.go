@@ -1,72 +1,94 @@
 package trainer
 
 import (
-	"cmp"
-	"runtime"
+	"math"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"eshop/predictor/model"
-	"eshop/predictor/policy"
-	"eshop/trainer/score"
+	"eshop/processors/events"
+	"eshop/trainer/corpus"
+	"eshop/trainer/evaluate"
 )
 
-// wasteCostMs is how many milliseconds of holding one wasted preparation's signalling is taken to cost.
-const wasteCostMs = 100
+// minPositives is how many true cases a probability needs before it is recalibrated.
+const minPositives = 30
 
-// Choice is an operating point and how it did on the validation UEs.
-type Choice struct {
-	Point      policy.Point   `json:"point"`
-	Validation score.Triggers `json:"validation"`
-	// Reached is false if no point met the goal; Point is then the readiest.
-	Reached bool `json:"reached"`
-}
-
-// choose returns the cheapest of the points that are ready for the goal's share of handovers.
-func (r *replay) choose(points []policy.Point, goal float64) Choice {
-	choices := make([]Choice, len(points))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, point := range points {
-		group.Go(func() error {
-			triggers := r.score(point).Triggers
-			choices[i] = Choice{point, triggers, float64(triggers.Ready) >= goal}
-			return nil
-		})
-	}
-	_ = group.Wait() // nothing in it fails
-	return slices.MinFunc(choices, func(a, b Choice) int { return compareTriggers(a.Validation, b.Validation, goal) })
-}
-
-// compareTriggers puts the better first: the readier up to the goal, then the cheaper.
-func compareTriggers(a, b score.Triggers, goal float64) int {
-	shortfall := func(t score.Triggers) float64 { return max(goal-float64(t.Ready), 0) }
-	cost := func(t score.Triggers) score.Figure { return t.HeldMs + wasteCostMs*t.Wasted }
-	return cmp.Or(cmp.Compare(shortfall(a), shortfall(b)), cmp.Compare(cost(a), cost(b)))
-}
-
-func modelPoints(m *model.Model) (points []policy.Point) {
+// calibrate rescales the log-odds of each horizon, and of each lead, to fit the validation UEs
+// (Platt scaling). That is folded into the output layer, so serving pays nothing for it.
+func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error) {
+	var groups [][]int
 	for horizon := range m.Horizons {
-		for logOdds := float32(2); logOdds >= -7; logOdds -= 0.25 {
-			points = append(points, policy.Point{Signal: policy.Chance, Horizon: horizon, Enter: logOdds, Keep: logOdds - 1})
+		groups = append(groups, []int{m.HorizonOutput(horizon)})
+	}
+	for lead := range m.Leads {
+		groups = append(groups, nil)
+		for rank := range events.Ranks {
+			groups[len(groups)-1] = append(groups[len(groups)-1], m.DueOutput(lead, rank))
 		}
 	}
-	if len(points) > 0 {
-		return points
+	cases, outputs := make([][]outcome, len(groups)), m.Outputs()
+	values := make([]float32, 2*outputs)
+	for i, frames := range evaluate.Record(m, m.Encoder, validation).Frames {
+		for j := range frames {
+			clear(values)
+			fillTargets(&m.Card, evaluate.TruthOf(&validation[i]), &frames[j].Row, &frames[j].Sight, values, values[outputs:])
+			for g, group := range groups {
+				for _, output := range group {
+					if values[outputs+output] > 0 {
+						cases[g] = append(cases[g], outcome{frames[j].Outputs[output], values[output] > 0})
+					}
+				}
+			}
+		}
 	}
-	for periods := float32(0.5); periods <= 32; periods *= 1.1 {
-		lead := periods * float32(m.Period.Seconds())
-		points = append(points, policy.Point{Signal: policy.Countdown, Enter: -lead, Keep: -2 * lead})
+
+	parameters, layers := slices.Clone(m.Parameters), m.Architecture.Layers()
+	last := layers[len(layers)-1]
+	biases := parameters[len(parameters)-last.Out:]
+	weights := parameters[len(parameters)-last.Out-last.Weights():]
+	for g, group := range groups {
+		scale, shift := platt(cases[g])
+		for _, output := range group {
+			for i := range last.In {
+				weights[output*last.In+i] *= scale
+			}
+			biases[output] = scale*biases[output] + shift
+		}
 	}
-	return points
+	return model.New(m.Card, parameters)
 }
 
-func rulePoints() (points []policy.Point) {
-	for margin := float32(6); margin >= -6; margin -= 0.5 {
-		for _, slack := range []float32{1, 0, 2} {
-			points = append(points, policy.Point{Signal: policy.Margin, Enter: margin, Keep: margin - slack})
+type outcome struct {
+	logOdds float32
+	isTrue  bool
+}
+
+// platt fits sigmoid(scale·x + shift) by Newton's method. A weak pull towards no change keeps it
+// finite where the cases separate perfectly.
+func platt(cases []outcome) (scale, shift float32) {
+	positives := 0
+	for _, c := range cases {
+		if c.isTrue {
+			positives++
 		}
 	}
-	return points
+	a, b := 1.0, 0.0
+	for round := 0; round < 12 && positives >= minPositives; round++ {
+		const pull = 1
+		ga, gb, haa, hab, hbb := pull*(a-1), pull*b, float64(pull), 0.0, float64(pull)
+		for _, c := range cases {
+			x := float64(c.logOdds)
+			p := 1 / (1 + math.Exp(-a*x-b))
+			miss, curve := p, p*(1-p)
+			if c.isTrue {
+				miss--
+			}
+			ga, gb, haa, hab, hbb = ga+miss*x, gb+miss, haa+curve*x*x, hab+curve*x, hbb+curve
+		}
+		determinant := haa*hbb - hab*hab
+		da, db := (hbb*ga-hab*gb)/determinant, (haa*gb-hab*ga)/determinant
+		damping := max(1, 4*math.Abs(da), math.Abs(db)) // a full step from far off overshoots
+		a, b = max(a-da/damping, 0.1), b-db/damping
+	}
+	return float32(a), float32(b)
 }

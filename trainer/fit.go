@@ -5,104 +5,162 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"eshop/predictor/model"
-	"eshop/predictor/tcn"
+	"eshop/trainer/corpus"
 )
 
-// Backend is a device that can differentiate a network: package torch.
-type Backend interface {
-	Name() string
-	NewLearner(architecture tcn.Architecture, parameters []float32) (Learner, error)
-}
-
-// Learner is a network being fitted. Only the goroutine that made it may call it.
-type Learner interface {
-	// Step takes one gradient step at the learning rate.
-	Step(batch *Batch, rate float64) error
-	// Loss returns what Step minimises, and changes nothing.
-	Loss(batch *Batch) (float64, error)
-	// Parameters returns a copy, in the order of the architecture's Layers.
-	Parameters() ([]float32, error)
-	Close()
-}
-
 const (
-	// maxEpochs keeps a small data set from being learnt by heart, and its training short.
-	maxEpochs, minSteps = 150, 200
-	validations         = 20
+	maxEpochs, minSteps = 160, 200
 	warmUpShare         = 0.05
+
+	validations    = 40
+	validationRows = 100_000
+	// Training stops once patience validations in a row are all worse than the best by the tolerance.
+	// A mere plateau is no reason: most of the gain comes late, as the learning rate falls.
+	patience, tolerance = 8, 1.03
+
+	// passesPerLoad is how often rows are drawn before others replace them, when not all fit the table.
+	passesPerLoad = 3
 )
 
 // Progress is told of each step. The loss is the latest on validation UEs, or NaN before the first.
 type Progress func(step, steps int, validationLoss float64)
 
-// fitting is one run of the training loop.
+// Ending is why the training loop stopped.
+type Ending string
+
+// The endings.
+const (
+	Finished     Ending = "finished"
+	StoppedEarly Ending = "stopped early"
+	Interrupted  Ending = "interrupted"
+)
+
+// Fit is the account of a training loop.
+type Fit struct {
+	Steps          int     `json:"steps"`
+	BestStep       int     `json:"best_step"`
+	ValidationLoss float64 `json:"validation_loss"` // at the best step
+	Ending         Ending  `json:"ending"`
+}
+
+// fitting is one run of the training loop. The table holds a row of zeros, the validation rows,
+// and then as many training rows as fit.
 type fitting struct {
-	train, validation *batcher
-	steps             int
-	peakRate          float64
-	progress          Progress
+	*batcher
+	learner    Learner
+	random     *rand.Rand
+	validation []segment
+	waiting    []segment // the rest of this epoch
+	all        []segment
+	stored     []segment
+	firstRow   int // of the training rows
+	capacity   int
+	epochs     int // that the steps amount to, at least 1
+	stepsLeft  int // until the next load
+
+	Fit
+	best   []float32
+	losses []float64
 }
 
-func newFitting(start *model.Model, splits Splits, preset Preset, steps int, progress Progress) *fitting {
-	f := &fitting{newBatcher(start, splits.Train), newBatcher(start, splits.Validation), steps, preset.Rate, progress}
-	if steps == 0 {
-		f.steps = min(preset.Steps, max(maxEpochs*len(inBatches(f.train.windows)), minSteps))
+// fit returns the parameters that did best on the validation UEs. If ctx ends, that is the best so far.
+func fit(ctx context.Context, backend Backend, start *model.Model, splits corpus.Splits, recipe Preset, random *rand.Rand, progress Progress) ([]float32, Fit, error) {
+	f := &fitting{batcher: newBatcher(start, splits.Train), random: random}
+	tableRows := backend.TableBytes() / 4 / RowWidth(start.Architecture)
+	validation := splits.Validation.AtMost(min(validationRows, tableRows/3))
+	f.all, f.validation, f.firstRow = cut(splits.Train, f.longestSegment()), cut(validation, f.batch.Steps), 1+validation.Size().Reports
+	f.capacity = min(splits.Train.Size().Reports, max(tableRows-f.firstRow, f.longestSegment()))
+	f.epochs = max(recipe.Steps*len(f.batch.Rows)/splits.Train.Size().Reports, 1)
+
+	var err error
+	if f.learner, err = backend.NewLearner(start.Architecture, start.Parameters, f.firstRow+f.capacity); err != nil {
+		return nil, Fit{}, err
 	}
-	return f
+	defer f.learner.Close()
+	if err := f.store(f.learner, f.validation, 1); err != nil {
+		return nil, Fit{}, err
+	}
+	if err := f.run(ctx, recipe, progress); err != nil {
+		return nil, Fit{}, err
+	}
+	if f.best == nil {
+		return nil, Fit{}, errors.New("training diverged: the loss is not a number")
+	}
+	return f.best, f.Fit, nil
 }
 
-// run returns the parameters that did best on the validation UEs.
-func (f *fitting) run(ctx context.Context, learner Learner, random *rand.Rand) (best []float32, err error) {
-	var epoch [][]window
-	lowest, latest := math.Inf(1), math.NaN()
-	for step := 1; step <= f.steps; step++ {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if len(epoch) == 0 {
-			epoch = f.train.epoch(random)
-		}
-		if err := learner.Step(f.train.fill(epoch[0]), f.rate(step)); err != nil {
-			return nil, err
-		}
-		epoch = epoch[1:]
-		if step*validations/f.steps != (step-1)*validations/f.steps {
-			if latest, err = f.validationLoss(learner); err != nil {
-				return nil, err
+func (f *fitting) run(ctx context.Context, recipe Preset, progress Progress) error {
+	latest := math.NaN()
+	for f.Ending == "" {
+		if f.stepsLeft == 0 {
+			if err := f.load(); err != nil {
+				return err
 			}
-			if latest < lowest {
-				lowest = latest
-				if best, err = learner.Parameters(); err != nil {
-					return nil, err
-				}
-			}
 		}
-		f.progress(step, f.steps, latest)
+		f.Steps, f.stepsLeft = f.Steps+1, f.stepsLeft-1
+		// The rate rises in a line, then falls to zero along a cosine.
+		done := float64(f.Steps) / float64(recipe.Steps+1)
+		if err := f.learner.Step(f.draw(f.stored, f.random), recipe.Rate*min(done/warmUpShare, (1+math.Cos(math.Pi*done))/2)); err != nil {
+			return err
+		}
+		if f.Steps == recipe.Steps {
+			f.Ending = Finished
+		} else if ctx.Err() != nil {
+			f.Ending = Interrupted
+		}
+		if every := max(recipe.Steps/validations, minSteps/20); f.Ending != "" || f.Steps%every == 0 {
+			if err := f.validate(); err != nil {
+				return err
+			}
+			latest = f.losses[len(f.losses)-1]
+		}
+		progress(f.Steps, recipe.Steps, latest)
 	}
-	if best == nil {
-		return nil, errors.New("training diverged: the loss is not a number")
-	}
-	return best, nil
+	return nil
 }
 
-// rate rises in a line, then falls to zero along a cosine.
-func (f *fitting) rate(step int) float64 {
-	done := float64(step) / float64(f.steps+1)
-	return f.peakRate * min(done/warmUpShare, (1+math.Cos(math.Pi*done))/2)
+// load fills the table with the next training segments, in an order shuffled for each epoch.
+func (f *fitting) load() error {
+	if len(f.waiting) == 0 {
+		f.waiting = slices.Clone(f.all)
+		f.random.Shuffle(len(f.waiting), func(i, j int) { f.waiting[i], f.waiting[j] = f.waiting[j], f.waiting[i] })
+	}
+	count, rows := 0, 0
+	for ; count < len(f.waiting) && rows+f.waiting[count].count <= f.capacity; count++ {
+		rows += f.waiting[count].count
+	}
+	f.stored, f.waiting = f.waiting[:count], f.waiting[count:]
+	// Where the steps cannot cover the data that often, each row is drawn about once.
+	f.stepsLeft = max(min(passesPerLoad, f.epochs)*rows/len(f.batch.Rows), 1)
+	if count == len(f.all) {
+		f.stepsLeft = math.MaxInt
+	}
+	return f.store(f.learner, f.stored, f.firstRow)
 }
 
-func (f *fitting) validationLoss(learner Learner) (float64, error) {
-	var sum, rows float64
-	for _, windows := range inBatches(f.validation.windows) {
-		loss, err := learner.Loss(f.validation.fill(windows))
+func (f *fitting) validate() error {
+	var sum, batches float64
+	for segments := range slices.Chunk(f.validation, f.batch.Sequences) {
+		loss, err := f.learner.Loss(f.whole(segments))
 		if err != nil {
-			return 0, err
+			return err
 		}
-		for _, w := range windows {
-			sum, rows = sum+loss*float64(w.count), rows+float64(w.count)
-		}
+		share := float64(len(segments)) / float64(f.batch.Sequences)
+		sum, batches = sum+share*loss, batches+share
 	}
-	return sum / rows, nil
+	loss := sum / batches
+	f.losses = append(f.losses, loss)
+	if loss < f.ValidationLoss || f.best == nil && !math.IsNaN(loss) {
+		var err error
+		f.best, err = f.learner.Parameters()
+		f.ValidationLoss, f.BestStep = loss, f.Steps
+		return err
+	}
+	if f.Ending == "" && len(f.losses) > patience && !(slices.Min(f.losses[len(f.losses)-patience:]) <= tolerance*f.ValidationLoss) {
+		f.Ending = StoppedEarly
+	}
+	return nil
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"eshop/predictor/model"
-	"eshop/predictor/policy"
 	"eshop/predictor/tcn"
 	"eshop/processors/features"
+	"eshop/schemas"
+	"eshop/trainer/corpus"
 )
 
 // Preset is a network and its training recipe.
@@ -22,17 +24,17 @@ type Preset struct {
 	// Horizons are in report periods. With none, the network gives only a countdown.
 	Horizons []int
 	Rate     float64 // the peak learning rate
-	Steps    int
+	Steps    int     // at most
 }
 
 var presets = []Preset{
 	{
-		Name: "compact", Features: features.Relative, Horizons: []int{1, 2, 3, 5, 8}, Rate: 5e-3, Steps: 6000,
+		Name: "compact", Features: features.Relative, Horizons: []int{1, 2, 4, 8, 16}, Rate: 5e-3, Steps: 8000,
 		Architecture: tcn.Architecture{Width: 32, Kernel: 3, Dilations: []int{1, 2, 4, 8, 16, 32}, Dense: []int{32}, Embed: true},
 	},
 	{
 		// The paper's section 6.1. Its parameter count is that of a keras-tcn with 64 filters.
-		Name: "paper", Features: features.BestBeam, Rate: 1.5e-3, Steps: 2000,
+		Name: "paper", Features: features.BestBeam, Rate: 1.5e-3, Steps: 1200,
 		Architecture: tcn.Architecture{Width: 64, Kernel: 11, Dilations: []int{1, 2, 4, 8, 16, 32, 64}, Dense: []int{32, 16, 8}, SumBranches: true},
 	},
 }
@@ -48,10 +50,10 @@ func FindPreset(name string) (Preset, error) {
 }
 
 // Untrained fits the preset's features and scales to the training episodes, and draws its first weights.
-func (p Preset) Untrained(train Episodes, random *rand.Rand) (*model.Model, error) {
+func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, random *rand.Rand) (*model.Model, error) {
 	card := model.Card{
-		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, train.rows()),
-		Period: train.period(), Scale: countdownScale(train), Trigger: policy.Rule(policy.DefaultRuleDB),
+		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, train.Rows()),
+		Period: medianPeriod(train.AtMost(periodRows)), Scale: countdownScale(train), Preparation: preparation, Points: model.Untuned(),
 	}
 	if card.Period == 0 || len(card.Features.Cells) == 0 {
 		return nil, errors.New("too little data to train on: no UE has two reports in a row with measurements")
@@ -63,13 +65,36 @@ func (p Preset) Untrained(train Episodes, random *rand.Rand) (*model.Model, erro
 	for _, periods := range p.Horizons {
 		card.Horizons = append(card.Horizons, time.Duration(periods)*card.Period)
 	}
-	card.Architecture.Inputs, card.Architecture.Outputs = encoder.Width(), 1+len(card.Horizons)
+	for i := 0; i < len(leadWeights) && len(p.Horizons) > 0; i++ {
+		card.Leads = append(card.Leads, preparation+time.Duration(i+1)*card.Period)
+	}
+	card.Architecture.Inputs, card.Architecture.Outputs = encoder.Width(), card.Outputs()
 	return model.New(card, initialParameters(card.Architecture, random))
 }
 
-func countdownScale(train Episodes) model.Scale {
+// periodRows is how many rows the report period is taken from.
+const periodRows = 1 << 18
+
+// medianPeriod is zero if no episode has two rows.
+func medianPeriod(all corpus.Episodes) time.Duration {
+	var steps []time.Duration
+	var last schemas.Time
+	for row := range all.Rows() {
+		if row.Time > row.Episode && last >= row.Episode && row.Time > last {
+			steps = append(steps, row.Time.Sub(last))
+		}
+		last = row.Time
+	}
+	if len(steps) == 0 {
+		return 0
+	}
+	slices.Sort(steps)
+	return steps[len(steps)/2]
+}
+
+func countdownScale(train corpus.Episodes) model.Scale {
 	var count, sum, squares, longest float64
-	for row := range train.rows() {
+	for row := range train.Rows() {
 		if row.Labelled() {
 			count, sum, squares, longest = count+1, sum+row.TEF, squares+row.TEF*row.TEF, max(longest, row.TEF)
 		}

@@ -1,82 +1,147 @@
 package trainer
 
 import (
-	"fmt"
-	"math"
-	"strings"
-	"text/tabwriter"
+	"math/rand/v2"
+	"slices"
+	"sort"
 
+	"eshop/predictor/model"
 	"eshop/predictor/policy"
-	"eshop/trainer/score"
+	"eshop/processors/episodes"
+	"eshop/trainer/corpus"
+	"eshop/trainer/evaluate"
 )
 
-// Table lays the test scores out for a terminal, beside the rule's and the paper's.
-func (r Result) Table() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "Scores on %d unseen UEs (%d reports, %d handovers)\n\n", r.Test.UEs, r.Test.Reports, r.Test.Handovers)
-	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', tabwriter.AlignRight)
-	row := func(name, format string, figures ...score.Figure) {
-		cells := fmt.Sprintf("%-22s\t", name)
-		for _, figure := range figures {
-			if math.IsNaN(float64(figure)) {
-				cells += "-\t"
-			} else {
-				cells += fmt.Sprintf(format+"\t", figure)
-			}
-		}
-		_, _ = fmt.Fprintln(table, cells) // a Builder does not fail
-	}
-	none := score.Figure(math.NaN())
-	_, _ = fmt.Fprintf(table, "\t%s model\trule %d dB\ttuned rule\tpaper LOS\tpaper NLOS\t\n", r.Preset, policy.DefaultRuleDB)
-	ours, los, nlos := r.Model.Countdown, score.PaperLOS, score.PaperNLOS
-	row("R²", "%.3f", ours.R2, none, none, los.R2, nlos.R2)
-	row("Explained variance", "%.3f", ours.EVS, none, none, los.EVS, nlos.EVS)
-	row("MAPE, %", "%.2f", ours.MAPE, none, none, los.MAPE, nlos.MAPE)
-	row("MAE, s", "%.3f", ours.MAE, none, none, los.MAE, nlos.MAE)
-	row("RMSE, s", "%.3f", ours.RMSE, none, none, los.RMSE, nlos.RMSE)
-	row("Ready", "%.3f", r.Model.Triggers.Ready, r.Rule.Ready, r.TunedRule.Ready, none, none)
-	row("Held per handover, ms", "%.0f", r.Model.Triggers.HeldMs, r.Rule.HeldMs, r.TunedRule.HeldMs, none, none)
-	row("Wasted per handover", "%.3f", r.Model.Triggers.Wasted, r.Rule.Wasted, r.TunedRule.Wasted, none, none)
-	_ = table.Flush()
-	return text.String() + "\n" + strings.Join(r.notes(), "\n") + "\n"
+const (
+	batchRows = 6144
+	// A sequence is at least this long, and half as long again as the receptive field, if the episodes
+	// are. A shorter one would leave the oldest taps untrained, though they are used when serving.
+	minSequence = 384
+	// rampSteps is how long a sequence's countdown takes to count in full. Until the network has some
+	// history it cannot tell a UE's speed or direction, and those errors would drown all others.
+	rampSteps = 24
+	// segmentSequences is how many sequences long a segment may be.
+	segmentSequences = 8
+)
+
+// Shares of the sequences that are trained on as if from elsewhere.
+const (
+	strangerShare = 0.12 // no cell is known
+	mixedShare    = 0.05 // each cell is known or not
+	beamlessShare = 0.02
+)
+
+// segment is a part of an episode, and where it stands in the learner's table.
+type segment struct {
+	episode           *corpus.Episode
+	first, count, row int
 }
 
-// fewHandovers is where the standard error of a readiness near 0.9 passes 0.02.
-const fewHandovers = 200
-
-func (r Result) notes() []string {
-	notes := []string{
-		verdict(r.Model.Triggers, r.TunedRule),
-		fmt.Sprintf("The tuned rule prepares at %g dB. It and the model were set on %d other UEs, for a readiness of %g.",
-			r.RuleChoice.Point.Enter, r.Validation.UEs, r.ReadyGoal),
-	}
-	if !r.ModelChoice.Reached {
-		notes = append(notes, fmt.Sprintf("That goal is out of the model's reach, so it uses its readiest setting, which gave %.3f there.", r.ModelChoice.Validation.Ready))
-	}
-	if r.Model.Countdown.R2 < 0.1 {
-		notes = append(notes, "The countdown is little or no better than always guessing its mean.")
-	}
-	if unfit := r.Model.Unfit.Cell + r.Model.Unfit.Interval; unfit > 0 {
-		notes = append(notes, fmt.Sprintf("The rule stood in on %d reports, from a cell or at a rate that the model was not trained on.", unfit))
-	}
-	if r.Test.Handovers < fewHandovers {
-		notes = append(notes, "With so few handovers, these scores are rough.")
-	}
-	return append(notes, "The paper's figures come from its own simulator, not from this data.")
+// batcher keeps a learner's table filled, and picks batches from it.
+type batcher struct {
+	model *model.Model
+	batch Batch
+	rows  []float32
 }
 
-func verdict(model, rule score.Triggers) string {
-	compare := func(ours, theirs score.Figure, more, same, less string) string {
-		switch {
-		case ours > theirs:
-			return more
-		case ours < theirs:
-			return less
-		}
-		return same
+func newBatcher(m *model.Model, train corpus.Episodes) *batcher {
+	// Fit the length that most rows' episodes have, so that little of a batch is padding.
+	lengths := make([]int, len(train))
+	for i := range train {
+		lengths[i] = train[i].Count
 	}
-	return fmt.Sprintf("Against the tuned rule, the model is ready %s, holds targets %s, and wastes %s preparations.",
-		compare(model.Ready, rule.Ready, "more often", "as often", "less often"),
-		compare(model.HeldMs, rule.HeldMs, "for longer", "as long", "for less time"),
-		compare(model.Wasted, rule.Wasted, "more", "as many", "fewer"))
+	slices.Sort(lengths)
+	typical, rest := 0, train.Size().Reports/2
+	for i := 0; rest >= 0; i++ {
+		typical, rest = lengths[i], rest-lengths[i]
+	}
+	steps := min(max(minSequence, m.Architecture.ReceptiveField()*3/2), typical)
+	batch := Batch{Sequences: 2 * max(batchRows/2/steps, 1), Steps: steps, Ramp: make([]float32, steps)}
+	batch.Rows, batch.Masks = make([]int32, batch.Sequences*steps), make([]float32, batch.Sequences*m.Architecture.Inputs)
+	for step := range batch.Ramp {
+		share := min(float32(step)/rampSteps, 1)
+		batch.Ramp[step] = max(share*share*share, 0.01)
+	}
+	return &batcher{model: m, batch: batch}
+}
+
+func (b *batcher) longestSegment() int { return segmentSequences * b.batch.Steps }
+
+// cut divides episodes evenly into segments of at most that length.
+func cut(all corpus.Episodes, longest int) (segments []segment) {
+	for i := range all {
+		rows := all[i].Count
+		parts := (rows + longest - 1) / longest
+		for part := range parts {
+			first, end := rows*part/parts, rows*(part+1)/parts
+			segments = append(segments, segment{episode: &all[i], first: first, count: end - first})
+		}
+	}
+	return segments
+}
+
+// store writes the segments into the table from a row on, and notes in each where it went.
+func (b *batcher) store(learner Learner, segments []segment, row int) error {
+	in, out, width := b.model.Architecture.Inputs, b.model.Architecture.Outputs, RowWidth(b.model.Architecture)
+	for i := range segments {
+		s := &segments[i]
+		b.rows = slices.Grow(b.rows[:0], s.count*width)[:s.count*width]
+		clear(b.rows)
+		values, truth := b.rows, evaluate.TruthOf(s.episode)
+		for r := range s.episode.Rows(s.first, s.count) {
+			sight := policy.See(&episodes.Report{Serving: r.Serving, Cells: r.Cells})
+			b.model.Encoder.Encode(values, r.Serving, r.Cells)
+			fillTargets(&b.model.Card, truth, r, &sight, values[in:], values[in+out:])
+			values = values[width:]
+		}
+		if err := learner.Store(row, b.rows); err != nil {
+			return err
+		}
+		s.row, row = row, row+s.count
+	}
+	return nil
+}
+
+// draw picks a batch from stored segments, every row about as often as any other.
+func (b *batcher) draw(stored []segment, random *rand.Rand) *Batch {
+	first, last, steps := stored[0], stored[len(stored)-1], b.batch.Steps
+	for sequence := range b.batch.Sequences {
+		row := first.row + random.IntN(last.row+last.count-first.row)
+		s := stored[sort.Search(len(stored), func(i int) bool { return stored[i].row+stored[i].count > row })]
+		// Starts beyond either end are pulled back in, or a segment's first and last rows would be rare.
+		room := max(s.count-steps, 0)
+		start := min(max(random.IntN(room+steps/2+1)-steps/4, 0), room)
+		mask := b.set(sequence, s.row+start, min(s.count, steps))
+		forgotten := 0.0
+		if chance := random.Float64(); chance < strangerShare {
+			forgotten = 1
+		} else if chance < strangerShare+mixedShare {
+			forgotten = 0.5
+		}
+		b.model.Encoder.Hide(mask, func() bool { return random.Float64() < forgotten }, random.Float64() < beamlessShare)
+	}
+	return &b.batch
+}
+
+// whole makes a batch of as many segments as fit, each no longer than a sequence.
+func (b *batcher) whole(stored []segment) *Batch {
+	for sequence := range b.batch.Sequences {
+		s := stored[sequence%len(stored)]
+		b.set(sequence, s.row, s.count)
+	}
+	return &b.batch
+}
+
+// set points a sequence at count rows, and returns its mask, which hides nothing.
+func (b *batcher) set(sequence, row, count int) []float32 {
+	rows, in := b.batch.Rows[sequence*b.batch.Steps:][:b.batch.Steps], b.model.Architecture.Inputs
+	clear(rows)
+	for step := range count {
+		rows[step] = int32(row + step)
+	}
+	mask := b.batch.Masks[sequence*in:][:in]
+	for i := range mask {
+		mask[i] = 1
+	}
+	return mask
 }

@@ -1,104 +1,142 @@
-// Package trainer fits a model to labelled rows: splits by UE, batches, the loop, the choice of an
-// operating point, and scores on UEs that none of those saw. Gradients come from a Backend, so this
-// package needs no cgo. It imports schemas, the processors' and predictor's packages, and score.
+// Package trainer fits a model to labelled rows: batches, the loop, calibration, operating points,
+// and scores on UEs that none of those saw. Gradients come from a Backend, so this package needs no
+// cgo. It imports schemas, the processors' and predictor's packages, and its own.
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strings"
+	"time"
 
 	"eshop/predictor/model"
-	"eshop/predictor/policy"
-	"eshop/trainer/score"
+	"eshop/processors/events"
+	"eshop/trainer/corpus"
+	"eshop/trainer/evaluate"
 )
+
+// tuningRows bounds the validation rows that are held in memory to calibrate and tune on.
+const tuningRows = 300_000
 
 // Options are a user's choices.
 type Options struct {
-	Preset string
-	Ready  float64 // the share of handovers that should find their target prepared
-	Steps  int     // zero: the preset's, or fewer on little data
-	Seed   uint64
+	Preset      string        `json:"preset"`
+	Ready       float64       `json:"ready"`          // the share of handovers that should find their target prepared
+	Preparation time.Duration `json:"preparation_ns"` // how long that takes
+	Targets     int           `json:"max_targets"`
+	Steps       int           `json:"steps"` // zero: the preset's, or fewer on little data
+	Seed        uint64        `json:"seed"`
 }
 
 // Validate checks the options, before any data is read.
 func (o Options) Validate() error {
-	if !(o.Ready > 0 && o.Ready <= 1) {
+	switch {
+	case !(o.Ready > 0 && o.Ready <= 1):
 		return fmt.Errorf("the readiness goal must be above 0 and at most 1, not %v", o.Ready)
-	}
-	if o.Steps < 0 {
+	case o.Targets < 1 || o.Targets > events.Ranks:
+		return fmt.Errorf("the number of targets must be from 1 to %d, not %d", events.Ranks, o.Targets)
+	case o.Steps < 0:
 		return fmt.Errorf("the number of steps cannot be %d", o.Steps)
 	}
 	_, err := FindPreset(o.Preset)
-	return err
+	return cmp.Or(err, ValidatePreparation(o.Preparation))
+}
+
+// ValidatePreparation checks a preparation time.
+func ValidatePreparation(preparation time.Duration) error {
+	if preparation < 0 || preparation > 10*time.Second {
+		return fmt.Errorf("the preparation time must be from 0 to 10s, not %s", preparation)
+	}
+	return nil
 }
 
 // Result is the account of a training. The model's file keeps a copy.
 type Result struct {
-	Preset     string  `json:"preset"`
-	Parameters int     `json:"parameters"`
-	Device     string  `json:"device"`
-	Steps      int     `json:"steps"`
-	Seed       uint64  `json:"seed"`
-	ReadyGoal  float64 `json:"ready_goal"`
-
-	Train      Size `json:"train"`
-	Validation Size `json:"validation"`
-	Test       Size `json:"test"`
-
-	ModelChoice Choice `json:"model_choice"`
-	RuleChoice  Choice `json:"rule_choice"`
-
-	// On the test UEs: the model, the rule at its default margin, and the rule at RuleChoice.
-	Model     Scores         `json:"model"`
-	Rule      score.Triggers `json:"rule"`
-	TunedRule score.Triggers `json:"tuned_rule"`
+	Options    Options         `json:"options"`
+	Parameters int             `json:"parameters"`
+	Device     string          `json:"device"`
+	Fit        Fit             `json:"fit"`
+	Train      corpus.Size     `json:"train"`
+	Validation corpus.Size     `json:"validation"`
+	Tuning     evaluate.Tuning `json:"tuning"`
+	BeatsRule  bool            `json:"beats_rule"`
+	// Reached says whether the model, as it is served, met the readiness goal on the validation UEs.
+	Reached bool            `json:"reached"`
+	Test    evaluate.Report `json:"test"`
 }
 
-// Train fits and scores a model. On a CPU, equal data, options and thread counts give an equal model.
-func Train(ctx context.Context, backend Backend, all Episodes, options Options, progress Progress) (*model.Model, Result, error) {
-	splits, err := all.Split(options.Seed)
+// Train fits, tunes and scores a model. On one kind of CPU, equal data and options give an equal model.
+// If ctx ends while it is fitting, it goes on with the best weights so far.
+func Train(ctx context.Context, backend Backend, data *corpus.Corpus, options Options, progress Progress) (*model.Model, Result, error) {
+	splits, err := data.Episodes.Split(options.Seed)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	trained, steps, err := fit(ctx, backend, splits, options, progress)
+	trained, account, err := fitted(ctx, backend, splits, options, progress)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	validation, test := newReplay(trained, splits.Validation), newReplay(trained, splits.Test)
+	validation := splits.Validation.AtMost(tuningRows)
+	if trained, err = calibrate(trained, validation); err != nil {
+		return nil, Result{}, err
+	}
+	trained.Ready, trained.Files = options.Ready, data.Files
 	result := Result{
-		Preset: options.Preset, Parameters: len(trained.Parameters), Device: backend.Name(), Steps: steps, Seed: options.Seed, ReadyGoal: options.Ready,
-		Train: splits.Train.Size(), Validation: splits.Validation.Size(), Test: splits.Test.Size(),
-		ModelChoice: validation.choose(modelPoints(trained), options.Ready), RuleChoice: validation.choose(rulePoints(), options.Ready),
+		Options: options, Parameters: len(trained.Parameters), Device: backend.Name(), Fit: account,
+		Train: splits.Train.Size(), Validation: validation.Size(), Tuning: evaluate.Tune(trained, validation, options.Targets),
 	}
-	trained.Trigger = result.ModelChoice.Point
-	result.Model = test.score(trained.Trigger)
-	result.Rule, result.TunedRule = test.score(policy.Rule(policy.DefaultRuleDB)).Triggers, test.score(result.RuleChoice.Point).Triggers
+	result.BeatsRule = trained.Points.BeatsRule
+	result.Reached = float64(result.served().Ready) >= options.Ready
+	result.Test, err = evaluate.Run(context.WithoutCancel(ctx), trained, splits.Test, options.Preparation)
+	if err = cmp.Or(err, data.Err()); err != nil {
+		return nil, Result{}, err
+	}
 	trained.Training, err = json.Marshal(result)
 	return trained, result, err
 }
 
-func fit(ctx context.Context, backend Backend, splits Splits, options Options, progress Progress) (trained *model.Model, steps int, err error) {
-	preset, err := FindPreset(options.Preset)
+func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options Options, progress Progress) (*model.Model, Fit, error) {
+	recipe, err := FindPreset(options.Preset)
 	if err != nil {
-		return nil, 0, err
+		return nil, Fit{}, err
 	}
+	recipe.Steps = cmp.Or(options.Steps, min(recipe.Steps, max(maxEpochs*splits.Train.Size().Reports/batchRows, minSteps)))
 	random := rand.New(rand.NewPCG(options.Seed, 0))
-	start, err := preset.Untrained(splits.Train, random)
-	if err != nil {
-		return nil, 0, err
+	start, err := recipe.Untrained(splits.Train, options.Preparation, random)
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return nil, Fit{}, err
 	}
-	learner, err := backend.NewLearner(start.Architecture, start.Parameters)
+	parameters, account, err := fit(ctx, backend, start, splits, recipe, random, progress)
 	if err != nil {
-		return nil, 0, err
+		return nil, Fit{}, err
 	}
-	defer learner.Close()
-	loop := newFitting(start, splits, preset, options.Steps, progress)
-	parameters, err := loop.run(ctx, learner, random)
-	if err != nil {
-		return nil, 0, err
+	trained, err := model.New(start.Card, parameters)
+	return trained, account, err
+}
+
+func (r Result) served() evaluate.Trial {
+	if r.BeatsRule {
+		return r.Tuning.Known
 	}
-	trained, err = model.New(start.Card, parameters)
-	return trained, loop.steps, err
+	return r.Tuning.Rule
+}
+
+// Summary says what training chose, and how that did on the test UEs.
+func (r Result) Summary() string {
+	lines := []string{
+		fmt.Sprintf("The %s network (%d parameters) on %d UEs, on %s: %s after %d steps, keeping step %d.",
+			r.Options.Preset, r.Parameters, r.Train.UEs, r.Device, r.Fit.Ending, r.Fit.Steps, r.Fit.BestStep),
+		fmt.Sprintf("Set for a readiness of %g on %d validation UEs. The network: %s. The rule: %s.",
+			r.Options.Ready, r.Validation.UEs, r.Tuning.Known, r.Tuning.Rule),
+	}
+	if !r.BeatsRule {
+		lines = append(lines, "The network does not beat the rule, so the saved model triggers by the rule.")
+	}
+	if !r.Reached {
+		lines = append(lines, fmt.Sprintf("A readiness of %g is out of reach. The model uses its cheapest setting near the readiest, which gave %.3f.", r.Options.Ready, r.served().Ready))
+	}
+	return strings.Join(lines, "\n") + "\n\nOn unseen test UEs: " + r.Test.Table()
 }

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,17 +18,24 @@ import (
 	"eshop/internal/atomicfile"
 	"eshop/internal/cli"
 	"eshop/trainer"
+	"eshop/trainer/corpus"
 	"eshop/trainer/torch"
 )
 
-type command struct{ cli.TrainJob }
+type command struct {
+	cli.TrainJob
+	CheckCUDA bool `name:"check-cuda" env:"-" help:"Instead, check training on CUDA against training on the CPU."`
+}
 
 func main() {
 	os.Exit(cli.Main(&command{}, kong.Name("eshop-train"), kong.Description("Fit a model to labelled Parquet. The same as 'eshop train'.")))
 }
 
 func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
-	if err := c.Options().Validate(); err != nil {
+	if c.CheckCUDA {
+		return checkCUDA(ctx)
+	}
+	if err := c.Check(); err != nil {
 		return err
 	}
 	device, err := torch.OpenDevice(c.Device)
@@ -40,12 +48,13 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer file.Abort()
-	episodes, err := trainer.Load(c.Data)
+	rows, err := corpus.Load(ctx, c.Data...)
 	if err != nil {
 		return err
 	}
+	defer rows.Close()
 	started := time.Now()
-	trained, result, err := trainer.Train(ctx, device, episodes, c.Options(), newProgress(log, c.Preset+" on "+device.Name()))
+	trained, result, err := trainer.Train(ctx, device, rows, c.Options(), newProgress(log, c.Preset+" on "+device.Name()))
 	if err != nil {
 		return err
 	}
@@ -59,8 +68,8 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := file.Commit(); err != nil {
 		return err
 	}
-	log.Info().Msgf("trained %d parameters on %d UEs in %s; wrote %s", result.Parameters, result.Train.UEs, time.Since(started).Round(100*time.Millisecond), c.Out)
-	return cli.PrintResult(result, c.JSON)
+	log.Info().Msgf("trained in %s; wrote %s", time.Since(started).Round(100*time.Millisecond), c.Out)
+	return cmp.Or(cli.Print(result, "\n"+result.Summary(), c.JSON), context.Cause(ctx))
 }
 
 // newProgress draws a bar on a terminal, and otherwise logs a line for each fifth of the work.

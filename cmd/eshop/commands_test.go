@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -16,14 +17,17 @@ import (
 	"eshop/internal/fixture"
 	"eshop/processors/dataset"
 	"eshop/schemas"
-	"eshop/trainer"
+	"eshop/trainer/corpus"
 )
 
-func (s *shell) episodes(folder string) trainer.Episodes {
-	episodes, err := trainer.Load(s.path(folder))
+func (s *shell) episodes(folder string) corpus.Episodes {
+	data, err := corpus.Load(s.Context(), s.path(folder))
 	require.NoError(s, err)
-	return episodes
+	s.Cleanup(data.Close)
+	return data.Episodes
 }
+
+func (s *shell) rows(folder string) []schemas.Row { return fixture.Rows(s.episodes(folder)) }
 
 func sortedByUE(triggers []schemas.Trigger) []schemas.Trigger {
 	slices.SortStableFunc(triggers, func(a, b schemas.Trigger) int { return cmp.Compare(a.UE, b.UE) })
@@ -44,17 +48,15 @@ func (s *shell) busTriggers(flags ...string) (triggers []schemas.Trigger) {
 	return sortedByUE(triggers)
 }
 
-func (s *shell) writeModel(name string) {
-	m := fixture.Model(s, "compact", fixture.Episodes(s, fixture.Drives(s, 2, 8*time.Second)), 1)
-	m.Trigger = fixture.EagerPoint
-	file, err := m.Marshal()
-	require.NoError(s, err)
+func (s *shell) writeModel(name string, seed uint64) (id string) {
+	m, file := fixture.Model(s, "compact", seed)
 	s.write(name, string(file))
+	return m.ID
 }
 
 func TestTheBusAndFilesGiveTheSameRowsAndTriggers(t *testing.T) {
 	s := newShell(t)
-	s.writeModel("model")
+	s.writeModel("model", 1)
 	s.run("simulate --scenario paper-nlos --ues 20 --duration 10s --out feed.parquet")
 	for _, labels := range []string{"a3", "serving", "machine"} {
 		s.run("process --in feed.parquet --labels", labels, "--out", "file-"+labels)
@@ -63,7 +65,7 @@ func TestTheBusAndFilesGiveTheSameRowsAndTriggers(t *testing.T) {
 		s.run("process --drain --namespace", labels, "--out", "bus-"+labels)
 		s.run("predict --model model --drain --namespace", labels)
 		require.Equal(t, 20*250, s.episodes("file-"+labels).Size().Reports)
-		require.Equal(t, s.episodes("file-"+labels), s.episodes("bus-"+labels))
+		require.Equal(t, s.rows("file-"+labels), s.rows("bus-"+labels))
 		require.NotEmpty(t, s.fileTriggers("triggers-"+labels))
 		require.Equal(t, s.fileTriggers("triggers-"+labels), s.busTriggers("--namespace", labels))
 	}
@@ -72,7 +74,7 @@ func TestTheBusAndFilesGiveTheSameRowsAndTriggers(t *testing.T) {
 	s.run("simulate --scenario paper-nlos --ues 20 --duration 10s")
 	s.run("process --drain --out simulated")
 	s.run("predict --model model --drain")
-	require.Equal(t, s.episodes("file-a3"), s.episodes("simulated"))
+	require.Equal(t, s.rows("file-a3"), s.rows("simulated"))
 	require.Equal(t, s.fileTriggers("triggers-a3"), s.busTriggers())
 }
 
@@ -149,6 +151,10 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		"ingest good.csv --namespace a.b":                `namespace "a.b"`,
 		"process --drain --labels machine --out x":       "--labels needs --in",
 		"tail triggers --all --store stroe":              "there is no store at stroe",
+		"evaluate --model good.csv --in good.csv":        "good.csv: not a model",
+		"model push good.csv":                            "good.csv: not a model",
+		"model export good.csv --out x.pt":               "must end in .onnx",
+		"train --data x":                                 "needs --data and --out",
 		"simulate --ues 0":                               "number of UEs",
 		"simulate --out feed.xlsx":                       "must end in",
 		"simulate --config typo.yaml":                    `"nast" is neither`,
@@ -186,4 +192,43 @@ func TestFlagsBeatVariablesWhichBeatTheConfigFile(t *testing.T) {
 	s.env = []string{"ESHOP_UES=3", "ESHOP_CONFIG=eshop.yaml"}
 	require.Equal(t, "wrote 30", reports("simulate"))
 	require.Equal(t, "wrote 40", reports("simulate --ues 4"))
+}
+
+func TestModelsArePromotedAndRolledBack(t *testing.T) {
+	s := newShell(t)
+	first, second := s.writeModel("first", 1), s.writeModel("second", 2)
+	seed := 0
+	// decider sends new UEs through a predictor, and returns who made their triggers.
+	decider := func() string {
+		seed++
+		s.run(fmt.Sprint("simulate --ues 3 --duration 8s --seed ", seed))
+		s.run("predict --drain")
+		deciders := map[string]bool{}
+		for _, trigger := range s.busTriggers() {
+			if strings.Contains(trigger.UE, fmt.Sprintf("-s%d-", seed)) {
+				deciders[trigger.Model] = true
+			}
+		}
+		return strings.Join(slices.Sorted(maps.Keys(deciders)), " ")
+	}
+	require.Equal(t, first+"\n", s.run("model push first"))
+	require.Equal(t, "rule", decider())
+	s.run("model promote " + first[:5])
+	require.Equal(t, first, decider())
+	s.run("model promote second")
+	require.Equal(t, second, decider())
+	require.Regexp(t, first+"  stored .*\n"+second+"  promoted ", s.run("model list"))
+	s.run("model rollback")
+	require.Equal(t, first, decider())
+	s.run("model rollback")
+	require.Equal(t, "rule", decider())
+	for line, want := range map[string]string{"model rollback": "no promotion to roll back", "model show 00000000": "starts the ids of 0 models"} {
+		_, log, code := s.try(line)
+		require.Equal(t, 1, code)
+		require.Contains(t, log, want)
+	}
+
+	require.Contains(t, s.run("model show --json "+second), `"id": "`+second)
+	s.run("model export --out fetched.safetensors " + second)
+	require.Equal(t, s.run("model show second"), s.run("model show fetched.safetensors"))
 }

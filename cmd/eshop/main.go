@@ -19,6 +19,8 @@ type commands struct {
 	Process  processCommand  `cmd:"" help:"Label reports with the countdown to T0, into Parquet."`
 	Train    trainCommand    `cmd:"" help:"Fit a model to labelled Parquet, and score it on held-out UEs."`
 	Predict  predictCommand  `cmd:"" help:"Turn reports into prepare and cancel triggers."`
+	Evaluate evaluateCommand `cmd:"" help:"Score a model on a feed, beside the rule and linear extrapolation."`
+	Model    modelCommand    `cmd:"" help:"List, show, push, promote, roll back and export models."`
 	Tail     tailCommand     `cmd:"" help:"Print a stream, one JSON object a line."`
 }
 

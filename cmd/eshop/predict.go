@@ -3,113 +3,149 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/cli"
+	"eshop/internal/registry"
 	"eshop/internal/stage"
 	"eshop/predictor"
+	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/schemas"
 )
 
 type predictCommand struct {
-	Model  string  `placeholder:"MODEL" help:"A model from 'eshop train'. Without one, the rule decides."`
-	Policy string  `default:"auto" enum:"auto,model,rule" help:"What triggers: ${enum}. The rule prepares when a neighbour is --rule-db above the serving cell."`
-	RuleDB float32 `name:"rule-db" default:"2" help:"The rule's margin."`
-	Out    string  `placeholder:"DIR" help:"With --in: where predictions.parquet and triggers.parquet go."`
+	Model  string  `placeholder:"MODEL" help:"A model file. Without one: on the bus, whichever model is promoted; else the rule."`
+	Policy string  `default:"auto" enum:"auto,model,rule" help:"What triggers: auto (as training chose), model (the network, even among unknown cells or if it lost to the rule) or rule."`
+	RuleDB float32 `name:"rule-db" default:"2" help:"The rule prepares when a neighbour is this far above the serving cell."`
+	Out    string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
 	Feed   inFlags `embed:"" group:"Feed"`
 	workerFlags
 }
 
-func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) (err error) {
+	switch {
+	case (len(c.Feed.In) == 0) != (c.Out == ""):
+		return errors.New("--in and --out go together; with neither, triggers go onto the bus")
+	case !(math.Abs(float64(c.RuleDB)) <= 30):
+		return errors.New("--rule-db must be from -30 to 30")
+	case c.Model == "" && c.Policy == "model" && c.Out != "":
+		return errors.New("--policy model needs --model")
+	}
 	if err := c.Feed.check(typed); err != nil {
 		return err
 	}
-	if (len(c.Feed.In) == 0) != (c.Out == "") {
-		return errors.New("--in and --out go together; with neither, triggers go onto the bus")
-	}
-	judge, err := c.judge()
-	if err != nil {
-		return err
+	var m *model.Model
+	if c.Model != "" {
+		if m, err = predictor.LoadModel(c.Model); err != nil {
+			return err
+		}
 	}
 	if len(c.Feed.In) == 0 {
-		return c.work(ctx, log, func(connection *bus.Bus) error {
-			return c.onBus(ctx, log, connection, judge, func(predictor.Output) {})
-		})
+		return c.work(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection, m, func(predictor.Output) {}) })
 	}
 	source, err := c.Feed.open(ctx, log, c.Feed.In)
 	if err != nil {
 		return err
 	}
-	summary, err := predictor.PredictInto(ctx, source, judge, c.Out)
+	summary, err := predictor.PredictInto(ctx, source, c.judge(m), c.Out)
 	if err == nil {
-		warnOfUnfit(log, judge, summary.Unfit)
-		log.Info().Msgf("%s with %s; wrote their predictions and %d triggers to %s", describe(summary.Counts), decider(judge), summary.Triggers, c.Out)
+		warnOfUnfit(log, summary.Unfit)
+		log.Info().Msgf("%s with %s; wrote their predictions and %d triggers to %s%s",
+			describe(summary.Counts), c.decider(m), summary.Triggers, c.Out, describeOutcomes(summary))
 	}
 	return err
 }
 
-func (c *predictCommand) judge() (judge predictor.Judge, err error) {
-	judge.Rule = policy.Rule(c.RuleDB)
-	switch {
-	case !(math.Abs(float64(c.RuleDB)) <= 30):
-		return judge, errors.New("--rule-db must be from -30 to 30")
-	case c.Model == "" && c.Policy == "model":
-		return judge, errors.New("--policy model needs --model")
-	case c.Model == "":
-		return judge, nil
+func (c *predictCommand) judge(m *model.Model) predictor.Judge {
+	rule := policy.Rule(c.RuleDB)
+	if m == nil {
+		return predictor.ByRule(rule)
 	}
-	if judge.Model, err = predictor.LoadModel(c.Model); err != nil {
-		return judge, err
+	judge := predictor.ByModel(m)
+	switch c.Policy {
+	case "model":
+		judge = predictor.ByNetwork(m)
+	case "rule":
+		judge.Known, judge.Stranger = rule, rule
 	}
-	if judge.Point = judge.Model.Trigger; c.Policy == "rule" {
-		judge.Point = judge.Rule
-	}
-	return judge, nil
+	judge.Fallback = rule
+	return judge
 }
 
-// onBus calls observe with each output, one at a time.
-func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, judge predictor.Judge, observe func(predictor.Output)) error {
-	log.Info().Msgf("predicting in namespace %s with %s", connection.Namespace, decider(judge))
+func (c *predictCommand) decider(m *model.Model) string {
+	if m == nil {
+		return model.Name(m)
+	} else if c.judge(m).Known.Signal == policy.Margin {
+		return model.Name(m) + ", triggering by the rule"
+	}
+	return model.Name(m) + " (" + m.Network.Kernel() + ")"
+}
+
+// onBus runs the model, or for nil follows the promotions. It calls observe with each output, one at a time.
+func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, m *model.Model, observe func(predictor.Output)) error {
 	var lock sync.Mutex
 	var total predictor.Summary
 	count := func(output predictor.Output) {
 		lock.Lock()
 		defer lock.Unlock()
 		if total.Unfit == (predictor.Unfit{}) {
-			warnOfUnfit(log, judge, output.Unfit)
+			warnOfUnfit(log, output.Unfit)
 		}
 		total.Count(output)
 		observe(output)
 	}
-	counts, err := bus.Run(ctx, connection, bus.Worker[predictor.Output]{
+	judge := c.judge(m)
+	worker := bus.Worker[predictor.Output]{
 		Name: "predictor", Topic: schemas.Triggers, Checkpoint: c.Checkpoint, Drain: c.Drain,
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 			return predictor.NewStage(judge), &predictor.TriggerSink{Observe: count}, nil
 		},
-	})
-	if err == nil || ctx.Err() != nil {
-		log.Info().Msgf("%s; published %d triggers", describe(counts), counts.Published)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if m == nil && c.Policy != "rule" {
+		watcher, err := registry.Registry{Bus: connection}.NewWatcher(ctx, log)
+		if err != nil {
+			return err
+		}
+		go func() { stop(watcher.Run(ctx)) }()
+		m, worker.Setting = watcher.Current(), watcher.Setting
+		worker.Apply = func(ctx context.Context, logic stage.Stage[predictor.Output], setting string) error {
+			promoted, err := watcher.Model(ctx, setting)
+			logic.(*predictor.Stage).SetJudge(c.judge(promoted))
+			return err
+		}
+	}
+	log.Info().Msgf("predicting in namespace %s with %s", connection.Namespace, c.decider(m))
+	counts, err := bus.Run(ctx, connection, worker)
+	if err == nil || cli.IsInterruption(err) {
+		log.Info().Msgf("%s; published %d triggers%s", describe(counts), counts.Published, describeOutcomes(total))
 	}
 	return outcome(counts, err)
 }
 
-func decider(judge predictor.Judge) string {
-	if judge.Model == nil {
-		return "the no-model rule"
+func describeOutcomes(summary predictor.Summary) (text string) {
+	separator := "; preparations: "
+	for _, outcome := range slices.Sorted(maps.Keys(summary.Outcomes)) {
+		text, separator = fmt.Sprint(text, separator, summary.Outcomes[outcome], " ", outcome), ", "
 	}
-	return "model " + judge.Model.ID + " (" + judge.Model.Network.Kernel() + ")"
+	return text
 }
 
-func warnOfUnfit(log zerolog.Logger, judge predictor.Judge, unfit predictor.Unfit) {
+func warnOfUnfit(log zerolog.Logger, unfit predictor.Unfit) {
 	if unfit.Interval > 0 {
-		log.Warn().Msgf("the rule stood in on %d reports that do not come about every %s, as the model's training data did", unfit.Interval, judge.Model.Period)
+		log.Warn().Msgf("the rule stood in on %d reports that come at another rate than the model was trained on", unfit.Interval)
 	}
 	if unfit.Cell > 0 {
-		log.Warn().Msgf("the rule stood in on %d reports from serving cells that the model does not know", unfit.Cell)
+		log.Warn().Msgf("%d reports come from cells that the model does not know, where by default the rule triggers", unfit.Cell)
 	}
 }

@@ -1,10 +1,13 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -13,17 +16,14 @@ import (
 	"eshop/internal/cli"
 	"eshop/internal/stage"
 	"eshop/predictor"
+	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/producers"
 	"eshop/producers/sim"
 	"eshop/schemas"
 	"eshop/trainer"
-)
-
-// The namespaces of a run: every UE's reports, and the test UEs' again for the predictor.
-const (
-	historyNamespace = "history"
-	liveNamespace    = "default"
+	"eshop/trainer/corpus"
+	"eshop/trainer/evaluate"
 )
 
 type runCommand struct {
@@ -69,7 +69,7 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	log.Info().Msgf("the data, model, triggers and scores are in %s", c.Out)
-	return cli.PrintResult(result, c.JSON)
+	return cli.Print(result, "\n"+result.Summary(), c.JSON)
 }
 
 func (c *runCommand) source(ctx context.Context, log zerolog.Logger) (stage.Source, error) {
@@ -80,69 +80,77 @@ func (c *runCommand) source(ctx context.Context, log zerolog.Logger) (stage.Sour
 }
 
 func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source stage.Source, folder *runFolder) (result trainer.Result, err error) {
-	broker, err := bus.StartBroker(bus.AnyPort, folder.path(storeFolder), log)
+	// Every UE's reports pass through a store that is not kept: the labelled rows hold them all.
+	process := processCommand{Out: folder.path(dataFolder), countdownFlag: c.countdownFlag, workerFlags: draining}
+	err = overBus(ctx, log, folder.path("all-reports"), source, func(connection *bus.Bus) error { return process.onBus(ctx, log, connection) })
 	if err != nil {
 		return result, err
 	}
-	defer broker.Close()
-	worker := workerFlags{busFlags: busFlags{NATS: broker.URL(), Namespace: historyNamespace}, Drain: true, Checkpoint: bus.DefaultCheckpoint}
-
-	process := processCommand{Out: folder.path(dataFolder), countdownFlag: c.countdownFlag, workerFlags: worker}
-	err = worker.with(ctx, log, func(connection *bus.Bus) error {
-		if err := publish(ctx, log, source, connection); err != nil {
-			return err
-		}
-		return process.onBus(ctx, log, connection)
-	})
+	data, err := corpus.Load(ctx, process.Out)
 	if err != nil {
 		return result, err
 	}
-
-	episodes, err := trainer.Load(process.Out)
+	defer data.Close()
+	splits, err := data.Episodes.Split(c.Training.Seed) // as the trainer will
 	if err != nil {
 		return result, err
 	}
-	splits, err := episodes.Split(c.Training.Seed) // as the trainer will
+	m, result, err := c.train(ctx, log, folder)
 	if err != nil {
 		return result, err
-	}
-	var printed bytes.Buffer
-	job := cli.TrainJob{Data: process.Out, Out: folder.path(modelFile), TrainFlags: c.Training, JSON: true}
-	if err := train(ctx, job, &printed); err != nil {
-		return result, err
-	}
-	if err := json.Unmarshal(printed.Bytes(), &result); err != nil {
-		return result, fmt.Errorf("reading the trainer's scores: %w", err)
 	}
 
-	worker.Namespace = liveNamespace
-	predict := predictCommand{Model: job.Out, RuleDB: policy.DefaultRuleDB, workerFlags: worker}
+	predict := predictCommand{RuleDB: policy.DefaultRuleDB, workerFlags: draining}
 	var output predictor.Output
-	err = worker.with(ctx, log, func(connection *bus.Bus) (err error) {
-		if err := publish(ctx, log, producers.Only{Source: source, UEs: splits.Test.UEs()}, connection); err != nil {
-			return err
-		}
-		output, err = predict.collect(ctx, log, connection)
+	err = overBus(ctx, log, folder.path(storeFolder), producers.Only{Source: source, UEs: splits.Test.UEs()}, func(connection *bus.Bus) (err error) {
+		output, err = predict.collect(ctx, log, connection, m)
 		return err
 	})
 	if err != nil {
 		return result, err
 	}
-	if result.Model, err = trainer.ScoreOutput(splits.Test, output); err != nil {
-		return result, err
+	result.Test.Model, err = evaluate.Served(m, splits.Test, output)
+	return result, cmp.Or(err, data.Err(), predictor.WriteResults(folder.path(""), output))
+}
+
+var draining = workerFlags{Drain: true, Checkpoint: bus.DefaultCheckpoint}
+
+// overBus publishes the source on a broker of its own, and then runs the stage there.
+func overBus(ctx context.Context, log zerolog.Logger, store string, source stage.Source, consume func(*bus.Bus) error) error {
+	broker, err := bus.StartBroker(bus.AnyPort, store, log)
+	if err != nil {
+		return err
 	}
-	return result, predictor.WriteResults(folder.path(""), output)
+	defer broker.Close()
+	return busFlags{NATS: broker.URL(), Namespace: "default"}.with(ctx, log, func(connection *bus.Bus) error {
+		if err := publish(ctx, log, source, connection); err != nil {
+			return err
+		}
+		return consume(connection)
+	})
+}
+
+func (c *runCommand) train(ctx context.Context, log zerolog.Logger, folder *runFolder) (m *model.Model, result trainer.Result, err error) {
+	job := cli.TrainJob{Data: []string{folder.path(dataFolder)}, Out: folder.path(modelFile), TrainFlags: c.Training}
+	if err := train(ctx, job, io.Discard); err != nil {
+		// An interrupted trainer leaves its best model so far.
+		if kept := filepath.Join(c.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors"); os.Rename(job.Out, kept) == nil {
+			log.Info().Msgf("the best model so far is %s", kept)
+		}
+		return nil, result, err
+	}
+	if m, err = predictor.LoadModel(job.Out); err != nil {
+		return nil, result, err
+	}
+	err = json.Unmarshal(m.Training, &result)
+	return m, result, err
 }
 
 // collect drains the predictor. It returns the countdowns, and the triggers as a subscriber reads them from the bus.
-func (c *predictCommand) collect(ctx context.Context, log zerolog.Logger, connection *bus.Bus) (all predictor.Output, err error) {
-	judge, err := c.judge()
-	if err != nil {
-		return all, err
-	}
-	err = c.onBus(ctx, log, connection, judge, func(output predictor.Output) {
+func (c *predictCommand) collect(ctx context.Context, log zerolog.Logger, connection *bus.Bus, m *model.Model) (all predictor.Output, err error) {
+	err = c.onBus(ctx, log, connection, m, func(output predictor.Output) {
 		all.Predictions = append(all.Predictions, output.Predictions...)
-		all.Unfit.Add(output.Unfit)
+		all.Preparations = append(all.Preparations, output.Preparations...)
 	})
 	if err != nil {
 		return all, err

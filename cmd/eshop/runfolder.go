@@ -28,7 +28,7 @@ const (
 	workingFolder = ".eshop-unfinished"
 )
 
-var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, scoresFile}
+var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, dataset.PreparationsFile, scoresFile}
 
 // runFolder keeps a run's work aside until it is done, so that one that fails leaves the last one's results.
 type runFolder struct {

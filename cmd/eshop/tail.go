@@ -14,7 +14,7 @@ import (
 )
 
 type tailCommand struct {
-	Topic string `arg:"" enum:"triggers,reports,datasets,rejects" help:"One of ${enum}."`
+	Topic string `arg:"" enum:"triggers,reports,datasets,rejects,promotions" help:"One of ${enum}."`
 	All   bool   `help:"Print what is stored and exit, instead of following what is new."`
 	busFlags
 }
@@ -38,7 +38,11 @@ func (c *tailCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			return output.Flush()
 		}
 		if !c.All {
-			if err := connection.Follow(ctx, schemas.Topic(c.Topic), show); ctx.Err() == nil {
+			last, err := connection.Last(ctx, schemas.Topic(c.Topic))
+			if err == nil {
+				err = connection.Follow(ctx, schemas.Topic(c.Topic), last.Sequence, show)
+			}
+			if ctx.Err() == nil {
 				return err
 			}
 			return nil

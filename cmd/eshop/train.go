@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,16 +9,76 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 
+	"github.com/rs/zerolog"
+
+	"eshop/internal/atomicfile"
+	"eshop/internal/bus"
 	"eshop/internal/cli"
+	"eshop/internal/registry"
+	"eshop/internal/retrain"
 )
 
 const trainerName = "eshop-train"
 
-type trainCommand struct{ cli.TrainJob }
+type trainCommand struct {
+	cli.TrainJob
+	Follow bool `group:"Follow" help:"Retrain as processors announce files, and promote a model that beats the current one. --data then says where this host has the files, and --out gets each promoted model; both are optional."`
+	Every  int  `default:"1000" group:"Follow" help:"How many fresh handovers start a round."`
+	Window int  `default:"5000000" group:"Follow" help:"How many of the newest rows a round trains on."`
+	Drain  bool `group:"Follow" help:"Run at most one round, on what has been announced, and exit."`
+	busFlags
+}
 
-func (c *trainCommand) Run(ctx context.Context) error { return train(ctx, c.TrainJob, os.Stdout) }
+func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	if !c.Follow {
+		if err := c.Check(); err != nil {
+			return err
+		}
+		return train(ctx, c.TrainJob, os.Stdout)
+	}
+	if c.Every < 1 || c.Window < 1 || len(c.Data) > 1 {
+		return errors.New("--follow takes a positive --every and --window, and at most one --data")
+	}
+	_, err := findTrainer()
+	if err = cmp.Or(c.Options().Validate(), err); err != nil {
+		return err
+	}
+	return workerFlags{busFlags: c.busFlags, Drain: c.Drain}.work(ctx, log, func(connection *bus.Bus) error {
+		follower := &retrain.Follower{
+			Registry: registry.Registry{Bus: connection}, Log: log, Train: c.candidate, Seed: c.Seed,
+			Every: c.Every, Window: c.Window, Folder: strings.Join(c.Data, ""), Promoted: c.keep,
+		}
+		if c.Drain {
+			return follower.Once(ctx)
+		}
+		return follower.Run(ctx)
+	})
+}
+
+// candidate trains in a process of its own, so that whatever libtorch holds on to ends with each round.
+func (c *trainCommand) candidate(ctx context.Context, files []string) ([]byte, error) {
+	folder, err := os.MkdirTemp("", "eshop-candidate-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	job := c.TrainJob
+	job.Data, job.Out = files, filepath.Join(folder, modelFile)
+	if err := train(ctx, job, os.Stdout); ctx.Err() != nil || err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return os.ReadFile(job.Out)
+}
+
+func (c *trainCommand) keep(file []byte) error {
+	if c.Out == "" {
+		return nil
+	}
+	return atomicfile.Write(c.Out, file)
+}
 
 // findTrainer looks beside this program, then on the PATH.
 func findTrainer() (string, error) {

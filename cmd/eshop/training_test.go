@@ -12,10 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/fixture"
-	"eshop/predictor"
-	"eshop/processors/dataset"
-	"eshop/schemas"
 	"eshop/trainer"
+	"eshop/trainer/evaluate"
 )
 
 func newTrainingShell(t *testing.T) *shell {
@@ -35,12 +33,12 @@ func TestRun(t *testing.T) {
 	s := newTrainingShell(t)
 	const small = "run --ues 20 --duration 12s --steps 60 --device cpu --out out"
 	overTheBus := s.result(small)
-	require.Equal(t, 3, overTheBus.Test.UEs)
-	require.Equal(t, s.result("train --data out/data --steps 60 --device cpu --out again"), overTheBus)
+	require.Equal(t, 2, overTheBus.Test.UEs)
+	require.JSONEq(t, s.run("train --data out/data --steps 60 --device cpu --out again --json"), s.read("out/scores.json"))
 	require.Equal(t, s.fileTriggers("out"), s.busTriggers("--store", "out/bus"))
 
 	table := s.run(small + " --seed 2")
-	require.Regexp(t, `(?s)rule 2 dB.*paper LOS.*RMSE.*0\.142.*Ready`, table)
+	require.Regexp(t, `(?s)rule at .* dB.*paper: LOS.*RMSE.*0\.142.*Ready`, table)
 	require.Equal(t, 20*300, s.episodes("out/data").Size().Reports, "a second run replaces the first")
 
 	_, log, code := s.try("run --ues 2 --duration 5s --out out")
@@ -72,22 +70,32 @@ func TestTheTrainersErrorsAreOneLine(t *testing.T) {
 	}
 }
 
+func TestCtrlCKeepsTheBestModelSoFar(t *testing.T) {
+	s := newTrainingShell(t)
+	s.run("simulate --ues 20 --duration 12s --out feed.parquet")
+	s.run("process --in feed.parquet --out data")
+	training := s.start("train --data data --out model --steps 1000")
+	s.await(training.stderr, "step 200 of 1000")
+	log, code := s.interrupt(training)
+	require.Equal(t, 130, code, log)
+	require.Contains(t, s.run("model show model"), "interrupted after")
+	var report evaluate.Report
+	require.NoError(t, json.Unmarshal([]byte(s.run("evaluate --model model --in feed.parquet --json")), &report))
+	require.Greater(t, float64(report.Model.R2), 0.5)
+}
+
 func TestAccuracyOnTheReferenceFeed(t *testing.T) {
 	train, test := fixture.Shared(t, "reference/los-train.parquet"), fixture.Shared(t, "reference/los-test.parquet")
 	s := newTrainingShell(t)
 	s.run("process --out train --in", train)
-	s.run("process --out test --in", test)
 	s.run("train --data train --out model")
-	s.run("predict --model model --out out --in", test)
-	output := predictor.Output{Triggers: s.fileTriggers("out")}
-	require.NoError(t, dataset.ReadPredictions(s.path("out/predictions.parquet"), func(p schemas.Prediction) {
-		output.Predictions = append(output.Predictions, p)
-	}))
-	scores, err := trainer.ScoreOutput(s.episodes("test"), output)
-	require.NoError(t, err)
-	t.Logf("%+v", scores)
-	require.GreaterOrEqual(t, float64(scores.Countdown.R2), 0.95)
-	require.GreaterOrEqual(t, float64(scores.Triggers.Ready), 0.95)
+	var report evaluate.Report
+	require.NoError(t, json.Unmarshal([]byte(s.run("evaluate --model model --json --in", test)), &report))
+	t.Log(report.Table())
+	require.GreaterOrEqual(t, float64(report.Model.R2), 0.95)
+	require.LessOrEqual(t, float64(report.Model.RMSE), 0.06)
+	require.GreaterOrEqual(t, float64(report.Model.Ready), 0.95)
+	require.Less(t, float64(report.Model.HeldMs), float64(report.Rule.HeldMs))
 }
 
 func TestRunOnOtherPeoplesData(t *testing.T) {
@@ -98,6 +106,12 @@ func TestRunOnOtherPeoplesData(t *testing.T) {
 		467_050: s.result("run --steps 50 --out drives --in", drives),
 	} {
 		require.Equal(t, want, result.Train.Reports+result.Validation.Reports+result.Test.Reports)
-		require.Positive(t, float64(result.Rule.Ready))
+		require.Positive(t, float64(result.Test.Rule.Ready))
 	}
+}
+
+func (s *shell) read(name string) string {
+	content, err := os.ReadFile(s.path(name))
+	require.NoError(s, err)
+	return string(content)
 }

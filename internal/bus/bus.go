@@ -34,11 +34,11 @@ type Bus struct {
 	// Patience is how long a producer or a draining worker bears with a server that does not answer.
 	Patience time.Duration
 
-	conn      *nats.Conn
-	js        jetstream.JetStream
-	streams   map[schemas.Topic]jetstream.Stream
-	snapshots jetstream.ObjectStore
-	log       zerolog.Logger
+	conn              *nats.Conn
+	js                jetstream.JetStream
+	streams           map[schemas.Topic]jetstream.Stream
+	snapshots, models jetstream.ObjectStore
+	log               zerolog.Logger
 }
 
 // Connect joins a server, and creates the namespace's streams if they are not there.
@@ -81,7 +81,7 @@ func (b *Bus) provision(ctx context.Context) (err error) {
 	if b.js, err = jetstream.New(b.conn, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
 		return err
 	}
-	for _, topic := range []schemas.Topic{schemas.Reports, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Commits} {
+	for _, topic := range []schemas.Topic{schemas.Reports, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits} {
 		// DiscardNew: a full stream refuses writes. The default would delete unread data.
 		config := jetstream.StreamConfig{
 			Name: b.Namespace.Stream(topic), Subjects: []string{b.Namespace.Wildcard(topic)},
@@ -100,10 +100,10 @@ func (b *Bus) provision(ctx context.Context) (err error) {
 		}
 		b.streams[topic] = stream
 	}
-	bucket := b.Namespace.Stream("snapshots")
-	if b.snapshots, err = b.js.ObjectStore(ctx, bucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		b.snapshots, err = b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket})
+	if b.snapshots, err = b.objectStore(ctx, "snapshots"); err != nil {
+		return err
 	}
+	b.models, err = b.objectStore(ctx, "models")
 	return err
 }
 
@@ -118,7 +118,7 @@ func (b *Bus) Append(ctx context.Context, partition int, batch []byte) error {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
 		_, err := b.js.Publish(attempt, subject, batch, id)
 		cancel()
-		if !isPassing(err) {
+		if !IsPassing(err) {
 			return err
 		}
 		if err := pause(ctx, retryPause); err != nil {
@@ -131,8 +131,8 @@ func (b *Bus) silence() error {
 	return fmt.Errorf("the NATS server has not answered for %s", b.Patience)
 }
 
-// isPassing reports whether err is what a restart, an election or a slow network causes.
-func isPassing(err error) bool {
+// IsPassing reports whether err is what a restart, an election or a slow network causes.
+func IsPassing(err error) bool {
 	for _, passing := range []error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected,
 		nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse, errInterrupted,

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -21,6 +20,8 @@ type commit struct {
 	// Snapshot names the stage's state as of message SnapshotInput, which may be earlier than Input.
 	Snapshot      string `json:"snapshot,omitempty"`
 	SnapshotInput uint64 `json:"snapshot_input,omitempty"`
+	// Setting is what the stage runs with from SnapshotInput on.
+	Setting string `json:"setting,omitempty"`
 	// Receipt is the sink's. One too large for a message is in the object named by ReceiptObject.
 	Receipt       []byte `json:"receipt,omitempty"`
 	ReceiptObject string `json:"receipt_object,omitempty"`
@@ -54,8 +55,8 @@ func (b *Bus) readFence(ctx context.Context, stage string, partition int) (*fenc
 }
 
 // advance commits the output up to input. A nil snapshot keeps the one before.
-func (f *fence) advance(ctx context.Context, input uint64, receipt, snapshot []byte) (err error) {
-	next := commit{Version: schemas.Version, Input: input, Snapshot: f.Snapshot, SnapshotInput: f.SnapshotInput, Receipt: receipt}
+func (f *fence) advance(ctx context.Context, input uint64, setting string, receipt, snapshot []byte) (err error) {
+	next := commit{Version: schemas.Version, Input: input, Setting: setting, Snapshot: f.Snapshot, SnapshotInput: f.SnapshotInput, Receipt: receipt}
 	if snapshot != nil {
 		next.SnapshotInput = input
 		if next.Snapshot, err = f.put(ctx, snapshot); err != nil {
@@ -73,8 +74,7 @@ func (f *fence) advance(ctx context.Context, input uint64, receipt, snapshot []b
 		return err
 	}
 	ack, err := f.bus.js.Publish(ctx, f.subject, data, jetstream.WithExpectLastSequencePerSubject(f.revision))
-	var api *jetstream.APIError
-	if errors.As(err, &api) && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
+	if isOvertaken(err) {
 		f.release(ctx, next, f.commit)
 		return errFenced
 	} else if err != nil {
@@ -85,27 +85,19 @@ func (f *fence) advance(ctx context.Context, input uint64, receipt, snapshot []b
 	return nil
 }
 
-// transfer bounds the move of an object by its size, at a slow 4 MB a second. It cannot be cancelled:
-// nats.go answers a cancelled read by blocking until the deadline.
-func transfer(ctx context.Context, size int) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), requestTimeout+time.Duration(size)*time.Microsecond/4)
+// isOvertaken reports whether a compare-and-set failed because somebody else wrote first.
+func isOvertaken(err error) bool {
+	var api *jetstream.APIError
+	return errors.As(err, &api) && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
 }
 
 func (f *fence) put(ctx context.Context, data []byte) (string, error) {
-	ctx, cancel := transfer(ctx, len(data))
-	defer cancel()
 	name := f.subject + "." + rand.Text()
-	_, err := f.bus.snapshots.PutBytes(ctx, name, data)
-	return name, err
+	return name, putObject(ctx, f.bus.snapshots, jetstream.ObjectMeta{Name: name}, data)
 }
 
-func (f *fence) get(ctx context.Context, name string) (data []byte, err error) {
-	info, err := f.bus.snapshots.GetInfo(ctx, name)
-	if err == nil {
-		ctx, cancel := transfer(ctx, int(info.Size))
-		defer cancel()
-		data, err = f.bus.snapshots.GetBytes(ctx, name)
-	}
+func (f *fence) get(ctx context.Context, name string) ([]byte, error) {
+	data, err := getObject(ctx, f.bus.snapshots, name)
 	if err == nil {
 		return data, nil
 	}

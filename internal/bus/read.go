@@ -90,20 +90,25 @@ func (b *Bus) last(ctx context.Context, topic schemas.Topic, subject string) (*j
 
 // ReadAll calls each for every message that the topic holds now.
 func (b *Bus) ReadAll(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
-	end, err := b.last(ctx, topic, b.Namespace.Wildcard(topic))
+	end, err := b.Last(ctx, topic)
 	if err != nil {
 		return err
 	}
 	return b.read(ctx, topic, 0, end.Sequence, each)
 }
 
-// Follow calls each for every message that reaches the topic from now on, until ctx ends.
-func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
-	start, err := b.last(ctx, topic, b.Namespace.Wildcard(topic))
+// Last returns the topic's newest message, which has sequence 0 if there is none.
+func (b *Bus) Last(ctx context.Context, topic schemas.Topic) (Message, error) {
+	message, err := b.last(ctx, topic, b.Namespace.Wildcard(topic))
 	if err != nil {
-		return err
+		return Message{}, err
 	}
-	return b.read(ctx, topic, start.Sequence, endless, each)
+	return Message{message.Sequence, message.Data}, nil
+}
+
+// Follow calls each for every message of the topic after that sequence, as it comes, until ctx ends.
+func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
+	return b.read(ctx, topic, after, endless, each)
 }
 
 // endless is a sequence that no stream reaches.
@@ -135,7 +140,7 @@ func (b *Bus) read(ctx context.Context, topic schemas.Topic, position, end uint6
 func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) error {
 	for {
 		err := attempt()
-		if !isPassing(err) {
+		if !IsPassing(err) {
 			return err
 		}
 		for since := time.Now(); ; {
@@ -145,7 +150,7 @@ func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) er
 			probe, cancel := context.WithTimeout(ctx, min(requestTimeout, b.Patience))
 			_, err := b.last(probe, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
 			cancel()
-			if !isPassing(err) {
+			if !IsPassing(err) {
 				break
 			}
 			if finite && time.Since(since) >= b.Patience {

@@ -24,6 +24,10 @@ type Worker[O any] struct {
 	Topic schemas.Topic // where its sink's messages go
 	// Open makes a partition's stage and sink, anew each time the partition is recovered.
 	Open func(partition int) (stage.Stage[O], stage.Sink[O], error)
+	// Setting, if set, says what a partition should run with now, such as a model's id, and Apply puts
+	// that into effect. A change is committed at an input position, so that a replay changes there too.
+	Setting func(partition int) string
+	Apply   func(ctx context.Context, logic stage.Stage[O], setting string) error
 	// Checkpoint is the longest time for which output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
 	// Drain ends the run once the input stored at its start is committed, by whichever worker.
@@ -100,7 +104,7 @@ func (p *partition[O]) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := &tenure[O]{partition: p, stage: logic, sink: sink, fence: fence, position: fence.SnapshotInput}
+	t := &tenure[O]{partition: p, stage: logic, sink: sink, fence: fence, position: fence.SnapshotInput, setting: fence.Setting}
 	if err := t.finishDelivery(ctx); err != nil || fence.Input >= p.end {
 		return err
 	}

@@ -77,7 +77,7 @@ func (r *rig) processor() bus.Worker[[]schemas.Row] {
 	}
 }
 
-var rule = predictor.Judge{Rule: policy.Rule(-3)}
+var rule = predictor.ByRule(policy.Rule(-3))
 
 func (r *rig) predictor() bus.Worker[predictor.Output] {
 	return bus.Worker[predictor.Output]{
@@ -207,6 +207,38 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAChangeOfSettingIsReplayedWhereItHappened(t *testing.T) {
+	r := newRig(t)
+	r.drives = fixture.Drives(t, 1, 30*time.Second)
+	first, _ := fixture.Model(t, "compact", 1)
+	second, _ := fixture.Model(t, "compact", 2)
+	judges := map[string]predictor.Judge{"": rule, "first": predictor.ByModel(first), "second": predictor.ByModel(second)}
+	withSetting := func(setting string) bus.Worker[predictor.Output] {
+		worker := r.predictor()
+		worker.Setting = func(int) string { return setting }
+		worker.Apply = func(_ context.Context, logic stage.Stage[predictor.Output], setting string) error {
+			logic.(*predictor.Stage).SetJudge(judges[setting])
+			return nil
+		}
+		return worker
+	}
+	r.publish(r.drives.Records)
+	// The first worker crashes after committing its fourth message, with no snapshot since its start.
+	crash := errors.New("crash")
+	_, err := bus.Run(t.Context(), r.Bus, hooked(withSetting("first"), true, nth(5, "added", func() error { return crash })))
+	require.ErrorIs(t, err, crash)
+	_, err = bus.Run(t.Context(), r.Bus, withSetting("second"))
+	require.NoError(t, err)
+
+	alone, parts := predictor.NewStage(judges["first"]), fixture.Cut(r.drives, 400)
+	before, _ := alone.Handle(parts[0])
+	alone.SetJudge(judges["second"])
+	after, _ := alone.Handle(parts[1])
+	require.NotEmpty(t, before.Triggers)
+	require.NotEmpty(t, after.Triggers)
+	require.Equal(t, append(before.Triggers, after.Triggers...), messages[schemas.Trigger](r, schemas.Triggers))
 }
 
 func TestAnInterruptCommitsWhatWasHandled(t *testing.T) {

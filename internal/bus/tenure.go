@@ -26,10 +26,16 @@ type tenure[O any] struct {
 	sink        stage.Sink[O]
 	fence       *fence
 	position    uint64 // the last input that the stage has seen
+	setting     string
 	uncommitted stage.Counts
 }
 
 func (t *tenure[O]) restore(ctx context.Context) error {
+	if t.Setting == nil {
+		t.setting = ""
+	} else if err := t.Apply(ctx, t.stage, t.setting); err != nil {
+		return err
+	}
 	if t.fence.Snapshot == "" {
 		return nil
 	}
@@ -56,7 +62,7 @@ func (t *tenure[O]) work(ctx context.Context) error {
 			return err
 		}
 		if t.position >= t.fence.Input && t.position > t.fence.SnapshotInput {
-			if err := t.commit(steady, true); isPassing(err) && ctx.Err() != nil {
+			if err := t.commit(steady, true); IsPassing(err) && ctx.Err() != nil {
 				return errUncommitted
 			} else if err != nil {
 				return err
@@ -88,8 +94,13 @@ func (t *tenure[O]) workUntilCheckpoint(ctx, steady context.Context, reader *rea
 }
 
 func (t *tenure[O]) handle(ctx context.Context, message Message) error {
-	t.position = message.Sequence
 	replaying := message.Sequence <= t.fence.Input
+	if !replaying {
+		if err := t.followSetting(ctx); err != nil {
+			return err
+		}
+	}
+	t.position = message.Sequence
 	batch, err := t.decode(message.Data)
 	if err != nil {
 		if replaying {
@@ -118,6 +129,22 @@ func (t *tenure[O]) handle(ctx context.Context, message Message) error {
 		return err
 	}
 	return t.commit(ctx, false)
+}
+
+// followSetting makes a checkpoint between the last message under one setting and the first under the next.
+func (t *tenure[O]) followSetting(ctx context.Context) error {
+	if t.Setting == nil {
+		return nil
+	}
+	wanted := t.Setting(t.number)
+	if wanted == t.setting {
+		return nil
+	}
+	t.setting = wanted
+	if err := t.Apply(ctx, t.stage, wanted); err != nil {
+		return err
+	}
+	return t.commit(ctx, true)
 }
 
 func (t *tenure[O]) decode(data []byte) (*schemas.Batch, error) {
@@ -164,7 +191,7 @@ func (t *tenure[O]) commit(ctx context.Context, checkpoint bool) error {
 			return err
 		}
 	}
-	if err := t.fence.advance(ctx, t.position, receipt, snapshot); err != nil {
+	if err := t.fence.advance(ctx, t.position, t.setting, receipt, snapshot); err != nil {
 		return err
 	}
 	t.committed.Add(t.uncommitted)
@@ -173,7 +200,7 @@ func (t *tenure[O]) commit(ctx context.Context, checkpoint bool) error {
 		return err
 	}
 	// With the receipt gone, users are free to move the files and to purge the announcements.
-	return t.fence.advance(ctx, t.position, nil, nil)
+	return t.fence.advance(ctx, t.position, t.setting, nil, nil)
 }
 
 // deliveryID is each delivered message's id: its commit's revision, its number, and how many the

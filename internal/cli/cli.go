@@ -73,18 +73,19 @@ func fail(err error, code int) int {
 	return code
 }
 
+// echo is how soon a second signal counts as the same one. A child process gets Ctrl-C both from the
+// terminal and from its parent.
+const echo = 500 * time.Millisecond
+
 // interruptible ends the context on the first signal. A second one ends the process at once.
 func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		select {
-		case <-signals:
-			cancel(ErrInterrupted)
-		case <-ctx.Done():
-		}
-		signal.Stop(signals)
+		<-signals
+		cancel(ErrInterrupted)
+		time.AfterFunc(echo, func() { signal.Stop(signals) })
 	}()
 	return ctx, func() { cancel(nil) }
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
@@ -27,7 +28,9 @@ func loadConfig(file io.Reader) (kong.Resolver, error) {
 // Validate refuses unknown keys, so that a misspelt setting is not silently ignored.
 func (c config) Validate(app *kong.Application) error {
 	hasFlag := func(command *kong.Node, name string) bool {
-		return slices.ContainsFunc(command.Flags, func(flag *kong.Flag) bool { return flag.Name == name })
+		return slices.ContainsFunc(append(command.Leaves(false), command), func(leaf *kong.Node) bool {
+			return slices.ContainsFunc(leaf.Flags, func(flag *kong.Flag) bool { return flag.Name == name })
+		})
 	}
 	for _, key := range slices.Sorted(maps.Keys(c)) {
 		section, isSection := c[key].(map[string]any)
@@ -51,11 +54,14 @@ func (c config) Resolve(_ *kong.Context, parent *kong.Path, flag *kong.Flag) (va
 	if slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil, nil
 	}
-	section, _ := c[parent.Node().Name].(map[string]any)
+	command, _, _ := strings.Cut(parent.Node().Path(), " ")
+	section, _ := c[command].(map[string]any)
 	if value = section[flag.Name]; value == nil {
 		value = c[flag.Name]
 	}
 	switch value.(type) {
+	case map[string]any: // the section of a command that is named like this flag
+		return nil, nil
 	case nil, []any:
 		return value, nil
 	}

@@ -1,46 +1,62 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"time"
 
 	"eshop/trainer"
 )
 
 // TrainFlags are the settings of a training.
 type TrainFlags struct {
-	Preset string  `default:"compact" enum:"compact,paper" help:"The network: ${enum}."`
-	Ready  float64 `default:"0.99" help:"The share of handovers that should find their target prepared."`
-	Steps  int     `placeholder:"N" help:"Training steps. The default suits the preset and the amount of data."`
-	Seed   uint64  `default:"1" help:"Seeds all that is random."`
-	Device string  `default:"auto" enum:"auto,cpu,cuda" help:"Where to train: ${enum}."`
+	Preset      string        `default:"compact" enum:"compact,paper" help:"The network: ${enum}."`
+	Ready       float64       `default:"0.99" help:"The share of handovers that should find their target prepared."`
+	Preparation time.Duration `default:"35ms" help:"How long preparing a target takes; 87ms is a field median."`
+	MaxTargets  int           `default:"2" help:"How many targets may be prepared at once, up to 3."`
+	Steps       int           `placeholder:"N" help:"Training steps. The default suits the preset and the amount of data."`
+	Seed        uint64        `default:"1" help:"Seeds all that is random."`
+	Device      string        `default:"auto" enum:"auto,cpu,cuda" help:"Where to train: ${enum}."`
 }
 
 // Options converts the flags.
 func (f TrainFlags) Options() trainer.Options {
-	return trainer.Options{Preset: f.Preset, Ready: f.Ready, Steps: f.Steps, Seed: f.Seed}
+	return trainer.Options{Preset: f.Preset, Ready: f.Ready, Preparation: f.Preparation, Targets: f.MaxTargets, Steps: f.Steps, Seed: f.Seed}
 }
 
-// TrainJob is the command line of 'eshop train', and so of eshop-train.
+// TrainJob is what 'eshop train' hands to eshop-train.
 type TrainJob struct {
-	Data string `required:"" placeholder:"DIR" help:"Labelled Parquet, from 'eshop process'."`
-	Out  string `required:"" placeholder:"MODEL" help:"The model file to write."`
+	Data []string `type:"files" placeholder:"DIR" help:"Labelled Parquet from 'eshop process': folders or files."`
+	Out  string   `placeholder:"MODEL" help:"The model file to write."`
 	TrainFlags
 	JSON bool `help:"Print the scores as JSON."`
 }
 
-// Arguments spells the job out for eshop-train.
-func (j TrainJob) Arguments() []string {
-	return []string{
-		"--data=" + j.Data, "--out=" + j.Out, "--preset=" + j.Preset, "--device=" + j.Device,
-		fmt.Sprint("--ready=", j.Ready), fmt.Sprint("--steps=", j.Steps), fmt.Sprint("--seed=", j.Seed), fmt.Sprint("--json=", j.JSON),
+// Check is for a job that is to be run as it stands.
+func (j TrainJob) Check() error {
+	if len(j.Data) == 0 || j.Out == "" {
+		return errors.New("training needs --data and --out")
 	}
+	return j.Options().Validate()
 }
 
-// PrintResult writes a training's scores to standard output.
-func PrintResult(result trainer.Result, asJSON bool) error {
+// Arguments spells the job out for eshop-train.
+func (j TrainJob) Arguments() []string {
+	arguments := []string{
+		"--out=" + j.Out, "--preset=" + j.Preset, "--device=" + j.Device, fmt.Sprint("--ready=", j.Ready), fmt.Sprint("--preparation=", j.Preparation),
+		fmt.Sprint("--max-targets=", j.MaxTargets), fmt.Sprint("--steps=", j.Steps), fmt.Sprint("--seed=", j.Seed), fmt.Sprint("--json=", j.JSON),
+	}
+	for _, path := range j.Data {
+		arguments = append(arguments, "--data="+path)
+	}
+	return arguments
+}
+
+// Print writes a result to standard output: as JSON, or else as the text.
+func Print(result any, text string, asJSON bool) error {
 	if asJSON {
 		return PrintJSON(result)
 	}
-	_, err := fmt.Print("\n", result.Table())
+	_, err := fmt.Print(text)
 	return err
 }

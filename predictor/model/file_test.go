@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -16,10 +15,7 @@ import (
 )
 
 func saved(t *testing.T) (*model.Model, []byte) {
-	m := fixture.Model(t, "compact", fixture.Episodes(t, fixture.Drives(t, 2, 8*time.Second)), 1)
-	file, err := m.Marshal()
-	require.NoError(t, err)
-	return m, file
+	return fixture.Model(t, "compact", 1)
 }
 
 func TestAModelSurvivesItsFile(t *testing.T) {
@@ -75,7 +71,7 @@ func TestACardMustFitItsWeights(t *testing.T) {
 	for want, spoil := range map[string]func(*model.Card, []float32){
 		"a weight is NaN":           func(_ *model.Card, p []float32) { p[0] = float32(math.NaN()) },
 		"does not fit its features": func(c *model.Card, _ []float32) { c.Horizons = nil },
-		"operating point":           func(c *model.Card, _ []float32) { c.Trigger.Signal = "hunch" },
+		"operating point":           func(c *model.Card, _ []float32) { c.Points.Known.Signal = "hunch" },
 		"the period":                func(c *model.Card, _ []float32) { c.Period = 0 },
 	} {
 		card, parameters := m.Card, slices.Clone(m.Parameters)

@@ -2,6 +2,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,12 +20,42 @@ type Card struct {
 	Features     features.Spec    `json:"features"`
 	// Period is the median report interval of the training data.
 	Period time.Duration `json:"period_ns"`
-	// Output 0 is the countdown, in units of Scale. Output 1+i is the log-odds that T0 is nearer than Horizons[i].
-	Scale    Scale           `json:"countdown_scale"`
+	Scale  Scale         `json:"countdown_scale"`
+	// Horizons and Leads are empty for a network that gives only a countdown. See outputs.go.
 	Horizons []time.Duration `json:"horizons_ns"`
-	Trigger  policy.Point    `json:"trigger"`
+	Leads    []time.Duration `json:"leads_ns"`
+	// Preparation is how long the network takes to prepare a target, and Ready the goal that the points were set for.
+	Preparation time.Duration `json:"preparation_ns"`
+	Ready       float64       `json:"ready"`
+	Points      Points        `json:"points"`
+	// Files names the labelled files that training read, so that fresh data can be told from them.
+	Files []string `json:"files,omitempty"`
 	// Training is the trainer's account of its data and scores. Serving does not read it.
 	Training json.RawMessage `json:"training,omitempty"`
+}
+
+// Points are the operating points chosen on validation UEs.
+type Points struct {
+	// The network's, for cells that it was trained on, and for others.
+	Known    policy.Point `json:"known_cells"`
+	Stranger policy.Point `json:"unknown_cells"`
+	// BeatsRule is false if Known lost to Rule, which then triggers in its place.
+	BeatsRule bool `json:"beats_rule"`
+	// The two baselines.
+	Rule        policy.Point `json:"rule"`
+	Line        policy.Line  `json:"line"`
+	LineTrigger policy.Point `json:"line_trigger"`
+}
+
+// Untuned are the points of a network that has not been trained.
+func Untuned() Points {
+	rule := policy.Rule(policy.DefaultRuleDB)
+	return Points{Known: rule, Stranger: rule, Rule: rule, LineTrigger: rule, Line: policy.DefaultLine(policy.DefaultRuleDB)}
+}
+
+func (p Points) validate(hasLeads bool) error {
+	return cmp.Or(p.Known.Validate(true, hasLeads), p.Stranger.Validate(true, hasLeads),
+		p.Rule.Validate(false, false), p.LineTrigger.Validate(false, false), p.Line.Validate())
 }
 
 // Scale standardises countdowns. All three are in seconds.
@@ -59,7 +90,7 @@ func New(card Card, parameters []float32) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if encoder.Width() != card.Architecture.Inputs || 1+len(card.Horizons) != card.Architecture.Outputs {
+	if encoder.Width() != card.Architecture.Inputs || card.Outputs() != card.Architecture.Outputs {
 		return nil, errors.New("the network does not fit its features and horizons")
 	}
 	if card.Period <= 0 || !(card.Scale.Spread > 0 && card.Scale.Longest >= 0) {
@@ -70,7 +101,7 @@ func New(card Card, parameters []float32) (*Model, error) {
 			return nil, fmt.Errorf("a weight is %v", parameter)
 		}
 	}
-	return &Model{Card: card, Parameters: parameters, Encoder: encoder, Network: network}, card.Trigger.Validate(len(card.Horizons))
+	return &Model{Card: card, Parameters: parameters, Encoder: encoder, Network: network}, card.Points.validate(len(card.Leads) > 0)
 }
 
 // maxParameter is far beyond any weight of a run that did not diverge.
@@ -82,4 +113,22 @@ const periodTolerance = 2
 // FitsInterval reports whether the model was trained on reports at about this interval. An unknown one, zero, fits.
 func (m *Model) FitsInterval(interval time.Duration) bool {
 	return interval == 0 || interval < periodTolerance*m.Period && m.Period < periodTolerance*interval
+}
+
+// Name is how logs speak of a model, or for nil of its absence.
+func Name(m *Model) string {
+	if m == nil {
+		return "the no-model rule"
+	}
+	return "model " + m.ID
+}
+
+// Describe sums the model up in a line.
+func (m *Model) Describe() string {
+	decider := "its network"
+	if !m.Points.BeatsRule {
+		decider = "the rule"
+	}
+	return fmt.Sprintf("%s, %d parameters, %d cells, reports every %s; triggers by %s, set for readiness %g at %s",
+		m.Preset, len(m.Parameters), len(m.Features.Cells), m.Period, decider, m.Ready, m.Preparation)
 }

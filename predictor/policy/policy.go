@@ -7,95 +7,75 @@ import (
 	"time"
 
 	"eshop/processors/episodes"
+	"eshop/processors/events"
 	"eshop/schemas"
 )
 
-// Signal is what a policy watches. Each is turned into an urgency, which rises as T0 nears.
+// DefaultPreparation is how long preparing a target takes: the upper end of the paper's 15 to 35 ms.
+const DefaultPreparation = 35 * time.Millisecond
+
+// Signal is what a policy watches. Each gives a neighbour an urgency, which rises as T0 nears.
 type Signal string
 
 // The signals.
 const (
-	// Margin is the no-model rule: the best neighbour's lead over the serving cell, in dB.
+	// Margin is the no-model rule: the neighbour's lead over the serving cell, in dB.
 	Margin Signal = "margin"
-	// Countdown is the paper's: the predicted seconds to T0, negated.
+	// Extrapolation is a Line's seconds to T0, negated, for the best neighbour.
+	Extrapolation Signal = "extrapolation"
+	// Countdown is the paper's: the network's seconds to T0, negated, for the best neighbour.
 	Countdown Signal = "countdown"
-	// Chance is the log-odds that T0 falls within one of the model's horizons.
-	Chance Signal = "chance"
+	// Due is the network's log-odds that this report is the last chance to prepare the neighbour in time.
+	Due Signal = "due"
 )
 
 // Point is an operating point: prepare at an urgency of Enter or more, and cancel below Keep.
+// The gap between the two is what stops a preparation from flapping.
 type Point struct {
 	Signal  Signal  `json:"signal"`
-	Horizon int     `json:"horizon"` // for Chance, an index into the model's horizons
 	Enter   float32 `json:"enter"`
 	Keep    float32 `json:"keep"`
+	Targets int     `json:"targets"` // how many may be prepared at once
+	// Lead is the median time from a prepare to its A3 report on validation UEs. It only serves scoring.
+	Lead time.Duration `json:"lead_ns"`
 }
 
 // DefaultRuleDB is the margin of the no-model rule, unless set otherwise.
 const DefaultRuleDB = 2
 
-// Rule prepares once a neighbour is marginDB above the serving cell, and cancels 1 dB lower.
-func Rule(marginDB float32) Point { return Point{Signal: Margin, Enter: marginDB, Keep: marginDB - 1} }
+// Rule prepares the best neighbour once it is marginDB above the serving cell, and cancels 1 dB lower.
+func Rule(marginDB float32) Point {
+	return Point{Signal: Margin, Enter: marginDB, Keep: marginDB - 1, Targets: 1}
+}
 
-// Validate checks the point against a model with that many horizons.
-func (p Point) Validate(horizons int) error {
-	known := p.Signal == Margin || p.Signal == Countdown || p.Signal == Chance && p.Horizon >= 0 && p.Horizon < horizons
-	if !known || !(p.Keep <= p.Enter) {
-		return errors.New("the trigger's operating point is out of range")
+// Validate checks the point against what a network, if there is one, can give.
+func (p Point) Validate(hasCountdown, hasDue bool) error {
+	known := p.Signal == Margin || p.Signal == Extrapolation || p.Signal == Countdown && hasCountdown || p.Signal == Due && hasDue
+	if !known || !(p.Keep <= p.Enter) || p.Targets < 1 || p.Targets > events.Ranks {
+		return errors.New("an operating point is out of range")
 	}
 	return nil
 }
 
-const (
-	// A preparation lasts shortestHold, or on a slow feed long enough to be renewed despite a lost report.
-	shortestHold  = 500 * time.Millisecond
-	holdIntervals = 3
-	// execution is how long a UE may go on naming its old cell after an A3 report.
-	execution = 200 * time.Millisecond
-)
-
-// Evidence is what one report says about the UE's next handover.
-type Evidence struct {
-	Target  string  // the best neighbour; empty if there is none
-	Margin  float32 // its lead over the serving cell, in dB
-	Urgency float32
+// Sight is what a policy sees of a report.
+type Sight struct {
+	UE, Serving string
+	Time        schemas.Time
+	Interval    time.Duration
+	// The first Count of Neighbours are the best, in order; Margins are their leads over the serving cell, in dB.
+	Count      int
+	Neighbours [events.Ranks]string
+	Margins    [events.Ranks]float32
 }
 
-// Hold is one UE's preparation. The zero value holds nothing. Fields are exported for snapshots.
-type Hold struct {
-	Target  string
-	Expires schemas.Time
-	// After a handover, reports from Leaving count for nothing before Quiet.
-	Leaving string
-	Quiet   schemas.Time
-}
-
-// Handover ends the preparation: the network has used it or dropped it.
-func (h *Hold) Handover(handover episodes.Handover) {
-	*h = Hold{Leaving: handover.From, Quiet: handover.A3.Add(execution)}
-}
-
-// Decide calls emit for each trigger that the report causes: at most a cancel, then a prepare.
-func (h *Hold) Decide(point Point, report *episodes.Report, evidence Evidence, emit func(action schemas.Action, target string, expires schemas.Time)) {
-	now := report.Time
-	if report.Serving == h.Leaving && now < h.Quiet {
-		return
+// See ranks a report's neighbours. Without a serving cell there are none.
+func See(report *episodes.Report) Sight {
+	sight := Sight{UE: report.UE, Serving: report.Serving, Time: report.Time, Interval: report.Interval}
+	own := events.Level(report.Cells, report.Serving)
+	for rank, cell := range events.BestNeighbours(report.Cells, report.Serving) {
+		if cell != nil && report.Serving != "" {
+			sight.Neighbours[rank], sight.Margins[rank], sight.Count = cell.ID, max(cell.RSRP, schemas.FloorRSRP)-own, rank+1
+		}
 	}
-	h.Leaving, h.Quiet = "", 0
-	if now > h.Expires || h.Target == report.Serving {
-		h.Target = ""
-	}
-	wanted := evidence.Target == h.Target && evidence.Urgency >= point.Keep
-	// A countdown rolls over to the next handover as T0 passes, just before the target is needed.
-	rolledOver := point.Signal == Countdown && evidence.Target == h.Target && evidence.Margin >= 0
-	if h.Target != "" && !wanted && !rolledOver {
-		emit(schemas.Cancel, h.Target, now)
-		h.Target = ""
-	}
-	begins := h.Target == "" && evidence.Target != "" && evidence.Urgency >= point.Enter
-	renews := h.Target != "" && wanted && h.Expires.Sub(now) < holdIntervals*report.Interval*5/6
-	if begins || renews {
-		h.Target, h.Expires = evidence.Target, now.Add(max(shortestHold, holdIntervals*report.Interval))
-		emit(schemas.Prepare, h.Target, h.Expires)
-	}
+	return sight
 }

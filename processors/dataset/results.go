@@ -4,14 +4,30 @@ import "eshop/schemas"
 
 // The files that a predictor writes into its folder.
 const (
-	PredictionsFile = "predictions.parquet"
-	TriggersFile    = "triggers.parquet"
+	PredictionsFile  = "predictions.parquet"
+	TriggersFile     = "triggers.parquet"
+	PreparationsFile = "preparations.parquet"
 )
 
 type storedPrediction struct {
-	UE   string  `parquet:"ue,dict"`
-	Time int64   `parquet:"time,timestamp(microsecond)"`
-	TEF  float32 `parquet:"tef"`
+	UE      string         `parquet:"ue,dict"`
+	Time    int64          `parquet:"time,timestamp(microsecond)"`
+	TEF     float32        `parquet:"tef"`
+	Target  string         `parquet:"target,optional,dict"`
+	Chances []storedChance `parquet:"chances,list"`
+}
+
+type storedChance struct {
+	Within      float32 `parquet:"within,dict"`
+	Probability float32 `parquet:"probability"`
+}
+
+type storedPreparation struct {
+	UE      string `parquet:"ue,dict"`
+	Target  string `parquet:"target,dict"`
+	Begin   int64  `parquet:"began,timestamp(microsecond)"`
+	End     int64  `parquet:"ended,timestamp(microsecond)"`
+	Outcome string `parquet:"outcome,dict"`
 }
 
 type storedTrigger struct {
@@ -27,11 +43,30 @@ type storedTrigger struct {
 var predictionFormat = format[schemas.Prediction, storedPrediction]{
 	content: "predictions",
 	encode: func(from *schemas.Prediction, to *storedPrediction) {
-		*to = storedPrediction{from.UE, int64(from.Time), from.TEF}
+		*to = storedPrediction{from.UE, int64(from.Time), from.TEF, from.Target, to.Chances[:0]}
+		for _, chance := range from.Chances {
+			to.Chances = append(to.Chances, storedChance(chance))
+		}
 	},
 	decode: func(from *storedPrediction) (schemas.Prediction, error) {
-		return schemas.Prediction{UE: from.UE, Time: schemas.Time(from.Time), TEF: from.TEF}, nil
+		prediction := schemas.Prediction{UE: from.UE, Time: schemas.Time(from.Time), TEF: from.TEF, Target: from.Target}
+		for _, chance := range from.Chances {
+			prediction.Chances = append(prediction.Chances, schemas.Chance(chance))
+		}
+		return prediction, nil
 	},
+}
+
+var preparationFormat = format[schemas.Preparation, storedPreparation]{
+	content: "preparations",
+	encode: func(from *schemas.Preparation, to *storedPreparation) {
+		*to = storedPreparation{from.UE, from.Target, int64(from.Begin), int64(from.End), string(from.Outcome)}
+	},
+}
+
+// CreatePreparations begins a file of preparations and their outcomes.
+func CreatePreparations(path string) (*Writer[schemas.Preparation], error) {
+	return preparationFormat.create(path)
 }
 
 var triggerFormat = format[schemas.Trigger, storedTrigger]{

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -42,22 +41,8 @@ var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode:
 // CreateRows begins a file of labelled rows.
 func CreateRows(path string) (*Writer[schemas.Row], error) { return rowFormat.create(path) }
 
-// ReadRows reads every Parquet file at or under path, in no particular order of rows.
-func ReadRows(path string, each func(schemas.Row)) error {
-	files, err := Files(path)
-	if err != nil {
-		return err
-	}
-	if len(files) == 0 {
-		return fmt.Errorf("%s holds no Parquet files; 'eshop process' writes them", path)
-	}
-	for _, file := range files {
-		if err := rowFormat.read(file, each); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// ReadRows reads a file of labelled rows in order.
+func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read(path, each) }
 
 // Files lists the Parquet files at or under path.
 func Files(path string) ([]string, error) {

@@ -22,21 +22,20 @@ var rows = []schemas.Row{
 	{UE: "v", Time: 0},
 }
 
-func write(t *testing.T) (folder, path string) {
-	folder = t.TempDir()
-	path = filepath.Join(folder, "deep", "rows.parquet")
+func write(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "deep", "rows.parquet")
 	writer, err := dataset.CreateRows(path)
 	require.NoError(t, err)
 	require.NoError(t, writer.Write(rows))
 	require.NoFileExists(t, path)
 	require.NoError(t, writer.Commit())
-	return folder, path
+	return path
 }
 
 func TestRowsSurviveParquet(t *testing.T) {
-	folder, _ := write(t)
+	path := write(t)
 	var read []schemas.Row
-	require.NoError(t, dataset.ReadRows(folder, func(row schemas.Row) { read = append(read, row) }))
+	require.NoError(t, dataset.ReadRows(path, func(row schemas.Row) { read = append(read, row) }))
 	require.Equal(t, rows, read)
 }
 
@@ -49,15 +48,15 @@ func TestZeroIsNotNull(t *testing.T) {
 		Target *string  `parquet:"target"`
 		Cells  []cell   `parquet:"cells,list"`
 	}
-	_, path := write(t)
+	path := write(t)
 	read, err := parquet.ReadFile[row](path)
 	require.NoError(t, err)
 	require.Equal(t, []row{{new(0.0), new("b"), []cell{{new(int32(0))}, {nil}}}, {Cells: []cell{}}}, read)
 }
 
 func TestOtherFilesAreRefused(t *testing.T) {
-	folder, path := write(t)
-	read := func() error { return dataset.ReadRows(folder, func(schemas.Row) {}) }
+	path := write(t)
+	read := func() error { return dataset.ReadRows(path, func(schemas.Row) {}) }
 	require.ErrorContains(t, dataset.ReadTriggers(path, func(schemas.Trigger) {}), "not a file of triggers")
 
 	require.NoError(t, parquet.WriteFile(path, []struct{ X int }{{1}},
@@ -65,6 +64,4 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	require.ErrorContains(t, read(), "format version 2")
 	require.NoError(t, os.Truncate(path, 40))
 	require.ErrorContains(t, read(), "not a whole Parquet file")
-	require.NoError(t, os.Remove(path))
-	require.ErrorContains(t, read(), "holds no Parquet files")
 }

@@ -131,7 +131,7 @@ func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
 	}
 	// A UE starts in its best cell. Where changes are the labels, a wrong guess would become one.
 	if t.Serving == "" && labelling.Source != schemas.FromServing && len(report.Cells) > 0 {
-		t.serve(events.Strongest(report.Cells, "").ID)
+		t.serve(events.Strongest(report.Cells).ID)
 	}
 	if labelling.Source == schemas.FromMachine {
 		t.Machine.Measure(report.Time, t.Serving, report.Cells, labelling)

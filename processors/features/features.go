@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 
-	"eshop/processors/events"
 	"eshop/schemas"
 )
 
@@ -18,28 +17,32 @@ type Set string
 const (
 	// BestBeam is the paper's: each known cell's best RSRP and that beam's index.
 	BestBeam Set = "best-beam"
-	// Relative is the serving cell's level, its best neighbours' margins, and as the site's
-	// fingerprint each known cell's margin and every beam's level below the strongest cell.
+	// Relative describes the serving cell and its best neighbours by rank, which works for any cell,
+	// and adds a fingerprint of the site: inputs of their own for each known cell and its beams.
 	Relative Set = "relative"
 )
 
 // Limits on a Spec, which keep a network's input small at any size of deployment.
 const (
-	MaxCells = 64
-	MaxBeams = 1024 // over all cells
+	MaxCells       = 64
+	MaxBeams       = 1024 // over all cells
+	maxFamiliar    = 1 << 16
+	MaxRankedBeams = 64 // the most SSBs that a cell can have
 )
 
 const (
-	rankedNeighbours = 3
-	generalWidth     = 2 + 3*rankedNeighbours
-	perCellWidth     = 2  // in both sets
-	depthDB          = 40 // a beam or cell this far below the best counts as unheard
+	perCellWidth = 2  // in both sets
+	depthDB      = 40 // a beam or cell this far below the best counts as unheard
 )
 
 // Spec is the features that a model was trained on.
 type Spec struct {
 	Set   Set         `json:"set"`
 	Cells []KnownCell `json:"cells"`
+	// Familiar are the other cells that training met, which have no inputs of their own.
+	Familiar []string `json:"familiar,omitempty"`
+	// Beams is how many beams of each ranked cell have an input.
+	Beams int `json:"beams"`
 	// MeanRSRP and SpreadRSRP scale absolute levels, in dBm and dB.
 	MeanRSRP   float32 `json:"mean_rsrp"`
 	SpreadRSRP float32 `json:"spread_rsrp"`
@@ -55,6 +58,7 @@ type KnownCell struct {
 type Encoder struct {
 	spec  Spec
 	slots map[string]slot
+	known map[string]bool
 	width int
 }
 
@@ -62,24 +66,28 @@ type slot struct{ offset, beams int }
 
 // NewEncoder validates the spec and lays its features out.
 func NewEncoder(spec Spec) (*Encoder, error) {
-	e := &Encoder{spec: spec, slots: map[string]slot{}}
+	e := &Encoder{spec: spec, slots: map[string]slot{}, known: map[string]bool{}}
 	switch {
 	case spec.Set != BestBeam && spec.Set != Relative:
 		return nil, fmt.Errorf("unknown feature set %.20q", spec.Set)
-	case len(spec.Cells) == 0 || len(spec.Cells) > MaxCells || !(spec.SpreadRSRP > 0):
+	case len(spec.Cells) == 0 || len(spec.Cells) > MaxCells || !(spec.SpreadRSRP > 0) || spec.Beams < 0 || spec.Beams > MaxRankedBeams:
 		return nil, errors.New("the feature settings are out of range")
 	case spec.Set == Relative:
-		e.width = generalWidth
+		e.width = marginsWidth + patternedCells*(shapeWidth+spec.Beams)
 	}
 	for _, cell := range spec.Cells {
 		if cell.Beams < 0 || cell.Beams > schemas.MaxBeams {
 			return nil, fmt.Errorf("cell %q has %d beams", cell.ID, cell.Beams)
 		}
+		e.known[cell.ID] = true
 		e.slots[cell.ID] = slot{e.width, cell.Beams}
 		e.width += perCellWidth
 		if spec.Set == Relative {
 			e.width += cell.Beams
 		}
+	}
+	for _, id := range spec.Familiar {
+		e.known[id] = true
 	}
 	return e, nil
 }
@@ -87,11 +95,11 @@ func NewEncoder(spec Spec) (*Encoder, error) {
 // Width is the number of features.
 func (e *Encoder) Width() int { return e.width }
 
-// Knows reports whether the cell has inputs of its own.
-func (e *Encoder) Knows(cell string) bool {
-	_, ok := e.slots[cell]
-	return ok
-}
+// Knows reports whether training met the cell.
+func (e *Encoder) Knows(cell string) bool { return e.known[cell] }
+
+// Stranger returns the encoder as it would be on a site where it knows no cell.
+func (e *Encoder) Stranger() *Encoder { return &Encoder{spec: e.spec, width: e.width} }
 
 // Encode writes a report's features into the first Width values of out.
 func (e *Encoder) Encode(out []float32, serving string, cells []schemas.Cell) {
@@ -121,59 +129,6 @@ func (e *Encoder) bestBeams(out []float32, cells []schemas.Cell) {
 
 var sqrt3 = float32(math.Sqrt(3))
 
-func (e *Encoder) relative(out []float32, serving string, cells []schemas.Cell) {
-	own := events.Level(cells, serving)
-	neighbours := bestNeighbours(cells, serving)
-	top := own
-	if neighbours[0] != nil {
-		top = max(top, neighbours[0].RSRP)
-	}
-	out[0], out[1] = e.absolute(own), e.absolute(top)
-	for rank, cell := range neighbours {
-		if cell != nil {
-			// Three scales: A3 is decided within a few dB, and approached from far below.
-			margin := min(max(cell.RSRP-own, -depthDB), depthDB)
-			at := out[2+3*rank:]
-			at[0], at[1], at[2] = (margin+depthDB)/20, 1+squash(margin/6), 2*max(squash((margin+2)/4), 0)
-		}
-	}
-	if slot, ok := e.slots[serving]; ok {
-		out[slot.offset] = 1
-	}
-	for i := range cells {
-		cell := &cells[i]
-		slot, ok := e.slots[cell.ID]
-		if !ok {
-			continue
-		}
-		out[slot.offset+1] = 1 + squash((cell.RSRP-own)/6)
-		beams := out[slot.offset+perCellWidth:][:slot.beams]
-		for j, beam := range cell.Beams {
-			if int(beam) < len(beams) {
-				beams[beam] = min(max(cell.BeamRSRP[j]-top+depthDB, 0), 2*depthDB) / 20
-			}
-		}
-	}
-}
-
 func (e *Encoder) absolute(level float32) float32 {
 	return max((level-e.spec.MeanRSRP)/e.spec.SpreadRSRP, -4)
-}
-
-// squash is shaped like tanh, at a fraction of its cost.
-func squash(x float32) float32 { return x / float32(math.Sqrt(float64(1+x*x))) }
-
-func bestNeighbours(cells []schemas.Cell, serving string) (best [rankedNeighbours]*schemas.Cell) {
-	for i := range cells {
-		cell := &cells[i]
-		if cell.ID == serving {
-			continue
-		}
-		for rank := 0; rank < len(best) && cell != nil; rank++ {
-			if best[rank] == nil || events.Stronger(cell, best[rank]) {
-				best[rank], cell = cell, best[rank]
-			}
-		}
-	}
-	return best
 }

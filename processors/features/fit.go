@@ -34,10 +34,14 @@ func Fit(set Set, rows iter.Seq[*schemas.Row]) Spec {
 	for _, id := range ids[:min(len(ids), MaxCells)] {
 		cell := KnownCell{ID: id, Beams: beams[id]}
 		if set == Relative {
+			spec.Beams = min(max(spec.Beams, cell.Beams), MaxRankedBeams)
 			cell.Beams = min(cell.Beams, room)
 			room -= cell.Beams
 		}
 		spec.Cells = append(spec.Cells, cell)
+	}
+	if set == Relative && len(ids) > MaxCells {
+		spec.Familiar = ids[MaxCells:min(len(ids), MaxCells+maxFamiliar)]
 	}
 	return spec
 }

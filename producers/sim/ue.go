@@ -53,7 +53,7 @@ func (s *Simulator) newUE(number int) *ue {
 		u.move(filterWeight)
 	}
 	cells := u.cells()
-	u.serving = events.Strongest(cells[:], "").ID
+	u.serving = events.Strongest(cells[:]).ID
 	return u
 }
 

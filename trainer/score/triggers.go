@@ -1,31 +1,15 @@
 package score
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"eshop/schemas"
 )
 
-// Preparation is how long the network needs to prepare a target: the upper end of the paper's 15 to 35 ms.
-const Preparation = 35 * time.Millisecond
-
-// Triggers scores preparations. All three figures are per handover.
-type Triggers struct {
-	Handovers int `json:"handovers"`
-	// Ready is the share whose target was prepared in time for the A3 report, and still held.
-	Ready Figure `json:"ready"`
-	// HeldMs is how long target cells were reserved, used or not.
-	HeldMs Figure `json:"held_ms"`
-	// Wasted counts the preparations that no handover used.
-	Wasted Figure `json:"wasted"`
-}
-
-// TriggerTally sums up episodes. The zero value is ready.
-type TriggerTally struct {
-	handovers, ready, wasted int
-	held                     time.Duration
-}
+// eventTolerance is how far a predicted event may lie from a real one (TR 38.744).
+const eventTolerance = 80 * time.Millisecond
 
 // preparation is one target, held from begin to end unless handover number next comes first.
 type preparation struct {
@@ -34,28 +18,57 @@ type preparation struct {
 	next       int
 }
 
-// Add takes one episode's handovers and triggers, each in time order, and the time of its last report.
-func (t *TriggerTally) Add(handovers []schemas.Handover, triggers []schemas.Trigger, last schemas.Time) {
-	t.handovers += len(handovers)
-	counted := -1
-	for _, made := range preparations(handovers, triggers) {
-		if made.next < len(handovers) && handovers[made.next].A3 <= made.end {
-			handover := handovers[made.next]
-			t.held += handover.A3.Sub(made.begin)
-			if handover.Target != made.target {
-				t.wasted++
-			} else if handover.A3.Sub(made.begin) >= Preparation && made.next != counted {
-				t.ready, counted = t.ready+1, made.next
+// Triggers scores all of the episode's triggers, in time order, as a subscriber would have seen them.
+func (t *Tally) Triggers(triggers []schemas.Trigger) {
+	s, handovers := &t.ues[len(t.ues)-1], t.truth.Handovers
+	s[sumHandovers] += float64(len(handovers))
+	made, counted := preparations(handovers, triggers), -1
+	for _, p := range made {
+		if p.next == len(handovers) || handovers[p.next].A3 > p.end {
+			if p.end <= t.truth.Last { // else the episode ended before the outcome
+				s[sumWasted]++
 			}
+			s[sumHeldSeconds] += max(min(p.end, t.truth.Last).Sub(p.begin), 0).Seconds()
 			continue
 		}
-		if made.end <= last { // else the episode ended before the outcome
-			t.wasted++
+		lead := handovers[p.next].A3.Sub(p.begin)
+		if s[sumHeldSeconds] += lead.Seconds(); handovers[p.next].Target != p.target {
+			s[sumWasted]++
+			continue
 		}
-		t.held += max(min(made.end, last).Sub(made.begin), 0)
+		if t.leads == nil {
+			t.leads = map[time.Duration]int{}
+		}
+		t.leads[lead.Round(time.Millisecond)]++
+		if lead >= t.Preparation && p.next != counted {
+			s[sumReady], counted = s[sumReady]+1, p.next
+		}
+	}
+	t.events(s, made)
+}
+
+// events takes each preparation to foretell an A3 report for its cell, the usual lead later, and
+// pairs those with the real ones.
+func (t *Tally) events(s *sums, made []preparation) {
+	handovers := t.truth.Handovers
+	paired, first := make([]bool, len(handovers)), 0
+	for _, p := range made {
+		foretold, isTrue := p.begin.Add(t.UsualLead), false
+		for first < len(handovers) && handovers[first].A3 < foretold.Add(-eventTolerance) {
+			first++
+		}
+		for i := first; !isTrue && i < len(handovers) && handovers[i].A3 <= foretold.Add(eventTolerance); i++ {
+			if isTrue = !paired[i] && handovers[i].Target == p.target; isTrue {
+				paired[i], s[sumTrueEvents] = true, s[sumTrueEvents]+1
+			}
+		}
+		if isTrue || foretold <= t.truth.Last {
+			s[sumEvents]++
+		}
 	}
 }
 
+// preparations returns what the triggers amount to, in order of beginning.
 func preparations(handovers []schemas.Handover, triggers []schemas.Trigger) []preparation {
 	var made, live []preparation
 	for _, trigger := range triggers {
@@ -74,11 +87,7 @@ func preparations(handovers []schemas.Handover, triggers []schemas.Trigger) []pr
 			live = append(live, preparation{trigger.Target, trigger.Time, trigger.Expires, next})
 		}
 	}
-	return append(made, live...)
-}
-
-// Score returns the scores so far.
-func (t *TriggerTally) Score() Triggers {
-	perHandover := func(total float64) Figure { return figure(total / float64(t.handovers)) }
-	return Triggers{t.handovers, perHandover(float64(t.ready)), perHandover(1000 * t.held.Seconds()), perHandover(float64(t.wasted))}
+	made = append(made, live...)
+	slices.SortStableFunc(made, func(a, b preparation) int { return cmp.Compare(a.begin, b.begin) })
+	return made
 }

@@ -14,7 +14,10 @@ import (
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/predictor/tcn"
+	"eshop/schemas"
 	"eshop/trainer"
+	"eshop/trainer/corpus"
+	"eshop/trainer/evaluate"
 	"eshop/trainer/torch"
 )
 
@@ -24,70 +27,101 @@ func cpu(t *testing.T) torch.Device {
 	return device
 }
 
-func train(t *testing.T, episodes trainer.Episodes, preset string, steps int) (*model.Model, trainer.Result) {
-	trained, result, err := trainer.Train(t.Context(), cpu(t), episodes, trainer.Options{Preset: preset, Ready: 0.95, Steps: steps, Seed: 1}, func(int, int, float64) {})
+func train(t *testing.T, data *corpus.Corpus, preset string, steps int) (*model.Model, trainer.Result) {
+	options := trainer.Options{Preset: preset, Ready: 0.95, Preparation: policy.DefaultPreparation, Targets: 2, Steps: steps, Seed: 1}
+	trained, result, err := trainer.Train(t.Context(), cpu(t), data, options, func(int, int, float64) {})
 	require.NoError(t, err)
 	return trained, result
 }
 
 func TestStreamingEqualsLibtorchsWholeSequence(t *testing.T) {
 	// Longer than the paper's receptive field, so that every ring buffer wraps.
-	long := fixture.Episodes(t, fixture.Drives(t, 2, 2*time.Minute))
+	long := fixture.Rows(fixture.Corpus(t, fixture.Drives(t, 2, 2*time.Minute)).Episodes)
 	for _, preset := range []string{"compact", "paper"} {
 		t.Run(preset, func(t *testing.T) {
-			m, _ := train(t, fixture.Episodes(t, fixture.Drives(t, 12, 12*time.Second)), preset, 30)
-			in, out, steps := m.Architecture.Inputs, m.Architecture.Outputs, len(long[0].Rows)
+			m, _ := train(t, fixture.Corpus(t, fixture.Drives(t, 12, 12*time.Second)), preset, 30)
+			in, out, width, steps := m.Architecture.Inputs, m.Architecture.Outputs, trainer.RowWidth(m.Architecture), len(long)/2
 			require.Greater(t, steps, m.Architecture.ReceptiveField())
-			batch := &trainer.Batch{Sequences: len(long), Steps: steps, Inputs: make([]float32, len(long)*steps*in)}
-			for ue, episode := range long {
-				for step, row := range episode.Rows {
-					m.Encoder.Encode(batch.Inputs[(ue*steps+step)*in:], row.Serving, row.Cells)
-				}
+			batch, table := &trainer.Batch{Sequences: 2, Steps: steps, Masks: slices.Repeat([]float32{1}, 2*in)}, make([]float32, len(long)*width)
+			for i, row := range long {
+				m.Encoder.Encode(table[i*width:], row.Serving, row.Cells)
+				batch.Rows = append(batch.Rows, int32(i))
 			}
-			learner, err := cpu(t).NewLearner(m.Architecture, m.Parameters)
+			learner, err := cpu(t).NewLearner(m.Architecture, m.Parameters, len(long))
 			require.NoError(t, err)
 			defer learner.Close()
+			require.NoError(t, learner.Store(0, table))
 			want, err := learner.(*torch.Learner).Outputs(batch)
 			require.NoError(t, err)
 			require.Greater(t, slices.Max(want)-slices.Min(want), float32(0.1), "outputs that do not vary would prove nothing")
 
 			stream, states, got := m.Network.NewStream(), []*tcn.State{{}, {}}, make([]float32, 2*out)
 			for step := range steps {
-				stream.Step(states, slices.Concat(batch.Inputs[step*in:][:in], batch.Inputs[(steps+step)*in:][:in]), got)
+				stream.Step(states, slices.Concat(table[step*width:][:in], table[(steps+step)*width:][:in]), got)
 				require.InDeltaSlice(t, slices.Concat(want[step*out:][:out], want[(steps+step)*out:][:out]), got, 1e-4, "step %d", step)
 			}
 		})
 	}
 }
 
-func TestTrainingLearnsAndItsScoresAreThePredictors(t *testing.T) {
-	drives := fixture.Drives(t, 60, 20*time.Second)
-	episodes := fixture.Episodes(t, drives)
-	trained, result := train(t, episodes, "compact", 400)
-	require.Greater(t, float64(result.Model.Countdown.R2), 0.9)
-	require.Greater(t, float64(result.Model.Triggers.Ready), 0.85)
+func TestATrainedModel(t *testing.T) {
+	drives := fixture.Drives(t, 100, 20*time.Second)
+	data := fixture.Corpus(t, drives)
+	trained, result := train(t, data, "compact", 600)
+	splits, err := data.Episodes.Split(1)
+	require.NoError(t, err)
 
-	splits, err := episodes.Split(1)
-	require.NoError(t, err)
-	served, _ := predictor.NewStage(predictor.Judge{Model: trained, Point: trained.Trigger, Rule: policy.Rule(2)}).Handle(drives)
-	scores, err := trainer.ScoreOutput(splits.Test, served)
-	require.NoError(t, err)
-	require.Equal(t, result.Model, scores)
+	t.Run("beats the rule", func(t *testing.T) {
+		require.True(t, result.BeatsRule)
+		require.Greater(t, float64(result.Test.Model.R2), 0.97)
+		require.Greater(t, float64(result.Test.Model.Ready), 0.9)
+		require.Less(t, float64(result.Test.Model.HeldMs), float64(result.Test.Rule.HeldMs))
+	})
+	t.Run("is calibrated", func(t *testing.T) {
+		var given, cameTrue float64
+		for _, bin := range result.Test.Model.Reliability {
+			given, cameTrue = given+float64(bin.Given)*float64(bin.Count), cameTrue+float64(bin.CameTrue)*float64(bin.Count)
+		}
+		require.InEpsilon(t, cameTrue, given, 0.05)
+	})
+	t.Run("scores as it serves", func(t *testing.T) {
+		served, _ := predictor.NewStage(predictor.ByModel(trained)).Handle(drives)
+		scores, err := evaluate.Served(trained, splits.Test, served)
+		require.NoError(t, err)
+		require.Equal(t, result.Test.Model, scores)
+	})
+	t.Run("works on cells that it has never seen", func(t *testing.T) {
+		for i := range drives.Records {
+			record := &drives.Records[i]
+			if record.Serving = "new " + record.Serving; record.Target != "" {
+				record.Target = "new " + record.Target
+			}
+			for j := range record.Cells {
+				record.Cells[j].ID = "new " + record.Cells[j].ID
+			}
+		}
+		report, err := evaluate.Run(t.Context(), trained, fixture.Corpus(t, drives).Episodes.Of(splits.Test.UEs()), trained.Preparation)
+		require.NoError(t, err)
+		require.Equal(t, report.Reports, report.Unfit.Cell)
+		require.Greater(t, float64(report.Model.R2), 0.9)
+		require.Equal(t, report.Rule.HeldMs, report.Model.HeldMs, "by default the rule triggers there")
+		require.Greater(t, float64(report.Network.Ready), 0.9)
+	})
 }
 
 func TestTestUEsHaveNoSayInTheModel(t *testing.T) {
-	episodes := fixture.Episodes(t, fixture.Drives(t, 12, 12*time.Second))
-	first, before := train(t, episodes, "compact", 20)
-	splits, err := episodes.Split(1)
+	drives := fixture.Drives(t, 12, 12*time.Second)
+	data := fixture.Corpus(t, drives)
+	first, before := train(t, data, "compact", 20)
+	splits, err := data.Episodes.Split(1)
 	require.NoError(t, err)
-	for _, episode := range splits.Test {
-		for i := range episode.Rows {
-			episode.Rows[i].TEF *= 2
-			episode.Rows[i].Cells = episode.Rows[i].Cells[:2]
+	for i := range drives.Records {
+		if record := &drives.Records[i]; splits.Test.UEs()[record.UE] && record.Kind == schemas.KindReport {
+			record.Cells = append(record.Cells, schemas.Cell{ID: "another", RSRP: -60})
 		}
 	}
-	second, after := train(t, episodes, "compact", 20)
-	require.NotEqual(t, before.Model, after.Model)
+	second, after := train(t, fixture.Corpus(t, drives), "compact", 20)
+	require.NotEqual(t, before.Test.Model.RMSE, after.Test.Model.RMSE)
 	first.Training, second.Training = nil, nil
 	require.Equal(t, first.Card, second.Card)
 	require.Equal(t, first.Parameters, second.Parameters, "which also shows that training repeats exactly")
@@ -95,9 +129,9 @@ func TestTestUEsHaveNoSayInTheModel(t *testing.T) {
 
 func TestLibtorchsErrorsAreReturned(t *testing.T) {
 	architecture := tcn.Architecture{Inputs: 1, Width: 2, Kernel: 2, Dilations: []int{1}, Outputs: 1}
-	learner, err := cpu(t).NewLearner(architecture, []float32{1, 2, 3})
+	learner, err := cpu(t).NewLearner(architecture, []float32{1, 2, 3}, 1)
 	require.NoError(t, err)
 	defer learner.Close()
-	err = learner.Step(&trainer.Batch{Sequences: 1, Steps: 1, Inputs: []float32{1}, Targets: []float32{1}, Weights: []float32{1}}, 0.1)
+	err = learner.Step(&trainer.Batch{Sequences: 2, Steps: 1, Rows: []int32{0, 0}, Masks: []float32{1, 1}, Ramp: []float32{1}}, 0.1)
 	require.ErrorContains(t, err, "libtorch: split_with_sizes")
 }

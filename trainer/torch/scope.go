@@ -17,8 +17,9 @@ type tensor = libtch.Ctensor
 
 // Codes of the shim.
 const (
+	intKind      = 3
 	floatKind    = 6
-	floatBytes   = 4
+	valueBytes   = 4
 	sumReduction = 2
 	cpuDevice    = -1
 )
@@ -68,16 +69,20 @@ func (s *scope) withScalar(call func(*tensor, tensor, libtch.Cscalar), x tensor,
 }
 
 // upload copies values to the device.
-func (s *scope) upload(values []float32, shape ...int) tensor {
+func upload[T float32 | int32](s *scope, values []T, kind int, shape ...int) tensor {
 	host := s.op(func(out *tensor) {
-		*out = libtch.AtTensorOfData(unsafe.Pointer(&values[0]), int64s(shape), uint(len(shape)), floatBytes, floatKind)
+		*out = libtch.AtTensorOfData(unsafe.Pointer(&values[0]), int64s(shape), uint(len(shape)), valueBytes, kind)
 	})
 	return s.op(func(out *tensor) { libtch.AtgTo(out, host, s.device) })
 }
 
+func (s *scope) upload(values []float32, shape ...int) tensor {
+	return upload(s, values, floatKind, shape...)
+}
+
 func (s *scope) download(x tensor, count int) []float32 {
 	values := make([]float32, count)
-	s.do(func() { libtch.AtCopyData(x, unsafe.Pointer(&values[0]), uint(count), floatBytes) })
+	s.do(func() { libtch.AtCopyData(x, unsafe.Pointer(&values[0]), uint(count), valueBytes) })
 	return values
 }
 
@@ -85,9 +90,8 @@ func (s *scope) view(x tensor, shape ...int) tensor {
 	return s.op(func(out *tensor) { libtch.AtgView(out, x, int64s(shape), len(shape)) })
 }
 
-// swapLast exchanges the last two of three dimensions.
-func (s *scope) swapLast(x tensor) tensor {
-	return s.op(func(out *tensor) { libtch.AtgTranspose(out, x, 1, 2) })
+func (s *scope) permute(x tensor, order ...int) tensor {
+	return s.op(func(out *tensor) { libtch.AtgPermute(out, x, int64s(order), len(order)) })
 }
 
 // columns is a range of the last dimension.

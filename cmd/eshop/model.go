@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"eshop/internal/atomicfile"
+	"eshop/internal/bus"
+	"eshop/internal/cli"
+	"eshop/internal/registry"
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/onnx"
+	"eshop/trainer"
+)
+
+type modelCommand struct {
+	List     listCommand     `cmd:"" help:"List the namespace's models."`
+	Show     showCommand     `cmd:"" help:"Print a model's settings and scores."`
+	Push     pushCommand     `cmd:"" help:"Store a model file on the bus, and print its id."`
+	Promote  promoteCommand  `cmd:"" help:"Make the predictors change to a model."`
+	Rollback rollbackCommand `cmd:"" help:"Undo the last promotion."`
+	Export   exportCommand   `cmd:"" help:"Write a model as ONNX, or fetch its file."`
+}
+
+type listCommand struct {
+	JSON bool `help:"Print JSON."`
+	busFlags
+}
+
+func (c *listCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
+		store := registry.Registry{Bus: connection}
+		models, err := store.List(ctx)
+		if err != nil {
+			return err
+		}
+		current, err := store.Current(ctx)
+		if err != nil {
+			return err
+		}
+		type entry struct {
+			bus.StoredModel
+			Promoted bool `json:"promoted"`
+		}
+		entries, text := []entry{}, ""
+		for _, stored := range models {
+			entries = append(entries, entry{stored, stored.ID == current.Model})
+			state := map[bool]string{true: "promoted", false: "stored  "}[stored.ID == current.Model]
+			text += fmt.Sprintf("%s  %s  %s  %s\n", stored.ID, state, stored.Pushed.UTC().Format(time.RFC3339), stored.Description)
+		}
+		if current.Model == "" {
+			log.Info().Msgf("no model is promoted in namespace %s, so predictors use the rule", connection.Namespace)
+		}
+		return cli.Print(entries, text, c.JSON)
+	})
+}
+
+// modelArgument names a model by its file, or by its id on the bus.
+type modelArgument struct {
+	Model string `arg:"" help:"A model file, or the start of a stored model's id."`
+	busFlags
+}
+
+// isID tells an id from a path. A file of that name wins.
+func (a modelArgument) isID() bool {
+	_, err := os.Stat(a.Model)
+	return err != nil && strings.Trim(a.Model, "0123456789abcdef") == ""
+}
+
+// load goes to the bus only for an id.
+func (a modelArgument) load(ctx context.Context, log zerolog.Logger) (m *model.Model, file []byte, err error) {
+	if !a.isID() {
+		return predictor.ReadModel(a.Model)
+	}
+	err = a.withExisting(ctx, log, func(connection *bus.Bus) (err error) {
+		file, err = registry.Registry{Bus: connection}.Find(ctx, a.Model)
+		return err
+	})
+	if err == nil {
+		m, err = model.Unmarshal(file)
+	}
+	return m, file, err
+}
+
+type showCommand struct {
+	modelArgument
+	JSON bool `help:"Print the whole card as JSON."`
+}
+
+func (c *showCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	m, _, err := c.load(ctx, log)
+	if err != nil {
+		return err
+	}
+	text := m.ID + ": " + m.Describe() + "\n"
+	if result := new(trainer.Result); json.Unmarshal(m.Training, result) == nil {
+		text += "\n" + result.Summary()
+	}
+	return cli.Print(struct {
+		ID string `json:"id"`
+		model.Card
+	}{m.ID, m.Card}, text, c.JSON)
+}
+
+type pushCommand struct {
+	File string `arg:"" help:"A model from 'eshop train'."`
+	busFlags
+}
+
+func (c *pushCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	m, file, err := predictor.ReadModel(c.File)
+	if err != nil {
+		return err
+	}
+	return c.with(ctx, log, func(connection *bus.Bus) error {
+		if _, err := (registry.Registry{Bus: connection}).Push(ctx, file); err != nil {
+			return err
+		}
+		_, err := fmt.Println(m.ID)
+		return err
+	})
+}
+
+type promoteCommand struct{ modelArgument }
+
+func (c *promoteCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	m, file, err := c.load(ctx, log)
+	if err != nil {
+		return err
+	}
+	return c.with(ctx, log, func(connection *bus.Bus) error {
+		store := registry.Registry{Bus: connection}
+		if _, err := store.Push(ctx, file); err != nil {
+			return err
+		}
+		current, err := store.Current(ctx)
+		if err == nil {
+			err = store.Promote(ctx, current, m.ID, "promoted by command")
+		}
+		if err == nil {
+			log.Info().Msgf("namespace %s now runs model %s", connection.Namespace, m.ID)
+		}
+		return err
+	})
+}
+
+type rollbackCommand struct{ busFlags }
+
+func (c *rollbackCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
+		now, err := registry.Registry{Bus: connection}.Rollback(ctx)
+		if err == nil && now.Model == "" {
+			log.Info().Msgf("namespace %s now runs %s", connection.Namespace, model.Name(nil))
+		} else if err == nil {
+			log.Info().Msgf("namespace %s now runs model %s", connection.Namespace, now.Model)
+		}
+		return err
+	})
+}
+
+type exportCommand struct {
+	modelArgument
+	Out string `required:"" placeholder:"FILE" help:"Ending in .onnx for ONNX, or in .safetensors for eshop's own file."`
+}
+
+func (c *exportCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	extension := strings.ToLower(filepath.Ext(c.Out))
+	if extension != ".onnx" && extension != ".safetensors" {
+		return fmt.Errorf("%s must end in .onnx or .safetensors", c.Out)
+	}
+	m, file, err := c.load(ctx, log)
+	if err == nil && extension == ".onnx" {
+		file, err = onnx.Export(m)
+	}
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(c.Out, file)
+}

@@ -1,0 +1,62 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/schemas"
+)
+
+// ErrOvertaken means that somebody else has promoted a model in the meantime.
+var ErrOvertaken = errors.New("somebody else has changed the promoted model in the meantime")
+
+// StoredModel is an entry of the model store.
+type StoredModel struct {
+	ID          string    `json:"id"`
+	Pushed      time.Time `json:"pushed"`
+	Description string    `json:"description"`
+}
+
+// PutModel stores a model's file under its id. The id is a hash of the file, so one that is there stays as it is.
+func (b *Bus) PutModel(ctx context.Context, id, description string, file []byte) error {
+	if _, err := b.models.GetInfo(ctx, id); !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return err
+	}
+	return putObject(ctx, b.models, jetstream.ObjectMeta{Name: id, Description: description}, file)
+}
+
+// GetModel returns a model's file.
+func (b *Bus) GetModel(ctx context.Context, id string) ([]byte, error) {
+	file, err := getObject(ctx, b.models, id)
+	if err != nil {
+		return nil, fmt.Errorf("model %s: %w", id, err)
+	}
+	return file, nil
+}
+
+// Models lists the store, in no particular order.
+func (b *Bus) Models(ctx context.Context) (models []StoredModel, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	objects, err := b.models.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, nil
+	}
+	for _, object := range objects {
+		models = append(models, StoredModel{object.Name, object.ModTime, object.Description})
+	}
+	return models, err
+}
+
+// AppendPromotion adds to the promotions topic, if its last message still has the sequence after.
+func (b *Bus) AppendPromotion(ctx context.Context, after uint64, promotion []byte) error {
+	_, err := b.js.Publish(ctx, b.Namespace.Subject(schemas.Promotions, 0), promotion, jetstream.WithExpectLastSequencePerSubject(after))
+	if isOvertaken(err) {
+		return ErrOvertaken
+	}
+	return err
+}

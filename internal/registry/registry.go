@@ -1,0 +1,137 @@
+// Package registry is a namespace's models: their files in the object store, by content hash, and
+// which of them predictors are to run. Of eshop it imports schemas, bus and model.
+package registry
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"eshop/internal/bus"
+	"eshop/predictor/model"
+	"eshop/schemas"
+)
+
+// maxHistory is how many promotions can be rolled back.
+const maxHistory = 100
+
+// Promotion is a message of the promotions topic. The newest says what is in force.
+type Promotion struct {
+	Version int    `json:"version"`
+	Model   string `json:"model"` // empty for the no-model rule
+	// Earlier is what rollbacks return to, the last first.
+	Earlier []string `json:"earlier"`
+	Reason  string   `json:"reason"`
+	// Distrusted is the last dataset announcement at the latest rollback. Data up to there has had its
+	// chance, and promotes nothing again.
+	Distrusted uint64 `json:"distrusted,omitempty"`
+
+	Sequence uint64 `json:"-"`
+}
+
+// Registry is safe for concurrent use.
+type Registry struct{ Bus *bus.Bus }
+
+// Push checks and stores a model's file.
+func (r Registry) Push(ctx context.Context, file []byte) (*model.Model, error) {
+	m, err := model.Unmarshal(file)
+	if err != nil {
+		return nil, err
+	}
+	return m, r.Bus.PutModel(ctx, m.ID, m.Describe(), file)
+}
+
+// List returns the stored models, oldest first.
+func (r Registry) List(ctx context.Context) ([]bus.StoredModel, error) {
+	models, err := r.Bus.Models(ctx)
+	slices.SortFunc(models, func(a, b bus.StoredModel) int { return cmp.Or(a.Pushed.Compare(b.Pushed), cmp.Compare(a.ID, b.ID)) })
+	return models, err
+}
+
+// Find returns the file of the one stored model whose id starts so.
+func (r Registry) Find(ctx context.Context, prefix string) ([]byte, error) {
+	models, err := r.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	models = slices.DeleteFunc(models, func(stored bus.StoredModel) bool { return !strings.HasPrefix(stored.ID, prefix) })
+	if len(models) != 1 || prefix == "" {
+		return nil, fmt.Errorf("%q is no file, and starts the ids of %d models in namespace %s; see 'eshop model list'", prefix, len(models), r.Bus.Namespace)
+	}
+	return r.Bus.GetModel(ctx, models[0].ID)
+}
+
+// Load returns a stored model, or nil for the empty id.
+func (r Registry) Load(ctx context.Context, id string) (*model.Model, error) {
+	if id == "" {
+		return nil, nil
+	}
+	file, err := r.Bus.GetModel(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	m, err := model.Unmarshal(file)
+	if err == nil && m.ID != id {
+		err = errors.New("its content has another hash")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("model %s: %w", id, err)
+	}
+	return m, nil
+}
+
+// Current returns the promotion in force: before the first, one of no model.
+func (r Registry) Current(ctx context.Context) (Promotion, error) {
+	message, err := r.Bus.Last(ctx, schemas.Promotions)
+	if err != nil || message.Sequence == 0 {
+		return Promotion{}, err
+	}
+	return decode(message)
+}
+
+func decode(message bus.Message) (Promotion, error) {
+	promotion := Promotion{Sequence: message.Sequence}
+	if err := json.Unmarshal(message.Data, &promotion); err != nil {
+		return promotion, fmt.Errorf("promotion %d is broken: %w", message.Sequence, err)
+	}
+	return promotion, schemas.CheckVersion("the promotion", promotion.Version)
+}
+
+// Promote puts a stored model in force, unless something has replaced current in the meantime.
+func (r Registry) Promote(ctx context.Context, current Promotion, id, reason string) error {
+	if id == current.Model {
+		return nil
+	}
+	earlier := append([]string{current.Model}, current.Earlier[:min(len(current.Earlier), maxHistory-1)]...)
+	return r.write(ctx, current, Promotion{Model: id, Earlier: earlier, Reason: reason, Distrusted: current.Distrusted})
+}
+
+// Rollback undoes the last promotion that still stands, and returns what is then in force.
+func (r Registry) Rollback(ctx context.Context) (Promotion, error) {
+	current, err := r.Current(ctx)
+	if err != nil {
+		return Promotion{}, err
+	}
+	if len(current.Earlier) == 0 {
+		return Promotion{}, fmt.Errorf("namespace %s has no promotion to roll back", r.Bus.Namespace)
+	}
+	announced, err := r.Bus.Last(ctx, schemas.Datasets)
+	if err != nil {
+		return Promotion{}, err
+	}
+	next := Promotion{Model: current.Earlier[0], Earlier: current.Earlier[1:], Reason: "rollback from " + current.Model, Distrusted: announced.Sequence}
+	return next, r.write(ctx, current, next)
+}
+
+func (r Registry) write(ctx context.Context, current, next Promotion) error {
+	next.Version = schemas.Version
+	data, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	return r.Bus.AppendPromotion(ctx, current.Sequence, data)
+}

@@ -1,0 +1,85 @@
+package predictor
+
+import (
+	"slices"
+
+	"eshop/internal/packed"
+	"eshop/predictor/model"
+	"eshop/predictor/tcn"
+	"eshop/processors/episodes"
+	"eshop/schemas"
+)
+
+// History is a UE's latest reports, packed, oldest first.
+type History struct{ Reports [][]byte }
+
+// add keeps at most limit reports, reusing the space of those that it drops.
+func (h *History) add(report *episodes.Report, limit int) {
+	if limit == 0 {
+		return
+	}
+	var space []byte
+	for len(h.Reports) >= limit {
+		space, h.Reports = h.Reports[0][:0], h.Reports[1:]
+	}
+	h.Reports = append(h.Reports, packed.Append(space, report.Serving, report.Cells))
+}
+
+// warmState is a network's state for one UE, and whose it is.
+type warmState struct {
+	tcn.State
+	model *model.Model
+}
+
+// inference runs one model over a batch of reports.
+type inference struct {
+	model        *model.Model
+	stream       *tcn.Stream
+	live, warmUp rows
+	history      packed.Reader
+}
+
+// rows is the input of one call to the network.
+type rows struct {
+	states          []*tcn.State
+	inputs, outputs []float32
+}
+
+func newInference(m *model.Model) *inference {
+	return &inference{model: m, stream: m.Network.NewStream()}
+}
+
+// queue adds a report, which is not yet in its episode's history, to the next run.
+func (n *inference) queue(episode *Episode, report *episodes.Report) {
+	state := &episode.network
+	if state.model != n.model {
+		// An output depends on nothing older than the receptive field, so this gives the very
+		// state that the model would have, had it been running all along.
+		*state = warmState{model: n.model}
+		past := episode.History.Reports
+		for _, n.history.Data = range past[max(len(past)-n.model.Architecture.ReceptiveField(), 0):] {
+			serving, cells := n.history.Report()
+			n.add(&n.warmUp, &state.State, serving, cells)
+		}
+		n.step(&n.warmUp)
+	}
+	n.add(&n.live, &state.State, report.Serving, report.Cells)
+}
+
+// run returns the outputs for the queued reports, valid until the next run.
+func (n *inference) run() []float32 { return n.step(&n.live) }
+
+func (n *inference) add(to *rows, state *tcn.State, serving string, cells []schemas.Cell) {
+	start, width := len(to.inputs), n.model.Architecture.Inputs
+	to.states, to.inputs = append(to.states, state), slices.Grow(to.inputs, width)[:start+width]
+	n.model.Encoder.Encode(to.inputs[start:], serving, cells)
+}
+
+func (n *inference) step(from *rows) []float32 {
+	size := len(from.states) * n.model.Architecture.Outputs
+	from.outputs = slices.Grow(from.outputs[:0], size)[:size]
+	n.stream.Step(from.states, from.inputs, from.outputs)
+	clear(from.states)
+	from.states, from.inputs = from.states[:0], from.inputs[:0]
+	return from.outputs
+}

@@ -1,0 +1,57 @@
+package onnx_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/fixture"
+	"eshop/predictor/onnx"
+	"eshop/predictor/tcn"
+)
+
+func TestONNXRuntimeGivesOurOutputs(t *testing.T) {
+	python := os.Getenv("ESHOP_TEST_PYTHON")
+	if python == "" {
+		t.Skip("ESHOP_TEST_PYTHON does not name a Python with onnxruntime")
+	}
+	episodes := fixture.Corpus(t, fixture.Drives(t, 2, 2*time.Minute)).Episodes
+	for _, preset := range []string{"compact", "paper"} {
+		m, _ := fixture.Model(t, preset, 1)
+		var features [2][][]float32
+		var outputs, tef []float32
+		for ue := range features {
+			stream, state, step := m.Network.NewStream(), []*tcn.State{{}}, make([]float32, m.Outputs())
+			for row := range episodes[ue : ue+1].Rows() {
+				inputs := make([]float32, m.Architecture.Inputs)
+				m.Encoder.Encode(inputs, row.Serving, row.Cells)
+				stream.Step(state, inputs, step)
+				features[ue], outputs, tef = append(features[ue], inputs), append(outputs, step...), append(tef, m.Scale.Seconds(step[0]))
+			}
+		}
+		require.Greater(t, slices.Max(tef)-slices.Min(tef), float32(0.005), "outputs that do not vary would prove nothing")
+
+		exported, err := onnx.Export(m)
+		require.NoError(t, err)
+		input, err := json.Marshal(features)
+		require.NoError(t, err)
+		runtime := exec.CommandContext(t.Context(), python, "testdata/run_onnx.py", fixture.File(t, "model.onnx", string(exported)))
+		runtime.Stdin, runtime.Stderr = bytes.NewReader(input), os.Stderr
+		printed, err := runtime.Output()
+		require.NoError(t, err)
+		var got struct {
+			Outputs, TEF []float32
+			Preset       string
+		}
+		require.NoError(t, json.Unmarshal(printed, &got))
+		require.Equal(t, preset, got.Preset)
+		require.InDeltaSlice(t, outputs, got.Outputs, 1e-5)
+		require.InDeltaSlice(t, tef, got.TEF, 1e-5)
+	}
+}

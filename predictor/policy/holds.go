@@ -1,0 +1,143 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"eshop/processors/episodes"
+	"eshop/processors/events"
+	"eshop/schemas"
+)
+
+const (
+	// A preparation lasts shortestHold, or on a slow feed long enough to be renewed despite a lost report.
+	shortestHold  = 500 * time.Millisecond
+	holdIntervals = 3
+	// Execution is how long a UE may go on naming its old cell after an A3 report.
+	Execution = 200 * time.Millisecond
+)
+
+// Holds is one UE's preparations. The zero value holds nothing. Fields are exported for snapshots.
+type Holds struct {
+	Held []schemas.Preparation // each one's End is its expiry
+	Last schemas.Time          // the latest report
+	// After a handover, reports from Leaving count for nothing before Quiet.
+	Leaving string
+	Quiet   schemas.Time
+}
+
+// Log collects what a policy does.
+type Log struct {
+	Triggers     []schemas.Trigger
+	Preparations []schemas.Preparation // as each ends
+}
+
+// Handover ends every preparation: the network has used one, and drops the rest without being told.
+func (h *Holds) Handover(handover episodes.Handover, preparation time.Duration, log *Log) {
+	h.expire(handover.A3, log)
+	for _, held := range h.Held {
+		switch {
+		case held.Target != handover.Target:
+			log.end(held, handover.A3, schemas.PassedOver)
+		case handover.A3.Sub(held.Begin) < preparation:
+			log.end(held, handover.A3, schemas.UsedLate)
+		default:
+			log.end(held, handover.A3, schemas.Used)
+		}
+	}
+	h.Held, h.Leaving, h.Quiet = nil, handover.From, handover.A3.Add(Execution)
+}
+
+// End follows the episode's last report. It sends nothing: what is held expires by itself.
+func (h *Holds) End(log *Log) {
+	h.expire(h.Last+1, log)
+	for _, held := range h.Held {
+		log.end(held, h.Last, schemas.CutOff)
+	}
+	h.Held = nil
+}
+
+// Decide logs the triggers that a report causes, cancels first. They name decider as their model.
+func (h *Holds) Decide(point Point, sight *Sight, urgencies [events.Ranks]float32, decider string, log *Log) {
+	now := sight.Time
+	if h.Last = now; sight.Serving == h.Leaving && now < h.Quiet {
+		return
+	}
+	h.Leaving, h.Quiet = "", 0
+	h.expire(now, log)
+	wanted, count := h.wanted(point, sight, urgencies)
+	if count+len(h.Held) == 0 {
+		return
+	}
+	send := func(action schemas.Action, target string, expires schemas.Time) {
+		log.Triggers = append(log.Triggers, schemas.Trigger{
+			Version: schemas.Version, UE: sight.UE, Time: now, Action: action, Target: target, Expires: expires, Serving: sight.Serving, Model: decider,
+		})
+	}
+	h.Held = slices.DeleteFunc(h.Held, func(held schemas.Preparation) bool {
+		switch {
+		case held.Target == sight.Serving: // a handover that the feed did not report
+			log.end(held, now, schemas.Used)
+		case !slices.Contains(wanted[:count], held.Target):
+			send(schemas.Cancel, held.Target, now)
+			log.end(held, now, schemas.Cancelled)
+		default:
+			return false
+		}
+		return true
+	})
+	expires := now.Add(max(shortestHold, holdIntervals*sight.Interval))
+	for _, target := range wanted[:count] {
+		if index := h.index(target); index < 0 {
+			h.Held = append(h.Held, schemas.Preparation{UE: sight.UE, Target: target, Begin: now, End: expires})
+		} else if h.Held[index].End.Sub(now) < holdIntervals*sight.Interval-sight.Interval/2 {
+			h.Held[index].End = expires
+		} else {
+			continue
+		}
+		send(schemas.Prepare, target, expires)
+	}
+}
+
+// wanted returns the most urgent neighbours that pass the point. Of two as urgent, a held one comes first.
+func (h *Holds) wanted(point Point, sight *Sight, urgencies [events.Ranks]float32) (targets [events.Ranks]string, count int) {
+	for count < point.Targets {
+		best := -1
+		for rank, cell := range sight.Neighbours[:sight.Count] {
+			urgency := urgencies[rank]
+			if urgency < point.Keep || slices.Contains(targets[:count], cell) {
+				continue
+			}
+			isHeld := h.Has(cell)
+			if (isHeld || urgency >= point.Enter) && (best < 0 || urgency > urgencies[best] || urgency == urgencies[best] && isHeld) {
+				best = rank
+			}
+		}
+		if best < 0 {
+			break
+		}
+		targets[count], count = sight.Neighbours[best], count+1
+	}
+	return targets, count
+}
+
+// Has reports whether the target is prepared.
+func (h *Holds) Has(target string) bool { return h.index(target) >= 0 }
+
+func (h *Holds) index(target string) int {
+	return slices.IndexFunc(h.Held, func(held schemas.Preparation) bool { return held.Target == target })
+}
+
+func (h *Holds) expire(now schemas.Time, log *Log) {
+	h.Held = slices.DeleteFunc(h.Held, func(held schemas.Preparation) bool {
+		if held.End < now {
+			log.end(held, held.End, schemas.Expired)
+		}
+		return held.End < now
+	})
+}
+
+func (l *Log) end(preparation schemas.Preparation, at schemas.Time, outcome schemas.Outcome) {
+	preparation.End, preparation.Outcome = at, outcome
+	l.Preparations = append(l.Preparations, preparation)
+}

@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"errors"
+
+	"eshop/schemas"
+)
+
+// Line is the countdown without a model: the best neighbour's margin, extrapolated in a straight line.
+type Line struct {
+	EntryDB   float32 `json:"entry_db"`  // the margin at which A3 enters
+	Smoothing float32 `json:"smoothing"` // the slope is averaged over about this many reports
+	Longest   float32 `json:"longest_s"` // the line is not trusted further ahead
+}
+
+// DefaultLine is for when there is no data to tune one on.
+func DefaultLine(entryDB float32) Line { return Line{EntryDB: entryDB, Smoothing: 8, Longest: 4} }
+
+// Validate checks the line's ranges.
+func (l Line) Validate() error {
+	if !(l.Smoothing >= 1 && l.Longest >= 0) {
+		return errors.New("the extrapolation's settings are out of range")
+	}
+	return nil
+}
+
+// Trend is what a Line remembers of one UE. The zero value is ready. Fields are exported for snapshots.
+type Trend struct {
+	Serving string
+	Time    schemas.Time
+	Margin  float32
+	Slope   float32 // dB a second
+}
+
+// Countdown takes the UE's next report, and returns the seconds to T0.
+func (l Line) Countdown(trend *Trend, sight *Sight) float32 {
+	if sight.Count == 0 {
+		*trend = Trend{}
+		return l.Longest
+	}
+	margin, slope := sight.Margins[0], float32(0)
+	if trend.Serving == sight.Serving {
+		slope = trend.Slope + ((margin-trend.Margin)*1e6/float32(sight.Time-trend.Time)-trend.Slope)/l.Smoothing
+	}
+	*trend = Trend{sight.Serving, sight.Time, margin, slope}
+	switch {
+	case margin >= l.EntryDB:
+		return 0
+	case slope*l.Longest <= l.EntryDB-margin:
+		return l.Longest
+	}
+	return (l.EntryDB - margin) / slope
+}

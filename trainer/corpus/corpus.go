@@ -1,0 +1,194 @@
+// Package corpus holds labelled rows for training and scoring, at any size. It sorts them by UE into
+// a temporary file, and keeps only an index in memory. Of eshop it imports schemas, stage, packed, labels and dataset.
+package corpus
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"eshop/internal/packed"
+	"eshop/internal/stage"
+	"eshop/processors/dataset"
+	"eshop/processors/labels"
+	"eshop/schemas"
+)
+
+const (
+	chunkRows = 256
+	// maxWaitingBytes bounds the rows that wait in memory for more of their UE's.
+	maxWaitingBytes = 32 << 20
+)
+
+// Corpus must be closed.
+type Corpus struct {
+	Episodes Episodes // ordered by UE and time
+	Files    []string // the names of the files that Load read
+
+	spool   *os.File
+	writer  *bufio.Writer
+	size    int64
+	ues     map[string]*ueChunks
+	waiting int
+	failure atomic.Pointer[error]
+}
+
+// chunk is a run of one episode's rows, in time order.
+type chunk struct {
+	offset              int64
+	size, rows          int
+	labelled            int
+	episode, first, end schemas.Time // end is the last row's time
+	handovers           []schemas.Handover
+	after               []schemas.Time // the row that each handover follows
+}
+
+type ueChunks struct {
+	done []chunk
+	open chunk
+	data []byte
+}
+
+// build sorts the rows that fill adds into a file in the folder for temporary files.
+func build(fill func(*Corpus) error) (*Corpus, error) {
+	spool, err := os.CreateTemp("", "eshop-corpus-")
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(spool.Name()) // where an open file can be removed, not even a crash leaves it behind
+	c := &Corpus{spool: spool, writer: bufio.NewWriterSize(spool, 1<<18), ues: map[string]*ueChunks{}}
+	if err = fill(c); err == nil {
+		err = c.finish()
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Load reads the labelled Parquet at or under each path.
+func Load(ctx context.Context, paths ...string) (*Corpus, error) {
+	return build(func(c *Corpus) (err error) {
+		for i := 0; i < len(paths) && err == nil; i++ {
+			err = c.load(ctx, paths[i])
+		}
+		return err
+	})
+}
+
+// Label runs the labeller over a source.
+func Label(ctx context.Context, source stage.Source, maxCountdown time.Duration) (*Corpus, error) {
+	return build(func(c *Corpus) error {
+		_, err := stage.Run(ctx, source, labels.New(maxCountdown), func(rows []schemas.Row) error {
+			for i := range rows {
+				c.add(&rows[i])
+			}
+			return nil
+		})
+		return err
+	})
+}
+
+func (c *Corpus) load(ctx context.Context, path string) error {
+	files, err := dataset.Files(path)
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no Parquet files; 'eshop process' writes them", path)
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		c.Files = append(c.Files, filepath.Base(files[i]))
+		err = cmp.Or(context.Cause(ctx), dataset.ReadRows(files[i], func(row schemas.Row) { c.add(&row) }))
+		c.flushAll() // the next file may hold earlier rows
+	}
+	return err
+}
+
+// add takes the next row. A UE's rows come in time order, or at least in ordered runs that do not overlap.
+func (c *Corpus) add(row *schemas.Row) {
+	ue := c.ues[row.UE]
+	if ue == nil {
+		ue = new(ueChunks)
+		c.ues[row.UE] = ue
+	}
+	open := &ue.open
+	if open.rows == chunkRows || open.episode != row.Episode || row.Time <= open.end {
+		c.flush(ue)
+	}
+	if open.rows == 0 {
+		open.episode, open.first, open.end = row.Episode, row.Time, row.Time
+	}
+	before := len(ue.data)
+	ue.data = packed.AppendText(binary.AppendUvarint(ue.data, uint64(row.Time-open.end)), row.Target)
+	if row.Labelled() {
+		open.labelled, ue.data = open.labelled+1, binary.AppendUvarint(ue.data, math.Float64bits(row.TEF))
+	}
+	ue.data = packed.Append(ue.data, row.Serving, row.Cells)
+	for _, handover := range row.Handovers {
+		open.handovers, open.after = append(open.handovers, handover), append(open.after, row.Time)
+	}
+	open.rows, open.end = open.rows+1, row.Time
+	if c.waiting += len(ue.data) - before; c.waiting > maxWaitingBytes {
+		c.flushAll()
+	}
+}
+
+func (c *Corpus) flush(ue *ueChunks) {
+	if ue.open.rows > 0 {
+		_, _ = c.writer.Write(ue.data) // finish reports a failure
+		ue.open.offset, ue.open.size = c.size, len(ue.data)
+		c.size, c.waiting = c.size+int64(len(ue.data)), c.waiting-len(ue.data)
+		*ue = ueChunks{done: append(ue.done, ue.open)}
+	}
+}
+
+func (c *Corpus) flushAll() {
+	for _, ue := range c.ues {
+		c.flush(ue)
+	}
+}
+
+// finish puts the rows together as episodes.
+func (c *Corpus) finish() error {
+	c.flushAll()
+	if err := c.writer.Flush(); err != nil {
+		return fmt.Errorf("%w; TMPDIR chooses where the rows are sorted", err)
+	}
+	for _, ue := range slices.Sorted(maps.Keys(c.ues)) {
+		chunks := c.ues[ue].done
+		slices.SortFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.first, b.first) })
+		for i, next := range chunks {
+			if i > 0 && next.first <= chunks[i-1].end {
+				return fmt.Errorf("UE %q has two sets of rows at %s; does the data hold one feed twice?", ue, next.first)
+			}
+			if i == 0 || next.episode != chunks[i-1].episode {
+				c.Episodes = append(c.Episodes, Episode{UE: ue, corpus: c})
+			}
+			c.Episodes[len(c.Episodes)-1].append(next)
+		}
+	}
+	c.ues = nil
+	return nil
+}
+
+// Err returns the first failure to read rows back. Whatever was computed from them is then void.
+func (c *Corpus) Err() error {
+	if failure := c.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Close removes the temporary file.
+func (c *Corpus) Close() {
+	_ = c.spool.Close()
+	_ = os.Remove(c.spool.Name())
+}

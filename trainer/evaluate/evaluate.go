@@ -1,0 +1,102 @@
+package evaluate
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/policy"
+	"eshop/schemas"
+	"eshop/trainer/corpus"
+	"eshop/trainer/score"
+)
+
+// Report is a model's scores beside its baselines', on whole streams.
+type Report struct {
+	corpus.Size
+	PreparationMs float64 `json:"preparation_ms"`
+	// Model is the model as it is served. Where that is much triggering by the rule, Network shows what its network would do.
+	Model     score.Scores  `json:"model"`
+	Network   *score.Scores `json:"network,omitempty"`
+	BeatsRule bool          `json:"beats_rule"` // on its validation UEs
+	// The baselines were tuned on the model's validation UEs.
+	Rule          score.Scores    `json:"rule"`
+	Extrapolation score.Scores    `json:"extrapolation"`
+	RuleDB        float32         `json:"rule_db"`
+	Unfit         predictor.Unfit `json:"unfit_reports"`
+}
+
+// baseline is a judge with no network, at one of the model's tuned points.
+func baseline(m *model.Model, point policy.Point) predictor.Judge {
+	return predictor.Judge{Fallback: point, Line: m.Points.Line, Preparation: m.Preparation}
+}
+
+// Run scores the model on the episodes, for targets that take that long to prepare.
+func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation time.Duration) (Report, error) {
+	served, points := predictor.ByModel(m), m.Points
+	players := []*player{
+		newPlayer(served, served.Known, false),
+		newPlayer(baseline(m, points.Rule), points.Rule, true),
+		newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false),
+		newPlayer(predictor.ByNetwork(m), points.Known, false),
+	}
+	stream := m.Network.NewStream()
+	for i := range all {
+		for _, p := range players {
+			p.tally.Preparation = preparation
+			p.begin(&all[i])
+		}
+		for block := range frames(m, m.Encoder, stream, &all[i]) {
+			if ctx.Err() != nil {
+				return Report{}, context.Cause(ctx)
+			}
+			for _, p := range players {
+				p.play(block)
+			}
+		}
+		for _, p := range players {
+			p.end()
+		}
+	}
+	report := Report{
+		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), RuleDB: points.Rule.Enter, Unfit: players[0].out.Unfit,
+		Model: players[0].tally.Scores(), Rule: players[1].tally.Scores(), Extrapolation: players[2].tally.Scores(),
+	}
+	if report.BeatsRule = points.BeatsRule; !report.BeatsRule || report.Unfit.Cell > all.Size().Reports/100 {
+		report.Network = new(players[3].tally.Scores())
+	}
+	return report, nil
+}
+
+// Served scores what a predictor really made of the episodes' reports, each UE's in time order.
+func Served(m *model.Model, all corpus.Episodes, output predictor.Output) (score.Scores, error) {
+	predictions, triggers := map[string][]schemas.Prediction{}, map[string][]schemas.Trigger{}
+	for _, prediction := range output.Predictions {
+		predictions[prediction.UE] = append(predictions[prediction.UE], prediction)
+	}
+	for _, trigger := range output.Triggers {
+		triggers[trigger.UE] = append(triggers[trigger.UE], trigger)
+	}
+	tally := score.Tally{Preparation: m.Preparation, UsualLead: predictor.ByModel(m).Known.Lead}
+	for i := range all {
+		episode := &all[i]
+		tally.Begin(TruthOf(episode))
+		for row := range episode.Rows(0, episode.Count) {
+			rest := predictions[row.UE]
+			if len(rest) == 0 || rest[0].Time != row.Time {
+				return score.Scores{}, fmt.Errorf("UE %q does not have one prediction for each report", row.UE)
+			}
+			tally.Prediction(row, &rest[0])
+			predictions[row.UE] = rest[1:]
+		}
+		rest, count := triggers[episode.UE], 0
+		for count < len(rest) && rest[count].Time <= episode.Last {
+			count++
+		}
+		tally.Triggers(rest[:count])
+		triggers[episode.UE] = rest[count:]
+	}
+	return tally.Scores(), nil
+}

@@ -1,0 +1,146 @@
+// Package evaluate plays labelled episodes through the judge that serves, to score a model beside
+// its baselines and to choose operating points. Of eshop it imports schemas, corpus, score, and the
+// processors' and predictor's packages.
+package evaluate
+
+import (
+	"iter"
+	"slices"
+
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/policy"
+	"eshop/predictor/tcn"
+	"eshop/processors/episodes"
+	"eshop/processors/features"
+	"eshop/schemas"
+	"eshop/trainer/corpus"
+	"eshop/trainer/score"
+)
+
+// Frame is a row without its cells, and what a judge sees of it.
+type Frame struct {
+	Row schemas.Row
+	predictor.Moment
+}
+
+// TruthOf returns what happened in the episode.
+func TruthOf(episode *corpus.Episode) score.Truth {
+	return score.Truth{UE: episode.UE, Handovers: episode.Handovers, Last: episode.Last}
+}
+
+// framesPerBlock bounds the memory that a long episode takes.
+const framesPerBlock = 1024
+
+// frames runs the streaming network that serves over an episode, block by block. The caller may keep the blocks.
+func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode) iter.Seq[[]Frame] {
+	return func(yield func([]Frame) bool) {
+		in, out := m.Architecture.Inputs, m.Architecture.Outputs
+		size := min(framesPerBlock, episode.Count)
+		states, inputs, block := slices.Repeat([]*tcn.State{{}}, size), make([]float32, size*in), make([]Frame, 0, size)
+		var pace episodes.Pace
+		var last schemas.Time
+		done := 0
+		for row := range episode.Rows(0, episode.Count) {
+			if done > 0 {
+				pace.Observe(row.Time.Sub(last))
+			}
+			encoder.Encode(inputs[len(block)*in:], row.Serving, row.Cells)
+			frame := Frame{Row: *row}
+			frame.Sight = policy.See(&episodes.Report{UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval})
+			frame.Row.Cells, frame.Known = nil, predictor.Knows(encoder, &frame.Sight)
+			if block, last, done = append(block, frame), row.Time, done+1; len(block) < size && done < episode.Count {
+				continue
+			}
+			outputs := make([]float32, len(block)*out)
+			stream.Step(states[:len(block)], inputs, outputs)
+			for i := range block {
+				block[i].Outputs = outputs[i*out:][:out]
+			}
+			if !yield(block) {
+				return
+			}
+			block = make([]Frame, 0, min(size, episode.Count-done))
+		}
+	}
+}
+
+// Recording is some episodes with a model's outputs, in memory, for trying many settings on.
+type Recording struct {
+	Episodes corpus.Episodes
+	Frames   [][]Frame // by episode
+}
+
+// Record runs the model over the episodes, with features from the encoder.
+func Record(m *model.Model, encoder *features.Encoder, all corpus.Episodes) *Recording {
+	recording, stream := &Recording{Episodes: all}, m.Network.NewStream()
+	for i := range all {
+		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i]))...))
+	}
+	return recording
+}
+
+func (r *Recording) play(p *player) *player {
+	for i := range r.Episodes {
+		p.begin(&r.Episodes[i])
+		p.play(r.Frames[i])
+		p.end()
+	}
+	return p
+}
+
+// player takes one judge through episodes, and keeps its score.
+type player struct {
+	judge        predictor.Judge
+	triggersOnly bool
+	tally        score.Tally
+	// risked sums the chances that a neighbour left unprepared was due: the misses that the network itself expects.
+	risked float64
+	memory predictor.Memory
+	out    predictor.Output
+}
+
+// newPlayer scores the judge, whose triggers mostly come from point.
+func newPlayer(judge predictor.Judge, point policy.Point, triggersOnly bool) *player {
+	return &player{judge: judge, triggersOnly: triggersOnly, tally: score.Tally{Preparation: judge.Preparation, UsualLead: point.Lead}}
+}
+
+func (p *player) begin(episode *corpus.Episode) {
+	p.memory, p.out.Triggers, p.out.Preparations = predictor.Memory{}, p.out.Triggers[:0], p.out.Preparations[:0]
+	p.tally.Begin(TruthOf(episode))
+}
+
+func (p *player) play(block []Frame) {
+	for i := range block {
+		frame := &block[i]
+		if p.triggersOnly {
+			p.judge.Decide(&p.memory, &frame.Moment, &p.out)
+			p.risk(frame)
+		} else {
+			p.out.Predictions = p.out.Predictions[:0]
+			p.judge.Report(&p.memory, &frame.Moment, &p.out)
+			p.tally.Prediction(&frame.Row, &p.out.Predictions[0])
+		}
+		for _, handover := range frame.Row.Handovers {
+			from := frame.Serving
+			if from == handover.Target { // with coarse times, the new cell's first report comes first
+				from = ""
+			}
+			p.memory.Holds.Handover(episodes.Handover{Handover: handover, From: from}, p.judge.Preparation, &p.out.Log)
+		}
+	}
+}
+
+func (p *player) risk(frame *Frame) {
+	const negligible = -12 // log-odds
+	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" {
+		return
+	}
+	for rank, cell := range frame.Neighbours[:frame.Count] {
+		if logOdds := frame.Outputs[p.judge.Model.DueOutput(0, rank)]; logOdds > negligible && !p.memory.Holds.Has(cell) {
+			p.risked += model.Probability(logOdds)
+		}
+	}
+}
+
+func (p *player) end() { p.tally.Triggers(p.out.Triggers) }

@@ -1,0 +1,157 @@
+// Package score judges predictions and triggers against labelled rows. It is pure, and imports schemas and policy.
+package score
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// Figure is a score. One that the data leaves undefined is NaN, and null in JSON.
+type Figure float64
+
+// None is the undefined figure.
+var None = Figure(math.NaN())
+
+// Defined reports whether f is a number.
+func (f Figure) Defined() bool { return !math.IsNaN(float64(f)) && !math.IsInf(float64(f), 0) }
+
+// MarshalJSON implements json.Marshaler.
+func (f Figure) MarshalJSON() ([]byte, error) {
+	if !f.Defined() {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(f))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (f *Figure) UnmarshalJSON(data []byte) error {
+	*f = None // null leaves it so
+	return json.Unmarshal(data, (*float64)(f))
+}
+
+// Figures are the scores that have intervals. docs/models.md defines each.
+type Figures struct {
+	// The paper's five (its equations 9 to 13), in seconds and per cent.
+	R2   Figure `json:"r2"`
+	EVS  Figure `json:"evs"`
+	MAPE Figure `json:"mape"`
+	MAE  Figure `json:"mae"`
+	RMSE Figure `json:"rmse"`
+
+	NearRMSE    Figure `json:"rmse_last_500ms"`
+	RightTarget Figure `json:"right_target"`
+
+	// Per handover.
+	Ready  Figure `json:"ready"`
+	HeldMs Figure `json:"held_ms"`
+	Wasted Figure `json:"wasted"`
+
+	Precision Figure `json:"precision"`
+	Recall    Figure `json:"recall"`
+	F1        Figure `json:"f1"`
+}
+
+// List points at every figure, in the order of the fields.
+func (f *Figures) List() []*Figure {
+	return []*Figure{&f.R2, &f.EVS, &f.MAPE, &f.MAE, &f.RMSE, &f.NearRMSE, &f.RightTarget, &f.Ready, &f.HeldMs, &f.Wasted, &f.Precision, &f.Recall, &f.F1}
+}
+
+// The paper's Table 2, from its own simulator, at 25 m/s and 1 dB hysteresis, in the order of List.
+var (
+	PaperLOS  = []Figure{0.929, 0.934, 9.27, 0.134, 0.142}
+	PaperNLOS = []Figure{0.886, 0.897, 9.96, 0.113, 0.158}
+)
+
+// Scores is how one method did.
+type Scores struct {
+	Figures
+	// Low and High bound a 95% interval, by bootstrap over UEs.
+	Low  Figures `json:"low"`
+	High Figures `json:"high"`
+	// LeadMs is the time from a prepare to the A3 report for its cell, by percentile.
+	LeadMs map[int]Figure `json:"lead_ms"`
+	// Reliability sets the chances given against what came true, over all horizons.
+	Reliability []Bin `json:"reliability,omitempty"`
+}
+
+// Bin is the chances within one tenth of the range.
+type Bin struct {
+	Count    int    `json:"count"`
+	Given    Figure `json:"given"`
+	CameTrue Figure `json:"came_true"`
+}
+
+// Percentiles are those of LeadMs.
+var Percentiles = []int{5, 25, 50, 75, 95}
+
+const resamples = 1000
+
+// Figures returns the scores so far, without the cost of intervals.
+func (t *Tally) Figures() Figures {
+	var total sums
+	for i := range t.ues {
+		total.add(&t.ues[i])
+	}
+	return total.figures()
+}
+
+// Lead returns a percentile of the lead times, or false if no preparation was used.
+func (t *Tally) Lead(percentile int) (time.Duration, bool) {
+	total := 0
+	for _, count := range t.leads {
+		total += count
+	}
+	rest := total * percentile
+	for _, lead := range slices.Sorted(maps.Keys(t.leads)) {
+		if rest -= 100 * t.leads[lead]; rest <= 0 {
+			return lead, true
+		}
+	}
+	return 0, false
+}
+
+// Scores returns all the scores so far. The bootstrap is seeded, so they repeat.
+func (t *Tally) Scores() Scores {
+	scores := Scores{Figures: t.Figures(), LeadMs: map[int]Figure{}}
+	for _, percentile := range Percentiles {
+		scores.LeadMs[percentile] = None
+		if lead, ok := t.Lead(percentile); ok {
+			scores.LeadMs[percentile] = Figure(lead.Milliseconds())
+		}
+	}
+	for _, bin := range t.bins {
+		if bin.Count > 0 {
+			scores.Reliability = append(scores.Reliability, Bin{bin.Count, bin.Given / Figure(bin.Count), bin.CameTrue / Figure(bin.Count)})
+		}
+	}
+	lows, highs := scores.Low.List(), scores.High.List()
+	for i, sample := range t.bootstrap(len(lows)) {
+		if *lows[i], *highs[i] = None, None; len(sample) > 0 {
+			slices.Sort(sample)
+			*lows[i], *highs[i] = sample[len(sample)/40], sample[len(sample)-1-len(sample)/40]
+		}
+	}
+	return scores
+}
+
+// bootstrap resamples whole UEs, because one UE's errors are far from independent. One UE gives no interval.
+func (t *Tally) bootstrap(figures int) [][]Figure {
+	samples, random := make([][]Figure, figures), rand.New(rand.NewPCG(1, 0))
+	for round := 0; round < resamples && len(t.ues) > 1; round++ {
+		var total sums
+		for range t.ues {
+			total.add(&t.ues[random.IntN(len(t.ues))])
+		}
+		drawn := total.figures()
+		for i, figure := range drawn.List() {
+			if figure.Defined() {
+				samples[i] = append(samples[i], *figure)
+			}
+		}
+	}
+	return samples
+}

@@ -1,0 +1,155 @@
+package score
+
+import (
+	"math"
+	"time"
+
+	"eshop/predictor/policy"
+	"eshop/schemas"
+)
+
+const (
+	// WarmUp is the start of each episode that predictions are not scored on: no method has any history there.
+	WarmUp = time.Second
+	// nearSeconds is the countdown below which a report counts as near T0.
+	nearSeconds = 0.5
+)
+
+// sums is all that the figures need to know of some UEs, so that resampling them is addition.
+type sums [sumCount]float64
+
+const (
+	sumLabelled = iota
+	sumTruth
+	sumTruthSquared
+	sumMiss
+	sumMissSquared
+	sumAbsoluteMiss
+	sumPositive // countdowns above zero
+	sumRelativeMiss
+	sumNear
+	sumNearMissSquared
+	sumRightTarget
+	sumHandovers
+	sumReady
+	sumHeldSeconds
+	sumWasted
+	sumEvents
+	sumTrueEvents
+	sumCount
+)
+
+func (s *sums) add(other *sums) {
+	for i := range s {
+		s[i] += other[i]
+	}
+}
+
+func (s *sums) figures() Figures {
+	per := func(part, whole int) float64 { return s[part] / s[whole] }
+	variance := func(sum, squares int) float64 {
+		return max(per(squares, sumLabelled)-math.Pow(per(sum, sumLabelled), 2), 0)
+	}
+	spread := variance(sumTruth, sumTruthSquared)
+	return Figures{
+		R2: Figure(1 - per(sumMissSquared, sumLabelled)/spread), EVS: Figure(1 - variance(sumMiss, sumMissSquared)/spread),
+		MAPE: Figure(100 * per(sumRelativeMiss, sumPositive)), MAE: Figure(per(sumAbsoluteMiss, sumLabelled)),
+		RMSE: Figure(math.Sqrt(per(sumMissSquared, sumLabelled))), NearRMSE: Figure(math.Sqrt(per(sumNearMissSquared, sumNear))),
+		RightTarget: Figure(per(sumRightTarget, sumNear)),
+		Ready:       Figure(per(sumReady, sumHandovers)), HeldMs: Figure(1000 * per(sumHeldSeconds, sumHandovers)), Wasted: Figure(per(sumWasted, sumHandovers)),
+		Precision: Figure(per(sumTrueEvents, sumEvents)), Recall: Figure(per(sumTrueEvents, sumHandovers)),
+		F1: Figure(2 * s[sumTrueEvents] / (s[sumEvents] + s[sumHandovers])),
+	}
+}
+
+// Truth is what really happened in one episode.
+type Truth struct {
+	UE        string
+	Handovers []schemas.Handover
+	Last      schemas.Time // its last report
+}
+
+// Outlook is a report's future.
+type Outlook struct {
+	Next *schemas.Handover // nil if the episode ends first
+	// Clear is how long no handover can come, for a report without Next.
+	Clear time.Duration
+	// Leaving is true between an A3 report and its cell change, when there is nothing to predict.
+	Leaving bool
+}
+
+// Outlook returns the future of a report in the serving cell.
+func (t Truth) Outlook(now schemas.Time, serving string) Outlook {
+	outlook, next := Outlook{Clear: t.Last.Sub(now)}, schemas.NextHandover(t.Handovers, now, serving)
+	if next < len(t.Handovers) {
+		outlook.Next = &t.Handovers[next]
+	}
+	if next > 0 {
+		previous := &t.Handovers[next-1]
+		outlook.Leaving = previous.Target != serving && now.Sub(previous.A3) < policy.Execution
+	}
+	return outlook
+}
+
+// Within says whether T0 is at most horizon away, if that can be known. A T0 that awaits its A3 report is.
+func (o Outlook) Within(now schemas.Time, horizon time.Duration) (within, known bool) {
+	return o.Next != nil && o.Next.T0.Sub(now) <= horizon, !o.Leaving && (o.Next != nil || o.Clear > horizon)
+}
+
+// Tally sums up one method's episodes, which come UE by UE.
+type Tally struct {
+	Preparation time.Duration // how long a target takes to be ready
+	UsualLead   time.Duration // from the method's prepare to the A3 report that it foretells
+
+	truth Truth
+	ues   []sums
+	leads map[time.Duration]int
+	bins  [10]Bin
+}
+
+// Begin starts an episode.
+func (t *Tally) Begin(truth Truth) {
+	if len(t.ues) == 0 || truth.UE != t.truth.UE {
+		t.ues = append(t.ues, sums{})
+	}
+	t.truth = truth
+}
+
+// Prediction scores the prediction for one of the episode's rows.
+func (t *Tally) Prediction(row *schemas.Row, prediction *schemas.Prediction) {
+	if row.Time.Sub(row.Episode) < WarmUp {
+		return
+	}
+	if len(prediction.Chances) > 0 {
+		t.chances(row, prediction.Chances)
+	}
+	if !row.Labelled() {
+		return
+	}
+	s, miss := &t.ues[len(t.ues)-1], float64(prediction.TEF)-row.TEF
+	s[sumLabelled]++
+	s[sumTruth], s[sumTruthSquared] = s[sumTruth]+row.TEF, s[sumTruthSquared]+row.TEF*row.TEF
+	s[sumMiss], s[sumMissSquared], s[sumAbsoluteMiss] = s[sumMiss]+miss, s[sumMissSquared]+miss*miss, s[sumAbsoluteMiss]+math.Abs(miss)
+	if row.TEF > 0 { // a percentage of zero is undefined
+		s[sumPositive], s[sumRelativeMiss] = s[sumPositive]+1, s[sumRelativeMiss]+math.Abs(miss)/row.TEF
+	}
+	if row.TEF <= nearSeconds {
+		s[sumNear], s[sumNearMissSquared] = s[sumNear]+1, s[sumNearMissSquared]+miss*miss
+		if prediction.Target == row.Target {
+			s[sumRightTarget]++
+		}
+	}
+}
+
+func (t *Tally) chances(row *schemas.Row, chances []schemas.Chance) {
+	outlook := t.truth.Outlook(row.Time, row.Serving)
+	for _, chance := range chances {
+		horizon := time.Duration(math.Round(float64(chance.Within)*1e6)) * time.Microsecond
+		if within, known := outlook.Within(row.Time, horizon); known {
+			bin := &t.bins[min(int(chance.Probability*float32(len(t.bins))), len(t.bins)-1)]
+			if bin.Count, bin.Given = bin.Count+1, bin.Given+Figure(chance.Probability); within {
+				bin.CameTrue++
+			}
+		}
+	}
+}
