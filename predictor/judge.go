@@ -41,9 +41,9 @@ func ByModel(m *model.Model) Judge {
 	return judge
 }
 
-// ByNetwork lets the network trigger wherever it applies. At another report rate, not even the tuned rule fits.
+// ByNetwork lets the network trigger wherever it applies.
 func ByNetwork(m *model.Model) Judge {
-	return Judge{m, m.Points.Known, m.Points.Stranger, policy.Rule(policy.DefaultRuleDB), m.Points.Line, m.Preparation}
+	return Judge{m, m.Points.Known, m.Points.Stranger, m.Points.Rule, m.Points.Line, m.Preparation}
 }
 
 // Knows reports whether training met the serving cell and its best neighbour.

@@ -65,10 +65,13 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 	if _, err := file.Write(data); err != nil {
 		return err
 	}
+	if _, err := os.Stat(c.Out); err == nil && result.Fit.Ending == trainer.Interrupted {
+		file.Path += ".interrupted" // it may be far worse than the model that is there
+	}
 	if err := file.Commit(); err != nil {
 		return err
 	}
-	log.Info().Msgf("trained in %s; wrote %s", time.Since(started).Round(100*time.Millisecond), c.Out)
+	log.Info().Msgf("trained in %s; wrote %s", time.Since(started).Round(100*time.Millisecond), file.Path)
 	return cmp.Or(cli.Print(result, "\n"+result.Summary(), c.JSON), context.Cause(ctx))
 }
 

@@ -33,30 +33,42 @@ func TestAModelsLifeUnderLiveTraffic(t *testing.T) {
 		}
 	}()
 	awaitLive := func(id string) {
-		for line := range triggers {
-			if strings.Contains(line, "-s1-") && strings.Contains(line, `"model":"`+id) {
-				return
+		for deadline := time.After(2 * time.Minute); ; {
+			select {
+			case line := <-triggers:
+				if strings.Contains(line, "-s1-") && strings.Contains(line, `"model":"`+id) {
+					return
+				}
+			case <-deadline:
+				t.Fatalf("no live trigger came from model %s", id)
 			}
 		}
 	}
 	live := s.start("simulate --realtime --ues 20 --duration 1h")
 	awaitLive(weak)
 
-	s.run("simulate --ues 100 --duration 20s --seed 2")
-	follower := s.start("train --follow --every 400 --steps 300 --ready 0.9 --out promoted")
-	trained := strings.TrimPrefix(s.await(follower.stderr, `[^t] promoted model \w+`)[2:], "promoted model ")
+	// processed adds a batch of history beside the live traffic, and returns once all of it is announced.
+	processed := func(seed string) {
+		s.run("simulate --ues 100 --duration 20s --seed " + seed)
+		s.interrupt(processor)
+		s.run("process --out data --drain")
+		processor = s.start("process --out data --checkpoint 2s")
+	}
+	processed("2")
+	follower := s.start("train --follow --every 400 --steps 500 --ready 0.9 --out promoted")
+	verdict := s.await(follower.stderr, `(promoted|not promoting) model .*`)
+	require.Regexp(t, `^promoted model \w+: ready (0\.[89]|1)`, verdict)
+	trained := strings.TrimSuffix(strings.Fields(verdict)[2], ":")
+	require.Contains(t, s.run("model show "+trained), "triggers by its network")
 	awaitLive(trained)
 	s.interrupt(follower)
 	require.Contains(t, s.run("model show promoted"), trained)
 
-	// A worse candidate is stored but not promoted, and data that has been trained on starts no round.
-	_, log, _ := s.try("train --follow --drain --every 400")
-	require.Contains(t, log, "not training")
-	s.run("simulate --ues 100 --duration 20s --seed 3")
-	s.interrupt(processor)
-	s.run("process --out data --drain")
-	_, log, _ = s.try("train --follow --drain --every 400 --steps 1 --ready 0.9")
+	// A worse candidate is stored, but not promoted.
+	processed("3")
+	_, log, _ := s.try("train --follow --drain --every 400 --steps 1")
 	require.Contains(t, log, "not promoting")
+	require.Equal(t, 3, strings.Count(s.run("model list"), "\n"))
 
 	for len(triggers) > 0 {
 		<-triggers

@@ -143,7 +143,7 @@ func (c *promoteCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		}
 		current, err := store.Current(ctx)
 		if err == nil {
-			err = store.Promote(ctx, current, m.ID, "promoted by command")
+			err = store.Promote(ctx, current, m.ID, "promoted by command", 0)
 		}
 		if err == nil {
 			log.Info().Msgf("namespace %s now runs model %s", connection.Namespace, m.ID)

@@ -25,7 +25,7 @@ import (
 type predictCommand struct {
 	Model  string  `placeholder:"MODEL" help:"A model file. Without one: on the bus, whichever model is promoted; else the rule."`
 	Policy string  `default:"auto" enum:"auto,model,rule" help:"What triggers: auto (as training chose), model (the network, even among unknown cells or if it lost to the rule) or rule."`
-	RuleDB float32 `name:"rule-db" default:"2" help:"The rule prepares when a neighbour is this far above the serving cell."`
+	RuleDB float32 `name:"rule-db" default:"2" help:"With no model or --policy rule: prepare when a neighbour is this far above the serving cell."`
 	Out    string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
 	Feed   inFlags `embed:"" group:"Feed"`
 	workerFlags
@@ -75,9 +75,8 @@ func (c *predictCommand) judge(m *model.Model) predictor.Judge {
 	case "model":
 		judge = predictor.ByNetwork(m)
 	case "rule":
-		judge.Known, judge.Stranger = rule, rule
+		judge.Known, judge.Stranger, judge.Fallback = rule, rule, rule
 	}
-	judge.Fallback = rule
 	return judge
 }
 

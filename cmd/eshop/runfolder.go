@@ -62,7 +62,8 @@ func inventory(root string) (lines []string) {
 		_ = filepath.Walk(filepath.Join(root, name), func(path string, info fs.FileInfo, err error) error {
 			relative, _ := filepath.Rel(root, path)
 			switch {
-			case err != nil: // there is no such output
+			case err != nil:
+				return err // there is no such output
 			case info.IsDir() && name == storeFolder:
 				lines = append(lines, relative)
 				return filepath.SkipDir

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/atomicfile"
@@ -19,6 +21,8 @@ import (
 	"eshop/internal/cli"
 	"eshop/internal/registry"
 	"eshop/internal/retrain"
+	"eshop/predictor/model"
+	"eshop/trainer"
 )
 
 const trainerName = "eshop-train"
@@ -32,7 +36,7 @@ type trainCommand struct {
 	busFlags
 }
 
-func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger) error {
+func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
 	if !c.Follow {
 		if err := c.Check(); err != nil {
 			return err
@@ -48,7 +52,10 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	return workerFlags{busFlags: c.busFlags, Drain: c.Drain}.work(ctx, log, func(connection *bus.Bus) error {
 		follower := &retrain.Follower{
-			Registry: registry.Registry{Bus: connection}, Log: log, Train: c.candidate, Seed: c.Seed,
+			Registry: registry.Registry{Bus: connection}, Log: log, Seed: c.Seed,
+			Train: func(ctx context.Context, files []string, holder *model.Model) ([]byte, error) {
+				return candidate(ctx, c.inherit(typed, holder), files)
+			},
 			Every: c.Every, Window: c.Window, Folder: strings.Join(c.Data, ""), Promoted: c.keep,
 		}
 		if c.Drain {
@@ -58,14 +65,32 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	})
 }
 
+// inherit keeps what the operator set for the promoted model, except where a flag says otherwise.
+func (c *trainCommand) inherit(typed *kong.Context, holder *model.Model) cli.TrainJob {
+	job := c.TrainJob
+	var earlier trainer.Result
+	if holder == nil || json.Unmarshal(holder.Training, &earlier) != nil {
+		return job
+	}
+	if !cli.IsSet(typed, "ready") {
+		job.Ready = earlier.Options.Ready
+	}
+	if !cli.IsSet(typed, "preparation") {
+		job.Preparation = earlier.Options.Preparation
+	}
+	if !cli.IsSet(typed, "max-targets") {
+		job.MaxTargets = earlier.Options.Targets
+	}
+	return job
+}
+
 // candidate trains in a process of its own, so that whatever libtorch holds on to ends with each round.
-func (c *trainCommand) candidate(ctx context.Context, files []string) ([]byte, error) {
+func candidate(ctx context.Context, job cli.TrainJob, files []string) ([]byte, error) {
 	folder, err := os.MkdirTemp("", "eshop-candidate-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	job := c.TrainJob
 	job.Data, job.Out = files, filepath.Join(folder, modelFile)
 	if err := train(ctx, job, os.Stdout); ctx.Err() != nil || err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
@@ -99,11 +124,11 @@ func train(ctx context.Context, job cli.TrainJob, output io.Writer) error {
 	if err != nil {
 		return err
 	}
-	trainer := exec.CommandContext(ctx, path, job.Arguments()...)
-	trainer.Stdout, trainer.Stderr = output, os.Stderr
-	trainer.Cancel = func() error { return trainer.Process.Signal(syscall.SIGTERM) }
+	child := exec.CommandContext(ctx, path, job.Arguments()...)
+	child.Stdout, child.Stderr = output, os.Stderr
+	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
 	var exit *exec.ExitError
-	switch err := trainer.Run(); {
+	switch err := child.Run(); {
 	case errors.As(err, &exit) && exit.ExitCode() == loaderFailure:
 		return errors.New(trainerName + " could not load libtorch or its shim; 'make build' sets them up again")
 	case errors.As(err, &exit) && exit.Exited():

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -74,13 +75,15 @@ func TestCtrlCKeepsTheBestModelSoFar(t *testing.T) {
 	s := newTrainingShell(t)
 	s.run("simulate --ues 20 --duration 12s --out feed.parquet")
 	s.run("process --in feed.parquet --out data")
+	earlier := s.writeModel("model", 1)
 	training := s.start("train --data data --out model --steps 1000")
 	s.await(training.stderr, "step 200 of 1000")
 	log, code := s.interrupt(training)
 	require.Equal(t, 130, code, log)
-	require.Contains(t, s.run("model show model"), "interrupted after")
+	require.Contains(t, s.run("model show model"), earlier)
+	require.Contains(t, s.run("model show model.interrupted"), "interrupted after")
 	var report evaluate.Report
-	require.NoError(t, json.Unmarshal([]byte(s.run("evaluate --model model --in feed.parquet --json")), &report))
+	require.NoError(t, json.Unmarshal([]byte(s.run("evaluate --model model.interrupted --in feed.parquet --json")), &report))
 	require.Greater(t, float64(report.Model.R2), 0.5)
 }
 
@@ -114,4 +117,23 @@ func (s *shell) read(name string) string {
 	content, err := os.ReadFile(s.path(name))
 	require.NoError(s, err)
 	return string(content)
+}
+
+func TestRetrainingKeepsTheOperatorsSettingsAndUsesDataOnce(t *testing.T) {
+	s := newTrainingShell(t)
+	s.run("simulate --ues 20 --duration 12s --seed 2 --out feed.parquet")
+	s.run("process --in feed.parquet --out first")
+	s.run("train --data first --out model --steps 1 --preparation 87ms --ready 0.8")
+	s.run("model promote model")
+	s.run("simulate --ues 70 --duration 20s")
+	s.run("process --drain --out data")
+	files, err := filepath.Glob(s.path("data/*.parquet"))
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(files[0], 10))
+
+	options := s.result("train --follow --drain --every 100 --steps 1 --ready 0.9").Options
+	require.Equal(t, []any{87 * time.Millisecond, 0.9}, []any{options.Preparation, options.Ready})
+	_, log, code := s.try("train --follow --drain --every 100 --steps 1")
+	require.Zero(t, code)
+	require.Contains(t, log, "not training: 0 fresh handovers")
 }

@@ -51,7 +51,7 @@ func (c config) Validate(app *kong.Application) error {
 
 // Resolve implements kong.Resolver.
 func (c config) Resolve(_ *kong.Context, parent *kong.Path, flag *kong.Flag) (value any, err error) {
-	if slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
+	if inEnvironment(flag) {
 		return nil, nil
 	}
 	command, _, _ := strings.Cut(parent.Node().Path(), " ")
@@ -66,4 +66,14 @@ func (c config) Resolve(_ *kong.Context, parent *kong.Path, flag *kong.Flag) (va
 		return value, nil
 	}
 	return fmt.Sprint(value), nil // as if typed, so that each flag parses it in its usual way
+}
+
+func inEnvironment(flag *kong.Flag) bool {
+	return slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" })
+}
+
+// IsSet reports whether a flag has its value from the user, in any way, and not by default.
+func IsSet(command *kong.Context, name string) bool {
+	return slices.ContainsFunc(command.Path, func(step *kong.Path) bool { return step.Flag != nil && step.Flag.Name == name }) ||
+		slices.ContainsFunc(command.Flags(), func(flag *kong.Flag) bool { return flag.Name == name && inEnvironment(flag) })
 }

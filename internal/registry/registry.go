@@ -26,9 +26,9 @@ type Promotion struct {
 	// Earlier is what rollbacks return to, the last first.
 	Earlier []string `json:"earlier"`
 	Reason  string   `json:"reason"`
-	// Distrusted is the last dataset announcement at the latest rollback. Data up to there has had its
-	// chance, and promotes nothing again.
-	Distrusted uint64 `json:"distrusted,omitempty"`
+	// Judged is the last dataset announcement that has had its chance, in a round of retraining or
+	// before a rollback. Data up to there promotes nothing again.
+	Judged uint64 `json:"judged,omitempty"`
 
 	Sequence uint64 `json:"-"`
 }
@@ -102,12 +102,13 @@ func decode(message bus.Message) (Promotion, error) {
 }
 
 // Promote puts a stored model in force, unless something has replaced current in the meantime.
-func (r Registry) Promote(ctx context.Context, current Promotion, id, reason string) error {
-	if id == current.Model {
-		return nil
+// With current's own model it only records judged.
+func (r Registry) Promote(ctx context.Context, current Promotion, id, reason string, judged uint64) error {
+	next := Promotion{Model: id, Earlier: current.Earlier, Reason: reason, Judged: max(judged, current.Judged)}
+	if id != current.Model {
+		next.Earlier = append([]string{current.Model}, current.Earlier[:min(len(current.Earlier), maxHistory-1)]...)
 	}
-	earlier := append([]string{current.Model}, current.Earlier[:min(len(current.Earlier), maxHistory-1)]...)
-	return r.write(ctx, current, Promotion{Model: id, Earlier: earlier, Reason: reason, Distrusted: current.Distrusted})
+	return r.write(ctx, current, next)
 }
 
 // Rollback undoes the last promotion that still stands, and returns what is then in force.
@@ -123,7 +124,7 @@ func (r Registry) Rollback(ctx context.Context) (Promotion, error) {
 	if err != nil {
 		return Promotion{}, err
 	}
-	next := Promotion{Model: current.Earlier[0], Earlier: current.Earlier[1:], Reason: "rollback from " + current.Model, Distrusted: announced.Sequence}
+	next := Promotion{Model: current.Earlier[0], Earlier: current.Earlier[1:], Reason: "rollback from " + current.Model, Judged: announced.Sequence}
 	return next, r.write(ctx, current, next)
 }
 

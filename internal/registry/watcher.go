@@ -47,7 +47,9 @@ func (w *Watcher) Run(ctx context.Context) error {
 	return w.registry.Bus.Follow(ctx, schemas.Promotions, w.after, func(message bus.Message) error {
 		promotion, err := decode(message)
 		var m *model.Model
-		if err == nil {
+		if err == nil && promotion.Model == idOf(w.Current()) {
+			return nil
+		} else if err == nil {
 			m, err = w.registry.Load(ctx, promotion.Model)
 		}
 		if bus.IsPassing(err) {

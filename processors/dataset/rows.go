@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parquet-go/parquet-go"
+
 	"eshop/schemas"
 )
 
@@ -43,6 +45,11 @@ func CreateRows(path string) (*Writer[schemas.Row], error) { return rowFormat.cr
 
 // ReadRows reads a file of labelled rows in order.
 func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read(path, each) }
+
+// CheckRows reads no more than it takes to tell that the file is a whole one of labelled rows.
+func CheckRows(path string) error {
+	return rowFormat.open(path, func(*parquet.File) error { return nil })
+}
 
 // Files lists the Parquet files at or under path.
 func Files(path string) ([]string, error) {

@@ -86,6 +86,10 @@ func (w *Writer[T]) Commit() error {
 func (w *Writer[T]) Abort() { w.File.Abort() }
 
 func (f format[T, S]) read(path string, each func(T)) error {
+	return f.open(path, func(file *parquet.File) error { return f.readRows(file, each) })
+}
+
+func (f format[T, S]) open(path string, use func(*parquet.File) error) error {
 	err := parquetfile.Open(path, func(file *parquet.File) error {
 		if content, _ := file.Lookup(contentKey); content != f.content {
 			return fmt.Errorf("not a file of %s written by eshop", f.content)
@@ -95,7 +99,7 @@ func (f format[T, S]) read(path string, each func(T)) error {
 		if err := schemas.CheckVersion("the file", version); err != nil {
 			return err
 		}
-		return f.readRows(file, each)
+		return use(file)
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

@@ -25,6 +25,9 @@ import (
 
 const (
 	chunkRows = 256
+	// leadUp goes unscored in an episode whose start is missing. A processor's file usually begins a
+	// UE's rows just before a handover, which no method could then prepare in time.
+	leadUp = time.Second
 	// maxWaitingBytes bounds the rows that wait in memory for more of their UE's.
 	maxWaitingBytes = 32 << 20
 )
@@ -46,6 +49,7 @@ type Corpus struct {
 type chunk struct {
 	offset              int64
 	size, rows          int
+	file                int // an index into Files
 	labelled            int
 	episode, first, end schemas.Time // end is the last row's time
 	handovers           []schemas.Handover
@@ -124,7 +128,7 @@ func (c *Corpus) add(row *schemas.Row) {
 		c.flush(ue)
 	}
 	if open.rows == 0 {
-		open.episode, open.first, open.end = row.Episode, row.Time, row.Time
+		open.episode, open.first, open.end, open.file = row.Episode, row.Time, row.Time, len(c.Files)-1
 	}
 	before := len(ue.data)
 	ue.data = packed.AppendText(binary.AppendUvarint(ue.data, uint64(row.Time-open.end)), row.Target)
@@ -171,6 +175,9 @@ func (c *Corpus) finish() error {
 			}
 			if i == 0 || next.episode != chunks[i-1].episode {
 				c.Episodes = append(c.Episodes, Episode{UE: ue, corpus: c})
+				if next.first > next.episode {
+					c.Episodes[len(c.Episodes)-1].ScoredFrom = next.first.Add(leadUp)
+				}
 			}
 			c.Episodes[len(c.Episodes)-1].append(next)
 		}

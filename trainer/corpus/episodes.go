@@ -20,6 +20,8 @@ type Episode struct {
 	Labelled  int
 	Last      schemas.Time
 	Handovers []schemas.Handover
+	// ScoredFrom, if set, makes all before it mere history.
+	ScoredFrom schemas.Time
 
 	corpus *Corpus
 	chunks []chunk
@@ -96,7 +98,7 @@ type Size struct {
 func (all Episodes) Size() Size {
 	size := Size{UEs: len(all.UEs())}
 	for _, episode := range all {
-		size.Reports, size.Handovers = size.Reports+episode.Count, size.Handovers+len(episode.Handovers)
+		size.Reports, size.Handovers = size.Reports+episode.Count, size.Handovers+len(episode.Handovers)-schemas.NextHandover(episode.Handovers, episode.ScoredFrom, "")
 	}
 	return size
 }
@@ -115,6 +117,17 @@ func (all Episodes) Of(ues map[string]bool) Episodes {
 	return slices.DeleteFunc(slices.Clone(all), func(episode Episode) bool { return !ues[episode.UE] })
 }
 
+// Since returns the episodes that reach into any of the named files, to be scored from there on.
+func (all Episodes) Since(files map[string]bool) (some Episodes) {
+	for _, episode := range all {
+		if first := slices.IndexFunc(episode.chunks, func(c chunk) bool { return files[episode.corpus.Files[c.file]] }); first >= 0 {
+			episode.ScoredFrom = max(episode.ScoredFrom, episode.chunks[first].first)
+			some = append(some, episode)
+		}
+	}
+	return some
+}
+
 // AtMost returns about that many rows: the first episodes, and of a very long one only its start.
 func (all Episodes) AtMost(rows int) (some Episodes) {
 	if all.Size().Reports <= rows {
@@ -122,7 +135,7 @@ func (all Episodes) AtMost(rows int) (some Episodes) {
 	}
 	longest := max(rows/len(all), rows/16)
 	for i := 0; i < len(all) && rows > 0; i++ {
-		head := Episode{UE: all[i].UE, corpus: all[i].corpus}
+		head := Episode{UE: all[i].UE, ScoredFrom: all[i].ScoredFrom, corpus: all[i].corpus}
 		for _, chunk := range all[i].chunks {
 			if head.Count < min(longest, rows) {
 				head.append(chunk)

@@ -1,6 +1,9 @@
 package evaluate_test
 
 import (
+	"cmp"
+	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -8,8 +11,13 @@ import (
 
 	"eshop/internal/fixture"
 	"eshop/predictor"
+	"eshop/predictor/policy"
+	"eshop/processors/dataset"
+	"eshop/processors/labels"
 	"eshop/schemas"
+	"eshop/trainer/corpus"
 	"eshop/trainer/evaluate"
+	"eshop/trainer/score"
 )
 
 // The scorer works from triggers and labels alone; the policy keeps its own account of each preparation.
@@ -29,6 +37,26 @@ func TestOutcomesAgreeWithTheScores(t *testing.T) {
 	require.InDelta(t, counts[schemas.Used]/handovers, float64(report.Model.Ready), 1e-9)
 	require.InDelta(t, (counts[schemas.Cancelled]+counts[schemas.Expired]+counts[schemas.PassedOver])/handovers, float64(report.Model.Wasted), 1e-9)
 	require.InDelta(t, 1000*held.Seconds()/handovers, float64(report.Model.HeldMs), 1e-6)
+}
+
+func TestAFileBoundaryCostsNoHandover(t *testing.T) {
+	m, _ := fixture.Model(t, "compact", 1)
+	folder, labeller, drives := t.TempDir(), labels.New(time.Minute), fixture.Drives(t, 10, 20*time.Second)
+	for i, part := range fixture.Cut(drives, len(drives.Records)/2+1) {
+		rows, _ := labeller.Handle(part)
+		writer, err := dataset.CreateRows(filepath.Join(folder, fmt.Sprint(i, ".parquet")))
+		require.NoError(t, err)
+		require.NoError(t, cmp.Or(writer.Write(rows), writer.Commit()))
+	}
+	for _, path := range []string{folder, filepath.Join(folder, "1.parquet")} {
+		data, err := corpus.Load(t.Context(), path)
+		require.NoError(t, err)
+		defer data.Close()
+		second := data.Episodes.Since(map[string]bool{"1.parquet": true})
+		require.Less(t, second.Size().Handovers, fixture.Corpus(t, drives).Episodes.Size().Handovers)
+		trial := evaluate.Try(predictor.ByRule(policy.Rule(2)), m, second)
+		require.Equal(t, []score.Figure{1, 0}, []score.Figure{trial.Ready, trial.Wasted}, path)
+	}
 }
 
 func TestASlowerPreparationMakesTheBaselinesPrepareEarlier(t *testing.T) {

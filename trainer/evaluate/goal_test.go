@@ -21,6 +21,12 @@ func TestTheCheapestPointThatIsReadyEnough(t *testing.T) {
 	require.Equal(t, 1, goal.best([]Trial{trial(0.3, 60, 0), trial(0.49, 80, 0), trial(0.5, 9000, 0)}), "out of reach")
 }
 
+func TestAGoalOfOneAsksForNoLessThanALowerGoal(t *testing.T) {
+	trials := []Trial{{Ready: 1, Expected: 0.99, HeldMs: 80}, {Ready: 1, Expected: 0.996, HeldMs: 90}, {Ready: 1, Expected: 0.9994, HeldMs: 100}, {Ready: 1, Expected: 0.9995, HeldMs: 200}}
+	require.Equal(t, 1, Goal{Ready: 0.99, Handovers: 800}.best(trials))
+	require.Equal(t, 2, Goal{Ready: 1, Handovers: 800}.best(trials))
+}
+
 func TestFewMissesAreWeighedAgainstTheRisksTaken(t *testing.T) {
 	due := func(ready score.Figure, risked float64) Trial {
 		return Trial{Point: policy.Point{Signal: policy.Due}, Ready: ready, risked: risked}

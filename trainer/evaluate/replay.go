@@ -26,7 +26,7 @@ type Frame struct {
 
 // TruthOf returns what happened in the episode.
 func TruthOf(episode *corpus.Episode) score.Truth {
-	return score.Truth{UE: episode.UE, Handovers: episode.Handovers, Last: episode.Last}
+	return score.Truth{UE: episode.UE, Handovers: episode.Handovers, From: episode.ScoredFrom, Last: episode.Last}
 }
 
 // framesPerBlock bounds the memory that a long episode takes.

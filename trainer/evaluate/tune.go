@@ -76,7 +76,7 @@ func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
 	tuning.Known = choose(recording, points, asServed)
 	tuning.Stranger = choose(Record(m, m.Encoder.Stranger(), validation), points, amongStrangers)
 	m.Points.Known, m.Points.Stranger = tuning.Known.Point, tuning.Stranger.Point
-	m.Points.BeatsRule = goal.best([]Trial{tuning.Rule, tuning.Known}) == 1
+	m.Points.BeatsRule = goal.Beats(tuning.Known, tuning.Rule)
 	return tuning
 }
 

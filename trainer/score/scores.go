@@ -130,7 +130,8 @@ func (t *Tally) Scores() Scores {
 	}
 	lows, highs := scores.Low.List(), scores.High.List()
 	for i, sample := range t.bootstrap(len(lows)) {
-		if *lows[i], *highs[i] = None, None; len(sample) > 0 {
+		// A figure that is often undefined rests on too few UEs.
+		if *lows[i], *highs[i] = None, None; len(sample) >= resamples-resamples/40 {
 			slices.Sort(sample)
 			*lows[i], *highs[i] = sample[len(sample)/40], sample[len(sample)-1-len(sample)/40]
 		}

@@ -66,6 +66,7 @@ func (s *sums) figures() Figures {
 type Truth struct {
 	UE        string
 	Handovers []schemas.Handover
+	From      schemas.Time // what is earlier is not scored
 	Last      schemas.Time // its last report
 }
 
@@ -117,7 +118,7 @@ func (t *Tally) Begin(truth Truth) {
 
 // Prediction scores the prediction for one of the episode's rows.
 func (t *Tally) Prediction(row *schemas.Row, prediction *schemas.Prediction) {
-	if row.Time.Sub(row.Episode) < WarmUp {
+	if row.Time.Sub(row.Episode) < WarmUp || row.Time < t.truth.From {
 		return
 	}
 	if len(prediction.Chances) > 0 {

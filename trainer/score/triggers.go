@@ -21,8 +21,9 @@ type preparation struct {
 // Triggers scores all of the episode's triggers, in time order, as a subscriber would have seen them.
 func (t *Tally) Triggers(triggers []schemas.Trigger) {
 	s, handovers := &t.ues[len(t.ues)-1], t.truth.Handovers
-	s[sumHandovers] += float64(len(handovers))
-	made, counted := preparations(handovers, triggers), -1
+	first := schemas.NextHandover(handovers, t.truth.From, "")
+	s[sumHandovers] += float64(len(handovers) - first)
+	made, counted := slices.DeleteFunc(preparations(handovers, triggers), func(p preparation) bool { return p.next < first }), -1
 	for _, p := range made {
 		if p.next == len(handovers) || handovers[p.next].A3 > p.end {
 			if p.end <= t.truth.Last { // else the episode ended before the outcome
@@ -44,13 +45,12 @@ func (t *Tally) Triggers(triggers []schemas.Trigger) {
 			s[sumReady], counted = s[sumReady]+1, p.next
 		}
 	}
-	t.events(s, made)
+	t.events(s, made, handovers[first:])
 }
 
 // events takes each preparation to foretell an A3 report for its cell, the usual lead later, and
 // pairs those with the real ones.
-func (t *Tally) events(s *sums, made []preparation) {
-	handovers := t.truth.Handovers
+func (t *Tally) events(s *sums, made []preparation, handovers []schemas.Handover) {
 	paired, first := make([]bool, len(handovers)), 0
 	for _, p := range made {
 		foretold, isTrue := p.begin.Add(t.UsualLead), false

@@ -1,0 +1,94 @@
+package retrain
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"eshop/internal/bus"
+	"eshop/predictor/model"
+	"eshop/processors/dataset"
+	"eshop/schemas"
+)
+
+// maxFiles keeps the trainer's command line within what systems allow.
+const maxFiles = 4000
+
+// window is the newest announced files.
+type window struct {
+	lock   sync.Mutex
+	files  []announced
+	isFull bool
+}
+
+type announced struct {
+	schemas.Announcement
+	sequence         uint64
+	checked, damaged bool
+}
+
+func (f *Follower) add(message bus.Message) error {
+	file := announced{sequence: message.Sequence}
+	if err := json.Unmarshal(message.Data, &file.Announcement); err != nil || file.Version != schemas.Version {
+		f.Log.Error().Msgf("announcement %d was left out: %v", message.Sequence, cmp.Or(err, schemas.CheckVersion("it", file.Version)))
+		return nil
+	}
+	if f.Folder != "" {
+		file.Path = filepath.Join(f.Folder, filepath.Base(file.Path))
+	}
+	w := &f.window
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	w.files = append(w.files, file)
+	first, rows := len(w.files), 0
+	for ; first > 0 && rows < f.Window && len(w.files)-first < maxFiles; first-- {
+		rows += w.files[first-1].Rows
+	}
+	w.files, w.isFull = w.files[first:], w.isFull || first > 0
+	return nil
+}
+
+// selection is what a round would work on.
+type selection struct {
+	paths     []string
+	fresh     map[string]bool // by file name
+	handovers int             // in the fresh files
+	last      uint64          // the newest announcement
+	isFull    bool            // of fresh files, so that waiting would gain nothing
+}
+
+// choose returns the window's usable files. A fresh one was announced after judged, and holder was not trained on it.
+func (f *Follower) choose(judged uint64, holder *model.Model) (selection, error) {
+	w := &f.window
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	chosen := selection{fresh: map[string]bool{}}
+	for i := range w.files {
+		file := &w.files[i]
+		if _, err := os.Stat(file.Path); err != nil {
+			continue // its retention is the operator's
+		}
+		if !file.checked {
+			err := dataset.CheckRows(file.Path)
+			if file.checked, file.damaged = true, err != nil; file.damaged {
+				f.Log.Error().Msgf("leaving out %v", err)
+			}
+		}
+		if file.damaged {
+			continue
+		}
+		chosen.paths, chosen.last = append(chosen.paths, file.Path), file.sequence
+		if name := filepath.Base(file.Path); file.sequence > judged && (holder == nil || !slices.Contains(holder.Files, name)) {
+			chosen.fresh[name], chosen.handovers = true, chosen.handovers+file.Handovers
+		}
+	}
+	if len(chosen.paths) == 0 && len(w.files) > 0 {
+		return chosen, fmt.Errorf("none of the announced files, such as %s, is on this host; --data names their folder", w.files[0].Path)
+	}
+	chosen.isFull = w.isFull && len(chosen.fresh) == len(chosen.paths)
+	return chosen, nil
+}
