@@ -191,7 +191,7 @@ func TestParquetOfOtherTypes(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "feed.parquet")
 	start := int64(fixture.At(0)) * 1000
-	require.NoError(t, parquet.WriteFile(path, []row{{start, nil, 4e9, nil, 7, -805}, {start, nil, 4e9, new(101.0), 101, -700}}))
+	require.NoError(t, parquet.WriteFile(path, []row{{start, nil, 4e9, nil, 7, -805}, {start, nil, 4e9, new(101.0), 101, -700}}, parquet.MaxRowsPerRowGroup(1)))
 	require.Equal(t, schemas.Record{
 		Kind: schemas.KindReport, UE: "4000000000", Time: fixture.At(0), Serving: "101", Cells: []schemas.Cell{{ID: "7", RSRP: -80.5}, {ID: "101", RSRP: -70}},
 	}, mustRead(t, feed.LongTable(), path).Records[0])

@@ -52,6 +52,9 @@ func (t *parquetTable) locate(row int) string { return fmt.Sprintf("row %d", t.f
 
 // pageCursor is a column's place in a Parquet file.
 type pageCursor[T any] struct {
+	// Row groups are opened one at a time; the library would hold a buffer for each to the end.
+	groups     []parquet.RowGroup
+	source     *parquet.Column
 	pages      parquet.Pages
 	logical    parquetformat.LogicalTypeValue // a page does not know it
 	page       []T                            // the page in hand, decoded
@@ -62,12 +65,12 @@ type pageCursor[T any] struct {
 
 func (c *column[T]) readPages(file *parquet.File, rows int) error {
 	cursor := &c.pages
-	if cursor.pages == nil {
+	if cursor.source == nil {
 		source := file.Root().Columns()[c.index]
 		if !source.Leaf() || source.Repeated() {
 			return c.blame(errors.New("it holds lists or records, not plain values"))
 		}
-		cursor.pages = source.Pages()
+		cursor.source, cursor.groups = source, file.RowGroups()
 		if annotation := source.Type().LogicalType(); annotation != nil {
 			cursor.logical = annotation.Value
 		}
@@ -84,9 +87,23 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 	return nil
 }
 
+func (c *pageCursor[T]) readPage() (parquet.Page, error) {
+	for c.pages != nil || len(c.groups) > 0 {
+		if c.pages == nil {
+			c.pages, c.groups = c.groups[0].ColumnChunks()[c.source.Index()].Pages(), c.groups[1:]
+		}
+		if page, err := c.pages.ReadPage(); !errors.Is(err, io.EOF) {
+			return page, err
+		}
+		_ = c.pages.Close() // it was only read
+		c.pages = nil
+	}
+	return nil, io.EOF
+}
+
 func (c *column[T]) nextPage() error {
 	cursor := &c.pages
-	page, err := cursor.pages.ReadPage()
+	page, err := cursor.readPage()
 	if errors.Is(err, io.EOF) {
 		return errors.New("damaged Parquet file: the column ends early")
 	} else if err != nil {
