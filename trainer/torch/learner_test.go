@@ -3,6 +3,7 @@
 package torch_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -125,6 +126,19 @@ func TestTestUEsHaveNoSayInTheModel(t *testing.T) {
 	first.Training, second.Training = nil, nil
 	require.Equal(t, first.Card, second.Card)
 	require.Equal(t, first.Parameters, second.Parameters, "which also shows that training repeats exactly")
+}
+
+func TestAWholeBatchTrainsAsItsShardsDo(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	var first trainer.Comparison
+	err := trainer.Compare(ctx, cpu(t).Unsplit(), cpu(t), fixture.Corpus(t, fixture.Drives(t, 20, 12*time.Second)).Episodes, func(c trainer.Comparison) {
+		first = c
+		stop() // the longer comparisons are for a GPU
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	require.True(t, first.Agrees(), first)
+	first.Losses[1] *= 1.05
+	require.False(t, first.Agrees())
 }
 
 func TestLibtorchsErrorsAreReturned(t *testing.T) {
