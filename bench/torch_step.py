@@ -73,7 +73,7 @@ def main(path: Path, device: str, steps: int) -> None:
         result = network(features)
         loss = (((result[..., 0] - targets[..., 0]).square() * weights[..., 0]).sum() / weights[..., 0].sum()).sqrt()
         if outputs > 1:
-            loss += functional.binary_cross_entropy_with_logits(result[..., 1:], targets[..., 1:], weights[..., 1:])
+            loss = loss + functional.binary_cross_entropy_with_logits(result[..., 1:], targets[..., 1:], weights[..., 1:])
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
