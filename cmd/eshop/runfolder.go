@@ -63,7 +63,7 @@ func inventory(root string) (lines []string) {
 			relative, _ := filepath.Rel(root, path)
 			switch {
 			case err != nil:
-				return err // there is no such output
+				return filepath.SkipDir // a missing output, or an unreadable folder, must not hide the other files
 			case info.IsDir() && name == storeFolder:
 				lines = append(lines, relative)
 				return filepath.SkipDir
