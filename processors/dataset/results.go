@@ -48,13 +48,6 @@ var predictionFormat = format[schemas.Prediction, storedPrediction]{
 			to.Chances = append(to.Chances, storedChance(chance))
 		}
 	},
-	decode: func(from *storedPrediction) (schemas.Prediction, error) {
-		prediction := schemas.Prediction{UE: from.UE, Time: schemas.Time(from.Time), TEF: from.TEF, Target: from.Target}
-		for _, chance := range from.Chances {
-			prediction.Chances = append(prediction.Chances, schemas.Chance(chance))
-		}
-		return prediction, nil
-	},
 }
 
 var preparationFormat = format[schemas.Preparation, storedPreparation]{
@@ -86,11 +79,6 @@ var triggerFormat = format[schemas.Trigger, storedTrigger]{
 // CreatePredictions begins a file of predictions.
 func CreatePredictions(path string) (*Writer[schemas.Prediction], error) {
 	return predictionFormat.create(path)
-}
-
-// ReadPredictions reads a file of predictions in order.
-func ReadPredictions(path string, each func(schemas.Prediction)) error {
-	return predictionFormat.read(path, each)
 }
 
 // CreateTriggers begins a file of triggers.

@@ -24,14 +24,13 @@ const (
 // format says how values of type T are stored, as rows of the tagged struct S.
 type format[T, S any] struct {
 	content string
-	encode  func(from *T, to *S) // may reuse the slices that to already holds
-	decode  func(from *S) (T, error)
+	encode  func(from *T, to *S)     // may reuse the slices that to already holds
+	decode  func(from *S) (T, error) // nil for a file that eshop only writes
 }
 
 // Writer writes one Parquet file, which appears at Commit.
 type Writer[T any] struct {
 	File  *atomicfile.File
-	Count int
 	write func([]T) error
 	close func() error
 }
@@ -62,7 +61,6 @@ func (f format[T, S]) create(path string) (*Writer[T], error) {
 
 // Write appends values.
 func (w *Writer[T]) Write(values []T) error {
-	w.Count += len(values)
 	return w.write(values)
 }
 

@@ -35,37 +35,22 @@ func baseline(m *model.Model, point policy.Point) predictor.Judge {
 
 // Run scores the model on the episodes, for targets that take that long to prepare.
 func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation time.Duration) (Report, error) {
-	served, points := predictor.ByModel(m), m.Points
-	players := []*player{
-		newPlayer(served, served.Known, false),
-		newPlayer(baseline(m, points.Rule), points.Rule, true),
-		newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false),
-		newPlayer(predictor.ByNetwork(m), points.Known, false),
+	judge, points := predictor.ByModel(m), m.Points
+	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByNetwork(m), points.Known, false)
+	rule, line := newPlayer(baseline(m, points.Rule), points.Rule, true), newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false)
+	players := []*player{served, network, rule, line}
+	for _, p := range players {
+		p.tally.Preparation = preparation
 	}
-	stream := m.Network.NewStream()
-	for i := range all {
-		for _, p := range players {
-			p.tally.Preparation = preparation
-			p.begin(&all[i])
-		}
-		for block := range frames(m, m.Encoder, stream, &all[i]) {
-			if ctx.Err() != nil {
-				return Report{}, context.Cause(ctx)
-			}
-			for _, p := range players {
-				p.play(block)
-			}
-		}
-		for _, p := range players {
-			p.end()
-		}
+	if err := playAll(ctx, m, all, players...); err != nil {
+		return Report{}, err
 	}
 	report := Report{
-		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), RuleDB: points.Rule.Enter, Unfit: players[0].out.Unfit,
-		Model: players[0].tally.Scores(), Rule: players[1].tally.Scores(), Extrapolation: players[2].tally.Scores(),
+		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, RuleDB: points.Rule.Enter,
+		Model: served.tally.Scores(), Rule: rule.tally.Scores(), Extrapolation: line.tally.Scores(), Unfit: served.out.Unfit,
 	}
-	if report.BeatsRule = points.BeatsRule; !report.BeatsRule || report.Unfit.Cell > all.Size().Reports/100 {
-		report.Network = new(players[3].tally.Scores())
+	if !report.BeatsRule || report.Unfit.Cell > report.Reports/100 {
+		report.Network = new(network.tally.Scores())
 	}
 	return report, nil
 }

@@ -68,10 +68,9 @@ func readiestOf(trials []Trial) float64 {
 // just meets it would miss it on every other batch of new UEs. Failing that, it must still meet it. If it is
 // out of reach, enough is one standard error below the readiest, whose last handovers are luck bought dearly.
 func (g Goal) best(trials []Trial) int {
-	// Few handovers cannot show much of a margin.
 	likeliest := float64(slices.MaxFunc(trials, func(a, b Trial) int { return cmp.Compare(a.Expected, b.Expected) }).Expected)
-	safe := min(g.Ready+g.standardError(g.Ready), (1+g.Ready)/2)
-	if likeliest < safe { // settle for twice the fewest misses that any trial expects
+	safe := min(g.Ready+g.standardError(g.Ready), (1+g.Ready)/2) // few handovers cannot show much of a margin
+	if likeliest < safe {                                        // settle for twice the fewest misses that any trial expects
 		safe = 1 - 2*(1-likeliest)
 	}
 	if best := cheapest(trials, g.Ready, safe); best >= 0 {

@@ -4,6 +4,7 @@
 package evaluate
 
 import (
+	"context"
 	"iter"
 	"slices"
 
@@ -63,6 +64,28 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 			block = make([]Frame, 0, min(size, episode.Count-done))
 		}
 	}
+}
+
+// playAll runs the network once over each episode, and takes every player through it. Only ctx can make it fail.
+func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players ...*player) error {
+	stream := m.Network.NewStream()
+	for i := range all {
+		for _, p := range players {
+			p.begin(&all[i])
+		}
+		for block := range frames(m, m.Encoder, stream, &all[i]) {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			for _, p := range players {
+				p.play(block)
+			}
+		}
+		for _, p := range players {
+			p.end()
+		}
+	}
+	return nil
 }
 
 // Recording is some episodes with a model's outputs, in memory, for trying many settings on.

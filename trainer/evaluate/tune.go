@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"context"
 	"runtime"
 	"slices"
 
@@ -15,14 +16,8 @@ import (
 
 // Try returns how a judge does on the episodes. The network is its own model's, or any if it has none.
 func Try(judge predictor.Judge, network *model.Model, all corpus.Episodes) Trial {
-	p, stream := newPlayer(judge, judge.Fallback, true), network.Network.NewStream()
-	for i := range all {
-		p.begin(&all[i])
-		for block := range frames(network, network.Encoder, stream, &all[i]) {
-			p.play(block)
-		}
-		p.end()
-	}
+	p := newPlayer(judge, judge.Fallback, true)
+	_ = playAll(context.Background(), network, all, p) // that context never ends
 	return p.trial(judge.Fallback)
 }
 
