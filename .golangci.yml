@@ -8,6 +8,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
+      ignore-rules: [factorize] # a method of gonum's
     errcheck:
       # Closing what was only read cannot lose anything.
       exclude-functions: ["(*os.File).Close", "(*github.com/parquet-go/parquet-go.GenericReader[S]).Close"]

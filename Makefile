@@ -1,12 +1,15 @@
 PREFIX ?= $(HOME)/.local
 WITH_LIBTORCH := trainer/torch/shim/with-libtorch.sh
 
-.PHONY: build demo test lint install check-gpu generate clean bin/eshop bin/eshop-train
+.PHONY: build demo reproduce test lint install check-gpu generate clean bin/eshop bin/eshop-train
 
 build: bin/eshop bin/eshop-train
 
 demo: build
 	bin/eshop run --out out/demo
+
+reproduce: build
+	go run ./bench/reproduce $(REPRODUCEFLAGS)
 
 test:
 	$(WITH_LIBTORCH) go test -tags libtorch $(TESTFLAGS) ./...

@@ -11,23 +11,24 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "producers/radio", "predictor/tcn"},
+	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn"},
 	{"schemas"},
 	{"internal/stage", "internal/packed", "processors/events", "processors/dataset", "producers/feed"},
-	{"internal/bus", "producers", "producers/sim", "processors/episodes", "processors/features"},
-	{"processors/labels", "predictor/policy"},
-	{"processors", "predictor/model", "trainer/score", "trainer/corpus"},
+	{"internal/bus", "producers", "producers/handover", "processors/episodes", "processors/features"},
+	{"producers/scenario", "processors/labels", "predictor/policy"},
+	{"producers/sim", "processors", "predictor/model", "trainer/score", "trainer/corpus"},
 	{"predictor", "predictor/onnx", "internal/registry"},
-	{"trainer/evaluate"},
-	{"trainer", "internal/retrain"},
+	{"trainer/evaluate", "trainer/study"},
+	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
-	{"cmd/eshop", "cmd/eshop-train"},
+	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce"},
 }
 
 // pure packages touch no bus, disk or network.
 var pure = []string{
 	"schemas", "schemas/wire", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
 	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "trainer/score", "internal/packed",
+	"internal/strictyaml", "producers/handover", "producers/scenario",
 }
 
 // onlyImporters confines a dependency to the packages that own it.
@@ -35,7 +36,7 @@ var onlyImporters = map[string][]string{
 	"github.com/sugarme/gotch": {"trainer/torch"},
 	"github.com/nats-io":       {"internal/bus"},
 	"eshop/trainer/torch":      {"cmd/eshop-train"},
-	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain"},
+	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop"},
 	"eshop/internal/fixture":   nil,
 }
 

@@ -74,15 +74,19 @@ type Output struct {
 // Unfit counts reports unlike those that the model was trained on.
 type Unfit struct {
 	Interval int `json:"other_rate"`   // the rule decided these
+	Event    int `json:"other_event"`  // and these
 	Cell     int `json:"unknown_cell"` // the model does not know these
 }
 
 // Add adds other's counts.
-func (u *Unfit) Add(other Unfit) { u.Interval, u.Cell = u.Interval+other.Interval, u.Cell+other.Cell }
+func (u *Unfit) Add(other Unfit) {
+	u.Interval, u.Event, u.Cell = u.Interval+other.Interval, u.Event+other.Event, u.Cell+other.Cell
+}
 
 // applies reports whether the network has anything to say. The paper's knows nothing but its own cells.
 func (j *Judge) applies(moment *Moment) bool {
-	return j.Model != nil && j.Model.FitsInterval(moment.Interval) && (moment.Known || j.Model.Features.Set != features.BestBeam)
+	return j.Model != nil && j.Model.FitsInterval(moment.Interval) && j.Model.Features.Event == moment.Event &&
+		(moment.Known || j.Model.Features.Set != features.BestBeam)
 }
 
 // Decide adds the moment's triggers to out, and returns its countdown.
@@ -126,9 +130,13 @@ func (j *Judge) Report(memory *Memory, moment *Moment, out *Output) {
 		j.describe(&prediction, moment)
 	}
 	out.Predictions = append(out.Predictions, prediction)
-	if j.Model != nil && !j.Model.FitsInterval(moment.Interval) {
+	switch {
+	case j.Model == nil:
+	case !j.Model.FitsInterval(moment.Interval):
 		out.Unfit.Interval++
-	} else if j.Model != nil && !moment.Known {
+	case j.Model.Features.Event != moment.Event:
+		out.Unfit.Event++
+	case !moment.Known:
 		out.Unfit.Cell++
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"eshop/schemas"
 )
 
+// StageName is the stage's on the bus.
+const StageName = "predictor"
+
 // Stage predicts for one partition.
 type Stage struct {
 	*episodes.Table[Episode]

@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,31 +10,60 @@ import (
 	"eshop/schemas"
 )
 
-// RealTime moves a source to the present: its first record is stamped now, and each batch waits until
-// the clock reaches its last record. The source must be in time order across UEs.
+// Clock ties a source's time to the present. It starts with the first batch that it shifts.
+type Clock struct {
+	Shift   schemas.Time // what makes the source's time the clock's
+	started bool
+}
+
+// Stamp returns the batch in the clock's time. The first record that it sees is stamped now.
+func (c *Clock) Stamp(batch *schemas.Batch) *schemas.Batch {
+	if !c.started && len(batch.Records) > 0 {
+		c.Shift, c.started = schemas.TimeOf(time.Now().Truncate(time.Millisecond))-batch.Records[0].Time, true
+	}
+	shifted := &schemas.Batch{Labelling: batch.Labelling, Records: slices.Clone(batch.Records)}
+	for i := range shifted.Records {
+		shifted.Records[i].Time += c.Shift
+	}
+	return shifted
+}
+
+// Await returns when the clock reaches a time of the source's, or at once if ctx has ended.
+func (c *Clock) Await(ctx context.Context, at schemas.Time) {
+	select {
+	case <-time.After((at + c.Shift).Sub(schemas.TimeOf(time.Now()))):
+	case <-ctx.Done(): // the source notices, and ends in its own way
+	}
+}
+
+// RealTime moves a source to the present: each batch waits until the clock reaches its last record.
+// The source must be in time order across UEs.
 type RealTime struct{ stage.Source }
 
 // Produce implements stage.Source.
 func (r RealTime) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	var shift schemas.Time
-	started := false
+	var clock Clock
 	return r.Source.Produce(ctx, func(batch *schemas.Batch) error {
 		if len(batch.Records) == 0 {
 			return nil
 		}
-		if !started {
-			shift, started = schemas.TimeOf(time.Now().Truncate(time.Millisecond))-batch.Records[0].Time, true
-		}
-		shifted := &schemas.Batch{Labelling: batch.Labelling, Records: slices.Clone(batch.Records)}
-		for i := range shifted.Records {
-			shifted.Records[i].Time += shift
-		}
-		select {
-		case <-time.After(shifted.Records[len(shifted.Records)-1].Time.Sub(schemas.TimeOf(time.Now()))):
-		case <-ctx.Done(): // the source notices, and ends in its own way
-		}
-		return emit(shifted)
+		stamped := clock.Stamp(batch)
+		clock.Await(ctx, slices.MaxFunc(batch.Records, func(a, b schemas.Record) int { return cmp.Compare(a.Time, b.Time) }).Time)
+		return emit(stamped)
 	})
+}
+
+// Batches is a source of what is at hand.
+type Batches []*schemas.Batch
+
+// Produce implements stage.Source.
+func (b Batches) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	for _, batch := range b {
+		if err := cmp.Or(context.Cause(ctx), emit(batch)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Only passes on the records of some UEs.

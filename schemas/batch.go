@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -10,14 +11,15 @@ type LabelSource string
 
 // The label sources.
 const (
-	FromA3      LabelSource = "a3"      // the feed's A3 records
+	FromA3      LabelSource = "a3"      // the feed's records of the event
 	FromServing LabelSource = "serving" // changes of serving cell, and handover records
-	FromMachine LabelSource = "machine" // our A3 machine, run over the measurements
+	FromMachine LabelSource = "machine" // our event machine, run over the measurements
 )
 
 // Labelling travels with the records, so that every stage reads a feed the way its producer meant.
 type Labelling struct {
 	Source        LabelSource
+	Event         Event
 	TimeToTrigger time.Duration
 	OffsetDB      float32
 	HysteresisDB  float32
@@ -25,13 +27,21 @@ type Labelling struct {
 	MaxGap time.Duration
 }
 
+// PaperOffsetDB is the A3 offset of the paper's Table 1.
+const PaperOffsetDB = 3
+
 // PaperLabelling returns the A3 settings of the paper's Table 1.
 func PaperLabelling(source LabelSource) Labelling {
-	return Labelling{Source: source, TimeToTrigger: 40 * time.Millisecond, OffsetDB: 3, HysteresisDB: 1}
+	return Labelling{Source: source, TimeToTrigger: 40 * time.Millisecond, OffsetDB: PaperOffsetDB, HysteresisDB: 1}
 }
 
-// EntryMargin is how far a neighbour must exceed the serving cell, in dB, for A3 to enter.
-func (l Labelling) EntryMargin() float32 { return l.OffsetDB + l.HysteresisDB }
+// EntryMargin is the lead, in dB, at which a neighbour enters the event.
+func (l Labelling) EntryMargin() float32 {
+	if l.Event.A5 {
+		return PaperOffsetDB + l.HysteresisDB
+	}
+	return l.OffsetDB + l.HysteresisDB
+}
 
 // Validate checks the settings against the ranges of TS 38.331 clause 6.3.2.
 func (l Labelling) Validate() error {
@@ -46,8 +56,10 @@ func (l Labelling) Validate() error {
 		return fmt.Errorf("hysteresis %v dB is outside 0 to 15", l.HysteresisDB)
 	case l.MaxGap < 0:
 		return fmt.Errorf("maximum gap %s is negative", l.MaxGap)
+	case l.Source == FromMachine && l.Event.A5 && l.Event.Threshold1 == 0:
+		return errors.New("finding A5 events in the measurements needs threshold1 and threshold2")
 	}
-	return nil
+	return l.Event.Validate()
 }
 
 // Batch is a run of records in stream order. On the bus, all of them belong to one partition.

@@ -15,7 +15,7 @@ import (
 
 // Indexed by the enum values of proto/report.proto.
 var (
-	kinds   = []Kind{"", KindReport, KindA3, KindHandover, KindClose}
+	kinds   = []Kind{"", KindReport, KindA3, KindHandover, KindClose, KindA5}
 	sources = []LabelSource{"", FromA3, FromServing, FromMachine}
 )
 
@@ -32,6 +32,9 @@ func MarshalBatch(b *Batch) ([]byte, error) {
 			OffsetDb:        b.Labelling.OffsetDB,
 			HysteresisDb:    b.Labelling.HysteresisDB,
 			MaxGapUs:        b.Labelling.MaxGap.Microseconds(),
+			A5:              b.Labelling.Event.A5,
+			Threshold1Dbm:   b.Labelling.Event.Threshold1,
+			Threshold2Dbm:   b.Labelling.Event.Threshold2,
 		},
 		Records: pointers[wire.Record](len(b.Records)),
 	}
@@ -60,6 +63,7 @@ func UnmarshalBatch(data []byte) (*Batch, error) {
 	batch := &Batch{
 		Labelling: Labelling{
 			Source:        nameOf(sources, int(labelling.GetSource())),
+			Event:         Event{labelling.GetA5(), labelling.GetThreshold1Dbm(), labelling.GetThreshold2Dbm()},
 			TimeToTrigger: time.Duration(labelling.GetTimeToTriggerUs()) * time.Microsecond,
 			OffsetDB:      labelling.GetOffsetDb(),
 			HysteresisDB:  labelling.GetHysteresisDb(),

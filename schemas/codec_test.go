@@ -65,7 +65,7 @@ func TestInvalidRecordsNameTheirFault(t *testing.T) {
 		"serving is 257 bytes long":   func(r *schemas.Record) { r.Serving = strings.Repeat("x", 257) },
 		"is not UTF-8":                func(r *schemas.Record) { r.UE = "\xff" },
 		"outside the years":           func(r *schemas.Record) { r.Time = -1 },
-		"unknown kind":                func(r *schemas.Record) { r.Kind = "a5" },
+		"unknown kind":                func(r *schemas.Record) { r.Kind = "a7" },
 		"target is empty":             func(r *schemas.Record) { r.Kind = schemas.KindA3 },
 		"only an event has a target":  func(r *schemas.Record) { r.Target = "b" },
 		`cell "a" appears twice`:      func(r *schemas.Record) { r.Cells[1].ID = "a" },

@@ -25,6 +25,7 @@ type Kind string
 const (
 	KindReport   Kind = "report"   // what the UE measured
 	KindA3       Kind = "a3"       // the UE's A3 report (TS 38.331 clause 5.5.4.4), naming Target
+	KindA5       Kind = "a5"       // its A5 report (clause 5.5.4.6), likewise
 	KindHandover Kind = "handover" // the UE is now served by Target
 	KindClose    Kind = "close"    // the UE has left; its episode ends
 )
@@ -78,7 +79,7 @@ func (r *Record) Validate() error {
 func (r *Record) validate() error {
 	var target error
 	switch r.Kind {
-	case KindA3, KindHandover:
+	case KindA3, KindA5, KindHandover:
 		target = ValidateID("target", r.Target)
 	case KindReport, KindClose:
 		if r.Target != "" {

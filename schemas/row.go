@@ -12,6 +12,7 @@ type Handover struct {
 	T0     Time // when the entry condition began to hold
 	A3     Time // when the UE reported it, a time-to-trigger later
 	Target string
+	Event  Event
 }
 
 // NextHandover returns the index of the first of the ordered handovers that is still to come for a
@@ -51,7 +52,7 @@ func (r *Row) Validate() error {
 		err = firstOf(err, errors.New("its episode begins after it"))
 	}
 	for _, handover := range r.Handovers {
-		err = firstOf(err, ValidateID("a handover's target", handover.Target))
+		err = firstOf(err, ValidateID("a handover's target", handover.Target), handover.Event.Validate())
 	}
 	if err != nil {
 		return fmt.Errorf("row of UE %.40q at %s: %w", r.UE, r.Time, err)

@@ -25,6 +25,7 @@ const (
 	Rejects    Topic = "rejects"    // input that a stage could not use
 	Promotions Topic = "promotions" // which model predictors are to run
 	Commits    Topic = "commits"    // private: each stage's place in each partition
+	Progress   Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
 )
 
 // Namespace keeps one pipeline's subjects and streams apart from others on the same server.

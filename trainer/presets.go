@@ -58,6 +58,10 @@ func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, rand
 	if card.Period == 0 || len(card.Features.Cells) == 0 {
 		return nil, errors.New("too little data to train on: no UE has two reports in a row with measurements")
 	}
+	var err error
+	if card.Features.Event, _, err = train.Event(); err != nil {
+		return nil, err
+	}
 	encoder, err := features.NewEncoder(card.Features)
 	if err != nil {
 		return nil, err

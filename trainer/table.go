@@ -89,7 +89,7 @@ func (b *batcher) store(learner Learner, segments []segment, row int) error {
 		clear(b.rows)
 		values, truth := b.rows, evaluate.TruthOf(s.episode)
 		for r := range s.episode.Rows(s.first, s.count) {
-			sight := policy.See(&episodes.Report{Serving: r.Serving, Cells: r.Cells})
+			sight := policy.See(&episodes.Report{Serving: r.Serving, Cells: r.Cells, Event: b.model.Features.Event})
 			b.model.Encoder.Encode(values, r.Serving, r.Cells)
 			fillTargets(&b.model.Card, truth, r, &sight, values[in:], values[in+out:])
 			values = values[width:]

@@ -138,5 +138,5 @@ func (r Result) Summary() string {
 	if !r.Reached {
 		lines = append(lines, fmt.Sprintf("A readiness of %g is out of reach. The model uses its cheapest setting near the readiest, which gave %.3f.", r.Options.Ready, r.served().Ready))
 	}
-	return strings.Join(lines, "\n") + "\n\nOn unseen test UEs: " + r.Test.Table()
+	return strings.Join(lines, "\n") + "\n\nOn unseen test UEs: " + r.Test.Summary()
 }

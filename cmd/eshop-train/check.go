@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"eshop/processors/labels"
+	"eshop/producers/scenario"
 	"eshop/producers/sim"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
@@ -20,7 +21,7 @@ import (
 func checkCUDA(ctx context.Context) error {
 	gpu, gpuErr := torch.OpenDevice("cuda")
 	cpu, cpuErr := torch.OpenDevice("cpu")
-	drives, simErr := sim.New(sim.Config{Scenario: sim.PaperLOS, UEs: 100, Duration: 30 * time.Second, Seed: 1, Speed: 25, HysteresisDB: 1, ByUE: true})
+	drives, simErr := sim.New(scenario.BuiltIn(scenario.PaperLOS), sim.Config{UEs: 100, Duration: 30 * time.Second, Seed: 1, ByUE: true})
 	if err := cmp.Or(gpuErr, cpuErr, simErr); err != nil {
 		return err
 	}

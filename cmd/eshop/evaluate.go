@@ -13,19 +13,30 @@ import (
 	"eshop/trainer"
 	"eshop/trainer/corpus"
 	"eshop/trainer/evaluate"
+	"eshop/trainer/report"
+	"eshop/trainer/study"
 )
 
 type evaluateCommand struct {
 	Model       string         `required:"" placeholder:"MODEL" help:"A model from 'eshop train'."`
 	Preparation *time.Duration `placeholder:"DURATION" help:"Score for another preparation time than the model was set for."`
 	JSON        bool           `help:"Print the scores as JSON."`
+	Report      string         `placeholder:"FILE.html" help:"Write them as a page with figures too."`
 	countdownFlag
-	Feed inFlags `embed:"" group:"Feed"`
+	Feed     inFlags       `embed:"" group:"Feed"`
+	Scenario scenarioFlags `embed:"" group:"Simulator, unless --in is given"`
+	Seed     uint64        `default:"1000" group:"Simulator, unless --in is given" help:"Seeds the traffic. It must not be one that the model was trained on."`
+}
+
+// evaluation is what the command prints.
+type evaluation struct {
+	evaluate.Report
+	Loop *study.Comparison `json:"closed_loop,omitempty"`
 }
 
 func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	if len(c.Feed.In) == 0 {
-		return errors.New("evaluating needs a feed after --in")
+	if len(c.Feed.In) == 0 && c.Scenario.Scenario == "" {
+		return errors.New("evaluating needs a feed after --in, or a --scenario")
 	}
 	m, err := predictor.LoadModel(c.Model)
 	if err != nil {
@@ -35,18 +46,37 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := cmp.Or(c.check(), trainer.ValidatePreparation(preparation)); err != nil {
 		return err
 	}
-	source, err := c.Feed.open(ctx, log, c.Feed.In)
+	source, simulator, err := c.Scenario.orFeed(ctx, log, c.Feed, c.Seed)
 	if err != nil {
 		return err
 	}
+	page, err := beginReport(c.Report)
+	if err != nil {
+		return err
+	}
+	defer page.close()
 	data, err := corpus.Label(ctx, source, c.MaxCountdown)
 	if err != nil {
 		return err
 	}
 	defer data.Close()
-	report, err := evaluate.Run(ctx, m, data.Episodes, preparation)
-	if err = cmp.Or(err, data.Err()); err != nil {
+	var result evaluation
+	if result.Report, err = evaluate.Run(ctx, m, data.Episodes, preparation); err != nil {
 		return err
 	}
-	return cli.Print(report, report.Table(), c.JSON)
+	text := result.Summary()
+	if simulator != nil {
+		if result.Loop, err = compareInProcess(ctx, simulator, m); err != nil {
+			return err
+		}
+		text += "\n" + result.Loop.Summary()
+	}
+	content := report.Content{Files: c.Feed.In, Model: m, Scores: &result.Report, Simulator: simulator, Loop: result.Loop}
+	if page.wanted() {
+		content.Curves = evaluate.Draw(m, data.Episodes, preparation)
+	}
+	if err := data.Err(); err != nil {
+		return err
+	}
+	return cmp.Or(cli.Print(result, text, c.JSON), page.write(ctx, content))
 }

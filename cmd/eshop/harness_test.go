@@ -39,6 +39,12 @@ func (s *shell) write(name, content string) {
 	require.NoError(s, os.WriteFile(s.path(name), []byte(content), 0o600))
 }
 
+func (s *shell) read(name string) string {
+	content, err := os.ReadFile(s.path(name))
+	require.NoError(s, err)
+	return string(content)
+}
+
 // command splits line at spaces, and passes each of more as it is.
 func (s *shell) command(line string, more ...string) *exec.Cmd {
 	self, err := os.Executable()

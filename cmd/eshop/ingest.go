@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -16,18 +17,30 @@ import (
 	"eshop/schemas"
 )
 
-type hysteresisFlag struct {
-	Hysteresis float32 `default:"1" placeholder:"DB" help:"The A3 hysteresis (default: ${default})."`
+// eventFlags change the event that handovers follow. Each defaults to the scenario's, or to what a
+// feed's event rows state, or else to the paper's.
+type eventFlags struct {
+	Event         string         `default:"auto" enum:"auto,a3,a5" help:"The event that handovers follow: ${enum}."`
+	TimeToTrigger *time.Duration `placeholder:"DURATION" help:"Its time-to-trigger (the paper's: 40ms)."`
+	Hysteresis    *float32       `placeholder:"DB" help:"Its hysteresis (the paper's: 1)."`
+	Offset        *float32       `placeholder:"DB" help:"A3's offset (the paper's: 3)."`
+	Threshold1    *float32       `name:"threshold1" placeholder:"DBM" help:"A5: the serving cell is below this, as in --threshold1=-95."`
+	Threshold2    *float32       `name:"threshold2" placeholder:"DBM" help:"A5: a neighbour is above this."`
+}
+
+func (f eventFlags) choices() feed.Choices {
+	return feed.Choices{
+		Event: schemas.Kind(strings.TrimPrefix(f.Event, "auto")), TimeToTrigger: f.TimeToTrigger,
+		OffsetDB: f.Offset, HysteresisDB: f.Hysteresis, Threshold1: f.Threshold1, Threshold2: f.Threshold2,
+	}
 }
 
 // feedFlags say how to read a feed's files.
 type feedFlags struct {
-	Mapping       string        `placeholder:"FILE|PRESET" help:"For any table but the long one: a YAML file, or the preset nemo."`
-	TimeFormat    string        `placeholder:"FORMAT" help:"For ambiguous times: s, ms, us, ns, day-first or month-first."`
-	Labels        string        `default:"auto" enum:"auto,a3,serving,machine" help:"Where handovers come from: ${enum}."`
-	TimeToTrigger time.Duration `default:"40ms" help:"The A3 time-to-trigger."`
-	Offset        float32       `default:"3" placeholder:"DB" help:"The A3 offset (default: ${default})."`
-	hysteresisFlag
+	Mapping    string `placeholder:"FILE|PRESET" help:"For any table but the long one: a YAML file, or the preset nemo."`
+	TimeFormat string `placeholder:"FORMAT" help:"For ambiguous times: s, ms, us, ns, day-first or month-first."`
+	Labels     string `default:"auto" enum:"auto,a3,serving,machine" help:"Where handovers come from: ${enum}. a3 means the event's own rows."`
+	eventFlags
 	MaxGap time.Duration `placeholder:"DURATION" help:"The silence that ends a UE's episode (default: ten of its report intervals, at least 1s)."`
 }
 
@@ -42,11 +55,9 @@ func (f feedFlags) open(ctx context.Context, log zerolog.Logger, patterns []stri
 	if err := mapping.TimeFormat.Validate(); err != nil {
 		return nil, err
 	}
-	labelling := schemas.Labelling{TimeToTrigger: f.TimeToTrigger, OffsetDB: f.Offset, HysteresisDB: f.Hysteresis, MaxGap: f.MaxGap}
-	if f.Labels != "auto" {
-		labelling.Source = schemas.LabelSource(f.Labels)
-	}
-	opened, err := feed.Open(ctx, expand(patterns), mapping, labelling)
+	choices := f.choices()
+	choices.Source, choices.MaxGap = schemas.LabelSource(strings.TrimPrefix(f.Labels, "auto")), f.MaxGap
+	opened, err := feed.Open(ctx, expand(patterns), mapping, choices)
 	return &loggedFeed{Feed: opened, log: log}, err
 }
 
@@ -74,7 +85,11 @@ func (f *loggedFeed) Produce(ctx context.Context, emit func(*schemas.Batch) erro
 		return err
 	}
 	f.logged = true
-	text := fmt.Sprintf("label source: %s", f.Sources())
+	var ways []string
+	for _, labelling := range f.Labellings() {
+		ways = append(ways, fmt.Sprintf("%s (event %s, time-to-trigger %s)", labelling.Source, labelling.Event, labelling.TimeToTrigger))
+	}
+	text := "label source: " + strings.Join(ways, ", ")
 	if f.Repeats > 0 {
 		text += fmt.Sprintf("; ignored %d levels for a cell and beam that their report already had", f.Repeats)
 	}

@@ -14,12 +14,12 @@ type commands struct {
 
 	Run      runCommand      `cmd:"" help:"Run the whole pipeline: produce, label, train, predict on unseen UEs, score."`
 	Bus      busCommand      `cmd:"" help:"Run the embedded broker alone, for separate workers."`
-	Simulate simulateCommand `cmd:"" help:"Simulate the paper's scenario, onto the bus or into a file."`
+	Simulate simulateCommand `cmd:"" help:"Simulate a scenario: onto the bus, into a file, or in closed loop with a predictor."`
 	Ingest   ingestCommand   `cmd:"" help:"Put a feed on the bus."`
 	Process  processCommand  `cmd:"" help:"Label reports with the countdown to T0, into Parquet."`
 	Train    trainCommand    `cmd:"" help:"Fit a model to labelled Parquet, and score it on held-out UEs."`
 	Predict  predictCommand  `cmd:"" help:"Turn reports into prepare and cancel triggers."`
-	Evaluate evaluateCommand `cmd:"" help:"Score a model on a feed, beside the rule and linear extrapolation."`
+	Evaluate evaluateCommand `cmd:"" help:"Score a model on a feed or a scenario, beside the rule and linear extrapolation."`
 	Model    modelCommand    `cmd:"" help:"List, show, push, promote, roll back and export models."`
 	Tail     tailCommand     `cmd:"" help:"Print a stream, one JSON object a line."`
 }

@@ -104,7 +104,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	}
 	judge := c.judge(m)
 	worker := bus.Worker[predictor.Output]{
-		Name: "predictor", Topic: schemas.Triggers, Checkpoint: c.Checkpoint, Drain: c.Drain,
+		Name: predictor.StageName, Topic: schemas.Triggers, Checkpoint: c.Checkpoint, Drain: c.Drain,
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 			return predictor.NewStage(judge), &predictor.TriggerSink{Observe: count}, nil
 		},
@@ -143,6 +143,9 @@ func describeOutcomes(summary predictor.Summary) (text string) {
 func warnOfUnfit(log zerolog.Logger, unfit predictor.Unfit) {
 	if unfit.Interval > 0 {
 		log.Warn().Msgf("the rule stood in on %d reports that come at another rate than the model was trained on", unfit.Interval)
+	}
+	if unfit.Event > 0 {
+		log.Warn().Msgf("the rule stood in on %d reports whose handovers follow another event than the model was trained for", unfit.Event)
 	}
 	if unfit.Cell > 0 {
 		log.Warn().Msgf("%d reports come from cells that the model does not know, where by default the rule triggers", unfit.Cell)

@@ -27,12 +27,20 @@ type inFlags struct {
 
 // check refuses flags that would be ignored: on the bus, the producer's settings travel with the reports.
 func (f inFlags) check(typed *kong.Context) error {
-	for _, step := range typed.Path {
-		if flag := step.Flag; len(f.In) == 0 && flag != nil && !step.Resolved && flag.Group != nil && flag.Group.Key == "Feed" {
-			return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest'", flag.Name)
-		}
+	if flag := typedIn(typed, "Feed"); flag != "" && len(f.In) == 0 {
+		return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest'", flag)
 	}
 	return nil
+}
+
+// typedIn returns the name of a flag of the group that is on the command line itself, if any is.
+func typedIn(typed *kong.Context, group string) string {
+	for _, step := range typed.Path {
+		if flag := step.Flag; flag != nil && !step.Resolved && flag.Group != nil && flag.Group.Key == group {
+			return flag.Name
+		}
+	}
+	return ""
 }
 
 type countdownFlag struct {

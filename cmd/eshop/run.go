@@ -24,10 +24,12 @@ import (
 	"eshop/trainer"
 	"eshop/trainer/corpus"
 	"eshop/trainer/evaluate"
+	"eshop/trainer/report"
+	"eshop/trainer/study"
 )
 
 type runCommand struct {
-	Out  string `required:"" placeholder:"DIR" help:"Where the data, model, triggers and scores go."`
+	Out  string `required:"" placeholder:"DIR" help:"Where the data, model, triggers, scores and report go."`
 	JSON bool   `help:"Print the scores as JSON."`
 	countdownFlag
 	Scenario scenarioFlags  `embed:"" group:"Simulator, unless --in is given"`
@@ -42,7 +44,7 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := c.Training.Options().Validate(); err != nil {
 		return err
 	}
-	source, err := c.source(ctx, log)
+	source, simulator, err := c.Scenario.orFeed(ctx, log, c.Feed, c.Training.Seed)
 	if err != nil {
 		return err
 	}
@@ -54,32 +56,64 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer folder.close()
-	result, err := c.pipeline(ctx, log, source, folder)
+	var result runResult
+	content := report.Content{Files: c.Feed.In, Scores: &result.Test}
+	if result.Result, err = c.pipeline(ctx, log, source, folder, &content); err != nil {
+		return err
+	}
+	text := "\n" + result.Summary()
+	if simulator != nil {
+		if err := closeLoop(ctx, log, simulator, folder, &content); err != nil {
+			return err
+		}
+		result.Loop, text = content.Loop, text+"\n"+content.Loop.Summary()
+	}
+	page, err := beginReport(folder.path(reportName))
 	if err != nil {
 		return err
 	}
+	defer page.close()
 	scores, err := json.MarshalIndent(result, "", "  ")
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Write(folder.path(scoresFile), append(scores, '\n')); err != nil {
+	if err := cmp.Or(atomicfile.Write(folder.path(scoresFile), append(scores, '\n')), page.write(ctx, content)); err != nil {
 		return err
 	}
 	if err := folder.commit(); err != nil {
 		return err
 	}
-	log.Info().Msgf("the data, model, triggers and scores are in %s", c.Out)
-	return cli.Print(result, "\n"+result.Summary(), c.JSON)
+	log.Info().Msgf("the data, model, triggers and scores are in %s; open %s", c.Out, filepath.Join(c.Out, reportName))
+	return cli.Print(result, text, c.JSON)
 }
 
-func (c *runCommand) source(ctx context.Context, log zerolog.Logger) (stage.Source, error) {
-	if len(c.Feed.In) > 0 {
-		return c.Feed.open(ctx, log, c.Feed.In)
+// runResult is what the command prints.
+type runResult struct {
+	trainer.Result
+	Loop *study.Comparison `json:"closed_loop,omitempty"`
+}
+
+// The closed loop need be no larger than this for its intervals.
+const (
+	loopUEs      = 200
+	loopDuration = 30 * time.Second
+)
+
+// closeLoop drives new UEs against the trained model, on a bus that is not kept.
+func closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator, folder *runFolder, content *report.Content) (err error) {
+	trained := simulator.Config()
+	fresh := sim.Config{UEs: min(trained.UEs, loopUEs), Duration: min(trained.Duration, max(loopDuration, simulator.Scenario.Report.Period)), Seed: trained.Seed + 1}
+	if content.Simulator, err = simulator.With(simulator.Scenario, fresh); err != nil {
+		return err
 	}
-	return sim.New(c.Scenario.config(c.Training.Seed, c.Feed.Hysteresis))
+	return onOwnBus(ctx, log, folder.path("closed-loop"), func(connection *bus.Bus) (err error) {
+		content.Loop, err = closedLoop{ownPredictor: true, model: content.Model}.compare(ctx, log, connection, content.Simulator)
+		return err
+	})
 }
 
-func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source stage.Source, folder *runFolder) (result trainer.Result, err error) {
+// pipeline labels, trains and predicts. It gives the report its model and curves.
+func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source stage.Source, folder *runFolder, content *report.Content) (result trainer.Result, err error) {
 	// Every UE's reports pass through a store that is not kept: the labelled rows hold them all.
 	process := processCommand{Out: folder.path(dataFolder), countdownFlag: c.countdownFlag, workerFlags: draining}
 	err = overBus(ctx, log, folder.path("all-reports"), source, func(connection *bus.Bus) error { return process.onBus(ctx, log, connection) })
@@ -109,20 +143,25 @@ func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source st
 	if err != nil {
 		return result, err
 	}
+	content.Model, content.Curves = m, evaluate.Draw(m, splits.Test, m.Preparation)
 	result.Test.Model, err = evaluate.Served(m, splits.Test, output)
 	return result, cmp.Or(err, data.Err(), predictor.WriteResults(folder.path(""), output))
 }
 
 var draining = workerFlags{Drain: true, Checkpoint: bus.DefaultCheckpoint}
 
-// overBus publishes the source on a broker of its own, and then runs the stage there.
-func overBus(ctx context.Context, log zerolog.Logger, store string, source stage.Source, consume func(*bus.Bus) error) error {
+func onOwnBus(ctx context.Context, log zerolog.Logger, store string, use func(*bus.Bus) error) error {
 	broker, err := bus.StartBroker(bus.AnyPort, store, log)
 	if err != nil {
 		return err
 	}
 	defer broker.Close()
-	return busFlags{NATS: broker.URL(), Namespace: "default"}.with(ctx, log, func(connection *bus.Bus) error {
+	return busFlags{NATS: broker.URL(), Namespace: "default"}.with(ctx, log, use)
+}
+
+// overBus publishes the source on a broker of its own, and then runs the stage there.
+func overBus(ctx context.Context, log zerolog.Logger, store string, source stage.Source, consume func(*bus.Bus) error) error {
+	return onOwnBus(ctx, log, store, func(connection *bus.Bus) error {
 		if err := publish(ctx, log, source, connection); err != nil {
 			return err
 		}

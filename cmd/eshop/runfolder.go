@@ -21,6 +21,7 @@ const (
 	dataFolder  = "data"
 	modelFile   = "model.safetensors"
 	scoresFile  = "scores.json"
+	reportName  = "report.html"
 
 	// markerFile lists what the last run made, which alone may be replaced.
 	markerFile    = ".eshop-run"
@@ -28,7 +29,7 @@ const (
 	workingFolder = ".eshop-unfinished"
 )
 
-var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, dataset.PreparationsFile, scoresFile}
+var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, dataset.PreparationsFile, scoresFile, reportName}
 
 // runFolder keeps a run's work aside until it is done, so that one that fails leaves the last one's results.
 type runFolder struct {

@@ -1,51 +1,62 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
+	"fmt"
+	"os"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/cli"
 	"eshop/internal/stage"
+	"eshop/predictor"
 	"eshop/producers"
 	"eshop/producers/feed"
 	"eshop/producers/sim"
 	"eshop/schemas"
+	"eshop/trainer/report"
 )
-
-type scenarioFlags struct {
-	Scenario string        `default:"paper-los" enum:"paper-los,paper-nlos" help:"One of ${enum}."`
-	UEs      int           `name:"ues" default:"400" help:"How many UEs drive."`
-	Duration time.Duration `default:"30s" help:"How long each drives."`
-	Speed    float64       `default:"25" help:"In m/s; the paper has 25 and 31."`
-}
-
-func (f scenarioFlags) config(seed uint64, hysteresis float32) sim.Config {
-	return sim.Config{Scenario: f.Scenario, UEs: f.UEs, Duration: f.Duration, Seed: seed, Speed: f.Speed, HysteresisDB: hysteresis}
-}
 
 type simulateCommand struct {
 	scenarioFlags
-	hysteresisFlag
-	Seed     uint64 `default:"1" help:"Seeds the traffic, and is part of each UE's id."`
-	Realtime bool   `help:"Start at the present and keep pace with the clock, instead of running flat out."`
-	Out      string `placeholder:"FILE" help:"Write a long table (.parquet, .csv or .jsonl) instead of publishing."`
+	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id."`
+	Realtime     bool       `help:"Start at the present and keep pace with the clock, instead of running flat out or in lockstep."`
+	Out          string     `placeholder:"FILE" help:"Write a long table (.parquet, .csv or .jsonl) instead of publishing."`
+	ShowScenario bool       `help:"Print the scenario's file, to begin one of your own from, and exit."`
+	Event        eventFlags `embed:"" group:"Event"`
+
+	ClosedLoop bool   `group:"Closed loop" help:"Act on the predictor's triggers, and compare that with other schemes on the same drives."`
+	Model      string `group:"Closed loop" placeholder:"MODEL" help:"Run a predictor with this model too. With --nats and no model, yours is used."`
+	Report     string `group:"Closed loop" placeholder:"FILE.html" help:"Write the comparison as a page."`
+	JSON       bool   `group:"Closed loop" help:"Print the comparison as JSON."`
 	busFlags
 }
 
-func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	config := c.config(c.Seed, c.Hysteresis)
-	config.ByUE = c.Out != ""
-	simulator, err := sim.New(config)
+func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	if c.ShowScenario {
+		text, _, err := c.read()
+		if err == nil {
+			_, err = os.Stdout.Write(text)
+		}
+		return err
+	}
+	if flag := typedIn(typed, "Closed loop"); flag != "" && !c.ClosedLoop {
+		return fmt.Errorf("--%s needs --closed-loop", flag)
+	}
+	simulator, err := c.simulator(c.Event, c.Seed, c.Out != "")
 	switch {
 	case err != nil:
 		return err
-	case c.Out != "" && c.Realtime:
-		return errors.New("--realtime is for the bus, and cannot go with --out")
+	case c.Out != "" && (c.Realtime || c.ClosedLoop):
+		return errors.New("--realtime and --closed-loop are for the bus, and cannot go with --out")
 	case c.Out != "":
 		return c.write(ctx, log, simulator)
+	case c.ClosedLoop:
+		return c.closeLoop(ctx, log, simulator)
 	}
 	return c.with(ctx, log, func(connection *bus.Bus) error {
 		var source stage.Source = simulator
@@ -53,6 +64,27 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			source = producers.RealTime{Source: simulator}
 		}
 		return publish(ctx, log, source, connection)
+	})
+}
+
+func (c *simulateCommand) closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator) (err error) {
+	run := closedLoop{realTime: c.Realtime, ownPredictor: c.Model != "" || c.NATS == ""}
+	if c.Model != "" {
+		if run.model, err = predictor.LoadModel(c.Model); err != nil {
+			return err
+		}
+	}
+	page, err := beginReport(c.Report)
+	if err != nil {
+		return err
+	}
+	defer page.close()
+	return c.with(ctx, log, func(connection *bus.Bus) error {
+		comparison, err := run.compare(ctx, log, connection, simulator)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(cli.Print(comparison, comparison.Summary(), c.JSON), page.write(ctx, report.Content{Model: run.model, Simulator: simulator, Loop: comparison}))
 	})
 }
 

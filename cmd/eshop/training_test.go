@@ -13,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/fixture"
+	"eshop/producers/handover"
 	"eshop/trainer"
 	"eshop/trainer/evaluate"
+	"eshop/trainer/score"
 )
 
 func newTrainingShell(t *testing.T) *shell {
@@ -35,7 +37,16 @@ func TestRun(t *testing.T) {
 	const small = "run --ues 20 --duration 12s --steps 60 --device cpu --out out"
 	overTheBus := s.result(small)
 	require.Equal(t, 2, overTheBus.Test.UEs)
-	require.JSONEq(t, s.run("train --data out/data --steps 60 --device cpu --out again --json"), s.read("out/scores.json"))
+	var scores map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(s.read("out/scores.json")), &scores))
+	require.Contains(t, string(scores["closed_loop"]), `"seed": 2`, "the loop drives UEs that training did not see")
+	delete(scores, "closed_loop")
+	trained, err := json.Marshal(scores)
+	require.NoError(t, err)
+	require.JSONEq(t, s.run("train --data out/data --steps 60 --device cpu --out again --json"), string(trained))
+	for _, part := range []string{"Fig. 4", "Fig. 5", "Fig. 12", "Fig. 13", "Fig. 14", "Ready against held", "0.142, 0.158", "in lockstep over the bus"} {
+		require.Contains(t, s.read("out/report.html"), part)
+	}
 	require.Equal(t, s.fileTriggers("out"), s.busTriggers("--store", "out/bus"))
 
 	table := s.run(small + " --seed 2")
@@ -94,11 +105,35 @@ func TestAccuracyOnTheReferenceFeed(t *testing.T) {
 	s.run("train --data train --out model")
 	var report evaluate.Report
 	require.NoError(t, json.Unmarshal([]byte(s.run("evaluate --model model --json --in", test)), &report))
-	t.Log(report.Table())
+	t.Log(report.Summary())
 	require.GreaterOrEqual(t, float64(report.Model.R2), 0.95)
 	require.LessOrEqual(t, float64(report.Model.RMSE), 0.06)
 	require.GreaterOrEqual(t, float64(report.Model.Ready), 0.95)
 	require.Less(t, float64(report.Model.HeldMs), float64(report.Rule.HeldMs))
+}
+
+func TestTheDefaultModelInThePapersScenario(t *testing.T) {
+	var result runResult
+	require.NoError(t, json.Unmarshal([]byte(newTrainingShell(t).run("run --scenario paper-nlos --out out --json")), &result))
+	require.Less(t, result.Test.Model.RMSE, score.PaperNLOS[4])
+	ours, rule := result.Loop.Schemes[handover.ESHOP], result.Loop.Schemes[handover.Rule]
+	require.GreaterOrEqual(t, float64(ours.NoWait.Value), 98.0)
+	require.Less(t, ours.HeldMs.Value, rule.HeldMs.Value)
+}
+
+func TestAModelLearnsA5(t *testing.T) {
+	s := newTrainingShell(t)
+	var result runResult
+	require.NoError(t, json.Unmarshal([]byte(s.run("run --threshold1=-88 --threshold2=-85 --ues 60 --duration 20s --steps 400 --out out --json")), &result))
+	require.Contains(t, s.run("model show out/model.safetensors"), "event A5 at -88 and -85 dBm")
+	require.Greater(t, result.Test.Model.R2, max(result.Test.Extrapolation.R2, 0.7))
+	require.Greater(t, float64(result.Loop.Schemes[handover.ESHOP].NoWait.Value), 90.0)
+
+	_, log, _ := s.try("evaluate --model out/model.safetensors --scenario paper-los --ues 2")
+	require.Contains(t, log, "the model foretells A5 at -88 and -85 dBm, but these handovers follow A3")
+	s.run("simulate --ues 2 --duration 4s --out a3.parquet")
+	_, log, _ = s.try("predict --model out/model.safetensors --in a3.parquet --out predicted")
+	require.Contains(t, log, "the rule stood in on 200 reports whose handovers follow another event")
 }
 
 func TestRunOnOtherPeoplesData(t *testing.T) {
@@ -111,12 +146,6 @@ func TestRunOnOtherPeoplesData(t *testing.T) {
 		require.Equal(t, want, result.Train.Reports+result.Validation.Reports+result.Test.Reports)
 		require.Positive(t, float64(result.Test.Rule.Ready))
 	}
-}
-
-func (s *shell) read(name string) string {
-	content, err := os.ReadFile(s.path(name))
-	require.NoError(s, err)
-	return string(content)
 }
 
 func TestRetrainingKeepsTheOperatorsSettingsAndUsesDataOnce(t *testing.T) {

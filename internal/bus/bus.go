@@ -111,18 +111,25 @@ func (b *Bus) provision(ctx context.Context) (err error) {
 // acknowledges it, under one message id, so a retry stores nothing twice. To keep the order, callers
 // have one Append in flight per partition.
 func (b *Bus) Append(ctx context.Context, partition int, batch []byte) error {
-	subject, id := b.Namespace.Subject(schemas.Reports, partition), jetstream.WithMsgID(rand.Text())
+	_, err := b.append(ctx, partition, batch, nil)
+	return err
+}
+
+func (b *Bus) append(ctx context.Context, partition int, batch []byte, header nats.Header) (sequence uint64, err error) {
+	message, id := &nats.Msg{Subject: b.Namespace.Subject(schemas.Reports, partition), Header: header, Data: batch}, jetstream.WithMsgID(rand.Text())
 	ctx, cancel := context.WithTimeoutCause(ctx, b.Patience, b.silence())
 	defer cancel()
 	for {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		_, err := b.js.Publish(attempt, subject, batch, id)
+		ack, err := b.js.PublishMsg(attempt, message, id)
 		cancel()
-		if !IsPassing(err) {
-			return err
+		if err == nil {
+			return ack.Sequence, nil
+		} else if !IsPassing(err) {
+			return 0, err
 		}
 		if err := pause(ctx, retryPause); err != nil {
-			return err
+			return 0, err
 		}
 	}
 }

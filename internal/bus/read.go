@@ -23,6 +23,7 @@ const (
 type Message struct {
 	Sequence uint64
 	Data     []byte
+	awaited  bool // its producer waits to hear that it has been handled
 }
 
 // errInterrupted means that a reader may have missed a message, and must be made again.
@@ -66,7 +67,7 @@ func (r *reader) next(ctx context.Context) (Message, error) {
 		if r.delivered++; err != nil || metadata.Sequence.Consumer != r.delivered {
 			return Message{}, errInterrupted
 		}
-		return Message{metadata.Sequence.Stream, message.Data()}, nil
+		return Message{metadata.Sequence.Stream, message.Data(), message.Headers().Get(awaitedHeader) != ""}, nil
 	}
 	return Message{}, context.Cause(ctx)
 }
@@ -103,7 +104,7 @@ func (b *Bus) Last(ctx context.Context, topic schemas.Topic) (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	return Message{message.Sequence, message.Data}, nil
+	return Message{Sequence: message.Sequence, Data: message.Data}, nil
 }
 
 // Follow calls each for every message of the topic after that sequence, as it comes, until ctx ends.

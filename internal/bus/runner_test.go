@@ -62,7 +62,7 @@ func (r *rig) start(listen string) {
 // publish stores the records in many small messages.
 func (r *rig) publish(records []schemas.Record) {
 	for _, batch := range fixture.Cut(&schemas.Batch{Labelling: r.drives.Labelling, Records: records}, 100) {
-		_, err := producers.Publish(r.Context(), fixture.Batches{batch}, r.Bus)
+		_, err := producers.Publish(r.Context(), producers.Batches{batch}, r.Bus)
 		require.NoError(r, err)
 	}
 }
@@ -314,7 +314,7 @@ func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
 	})
 	<-stopped
 	group.Go(func() error {
-		_, err := producers.Publish(t.Context(), fixture.Batches{{Labelling: r.drives.Labelling, Records: r.drives.Records[half:]}}, r.Bus)
+		_, err := producers.Publish(t.Context(), producers.Batches{{Labelling: r.drives.Labelling, Records: r.drives.Records[half:]}}, r.Bus)
 		return err
 	})
 	r.start(address)
@@ -327,7 +327,7 @@ func TestAProducerGivesUpOnASilentServer(t *testing.T) {
 	r := newRig(t)
 	r.Patience = 50 * time.Millisecond
 	r.broker.Close()
-	_, err := producers.Publish(t.Context(), fixture.Batches{r.drives}, r.Bus)
+	_, err := producers.Publish(t.Context(), producers.Batches{r.drives}, r.Bus)
 	require.EqualError(t, err, "the NATS server has not answered for 50ms")
 }
 
@@ -374,7 +374,7 @@ func TestOutputLargerThanAMessageIsCommitted(t *testing.T) {
 		r.drives.Records = append(r.drives.Records, fixture.Report(ue, 40*i, "a", -80, -80-20*float32(i%2)))
 	}
 	r.drives.Records = append(r.drives.Records, fixture.Event(schemas.KindClose, ue, 1e6, ""))
-	_, err := producers.Publish(t.Context(), fixture.Batches{r.drives}, r.Bus)
+	_, err := producers.Publish(t.Context(), producers.Batches{r.drives}, r.Bus)
 	require.NoError(t, err)
 	crash := errors.New("crash")
 	_, err = bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "committed", func() error { return crash })))

@@ -89,6 +89,9 @@ func (t *tenure[O]) workUntilCheckpoint(ctx, steady context.Context, reader *rea
 		if err := t.handle(steady, message); err != nil {
 			return err
 		}
+		if message.awaited {
+			t.bus.tellProgress(t.Name, t.number, message.Sequence)
+		}
 	}
 	return nil
 }

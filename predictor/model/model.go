@@ -129,6 +129,6 @@ func (m *Model) Describe() string {
 	if !m.Points.BeatsRule {
 		decider = "the rule"
 	}
-	return fmt.Sprintf("%s, %d parameters, %d cells, reports every %s; triggers by %s, set for readiness %g at %s",
-		m.Preset, len(m.Parameters), len(m.Features.Cells), m.Period, decider, m.Ready, m.Preparation)
+	return fmt.Sprintf("%s, %d parameters, %d cells, event %s, reports every %s; triggers by %s, set for readiness %g at %s",
+		m.Preset, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.Period, decider, m.Ready, m.Preparation)
 }

@@ -19,7 +19,7 @@ type Signal string
 
 // The signals.
 const (
-	// Margin is the no-model rule: the neighbour's lead over the serving cell, in dB.
+	// Margin is the no-model rule: the neighbour's lead in dB, which for A3 is its margin over the serving cell.
 	Margin Signal = "margin"
 	// Extrapolation is a Line's seconds to T0, negated, for the best neighbour.
 	Extrapolation Signal = "extrapolation"
@@ -62,7 +62,8 @@ type Sight struct {
 	UE, Serving string
 	Time        schemas.Time
 	Interval    time.Duration
-	// The first Count of Neighbours are the best, in order; Margins are their leads over the serving cell, in dB.
+	Event       schemas.Event
+	// The first Count of Neighbours are the best, in order; Margins are their leads towards the event, in dB.
 	Count      int
 	Neighbours [events.Ranks]string
 	Margins    [events.Ranks]float32
@@ -70,11 +71,11 @@ type Sight struct {
 
 // See ranks a report's neighbours. Without a serving cell there are none.
 func See(report *episodes.Report) Sight {
-	sight := Sight{UE: report.UE, Serving: report.Serving, Time: report.Time, Interval: report.Interval}
+	sight := Sight{UE: report.UE, Serving: report.Serving, Time: report.Time, Interval: report.Interval, Event: report.Event}
 	own := events.Level(report.Cells, report.Serving)
 	for rank, cell := range events.BestNeighbours(report.Cells, report.Serving) {
 		if cell != nil && report.Serving != "" {
-			sight.Neighbours[rank], sight.Margins[rank], sight.Count = cell.ID, max(cell.RSRP, schemas.FloorRSRP)-own, rank+1
+			sight.Neighbours[rank], sight.Margins[rank], sight.Count = cell.ID, events.Lead(report.Event, own, max(cell.RSRP, schemas.FloorRSRP)), rank+1
 		}
 	}
 	return sight

@@ -36,6 +36,10 @@ type storedHandover struct {
 	T0     int64  `parquet:"t0,timestamp(microsecond)"`
 	A3     int64  `parquet:"a3_time,timestamp(microsecond)"`
 	Target string `parquet:"target"`
+	// NULL for A3. A threshold of 0 is an unknown one, so here the library's NULL for it is right.
+	Event      string  `parquet:"event,optional"`
+	Threshold1 float32 `parquet:"threshold1,optional"`
+	Threshold2 float32 `parquet:"threshold2,optional"`
 }
 
 var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode: encodeRow, decode: decodeRow}
@@ -92,7 +96,11 @@ func encodeRow(from *schemas.Row, to *storedRow) {
 		to.Cells = append(to.Cells, stored)
 	}
 	for _, handover := range from.Handovers {
-		to.Handovers = append(to.Handovers, storedHandover{int64(handover.T0), int64(handover.A3), handover.Target})
+		stored := storedHandover{int64(handover.T0), int64(handover.A3), handover.Target, "", handover.Event.Threshold1, handover.Event.Threshold2}
+		if handover.Event.A5 {
+			stored.Event = "A5"
+		}
+		to.Handovers = append(to.Handovers, stored)
 	}
 }
 
@@ -110,7 +118,8 @@ func decodeRow(from *storedRow) (schemas.Row, error) {
 		row.Cells = append(row.Cells, cell)
 	}
 	for _, stored := range from.Handovers {
-		row.Handovers = append(row.Handovers, schemas.Handover{T0: schemas.Time(stored.T0), A3: schemas.Time(stored.A3), Target: stored.Target})
+		event := schemas.Event{A5: stored.Event == "A5", Threshold1: stored.Threshold1, Threshold2: stored.Threshold2}
+		row.Handovers = append(row.Handovers, schemas.Handover{T0: schemas.Time(stored.T0), A3: schemas.Time(stored.A3), Target: stored.Target, Event: event})
 	}
 	return row, row.Validate()
 }

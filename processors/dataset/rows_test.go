@@ -65,3 +65,15 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	require.NoError(t, os.Truncate(path, 40))
 	require.ErrorContains(t, read(), "not a whole Parquet file")
 }
+
+func TestRowsWithoutEventColumnsAreA3(t *testing.T) {
+	var handovers []schemas.Handover
+	rows := 0
+	require.NoError(t, dataset.ReadRows("testdata/rows-without-event.parquet", func(row schemas.Row) {
+		require.Len(t, row.Cells[2].Beams, 12)
+		rows, handovers = rows+1, append(handovers, row.Handovers...)
+	}))
+	require.Equal(t, 100, rows)
+	require.Len(t, handovers, 1)
+	require.Equal(t, schemas.Handover{T0: handovers[0].A3 - 40_000, A3: handovers[0].A3, Target: handovers[0].Target}, handovers[0])
+}

@@ -21,6 +21,7 @@ type Report struct {
 	Serving  string // the feed's, or derived; empty only while nothing tells
 	Cells    []schemas.Cell
 	Interval time.Duration // the UE's usual one; zero at an episode's first report
+	Event    schemas.Event
 }
 
 // Visitor is told of each episode, and keeps its own state S for it. Every episode begins with a report.
@@ -61,16 +62,16 @@ func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schema
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		if record.Kind == schemas.KindClose {
-			t.close(record, visitor)
+			t.close(record, batch.Labelling, visitor)
 			continue
 		}
-		ue := t.admit(record)
+		ue := t.admit(record, batch.Labelling.Event)
 		if ue == nil {
 			late = append(late, *record)
 			continue
 		}
 		if ue.Tracker.isAfterGap(record.Time, batch.Labelling.MaxGap) {
-			ue.end(visitor)
+			ue.end(batch.Labelling, visitor)
 		}
 		ue.observe(record, batch.Labelling, visitor)
 	}
@@ -78,9 +79,9 @@ func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schema
 }
 
 // admit returns the record's UE, or nil if the record is late.
-func (t *Table[S]) admit(record *schemas.Record) *UE[S] {
+func (t *Table[S]) admit(record *schemas.Record, event schemas.Event) *UE[S] {
 	if ue, ok := t.Live[record.UE]; ok {
-		if ue.Tracker.isLate(record) {
+		if ue.Tracker.isLate(record, event) {
 			return nil
 		}
 		return ue
@@ -93,13 +94,13 @@ func (t *Table[S]) admit(record *schemas.Record) *UE[S] {
 	return ue
 }
 
-func (t *Table[S]) close(marker *schemas.Record, visitor Visitor[S]) {
+func (t *Table[S]) close(marker *schemas.Record, labelling schemas.Labelling, visitor Visitor[S]) {
 	ue, ok := t.Live[marker.UE]
 	if !ok || marker.Time < ue.Tracker.Last {
 		return
 	}
 	departure := Departure{marker.UE, ue.Tracker.Last}
-	ue.end(visitor)
+	ue.end(labelling, visitor)
 	delete(t.Live, marker.UE)
 	t.Closed[departure.UE], t.Departures = departure.Last, append(t.Departures, departure)
 	if len(t.Departures) > maxClosed {
@@ -120,12 +121,12 @@ func (ue *UE[S]) observe(record *schemas.Record, labelling schemas.Labelling, vi
 	if ue.State == nil {
 		ue.State = new(S)
 	}
-	visitor.Report(ue.State, Report{record.UE, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval})
+	visitor.Report(ue.State, Report{record.UE, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval, labelling.Event})
 }
 
-func (ue *UE[S]) end(visitor Visitor[S]) {
+func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {
 	if ue.State != nil {
-		if handover, ok := ue.Tracker.expire(ue.Tracker.Last); ok {
+		if handover, ok := ue.Tracker.expire(ue.Tracker.Last, labelling); ok {
 			visitor.Handover(ue.State, handover)
 		}
 		visitor.End(ue.State)

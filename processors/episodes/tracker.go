@@ -41,7 +41,7 @@ type Tracker struct {
 	Pace
 	Serving                  string
 	Last, LastReport, LastA3 schemas.Time
-	Machine                  events.A3
+	Machine                  events.Machine
 	// Previous is the cell before Serving.
 	Previous string
 	// Awaited is the last A3 report, until a report shows that the UE has left its cell.
@@ -56,10 +56,10 @@ type Handover struct {
 
 func newTracker() Tracker { return Tracker{Last: never, LastReport: never, LastA3: never} }
 
-func (t *Tracker) isLate(record *schemas.Record) bool {
+func (t *Tracker) isLate(record *schemas.Record, event schemas.Event) bool {
 	return record.Time < t.Last ||
 		record.Kind == schemas.KindReport && record.Time == t.LastReport ||
-		record.Kind == schemas.KindA3 && record.Time == t.LastA3
+		record.Kind == event.Kind() && record.Time == t.LastA3
 }
 
 func (t *Tracker) isAfterGap(now schemas.Time, maxGap time.Duration) bool {
@@ -78,10 +78,13 @@ func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (
 	t.Last = record.Time
 	reported := func(target string) Handover {
 		at := record.Time
-		return Handover{schemas.Handover{T0: at.Add(-labelling.TimeToTrigger), A3: at, Target: target}, t.Serving}
+		return Handover{schemas.Handover{T0: at.Add(-labelling.TimeToTrigger), A3: at, Target: target, Event: labelling.Event}, t.Serving}
 	}
 	switch record.Kind {
-	case schemas.KindA3:
+	case schemas.KindA3, schemas.KindA5:
+		if record.Kind != labelling.Event.Kind() {
+			break
+		}
 		sinceLast := record.Time.Sub(t.LastA3)
 		if t.LastA3 = record.Time; labelling.Source == schemas.FromA3 {
 			found, ok = t.event(reported(record.Target), record.Serving), record.Target != t.Awaited.Target || sinceLast > repeatWindow
@@ -93,7 +96,7 @@ func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (
 	default:
 		if labelling.Source == schemas.FromMachine {
 			// Strictly earlier: a timer that ends at this very report waits for its measurements.
-			found, ok = t.expire(record.Time - 1)
+			found, ok = t.expire(record.Time-1, labelling)
 		} else {
 			found, ok = reported(record.Serving), t.isChange(record.Serving, labelling)
 		}
@@ -134,14 +137,14 @@ func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
 		t.serve(events.Strongest(report.Cells).ID)
 	}
 	if labelling.Source == schemas.FromMachine {
-		t.Machine.Measure(report.Time, t.Serving, report.Cells, labelling)
+		t.Machine.Measure(report.Time, t.Serving, report.Cells, new(events.ConfigOf(labelling)))
 	}
 }
 
-func (t *Tracker) expire(now schemas.Time) (Handover, bool) {
-	report, ok := t.Machine.Expire(now)
-	found := Handover{report, t.Serving}
-	t.serve(report.Target)
+func (t *Tracker) expire(now schemas.Time, labelling schemas.Labelling) (Handover, bool) {
+	report, ok := t.Machine.Next(now, new(events.ConfigOf(labelling)))
+	found := Handover{schemas.Handover{T0: report.Since, A3: report.Time, Target: report.Cell, Event: labelling.Event}, t.Serving}
+	t.serve(report.Cell)
 	return found, ok
 }
 

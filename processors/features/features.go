@@ -39,6 +39,8 @@ const (
 type Spec struct {
 	Set   Set         `json:"set"`
 	Cells []KnownCell `json:"cells"`
+	// Event is what the network foretells. Neighbours' margins are their leads towards it.
+	Event schemas.Event `json:"event,omitzero"`
 	// Familiar are the other cells that training met, which have no inputs of their own.
 	Familiar []string `json:"familiar,omitempty"`
 	// Beams is how many beams of each ranked cell have an input.
@@ -72,6 +74,8 @@ func NewEncoder(spec Spec) (*Encoder, error) {
 		return nil, fmt.Errorf("unknown feature set %.20q", spec.Set)
 	case len(spec.Cells) == 0 || len(spec.Cells) > MaxCells || !(spec.SpreadRSRP > 0) || spec.Beams < 0 || spec.Beams > MaxRankedBeams:
 		return nil, errors.New("the feature settings are out of range")
+	case spec.Event.Validate() != nil:
+		return nil, spec.Event.Validate()
 	case spec.Set == Relative:
 		e.width = marginsWidth + patternedCells*(shapeWidth+spec.Beams)
 	}

@@ -4,7 +4,6 @@ package feed
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -30,9 +29,8 @@ type file struct {
 	labelling schemas.Labelling
 }
 
-// Open checks that every file fits the mapping. If labelling has no source, each file uses its A3
-// rows if it has any, else its serving cells, else the A3 machine.
-func Open(ctx context.Context, paths []string, mapping *Mapping, labelling schemas.Labelling) (*Feed, error) {
+// Open checks that every file fits the mapping, and settles how each is labelled.
+func Open(ctx context.Context, paths []string, mapping *Mapping, choices Choices) (*Feed, error) {
 	feed := &Feed{mapping: mapping}
 	names, uses := make([]string, len(paths)), map[string]int{}
 	for i, path := range paths {
@@ -40,11 +38,14 @@ func Open(ctx context.Context, paths []string, mapping *Mapping, labelling schem
 		uses[names[i]]++
 	}
 	for i, path := range paths {
-		f := file{path: path, ue: names[i], labelling: labelling}
+		f := file{path: path, ue: names[i]}
 		if uses[f.ue] > 1 {
 			f.ue = filepath.ToSlash(filepath.Clean(path))
 		}
-		err := feed.with(&f, func(table table, layout *layout) error { return f.chooseSource(ctx, table, layout) })
+		err := feed.with(&f, func(table table, layout *layout) (err error) {
+			f.labelling, err = choices.settle(ctx, table, layout)
+			return err
+		})
 		if err == nil {
 			err = f.labelling.Validate()
 		}
@@ -56,14 +57,14 @@ func Open(ctx context.Context, paths []string, mapping *Mapping, labelling schem
 	return feed, nil
 }
 
-// Sources lists the label sources that the files use.
-func (f *Feed) Sources() (sources []schemas.LabelSource) {
+// Labellings lists the different ways in which the files are labelled.
+func (f *Feed) Labellings() (all []schemas.Labelling) {
 	for _, file := range f.files {
-		if !slices.Contains(sources, file.labelling.Source) {
-			sources = append(sources, file.labelling.Source)
+		if !slices.Contains(all, file.labelling) {
+			all = append(all, file.labelling)
 		}
 	}
-	return sources
+	return all
 }
 
 func (f *Feed) with(file *file, use func(table, *layout) error) error {
@@ -82,48 +83,6 @@ func (f *Feed) with(file *file, use func(table, *layout) error) error {
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.path, err)
-	}
-	return nil
-}
-
-// chooseSource reads no further than the first row that settles the matter.
-func (f *file) chooseSource(ctx context.Context, table table, layout *layout) error {
-	wanted := f.labelling.Source
-	var columns []binding
-	for _, column := range []*column[string]{layout.event, layout.serving} {
-		if column != nil && wanted != schemas.FromMachine {
-			columns = append(columns, column)
-		}
-	}
-	var hasA3, hasServing bool
-	for len(columns) > 0 && (!hasServing && wanted == schemas.FromServing || !hasA3 && wanted != schemas.FromServing && (layout.event != nil || !hasServing)) {
-		rows, err := table.read(columns)
-		if err = errors.Join(err, context.Cause(ctx)); err != nil {
-			return err
-		} else if rows == 0 {
-			break
-		}
-		for row := range rows {
-			var kind schemas.Kind
-			if name := layout.event.at(row); name != "" {
-				kind, _ = eventKind(name) // an unknown one is refused, with its line, when the file is read
-			}
-			hasA3 = hasA3 || kind == schemas.KindA3
-			hasServing = hasServing || kind == schemas.KindHandover || layout.serving.at(row) != ""
-		}
-	}
-	switch {
-	case wanted == schemas.FromA3 && !hasA3:
-		return errors.New("it has no A3 rows to take labels from")
-	case wanted == schemas.FromServing && !hasServing:
-		return errors.New("it has no serving cells to take labels from")
-	case wanted != "":
-	case hasA3:
-		f.labelling.Source = schemas.FromA3
-	case hasServing:
-		f.labelling.Source = schemas.FromServing
-	default:
-		f.labelling.Source = schemas.FromMachine
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func read(t *testing.T, mapping *feed.Mapping, paths ...string) (*schemas.Batch, error) {
-	opened, err := feed.Open(t.Context(), paths, mapping, schemas.PaperLabelling(""))
+	opened, err := feed.Open(t.Context(), paths, mapping, feed.Choices{})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func TestBadTablesNameTheirFault(t *testing.T) {
 		"it holds no measurements":                       "time,ue,cell,rsrp\n",
 		`line 2: column "rsrp": "strong" is not a`:       edit("-80.5", "strong"),
 		`line 5: column "rsrp": 70 is not a level in dB`: edit("-70", "70"),
-		`line 3: column "event": "A5" is not A3`:         edit("A3", "A5"),
+		`line 3: column "event": "A7" is not A3`:         edit("A3", "A7"),
 		"line 5: beam 3.5 is not a whole number":         edit(",3,", ",3.5,"),
 		"line 6: 6 fields, but the header has 7":         strings.TrimSuffix(clean, "5,\n"),
 		`line 6: column "ue": no value`:                  edit("Z,u,b", "Z,,b"),
@@ -149,10 +149,37 @@ func TestEachFileChoosesItsLabelSource(t *testing.T) {
 	} {
 		path := fixture.File(t, "feed.csv", text)
 		require.Equal(t, want, mustRead(t, feed.LongTable(), path).Labelling.Source)
-		if _, err := feed.Open(t.Context(), []string{path}, feed.LongTable(), schemas.PaperLabelling(schemas.FromA3)); want != schemas.FromA3 {
+		if _, err := feed.Open(t.Context(), []string{path}, feed.LongTable(), feed.Choices{Source: schemas.FromA3}); want != schemas.FromA3 {
 			require.ErrorContains(t, err, "no A3 rows")
 		}
 	}
+}
+
+func TestEventRowsStateTheirSettings(t *testing.T) {
+	const header, report = "time,ue,serving,cell,rsrp,event,time_to_trigger_ms,threshold1_dbm,threshold2_dbm\n", "12:00:00,u,a,a,-80,,,,\n"
+	const a3, a5 = "12:00:01,u,a,b,,A3,320,,\n", "12:00:01,u,a,b,,a5,64,-95,-90\n"
+	stated := schemas.Event{A5: true, Threshold1: -95, Threshold2: -90}
+	for _, c := range []struct {
+		rows    string
+		choices feed.Choices
+		event   schemas.Event
+		ttt     time.Duration
+	}{
+		{a3, feed.Choices{}, schemas.Event{}, 320 * time.Millisecond},
+		{a3, feed.Choices{TimeToTrigger: new(time.Duration(0))}, schemas.Event{}, 0},
+		{a5, feed.Choices{}, stated, 64 * time.Millisecond},
+		{a5 + a3, feed.Choices{}, schemas.Event{}, 320 * time.Millisecond},
+		{a3 + a5, feed.Choices{Event: schemas.KindA5}, stated, 64 * time.Millisecond},
+		{a5, feed.Choices{Threshold2: new(float32(-99))}, schemas.Event{A5: true, Threshold1: -95, Threshold2: -99}, 64 * time.Millisecond},
+		{"12:00:01,u,a,b,,A5,,,\n", feed.Choices{}, schemas.Event{A5: true}, 40 * time.Millisecond},
+	} {
+		opened, err := feed.Open(t.Context(), []string{fixture.File(t, "feed.csv", header+report+c.rows)}, feed.LongTable(), c.choices)
+		require.NoError(t, err)
+		labelling := fixture.Collect(t, opened).Labelling
+		require.Equal(t, []any{schemas.FromA3, c.event, c.ttt}, []any{labelling.Source, labelling.Event, labelling.TimeToTrigger}, c.rows)
+	}
+	_, err := feed.Open(t.Context(), []string{fixture.File(t, "feed.csv", header+report)}, feed.LongTable(), feed.Choices{Source: schemas.FromMachine, Event: schemas.KindA5})
+	require.ErrorContains(t, err, "needs threshold1 and threshold2")
 }
 
 func TestAWrittenTableReadsBack(t *testing.T) {

@@ -14,10 +14,11 @@ import (
 
 // layout is a mapping bound to one file's columns. A column that the file lacks is nil.
 type layout struct {
-	time                       *column[schemas.Time]
-	ue, serving, event, target *column[string]
-	slots                      []slot
-	columns                    []binding
+	time                                  *column[schemas.Time]
+	ue, serving, event, target            *column[string]
+	timeToTrigger, threshold1, threshold2 *column[float64] // on event rows
+	slots                                 []slot
+	columns                               []binding
 }
 
 // slot is where each row may hold one level. Its cell and beam are in columns, or fixed.
@@ -50,6 +51,13 @@ func bind(mapping *Mapping, header []string) (*layout, error) {
 	b.serving = b.id(mapping.Serving, !mapping.long)
 	b.event = b.id(mapping.Event, !mapping.long)
 	b.target = b.id(mapping.Target, true)
+	if mapping.long {
+		stated := func(name string) *column[float64] {
+			return bindColumn(b, b.find(name, false), numberDecoder(b.missing))
+		}
+		b.timeToTrigger, b.threshold1, b.threshold2 = stated("time_to_trigger_ms"), stated("threshold1_dbm"), stated("threshold2_dbm")
+		b.columns = slices.DeleteFunc(b.columns, func(c binding) bool { return slices.Contains(b.settings(), c) }) // only settling the labelling reads them
+	}
 	for _, measurement := range mapping.Measurements {
 		b.bindSlots(measurement, !mapping.long)
 	}
@@ -60,6 +68,16 @@ func bind(mapping *Mapping, header []string) (*layout, error) {
 		return nil, fmt.Errorf("%w; the long table needs time, ue, cell and rsrp, and any other table needs --mapping", b.err)
 	}
 	return &b.layout, b.err
+}
+
+// settings are the columns in which event rows state their settings.
+func (l *layout) settings() (columns []binding) {
+	for _, column := range []*column[float64]{l.timeToTrigger, l.threshold1, l.threshold2} {
+		if column != nil {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
 func (b *binder) fail(err error) { b.err = cmp.Or(b.err, err) }

@@ -99,10 +99,12 @@ func eventKind(name string) (schemas.Kind, error) {
 	switch strings.ToLower(name) {
 	case "a3":
 		return schemas.KindA3, nil
+	case "a5":
+		return schemas.KindA5, nil
 	case "handover", "ho":
 		return schemas.KindHandover, nil
 	}
-	return "", fmt.Errorf("%.40q is not A3, handover or empty", name)
+	return "", fmt.Errorf("%.40q is not A3, A5, handover or empty", name)
 }
 
 func (r *rowReader) instant(row int) (*instant, error) {

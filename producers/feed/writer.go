@@ -27,6 +27,10 @@ type longRow struct {
 	Beam    *int32       `parquet:"beam" json:"beam,omitempty"`
 	RSRP    *float32     `parquet:"rsrp" json:"rsrp,omitempty"`
 	Event   string       `parquet:"event,optional,dict" json:"event,omitempty"`
+	// An event row states what its label depends on, so that the file needs no flags.
+	TimeToTrigger *int32  `parquet:"time_to_trigger_ms" json:"time_to_trigger_ms,omitempty"`
+	Threshold1    float32 `parquet:"threshold1_dbm,optional" json:"threshold1_dbm,omitempty"`
+	Threshold2    float32 `parquet:"threshold2_dbm,optional" json:"threshold2_dbm,omitempty"`
 }
 
 // rowWriter is what parquet-go's writer offers, and the text formats imitate.
@@ -35,7 +39,7 @@ type rowWriter interface {
 	Close() error
 }
 
-// Writer writes reports and A3 events as a long table, which appears at Commit.
+// Writer writes reports and events as a long table, which appears at Commit.
 type Writer struct {
 	file   *atomicfile.File
 	format rowWriter
@@ -71,8 +75,9 @@ func (w *Writer) Write(batch *schemas.Batch) error {
 		record := &batch.Records[i]
 		row := longRow{Time: record.Time, UE: record.UE, Serving: record.Serving}
 		switch record.Kind {
-		case schemas.KindA3:
-			row.Cell, row.Event = record.Target, "A3"
+		case schemas.KindA3, schemas.KindA5:
+			row.Cell, row.Event, row.TimeToTrigger = record.Target, strings.ToUpper(string(record.Kind)), new(int32(batch.Labelling.TimeToTrigger.Milliseconds()))
+			row.Threshold1, row.Threshold2 = batch.Labelling.Event.Threshold1, batch.Labelling.Event.Threshold2
 			for _, cell := range record.Cells {
 				if beam, ok := cell.BestBeam(); ok && cell.ID == record.Target {
 					row.Beam, row.RSRP = &beam, &cell.RSRP
@@ -130,7 +135,7 @@ type csvWriter struct{ writer *csv.Writer }
 
 func newCSVWriter(file io.Writer) csvWriter {
 	writer := csv.NewWriter(bufio.NewWriterSize(file, 1<<16))
-	_ = writer.Write([]string{"time", "ue", "serving", "cell", "beam", "rsrp", "event"}) // Close reports any error
+	_ = writer.Write([]string{"time", "ue", "serving", "cell", "beam", "rsrp", "event", "time_to_trigger_ms", "threshold1_dbm", "threshold2_dbm"}) // Close reports any error
 	return csvWriter{writer}
 }
 
@@ -140,19 +145,27 @@ func (w csvWriter) Write(rows []longRow) (int, error) {
 		if i == 0 || row.Time != rows[i-1].Time {
 			time = row.Time.String()
 		}
-		var beam, level string
+		var beam, level, timeToTrigger, threshold1, threshold2 string
 		if row.Beam != nil {
 			beam = strconv.Itoa(int(*row.Beam))
 		}
 		if row.RSRP != nil {
-			level = strconv.FormatFloat(float64(*row.RSRP), 'f', -1, 32)
+			level = decimal(*row.RSRP)
 		}
-		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event}); err != nil {
+		if row.TimeToTrigger != nil {
+			timeToTrigger = strconv.Itoa(int(*row.TimeToTrigger))
+		}
+		if row.Threshold1 != 0 {
+			threshold1, threshold2 = decimal(row.Threshold1), decimal(row.Threshold2)
+		}
+		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event, timeToTrigger, threshold1, threshold2}); err != nil {
 			return i, err
 		}
 	}
 	return len(rows), nil
 }
+
+func decimal(value float32) string { return strconv.FormatFloat(float64(value), 'f', -1, 32) }
 
 func (w csvWriter) Close() error {
 	w.writer.Flush()

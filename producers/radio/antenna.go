@@ -2,69 +2,76 @@ package radio
 
 import "math"
 
-// Direction is in degrees, in the panel's frame: azimuth 0 and zenith 90 is its boresight.
+// Direction is an azimuth and a zenith angle.
 type Direction struct{ Azimuth, Zenith float64 }
 
-// Panel is a uniform array of elements half a wavelength apart.
-type Panel struct{ Rows, Columns int }
+// Antenna is a cell's panel of elements half a wavelength apart, and its grid of SSB beams.
+// Beam e·len(Azimuths)+a is steered to elevation e and azimuth a, from the panel's boresight.
+type Antenna struct {
+	Rows       int       `yaml:"rows" range:"1 32"`
+	Columns    int       `yaml:"columns" range:"1 32"`
+	Downtilt   float64   `yaml:"downtilt" range:"-90 90"`
+	Azimuths   []float64 `yaml:"azimuths" count:"1 16" range:"-90 90"`
+	Elevations []float64 `yaml:"elevations" count:"1 16" range:"-90 90"` // downwards
+}
 
-// ElementGain is one element's gain in dBi (TR 38.901 Table 7.3-1).
+// Beams is how many there are.
+func (a *Antenna) Beams() int { return len(a.Azimuths) * len(a.Elevations) }
+
+// Cut is the parabolic pattern of Table 7.3-1 in one plane, in dB, at an angle off its peak.
+func Cut(angle, beamwidth, floorDB float64) float64 {
+	off := math.Remainder(angle, 360) / beamwidth
+	return -min(12*off*off, floorDB)
+}
+
+// ElementGain is one element's gain in dBi, towards a direction in its panel's frame (Table 7.3-1).
 func ElementGain(toward Direction) float64 {
-	cut := func(offset float64) float64 { return min(12*(offset/65)*(offset/65), 30) }
-	return 8 - min(cut(toward.Zenith-90)+cut(math.Remainder(toward.Azimuth, 360)), 30)
+	return 8 + max(Cut(toward.Zenith-90, 65, 30)+Cut(toward.Azimuth, 65, 30), -30)
 }
 
-// Gain is the linear power gain toward a direction of the beam that is steered to another.
-func (p Panel) Gain(steered, toward Direction) float64 {
-	up, across := toward.cosines()
-	steeredUp, steeredAcross := steered.cosines()
-	return Linear(ElementGain(toward)) * lineGain(p.Rows, up-steeredUp) * lineGain(p.Columns, across-steeredAcross)
+// Pattern gives an Antenna's gains. Its azimuths count from the cell's bearing.
+type Pattern struct {
+	rows, columns        int
+	tiltSine, tiltCosine float64
+	steered              []struct{ up, across float64 } // each beam's direction cosines
 }
 
-func (d Direction) cosines() (up, across float64) {
-	sine, cosine := math.Sincos(radians(d.Zenith))
-	return cosine, sine * math.Sin(radians(d.Azimuth))
-}
-
-// lineGain is |Σ exp(jπ·k·offset)|² / n over n elements, in closed form.
-func lineGain(n int, offset float64) float64 {
-	half := math.Pi * offset / 2
-	if math.Abs(math.Sin(half)) < 1e-9 {
-		return float64(n)
-	}
-	ratio := math.Sin(float64(n)*half) / math.Sin(half)
-	return ratio * ratio / float64(n)
-}
-
-// BeamTable holds a set of beams' linear gains at every whole degree.
-type BeamTable struct {
-	beams int
-	gains []float32 // [zenith][azimuth][beam]
-}
-
-// NewBeamTable tabulates the panel's beams.
-func NewBeamTable(panel Panel, beams []Direction) *BeamTable {
-	table := &BeamTable{beams: len(beams), gains: make([]float32, 0, 181*360*len(beams))}
-	for zenith := range 181 {
-		for azimuth := range 360 {
-			for _, beam := range beams {
-				table.gains = append(table.gains, float32(panel.Gain(beam, Direction{float64(azimuth), float64(zenith)})))
-			}
+// NewPattern steers the antenna's beams.
+func NewPattern(antenna *Antenna) *Pattern {
+	p := &Pattern{rows: antenna.Rows, columns: antenna.Columns}
+	p.tiltSine, p.tiltCosine = math.Sincos(Radians(antenna.Downtilt))
+	for _, elevation := range antenna.Elevations {
+		for _, azimuth := range antenna.Azimuths {
+			sine, cosine := math.Sincos(Radians(90 + elevation))
+			p.steered = append(p.steered, struct{ up, across float64 }{cosine, sine * math.Sin(Radians(azimuth))})
 		}
 	}
-	return table
+	return p
 }
 
-// Receive adds to each beam's total the power that it sends along one path, interpolated between whole degrees.
-func (t *BeamTable) Receive(totals []float32, toward Direction, power float64) {
-	azimuth, zenith := toward.Azimuth-360*math.Floor(toward.Azimuth/360), min(max(toward.Zenith, 0), 179)
-	column, row := int(azimuth), int(zenith)
-	right, down := azimuth-float64(column), zenith-float64(row)
-	at := func(row, column int) []float32 { return t.gains[(row*360+column%360)*t.beams:][:len(totals)] }
-	a, b, c, d := at(row, column), at(row, column+1), at(row+1, column), at(row+1, column+1)
-	wa, wb := float32(power*(1-down)*(1-right)), float32(power*(1-down)*right)
-	wc, wd := float32(power*down*(1-right)), float32(power*down*right)
-	for i := range totals {
-		totals[i] += wa*a[i] + wb*b[i] + wc*c[i] + wd*d[i]
+// Add adds to each beam's total the power that it sends in one direction: its linear gain times power.
+func (p *Pattern) Add(totals []float32, toward Direction, power float64) {
+	// Into the panel's frame (clause 7.1.3).
+	zenithSine, zenithCosine := math.Sincos(Radians(toward.Zenith))
+	azimuthSine, azimuthCosine := math.Sincos(Radians(toward.Azimuth))
+	up, across := p.tiltCosine*zenithCosine+p.tiltSine*azimuthCosine*zenithSine, azimuthSine*zenithSine
+	ahead := p.tiltCosine*zenithSine*azimuthCosine - p.tiltSine*zenithCosine
+	power *= Linear(ElementGain(Direction{Degrees(math.Atan2(across, ahead)), Degrees(math.Acos(min(max(up, -1), 1)))}))
+	var rowGain float64
+	for i, beam := range p.steered {
+		if i == 0 || beam.up != p.steered[i-1].up {
+			rowGain = power * lineGain(p.rows, up-beam.up)
+		}
+		totals[i] += float32(rowGain * lineGain(p.columns, across-beam.across))
 	}
+}
+
+// lineGain is |Σ exp(jπ·k·offset)|² / n over n elements. The sum is a Chebyshev polynomial of one cosine.
+func lineGain(n int, offset float64) float64 {
+	twice := 2 * math.Cos(math.Pi*offset/2)
+	before, sum := 0.0, 1.0
+	for range n - 1 {
+		before, sum = sum, twice*sum-before
+	}
+	return sum * sum / float64(n)
 }

@@ -1,33 +1,69 @@
-// Package radio is the simulator's channel, after TR 38.901: path loss, the antenna panel and its
-// beams, and random fields that are tied to place. It is pure, and imports nothing of eshop.
+// Package radio is the simulator's channel, after TR 38.901 V19.4.0: path loss, clusters and blockage
+// that are tied to place, the antenna panel and its beams, and what a UE measures of an SSB burst.
+// It is pure, and imports nothing of eshop.
+//
+// Lengths are in metres and angles in degrees. Azimuths run anticlockwise from east (+x); a zenith
+// angle of 90 is the horizon, and more is below it.
 package radio
 
 import "math"
 
-// Link is the geometry and carrier of one path. Lengths are in metres.
+// Environment is one of TR 38.901's scenarios.
+type Environment string
+
+// The environments.
+const (
+	UMi Environment = "umi" // a street canyon, with sites below the roofs
+	UMa Environment = "uma" // sites above the roofs
+)
+
+// SiteHeight is the environment's usual one (Table 7.2-1).
+func (e Environment) SiteHeight() float64 {
+	if e == UMa {
+		return 25
+	}
+	return 10
+}
+
+// Link is all that path loss depends on but distance. The UE is below 13 m, where UMa's formulas begin to differ.
 type Link struct {
+	Environment                      Environment
 	CarrierGHz, SiteHeight, UEHeight float64
 }
 
-// PathLossUMi is the street-canyon loss in dB at a horizontal distance (TR 38.901 Table 7.4.1-1).
-func (l Link) PathLossUMi(distance float64, lineOfSight bool) float64 {
+// shortestDistance is where the formulas of Table 7.4.1-1 begin.
+const shortestDistance = 10
+
+// PathLoss is the loss in dB at a horizontal distance (Table 7.4.1-1).
+func (l Link) PathLoss(distance float64, lineOfSight bool) float64 {
+	distance = max(distance, shortestDistance)
 	rise := l.SiteHeight - l.UEHeight
 	range3D, carrier := math.Log10(math.Hypot(distance, rise)), math.Log10(l.CarrierGHz)
-	breakpoint := 4 * (l.SiteHeight - 1) * (l.UEHeight - 1) * l.CarrierGHz / 0.3
-	loss := 32.4 + 21*range3D + 20*carrier
-	if distance > breakpoint {
-		loss = 32.4 + 40*range3D + 20*carrier - 9.5*math.Log10(breakpoint*breakpoint+rise*rise)
+	base, slope, obstructed := 32.4, 21.0, 22.4+35.3*range3D+21.3*carrier-0.3*(l.UEHeight-1.5)
+	if l.Environment == UMa {
+		base, slope, obstructed = 28, 22, 13.54+39.08*range3D+20*carrier-0.6*(l.UEHeight-1.5)
+	}
+	loss := base + slope*range3D + 20*carrier
+	if breakpoint := 4 * (l.SiteHeight - 1) * (l.UEHeight - 1) / l.Wavelength(); distance > breakpoint {
+		loss += (40 - slope) * (range3D - math.Log10(math.Hypot(breakpoint, rise)))
 	}
 	if lineOfSight {
 		return loss
 	}
-	return max(loss, 22.4+35.3*range3D+21.3*carrier-0.3*(l.UEHeight-1.5))
+	return max(loss, obstructed)
 }
 
-// Zenith is the direction from the site to a UE, in degrees: 90 is the horizon, and more is below it.
-func (l Link) Zenith(distance float64) float64 {
-	return 90 + Degrees(math.Atan2(l.SiteHeight-l.UEHeight, distance))
+// LineOfSightChance is the share of places at that horizontal distance that see the site (Table 7.4.2-1).
+func (l Link) LineOfSightChance(distance float64) float64 {
+	near, reach := min(18/distance, 1), 36.0
+	if l.Environment == UMa {
+		reach = 63
+	}
+	return near + math.Exp(-distance/reach)*(1-near)
 }
+
+// Wavelength is the carrier's.
+func (l Link) Wavelength() float64 { return 0.3 / l.CarrierGHz }
 
 // Linear converts from dB.
 func Linear(dB float64) float64 { return math.Exp(dB * (math.Ln10 / 10)) }
@@ -38,4 +74,5 @@ func Decibels(linear float64) float64 { return math.Log(linear) * (10 / math.Ln1
 // Degrees converts from radians.
 func Degrees(radians float64) float64 { return radians * (180 / math.Pi) }
 
-func radians(degrees float64) float64 { return degrees * (math.Pi / 180) }
+// Radians converts from degrees.
+func Radians(degrees float64) float64 { return degrees * (math.Pi / 180) }

@@ -1,122 +1,107 @@
 package sim
 
 import (
-	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"eshop/processors/events"
+	"eshop/producers/handover"
+	"eshop/producers/radio"
 	"eshop/schemas"
 )
 
-const (
-	burstPeriod     = 10 * time.Millisecond // of SSBs; the UE filters and tests A3 at each
-	burstsPerReport = 4
-	executionBursts = 4   // from the A3 report to the cell change
-	warmUpBursts    = 100 // fill the filter before the first report
-
-	innerRadius, outerRadius = 40, 60
-)
-
-// filterWeight is the default coefficient k = 4 on FR2's 400 ms basis.
-var filterWeight = events.FilterWeight(4, 400*time.Millisecond, burstPeriod)
-
-// beamIndices is shared by all reports, which nobody changes.
-var beamIndices = []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}
-
-// ue drives one circle. It draws from its own generator, so it does the same in any company.
+// ue is one drive. It draws from its own generators, so it does the same in any company and under any scheme.
 type ue struct {
 	*Simulator
-	id                  string
-	random              *rand.Rand
-	radius, angle, turn float64 // turn is in radians a burst
-	phase               int     // the burst of its first report
+	id    string
+	move  mover
+	pace  float64 // metres a burst
+	phase int     // the burst of its first report
 
-	filtered levels
-	serving  string
-	a3       events.A3
-	target   string // of the handover under way
-	arrival  int    // the burst at which that completes
-	last     schemas.Time
+	receiver           radio.Receiver
+	measured, filtered []float32      // by cell and beam
+	cells              []schemas.Cell // with the filtered cell quality
+	connection         *handover.Connection
+	last               schemas.Time
 }
 
-func (s *Simulator) newUE(number int) *ue {
-	random := rand.New(rand.NewPCG(s.config.Seed, uint64(number)))
+// The generators of a UE.
+const (
+	routeDraws = iota
+	radioDraws
+	drawsPerUE
+)
+
+func (s *Simulator) generator(number, purpose int) *rand.PCG {
+	return rand.NewPCG(s.config.Seed, uint64(number*drawsPerUE+purpose))
+}
+
+func (s *Simulator) newUE(number int, network *handover.Network) *ue {
+	size, random := s.Radio.Cells*s.Radio.Beams, s.generator(number, radioDraws)
+	levels := make([]float32, 2*size)
 	u := &ue{
-		Simulator: s, id: s.config.ueID(number), random: random, phase: number % burstsPerReport,
-		radius: innerRadius + (outerRadius-innerRadius)*random.Float64(), angle: 2 * math.Pi * random.Float64(),
+		Simulator: s, id: s.ueID(number), phase: number % s.burstsPerReport, last: Epoch,
+		receiver: s.Radio.NewReceiver(random, s.Scenario.Measurement.ErrorDB), measured: levels[:size], filtered: levels[size:],
 	}
-	u.turn = s.config.Speed * burstPeriod.Seconds() / u.radius * float64(1-2*random.IntN(2))
-	u.move(1)
-	for range warmUpBursts {
-		u.move(filterWeight)
+	for _, id := range s.CellIDs {
+		u.cells = append(u.cells, schemas.Cell{ID: id})
 	}
-	cells := u.cells()
-	u.serving = events.Strongest(cells[:]).ID
+	move, speed := newMover(s.Scenario.Routes, rand.New(s.generator(number, routeDraws)))
+	u.move, u.pace = move, speed*s.Scenario.Measurement.SSBPeriod.Seconds()
+	move(speed*approach.Seconds() - u.pace*float64(s.warmUp))
+	for burst := range s.warmUp {
+		u.receiver.Move(u.move(u.pace))
+		if burst == 0 {
+			u.measure(1) // the first sample sets the filter
+		} else {
+			u.measure(s.filterWeight)
+		}
+	}
+	u.connection = network.Connect(&u.receiver, events.Strongest(u.cells).ID, random.Uint64())
 	return u
 }
 
-func (u *ue) move(weight float32) {
-	u.angle += u.turn
-	sine, cosine := math.Sincos(u.angle)
-	measured := u.site.measure(u.radius*cosine, u.radius*sine, u.random)
-	for cell := range measured {
-		for beam, level := range measured[cell] {
-			u.filtered[cell][beam] += weight * (level - u.filtered[cell][beam])
-		}
+// measure is the chain of TS 38.300 Figure 9.2.4-1: beams and cells are filtered apart, a cell after its beams are combined.
+func (u *ue) measure(weight float32) {
+	u.receiver.Measure(u.measured)
+	filtered := u.filtered[:len(u.measured)]
+	for i, level := range u.measured {
+		filtered[i] += weight * (level - filtered[i])
 	}
-}
-
-// cells gives each cell its best beam's unrounded level (TS 38.331 clause 5.5.3.3).
-func (u *ue) cells() (cells [sectors]schemas.Cell) {
-	for i := range cells {
-		cells[i] = schemas.Cell{ID: cellIDs[i], RSRP: slices.Max(u.filtered[i][:])}
+	settings, beams := &u.Scenario.Measurement, u.Radio.Beams
+	for i := range u.cells {
+		u.cells[i].RSRP += weight * (events.CellQuality(u.measured[i*beams:][:beams], settings.AverageBeams, settings.AverageAboveDBm) - u.cells[i].RSRP)
 	}
-	return cells
 }
 
 // step lives through one burst of the run, and appends what the UE sends.
 func (u *ue) step(burst int, records []schemas.Record) []schemas.Record {
-	if burst < u.phase || burst >= u.phase+u.bursts() {
+	if burst < u.phase || burst >= u.phase+u.bursts {
 		return records
 	}
-	now := Epoch.Add(time.Duration(burst) * burstPeriod)
-	send := func(kind schemas.Kind, target string, cells []schemas.Cell) {
-		records = append(records, schemas.Record{Kind: kind, UE: u.id, Time: now, Serving: u.serving, Target: target, Cells: cells})
+	u.last = Epoch.Add(time.Duration(burst) * u.Scenario.Measurement.SSBPeriod)
+	u.receiver.Move(u.move(u.pace))
+	u.connection.Advance(u.last)
+	records = u.signals(records)
+	u.measure(u.filterWeight)
+	if (burst-u.phase)%u.burstsPerReport == 0 && !u.connection.Lost() {
+		records = append(records, schemas.Record{Kind: schemas.KindReport, UE: u.id, Time: u.last, Serving: u.connection.Serving, Cells: u.report()})
 	}
-	u.last = now
-	u.move(filterWeight)
-	if u.target != "" && burst == u.arrival {
-		send(schemas.KindHandover, u.target, nil)
-		u.serving, u.target = u.target, ""
-	}
-	if (burst-u.phase)%burstsPerReport == 0 {
-		send(schemas.KindReport, "", u.report())
-	}
-	if u.target == "" {
-		cells := u.cells()
-		u.a3.Measure(now, u.serving, cells[:], u.labelling)
-		if handover, ok := u.a3.Expire(now); ok {
-			u.target, u.arrival = handover.Target, burst+executionBursts
-			send(schemas.KindA3, u.target, u.report())
+	u.connection.Measure(u.cells)
+	return u.signals(records)
+}
+
+func (u *ue) signals(records []schemas.Record) []schemas.Record {
+	for _, record := range u.connection.Signals {
+		if record.UE = u.id; record.Kind != schemas.KindHandover {
+			record.Cells = u.report()
 		}
+		records = append(records, record)
 	}
+	u.connection.Signals = u.connection.Signals[:0]
 	return records
 }
 
-// report rounds down to whole dB, as the reporting range does (TS 38.133 clause 10.1.6.1).
-func (u *ue) report() []schemas.Cell {
-	cells, rounded := make([]schemas.Cell, sectors), new(levels)
-	for i := range cells {
-		for beam, level := range u.filtered[i] {
-			rounded[i][beam] = float32(math.Floor(float64(level)))
-		}
-		cells[i] = schemas.Cell{ID: cellIDs[i], RSRP: slices.Max(rounded[i][:]), Beams: beamIndices, BeamRSRP: rounded[i][:]}
-	}
-	return cells
-}
-
 func (u *ue) close() schemas.Record {
-	return schemas.Record{Kind: schemas.KindClose, UE: u.id, Time: max(u.last, Epoch)}
+	return schemas.Record{Kind: schemas.KindClose, UE: u.id, Time: u.last}
 }

@@ -28,9 +28,9 @@ type Labelling_Source int32
 
 const (
 	Labelling_SOURCE_UNSPECIFIED Labelling_Source = 0
-	Labelling_SOURCE_A3          Labelling_Source = 1 // the feed's A3 records
+	Labelling_SOURCE_A3          Labelling_Source = 1 // the feed's records of the event
 	Labelling_SOURCE_SERVING     Labelling_Source = 2 // changes of serving cell, and handover records
-	Labelling_SOURCE_MACHINE     Labelling_Source = 3 // eshop's A3 machine, run over the measurements
+	Labelling_SOURCE_MACHINE     Labelling_Source = 3 // eshop's event machine, run over the measurements
 )
 
 // Enum value maps for Labelling_Source.
@@ -84,6 +84,7 @@ const (
 	Record_KIND_A3          Record_Kind = 2 // the UE's A3 report (TS 38.331 clause 5.5.4.4), naming target
 	Record_KIND_HANDOVER    Record_Kind = 3 // the UE is now served by target
 	Record_KIND_CLOSE       Record_Kind = 4 // the UE has left
+	Record_KIND_A5          Record_Kind = 5 // the UE's A5 report (clause 5.5.4.6), naming target
 )
 
 // Enum value maps for Record_Kind.
@@ -94,6 +95,7 @@ var (
 		2: "KIND_A3",
 		3: "KIND_HANDOVER",
 		4: "KIND_CLOSE",
+		5: "KIND_A5",
 	}
 	Record_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -101,6 +103,7 @@ var (
 		"KIND_A3":          2,
 		"KIND_HANDOVER":    3,
 		"KIND_CLOSE":       4,
+		"KIND_A5":          5,
 	}
 )
 
@@ -198,7 +201,10 @@ type Labelling struct {
 	TimeToTriggerUs int64                  `protobuf:"varint,2,opt,name=time_to_trigger_us,json=timeToTriggerUs,proto3" json:"time_to_trigger_us,omitempty"`
 	OffsetDb        float32                `protobuf:"fixed32,3,opt,name=offset_db,json=offsetDb,proto3" json:"offset_db,omitempty"`
 	HysteresisDb    float32                `protobuf:"fixed32,4,opt,name=hysteresis_db,json=hysteresisDb,proto3" json:"hysteresis_db,omitempty"`
-	MaxGapUs        int64                  `protobuf:"varint,5,opt,name=max_gap_us,json=maxGapUs,proto3" json:"max_gap_us,omitempty"` // the silence that ends an episode; 0 derives it from the UE's report interval
+	MaxGapUs        int64                  `protobuf:"varint,5,opt,name=max_gap_us,json=maxGapUs,proto3" json:"max_gap_us,omitempty"`               // the silence that ends an episode; 0 derives it from the UE's report interval
+	A5              bool                   `protobuf:"varint,6,opt,name=a5,proto3" json:"a5,omitempty"`                                             // the event is A5, not A3
+	Threshold1Dbm   float32                `protobuf:"fixed32,7,opt,name=threshold1_dbm,json=threshold1Dbm,proto3" json:"threshold1_dbm,omitempty"` // A5's, for the serving cell; 0 if unknown
+	Threshold2Dbm   float32                `protobuf:"fixed32,8,opt,name=threshold2_dbm,json=threshold2Dbm,proto3" json:"threshold2_dbm,omitempty"` // and for the neighbour
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -264,6 +270,27 @@ func (x *Labelling) GetHysteresisDb() float32 {
 func (x *Labelling) GetMaxGapUs() int64 {
 	if x != nil {
 		return x.MaxGapUs
+	}
+	return 0
+}
+
+func (x *Labelling) GetA5() bool {
+	if x != nil {
+		return x.A5
+	}
+	return false
+}
+
+func (x *Labelling) GetThreshold1Dbm() float32 {
+	if x != nil {
+		return x.Threshold1Dbm
+	}
+	return 0
+}
+
+func (x *Labelling) GetThreshold2Dbm() float32 {
+	if x != nil {
+		return x.Threshold2Dbm
 	}
 	return 0
 }
@@ -428,33 +455,37 @@ const file_report_proto_rawDesc = "" +
 	"\x05Batch\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x121\n" +
 	"\tlabelling\x18\x02 \x01(\v2\x13.eshop.v1.LabellingR\tlabelling\x12*\n" +
-	"\arecords\x18\x03 \x03(\v2\x10.eshop.v1.RecordR\arecords\"\xa5\x02\n" +
+	"\arecords\x18\x03 \x03(\v2\x10.eshop.v1.RecordR\arecords\"\x83\x03\n" +
 	"\tLabelling\x122\n" +
 	"\x06source\x18\x01 \x01(\x0e2\x1a.eshop.v1.Labelling.SourceR\x06source\x12+\n" +
 	"\x12time_to_trigger_us\x18\x02 \x01(\x03R\x0ftimeToTriggerUs\x12\x1b\n" +
 	"\toffset_db\x18\x03 \x01(\x02R\boffsetDb\x12#\n" +
 	"\rhysteresis_db\x18\x04 \x01(\x02R\fhysteresisDb\x12\x1c\n" +
 	"\n" +
-	"max_gap_us\x18\x05 \x01(\x03R\bmaxGapUs\"W\n" +
+	"max_gap_us\x18\x05 \x01(\x03R\bmaxGapUs\x12\x0e\n" +
+	"\x02a5\x18\x06 \x01(\bR\x02a5\x12%\n" +
+	"\x0ethreshold1_dbm\x18\a \x01(\x02R\rthreshold1Dbm\x12%\n" +
+	"\x0ethreshold2_dbm\x18\b \x01(\x02R\rthreshold2Dbm\"W\n" +
 	"\x06Source\x12\x16\n" +
 	"\x12SOURCE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSOURCE_A3\x10\x01\x12\x12\n" +
 	"\x0eSOURCE_SERVING\x10\x02\x12\x12\n" +
-	"\x0eSOURCE_MACHINE\x10\x03\"\x93\x02\n" +
+	"\x0eSOURCE_MACHINE\x10\x03\"\xa0\x02\n" +
 	"\x06Record\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.eshop.v1.Record.KindR\x04kind\x12\x0e\n" +
 	"\x02ue\x18\x02 \x01(\tR\x02ue\x12\x17\n" +
 	"\atime_us\x18\x03 \x01(\x03R\x06timeUs\x12\x18\n" +
 	"\aserving\x18\x04 \x01(\tR\aserving\x12\x16\n" +
 	"\x06target\x18\x05 \x01(\tR\x06target\x12$\n" +
-	"\x05cells\x18\x06 \x03(\v2\x0e.eshop.v1.CellR\x05cells\"]\n" +
+	"\x05cells\x18\x06 \x03(\v2\x0e.eshop.v1.CellR\x05cells\"j\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_REPORT\x10\x01\x12\v\n" +
 	"\aKIND_A3\x10\x02\x12\x11\n" +
 	"\rKIND_HANDOVER\x10\x03\x12\x0e\n" +
 	"\n" +
-	"KIND_CLOSE\x10\x04\"a\n" +
+	"KIND_CLOSE\x10\x04\x12\v\n" +
+	"\aKIND_A5\x10\x05\"a\n" +
 	"\x04Cell\x12\x12\n" +
 	"\x04cell\x18\x01 \x01(\tR\x04cell\x12\x12\n" +
 	"\x04rsrp\x18\x02 \x01(\x02R\x04rsrp\x12\x14\n" +

@@ -103,6 +103,19 @@ func (all Episodes) Size() Size {
 	return size
 }
 
+// Event returns the one event that all the handovers follow, and false if there are none.
+func (all Episodes) Event() (event schemas.Event, found bool, err error) {
+	for _, episode := range all {
+		for _, handover := range episode.Handovers {
+			if found && handover.Event != event {
+				return event, true, fmt.Errorf("the data holds handovers on two events, %s and %s; a model foretells one", event, handover.Event)
+			}
+			event, found = handover.Event, true
+		}
+	}
+	return event, found, nil
+}
+
 // UEs is the set of the episodes' UEs.
 func (all Episodes) UEs() map[string]bool {
 	ues := map[string]bool{}

@@ -35,6 +35,11 @@ func baseline(m *model.Model, point policy.Point) predictor.Judge {
 
 // Run scores the model on the episodes, for targets that take that long to prepare.
 func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation time.Duration) (Report, error) {
+	if event, found, err := all.Event(); err != nil {
+		return Report{}, err
+	} else if found && event != m.Features.Event {
+		return Report{}, fmt.Errorf("the model foretells %s, but these handovers follow %s", m.Features.Event, event)
+	}
 	judge, points := predictor.ByModel(m), m.Points
 	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByNetwork(m), points.Known, false)
 	rule, line := newPlayer(baseline(m, points.Rule), points.Rule, true), newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false)

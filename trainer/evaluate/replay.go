@@ -48,7 +48,7 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 			}
 			encoder.Encode(inputs[len(block)*in:], row.Serving, row.Cells)
 			frame := Frame{Row: *row}
-			frame.Sight = policy.See(&episodes.Report{UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval})
+			frame.Sight = policy.See(&episodes.Report{UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval, Event: m.Features.Event})
 			frame.Row.Cells, frame.Known = nil, predictor.Knows(encoder, &frame.Sight)
 			if block, last, done = append(block, frame), row.Time, done+1; len(block) < size && done < episode.Count {
 				continue

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"eshop/trainer/score"
 )
@@ -20,51 +19,49 @@ var rows = []struct{ name, format string }{
 // fewHandovers is where the standard error of a readiness near 0.9 passes 0.02.
 const fewHandovers = 200
 
-// Table lays the scores out for a terminal, with notes on how to read them.
-func (r Report) Table() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%d UEs, %d reports, %d handovers; a target takes %g ms to prepare. In brackets: 95%% intervals over UEs.\n\n",
-		r.UEs, r.Reports, r.Handovers, r.PreparationMs)
+// Setting says what was scored.
+func (r Report) Setting() string {
+	return fmt.Sprintf("%d UEs, %d reports, %d handovers; a target takes %g ms to prepare.", r.UEs, r.Reports, r.Handovers, r.PreparationMs)
+}
+
+// Summary lays the scores out for a terminal, with notes on how to read them.
+func (r Report) Summary() string {
+	return r.Setting() + " In brackets: 95% intervals over UEs.\n\n" + r.Table().String() + "\n" + strings.Join(r.Notes(), "\n") + "\n"
+}
+
+// Table has a column for each method, and one for the paper's Table 2.
+func (r Report) Table() score.Table {
 	names, methods := []string{"model"}, []*score.Scores{&r.Model}
 	if r.Network != nil {
 		names, methods = append(names, "its network alone"), append(methods, r.Network)
 	}
-	names, methods = append(names, fmt.Sprintf("rule at %g dB", r.RuleDB), "extrapolation"), append(methods, &r.Rule, &r.Extrapolation)
-
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	line := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) } // a Builder does not fail
-	line("", strings.Join(names, "\t"), "paper: LOS, NLOS")
-	for i, row := range rows {
-		cells, paper := []string{row.name}, "-"
+	methods = append(methods, &r.Rule, &r.Extrapolation)
+	table := score.Table{Columns: append(names, fmt.Sprintf("rule at %g dB", r.RuleDB), "extrapolation", "paper: LOS, NLOS")}
+	add := func(name, paper string, cell func(*score.Scores) score.Cell) {
+		row := score.Row{Name: name}
 		for _, method := range methods {
-			cell := show(row.format, *method.List()[i])
-			if low := *method.Low.List()[i]; low.Defined() {
-				cell += " (" + show(row.format, low) + " to " + show(row.format, *method.High.List()[i]) + ")"
-			}
-			cells = append(cells, cell)
+			row.Cells = append(row.Cells, cell(method))
 		}
+		row.Cells = append(row.Cells, score.Cell{Value: paper})
+		table.Rows = append(table.Rows, row)
+	}
+	for i, row := range rows {
+		paper := "-"
 		if i < len(score.PaperLOS) {
 			paper = fmt.Sprint(score.PaperLOS[i], ", ", score.PaperNLOS[i])
 		}
-		line(append(cells, paper)...)
+		add(row.name, paper, func(s *score.Scores) score.Cell {
+			return score.Interval{Value: *s.List()[i], Low: *s.Low.List()[i], High: *s.High.List()[i]}.Cell(row.format)
+		})
 	}
-	leads := []string{"Lead, ms (5, 50, 95%)"}
-	for _, method := range methods {
-		leads = append(leads, show("%.0f", method.LeadMs[5])+", "+show("%.0f", method.LeadMs[50])+", "+show("%.0f", method.LeadMs[95]))
-	}
-	line(append(leads, "-")...)
-	_ = table.Flush()
-	return text.String() + "\n" + strings.Join(r.notes(), "\n") + "\n"
+	add("Lead, ms (5, 50, 95%)", "-", func(s *score.Scores) score.Cell {
+		return score.Cell{Value: s.LeadMs[5].Show("%.0f") + ", " + s.LeadMs[50].Show("%.0f") + ", " + s.LeadMs[95].Show("%.0f")}
+	})
+	return table
 }
 
-func show(format string, figure score.Figure) string {
-	if !figure.Defined() {
-		return "-"
-	}
-	return fmt.Sprintf(format, figure)
-}
-
-func (r Report) notes() (notes []string) {
+// Notes say how to read the table.
+func (r Report) Notes() (notes []string) {
 	note := func(applies bool, format string, values ...any) {
 		if applies {
 			notes = append(notes, fmt.Sprintf(format, values...))

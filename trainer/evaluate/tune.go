@@ -64,10 +64,7 @@ func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
 	}
 	m.Points.Rule, m.Points.LineTrigger = tuning.Rule.Point, tuning.Extrapolation.Point
 
-	points := duePoints(targets)
-	if len(m.Leads) == 0 {
-		points = countdownPoints(m, policy.Countdown)
-	}
+	points := networkPoints(m, targets)
 	tuning.Known = choose(recording, points, asServed)
 	tuning.Stranger = choose(Record(m, m.Encoder.Stranger(), validation), points, amongStrangers)
 	m.Points.Known, m.Points.Stranger = tuning.Known.Point, tuning.Stranger.Point
@@ -107,7 +104,10 @@ func inParallel[T, R any](inputs []T, work func(T) R) []R {
 	return results
 }
 
-func duePoints(targets int) (points []policy.Point) {
+func networkPoints(m *model.Model, targets int) (points []policy.Point) {
+	if len(m.Leads) == 0 {
+		return countdownPoints(m, policy.Countdown)
+	}
 	for tenths := 20; tenths >= -70; tenths-- {
 		logOdds := float32(tenths) / 10
 		for _, slack := range []float32{2, 3} {

@@ -3,9 +3,9 @@ package score
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"time"
 )
@@ -88,15 +88,9 @@ type Bin struct {
 // Percentiles are those of LeadMs.
 var Percentiles = []int{5, 25, 50, 75, 95}
 
-const resamples = 1000
-
 // Figures returns the scores so far, without the cost of intervals.
 func (t *Tally) Figures() Figures {
-	var total sums
-	for i := range t.ues {
-		total.add(&t.ues[i])
-	}
-	return total.figures()
+	return total(each(t.ues)).figures()
 }
 
 // Lead returns a percentile of the lead times, or false if no preparation was used.
@@ -128,31 +122,15 @@ func (t *Tally) Scores() Scores {
 			scores.Reliability = append(scores.Reliability, Bin{bin.Count, bin.Given / Figure(bin.Count), bin.CameTrue / Figure(bin.Count)})
 		}
 	}
-	lows, highs := scores.Low.List(), scores.High.List()
-	for i, sample := range t.bootstrap(len(lows)) {
-		// A figure that is often undefined rests on too few UEs.
-		if *lows[i], *highs[i] = None, None; len(sample) >= resamples-resamples/40 {
-			slices.Sort(sample)
-			*lows[i], *highs[i] = sample[len(sample)/40], sample[len(sample)-1-len(sample)/40]
+	estimates := Estimate(t.ues, func(ues iter.Seq[*sums]) (values []Figure) {
+		figures := total(ues).figures()
+		for _, figure := range figures.List() {
+			values = append(values, *figure)
 		}
+		return values
+	})
+	for i, estimate := range estimates {
+		*scores.Low.List()[i], *scores.High.List()[i] = estimate.Low, estimate.High
 	}
 	return scores
-}
-
-// bootstrap resamples whole UEs, because one UE's errors are far from independent. One UE gives no interval.
-func (t *Tally) bootstrap(figures int) [][]Figure {
-	samples, random := make([][]Figure, figures), rand.New(rand.NewPCG(1, 0))
-	for round := 0; round < resamples && len(t.ues) > 1; round++ {
-		var total sums
-		for range t.ues {
-			total.add(&t.ues[random.IntN(len(t.ues))])
-		}
-		drawn := total.figures()
-		for i, figure := range drawn.List() {
-			if figure.Defined() {
-				samples[i] = append(samples[i], *figure)
-			}
-		}
-	}
-	return samples
 }

@@ -1,6 +1,7 @@
 package score
 
 import (
+	"iter"
 	"math"
 	"time"
 
@@ -39,10 +40,14 @@ const (
 	sumCount
 )
 
-func (s *sums) add(other *sums) {
-	for i := range s {
-		s[i] += other[i]
+func total(ues iter.Seq[*sums]) *sums {
+	var s sums
+	for ue := range ues {
+		for i := range s {
+			s[i] += ue[i]
+		}
 	}
+	return &s
 }
 
 func (s *sums) figures() Figures {

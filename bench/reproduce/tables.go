@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"eshop/producers/handover"
+	"eshop/producers/scenario"
+	"eshop/trainer/score"
+	"eshop/trainer/study"
+)
+
+// mean gives a figure's mean over the seeds.
+func mean(results []result, format string, figure func(result) score.Figure) string {
+	var sum score.Figure
+	for _, r := range results {
+		sum += figure(r)
+	}
+	return (sum / score.Figure(len(results))).Show(format)
+}
+
+// spread is mean, with the least and the most in brackets.
+func spread(results []result, format string, figure func(result) score.Figure) string {
+	var values []score.Figure
+	for _, r := range results {
+		values = append(values, figure(r))
+	}
+	return fmt.Sprintf("%s (%s to %s)", mean(results, format, figure), slices.Min(values).Show(format), slices.Max(values).Show(format))
+}
+
+type markdown struct{ strings.Builder }
+
+func (m *markdown) row(cells ...string) { m.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+
+func (m *markdown) head(cells ...string) {
+	m.WriteString("\n")
+	m.row(cells...)
+	m.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
+}
+
+func tables(results map[setting][]result) string {
+	var countdown, loop markdown
+	countdown.head("Scene", "Method", "R²", "RMSE, s", "Ready", "Held, ms")
+	loop.head("Scene", "Scheme", "No wait, %", "Event to command, ms", "Lost over 1 dB, %", "Failures, %", "Held, ms", "Messages: cells, air")
+	for _, name := range scenarios {
+		for _, speed := range speeds {
+			for _, hysteresis := range hystereses {
+				scene, ours := fmt.Sprintf("%s, %d m/s, %d dB", name, speed, hysteresis), results[setting{name, speed, hysteresis, "compact"}]
+				countdownRows(&countdown, scene, results[setting{name, speed, hysteresis, "paper"}], ours)
+				if table2 := map[bool][]score.Figure{true: score.PaperLOS, false: score.PaperNLOS}[name == scenario.PaperLOS]; speed == 25 && hysteresis == 1 {
+					countdown.row("", "*Table 2*", table2[0].Show("*%.3f*"), table2[4].Show("*%.3f*"), "", "")
+				}
+				loopRows(&loop, scene, ours)
+			}
+		}
+	}
+	return countdown.String() + loop.String()
+}
+
+func countdownRows(table *markdown, scene string, papers, ours []result) {
+	add := func(scene, method string, results []result, of func(result) *score.Scores) {
+		table.row(scene, method,
+			spread(results, "%.3f", func(r result) score.Figure { return of(r).R2 }), spread(results, "%.3f", func(r result) score.Figure { return of(r).RMSE }),
+			mean(results, "%.3f", func(r result) score.Figure { return of(r).Ready }), mean(results, "%.0f", func(r result) score.Figure { return of(r).HeldMs }))
+	}
+	network := func(r result) *score.Scores { // even where it lost to the rule, which then triggers in its place
+		if r.Network != nil {
+			return r.Network
+		}
+		return &r.Model
+	}
+	add(scene, "**ours**", ours, network)
+	add("", "the paper's network", papers, network)
+	table.row("", "rule", "", "", mean(ours, "%.3f", func(r result) score.Figure { return r.Rule.Ready }), mean(ours, "%.0f", func(r result) score.Figure { return r.Rule.HeldMs }))
+}
+
+func loopRows(table *markdown, scene string, results []result) {
+	for _, scheme := range handover.Schemes {
+		of := func(figure func(study.Outcome) score.Interval) func(result) score.Figure {
+			return func(r result) score.Figure { return figure(r.Loop.Schemes[scheme]).Value }
+		}
+		table.row(scene, string(scheme),
+			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NoWait })),
+			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.DelayMs })),
+			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.LostOver1DB })),
+			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.Failed })),
+			mean(results, "%.0f", of(func(o study.Outcome) score.Interval { return o.HeldMs })),
+			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NetworkMessages }))+", "+
+				mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.AirMessages })))
+		scene = ""
+	}
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/bus"
+	"eshop/internal/cli"
+	"eshop/internal/loop"
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/policy"
+	"eshop/producers/sim"
+	"eshop/trainer/study"
+)
+
+// closedLoop runs the simulator against the predictor of a namespace.
+type closedLoop struct {
+	realTime bool
+	// ownPredictor starts one for the run, with model, or for nil with whichever is promoted.
+	ownPredictor bool
+	model        *model.Model
+}
+
+func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection *bus.Bus, simulator *sim.Simulator) (*study.Comparison, error) {
+	group, healthy := errgroup.WithContext(ctx)
+	serving, stopServing := context.WithCancel(healthy)
+	if c.ownPredictor {
+		group.Go(func() error {
+			predict := predictCommand{RuleDB: policy.DefaultRuleDB, workerFlags: workerFlags{Checkpoint: bus.DefaultCheckpoint}}
+			if err := predict.onBus(serving, log, connection, c.model, func(predictor.Output) {}); !cli.IsInterruption(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	var drive study.Drive
+	group.Go(func() (err error) {
+		defer stopServing()
+		log.Info().Msgf("driving %d UEs for %s in closed loop, in namespace %s", simulator.Config().UEs, simulator.Config().Duration, connection.Namespace)
+		drive, err = loop.Loop{Bus: connection, Log: log, RealTime: c.realTime, Patience: loop.DefaultPatience}.Run(healthy, simulator)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return study.Compare(ctx, simulator, drive, ruleBeside(c.model))
+}
+
+func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Model) (*study.Comparison, error) {
+	drive, err := study.Advised(ctx, simulator, predictor.ByModel(m))
+	if err != nil {
+		return nil, err
+	}
+	return study.Compare(ctx, simulator, drive, ruleBeside(m))
+}
+
+// ruleBeside is the rule that a model is compared with: the one tuned on the same UEs.
+func ruleBeside(m *model.Model) policy.Point {
+	if m == nil {
+		return policy.Rule(policy.DefaultRuleDB)
+	}
+	return m.Points.Rule
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"eshop/producers/handover"
+	"eshop/trainer/study"
+)
+
+func (s *shell) comparison(line string) (c study.Comparison) {
+	require.NoError(s, json.Unmarshal([]byte(s.run(line+" --closed-loop --json")), &c))
+	return c
+}
+
+func TestTheClosedLoopWithAPredictorOfItsOwnOrTheUsers(t *testing.T) {
+	s := newShell(t)
+	id := s.writeModel("model", 1)
+	const line = "simulate --ues 8 --duration 6s"
+	own := s.comparison(line + " --model model --store own")
+	require.Positive(t, own.Triggers[id])
+
+	s.startBus()
+	s.start("predict --model model")
+	users := s.comparison(line)
+	require.Equal(t, own.Triggers, users.Triggers)
+	require.Equal(t, own.Schemes[handover.ESHOP].HeldMs, users.Schemes[handover.ESHOP].HeldMs)
+	require.Zero(t, users.Unanswered)
+}
+
+func TestAFileOfAnyScenarioNeedsNoFlags(t *testing.T) {
+	s := newShell(t)
+	s.write("mine.yaml", strings.Replace(s.run("simulate --show-scenario --scenario city"), "offset_db: 2", "kind: a5\n  threshold1_dbm: -80\n  threshold2_dbm: -85", 1))
+	const line = "simulate --scenario mine.yaml --ues 4 --duration 20s"
+	s.run(line)
+	s.run("process --drain --out bus")
+	want := s.episodes("bus")
+	require.Positive(t, want.Size().Handovers)
+	for _, name := range []string{"feed.parquet", "feed.csv", "feed.jsonl"} {
+		s.run(line + " --out " + name)
+		s.run("process --out rows-" + name + " --in " + name)
+		got := s.episodes("rows-" + name)
+		for i := range want {
+			require.Equal(t, want[i].Handovers, got[i].Handovers, name)
+		}
+	}
+}
+
+func TestBadSimulations(t *testing.T) {
+	s := newShell(t)
+	s.write("bad.yaml", "radio:\n  body: pocket\n")
+	for line, want := range map[string]string{
+		"--scenario bad.yaml":         `scenario bad.yaml: line 2: radio.body must be one of none, portrait, landscape, not "pocket"`,
+		"--scenario town":             `scenario "town" is neither a file nor one of paper-los, paper-nlos, city`,
+		"--speed NaN":                 "--speed must be from 0 to 150 m/s",
+		"--hysteresis 99":             "hysteresis 99 dB is outside 0 to 15",
+		"--event a5":                  "a5 needs threshold1",
+		"--event a3 --threshold1=-90": "only event A5 has thresholds",
+		"--duration 10ms":             "the duration must be from 40ms",
+		"--json":                      "--json needs --closed-loop",
+		"--closed-loop --out f.csv":   "cannot go with --out",
+		"--closed-loop --report .":    "not a plain file",
+	} {
+		_, log, code := s.try("simulate " + line)
+		require.Equal(t, 1, code, line)
+		require.Contains(t, log, want)
+	}
+}
+
+// checkPage returns the titles of a report's figures, having checked that each is well-formed and that it needs no other file.
+func (s *shell) checkPage(name string) (titles []string) {
+	page := s.read(name)
+	require.NotRegexp(s, `NaN|ZgotmplZ|%!|<script|url\(|(src|href)="[^d]`, regexp.MustCompile(`base64,[^"]*`).ReplaceAllString(page, ""))
+	for _, match := range regexp.MustCompile(`(?s)aria-label="(.*?)">(<svg.*?</svg>)`).FindAllStringSubmatch(page, -1) {
+		decoder := xml.NewDecoder(strings.NewReader(match[2]))
+		for _, err := decoder.Token(); !errors.Is(err, io.EOF); _, err = decoder.Token() {
+			require.NoError(s, err)
+		}
+		titles = append(titles, match[1])
+	}
+	return titles
+}
+
+func TestTheReportShowsThePartsThatApply(t *testing.T) {
+	s := newShell(t)
+	s.writeModel("model", 1)
+	s.write("<b>.yaml", `sites: [{x: 0, y: 0, cells: [{id: "<script>", bearing: 0}, {bearing: 180}]}]`)
+	s.run("evaluate --model model --scenario <b>.yaml --ues 4 --duration 15s --report all.html")
+	require.Len(t, s.checkPage("all.html"), 15)
+	require.Contains(t, s.read("all.html"), "cell &lt;script&gt;")
+	require.Contains(t, s.read("all.html"), "<title>eshop: &lt;b&gt;</title>")
+
+	s.run("simulate --ues 4 --duration 10s --out private/feed.csv")
+	s.run("evaluate --model model --in private/feed.csv --report feed.html")
+	require.Equal(t, []string{"Predicted and actual countdown", "Predicted against actual, all drives", "Ready against held", "How early the target is prepared"}, s.checkPage("feed.html"))
+	require.Contains(t, s.read("feed.html"), "<h1>The model has the right cell ready for")
+	require.NotContains(t, s.read("feed.html"), "private")
+
+	s.run("evaluate --model model --scenario paper-los --speed 0 --ues 1 --duration 40ms --report parked.html")
+	require.Len(t, s.checkPage("parked.html"), 3, "only the maps")
+	require.Contains(t, s.read("parked.html"), "<h1>No UE handed over")
+}

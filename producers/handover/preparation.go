@@ -1,0 +1,85 @@
+package handover
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"eshop/schemas"
+)
+
+// preparation is a target cell's resources, reserved for one UE.
+type preparation struct {
+	target                string
+	begun, ready, expires schemas.Time
+}
+
+// Advise hands the gNB a trigger for this UE. Advice must come in order of arrival.
+func (c *Connection) Advise(advice Advice) { c.inbox = append(c.inbox, advice) }
+
+// heed drops a trigger that has expired on its way, or that speaks of a cell which the UE has left.
+func (c *Connection) heed(advice Advice) {
+	_, exists := c.network.Cells[advice.Target]
+	if !exists || advice.Target == c.Serving || advice.Serving != c.Serving || advice.Time < c.attached || c.phase > reporting {
+		return
+	}
+	switch index := c.preparationFor(advice.Target); {
+	case advice.Action == schemas.Cancel:
+		c.release(advice.Arrives, func(p preparation) bool { return p.target == advice.Target })
+	case advice.Expires <= advice.Arrives:
+	case index >= 0:
+		c.prepared[index].expires = advice.Expires
+	case c.network.Scheme != Conditional:
+		c.prepare(advice.Target, advice.Arrives).expires = advice.Expires
+	case len(c.prepared) < c.network.Conditional.Candidates:
+		c.prepare(advice.Target, advice.Arrives)
+		c.Log.AirMessages += 2 // the stored command, and its acknowledgement
+	}
+}
+
+func (c *Connection) preparationFor(target string) int {
+	return slices.IndexFunc(c.prepared, func(p preparation) bool { return p.target == target })
+}
+
+// prepare draws its delay from the UE, the time and the target alone. So one that falls back to
+// legacy takes exactly as long as it does in a legacy run.
+func (c *Connection) prepare(target string, now schemas.Time) *preparation {
+	from, to, steps := c.network.Cells[c.Serving], c.network.Cells[target], &c.network.IntraGNB
+	if from.GNB != to.GNB {
+		steps = &c.network.InterGNB
+	}
+	delay := steps.Total(rand.New(rand.NewPCG(c.seed+uint64(to.Number), uint64(now))).Float64())
+	c.prepared = append(c.prepared, preparation{target, now, now.Add(delay), never})
+	return &c.prepared[len(c.prepared)-1]
+}
+
+// commit answers the event report. It keeps or begins the target's preparation, aborts all others,
+// and returns when the command can go.
+func (c *Connection) commit(now schemas.Time) schemas.Time {
+	c.release(now, func(p preparation) bool { return p.target != c.attempt.To })
+	if len(c.prepared) == 0 {
+		if p := c.prepare(c.attempt.To, now); c.network.Scheme == Oracle {
+			p.begun, p.ready = now-(p.ready-now), now
+		}
+	}
+	c.prepared[0].expires = never
+	return max(now, c.prepared[0].ready)
+}
+
+// release cancels some preparations.
+func (c *Connection) release(now schemas.Time, chosen func(preparation) bool) {
+	c.prepared = slices.DeleteFunc(c.prepared, func(p preparation) bool {
+		if !chosen(p) {
+			return false
+		}
+		c.account(p, now)
+		c.Log.Wasted, c.Log.NetworkMessages = c.Log.Wasted+1, c.Log.NetworkMessages+1
+		if c.network.Scheme == Conditional && c.phase == connected {
+			c.Log.AirMessages += 2 // the UE must forget it too
+		}
+		return true
+	})
+}
+
+func (c *Connection) account(p preparation, end schemas.Time) {
+	c.Log.Preparations, c.Log.NetworkMessages, c.Log.Held = c.Log.Preparations+1, c.Log.NetworkMessages+2, c.Log.Held+end.Sub(p.begun)
+}

@@ -1,0 +1,88 @@
+// Package handover is the procedure between a UE and its gNB: the event report, the preparation of the
+// target, the command and its execution (TS 38.300 clause 9.2.3), with failures as TR 36.839 counts them.
+// It is pure, and imports schemas and events.
+package handover
+
+import (
+	"time"
+
+	"eshop/processors/events"
+	"eshop/schemas"
+)
+
+// Scheme is what starts a preparation. Under each, an event report that finds none starts its own.
+type Scheme string
+
+// The schemes.
+const (
+	Legacy      Scheme = "legacy"      // nothing but the event report
+	ESHOP       Scheme = "eshop"       // a predictor's triggers
+	Rule        Scheme = "rule"        // the threshold rule's triggers
+	Conditional Scheme = "conditional" // an earlier report; the UE then executes by itself (clause 9.2.3.4)
+	Oracle      Scheme = "oracle"      // foreknowledge, just in time
+)
+
+// Schemes lists them in the order in which they are compared.
+var Schemes = []Scheme{Legacy, ESHOP, Rule, Conditional, Oracle}
+
+// Settings are a scenario's delays and timers. docs/scenarios.md describes each.
+type Settings struct {
+	IntraGNB        Steps         `yaml:"intra_gnb"`
+	InterGNB        Steps         `yaml:"inter_gnb"`
+	Report          time.Duration `yaml:"report" range:"0s 1s"`
+	Trigger         time.Duration `yaml:"trigger" range:"0s 10s"`
+	Command         time.Duration `yaml:"command" range:"0s 1s"`
+	Execution       time.Duration `yaml:"execution" range:"1ms 10s"`
+	Reestablishment time.Duration `yaml:"reestablishment" range:"1ms 30s"`
+	PingPong        time.Duration `yaml:"ping_pong" range:"0s 1m"`
+	Monitoring      Monitoring    `yaml:"monitoring"`
+	Conditional     struct {
+		LeadDB     float32 `yaml:"lead_db" range:"0 30"`
+		Candidates int     `yaml:"candidates" range:"1 8"`
+	} `yaml:"conditional"`
+}
+
+// Steps are a preparation's, each with its least and greatest delay (the paper's Figures 7 and 8).
+type Steps struct {
+	Decision        [2]time.Duration `yaml:"decision" range:"0s 1s"`
+	Request         [2]time.Duration `yaml:"request" range:"0s 1s"`
+	Admission       [2]time.Duration `yaml:"admission" range:"0s 1s"`
+	Acknowledgement [2]time.Duration `yaml:"acknowledgement" range:"0s 1s"`
+}
+
+// Total is the steps' delay, with each that far from its least (0) to its greatest (1).
+func (s *Steps) Total(slowness float64) (total time.Duration) {
+	for _, step := range [...][2]time.Duration{s.Decision, s.Request, s.Admission, s.Acknowledgement} {
+		total += step[0] + time.Duration(slowness*float64(step[1]-step[0]))
+	}
+	return total.Round(time.Microsecond)
+}
+
+// Network is all that the UEs of one run have in common.
+type Network struct {
+	Settings
+	Scheme Scheme
+	Event  events.Config
+	Cells  map[string]Cell // by id
+	Burst  time.Duration   // between two samples
+	// KeepAttempts makes each Log list its attempts, which an endless run has no room for.
+	KeepAttempts bool
+}
+
+// Cell is what the procedure knows of one.
+type Cell struct {
+	Number int // as Air counts them
+	GNB    string
+}
+
+// Air is the truth of a UE's radio at the latest sample.
+type Air interface {
+	Level(cell int) float32 // dBm
+	SINR(cell int) float32  // linear
+}
+
+// Advice is a trigger, and when it reaches the gNB.
+type Advice struct {
+	schemas.Trigger
+	Arrives schemas.Time
+}
