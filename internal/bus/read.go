@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// prefetchBytes caps a reader's buffer, which by default is 500 messages of any size.
-	prefetchBytes = 4 << 20
+	// prefetchBytes caps a reader's buffer, which by default is 500 messages of any size. A worker's
+	// partitions share a connection, which the server drops if 64 MiB wait to be sent on it.
+	prefetchBytes = 2 << 20
 	// readerLinger is how long the server keeps the consumer of a reader that has gone.
 	readerLinger = 30 * time.Second
 	heartbeat    = 2 * time.Second
@@ -36,6 +37,8 @@ type reader struct {
 	consumer  *jetstream.ConsumerInfo
 	messages  jetstream.MessagesContext
 	delivered uint64
+	quiet     time.Time // since the last message, or the last check
+	behind    bool      // of the server, at the last check
 }
 
 func (b *Bus) newReader(ctx context.Context, topic schemas.Topic, subject string, after uint64) (*reader, error) {
@@ -47,19 +50,20 @@ func (b *Bus) newReader(ctx context.Context, topic schemas.Topic, subject string
 		return nil, err
 	}
 	messages, err := consumer.Messages(jetstream.PullMaxBytes(prefetchBytes), jetstream.PullExpiry(5*heartbeat), jetstream.PullHeartbeat(heartbeat))
-	return &reader{bus: b, consumer: consumer.CachedInfo(), messages: messages}, err
+	return &reader{bus: b, consumer: consumer.CachedInfo(), messages: messages, quiet: time.Now()}, err
 }
 
 // next waits for a message. Once ctx has ended it returns none, even if some are waiting.
 func (r *reader) next(ctx context.Context) (Message, error) {
 	for ctx.Err() == nil {
-		wait, cancel := context.WithTimeout(ctx, 3*heartbeat)
+		wait, cancel := context.WithDeadline(ctx, r.quiet.Add(heartbeat))
 		message, err := r.messages.Next(jetstream.NextContext(wait))
 		idle := err != nil && wait.Err() != nil
 		cancel()
-		if idle && (r.bus.conn.IsConnected() || ctx.Err() != nil) {
+		if idle && (ctx.Err() != nil || r.isWhole(ctx)) {
 			continue
 		}
+		r.quiet, r.behind = time.Now(), false
 		if err != nil {
 			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
 		}
@@ -70,6 +74,23 @@ func (r *reader) next(ctx context.Context) (Message, error) {
 		return Message{metadata.Sequence.Stream, message.Data(), message.Headers().Get(awaitedHeader) != ""}, nil
 	}
 	return Message{}, context.Cause(ctx)
+}
+
+// isWhole asks the server what it has sent. A lost message shows as a gap only once another follows it,
+// and none may. One that is still on its way has until the next check to arrive.
+func (r *reader) isWhole(ctx context.Context) bool {
+	if !r.bus.conn.IsConnected() {
+		return false
+	}
+	asking, cancel := context.WithTimeout(ctx, 2*heartbeat)
+	defer cancel()
+	consumer, err := r.bus.js.Consumer(asking, r.consumer.Stream, r.consumer.Name)
+	if ctx.Err() != nil {
+		return true
+	}
+	wasBehind := r.behind
+	r.quiet, r.behind = time.Now(), err != nil || consumer.CachedInfo().Delivered.Consumer != r.delivered
+	return !wasBehind || !r.behind
 }
 
 func (r *reader) close() {
