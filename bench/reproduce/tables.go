@@ -42,7 +42,7 @@ func (m *markdown) head(cells ...string) {
 func tables(results map[setting][]result) string {
 	var countdown, loop markdown
 	countdown.head("Scene", "Method", "R²", "RMSE, s", "Ready", "Held, ms")
-	loop.head("Scene", "Scheme", "No wait, %", "Event to command, ms", "Lost over 1 dB, %", "Failures, %", "Held, ms", "Messages: cells, air")
+	loop.head("Scene", "Scheme", "No wait, %", "Event to command, ms", "RSRP lost, dB", "Failures, %", "That cut the link, %", "Held, ms", "Messages: cells, air")
 	for _, name := range scenarios {
 		for _, speed := range speeds {
 			for _, hysteresis := range hystereses {
@@ -83,8 +83,9 @@ func loopRows(table *markdown, scene string, results []result) {
 		table.row(scene, string(scheme),
 			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NoWait })),
 			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.DelayMs })),
-			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.LostOver1DB })),
+			mean(results, "%.2f", of(func(o study.Outcome) score.Interval { return o.LostDB })),
 			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.Failed })),
+			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.Interrupted })),
 			mean(results, "%.0f", of(func(o study.Outcome) score.Interval { return o.HeldMs })),
 			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NetworkMessages }))+", "+
 				mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.AirMessages })))

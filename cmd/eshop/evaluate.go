@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/cli"
@@ -34,7 +36,10 @@ type evaluation struct {
 	Loop *study.Comparison `json:"closed_loop,omitempty"`
 }
 
-func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger) error {
+func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	if flag := typedIn(typed, "Simulator, unless --in is given"); flag != "" && len(c.Feed.In) > 0 {
+		return fmt.Errorf("--%s is for the simulator, and cannot go with --in", flag)
+	}
 	if len(c.Feed.In) == 0 && c.Scenario.Scenario == "" {
 		return errors.New("evaluating needs a feed after --in, or a --scenario")
 	}

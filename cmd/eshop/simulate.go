@@ -26,7 +26,7 @@ type simulateCommand struct {
 	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id."`
 	Realtime     bool       `help:"Start at the present and keep pace with the clock, instead of running flat out or in lockstep."`
 	Out          string     `placeholder:"FILE" help:"Write a long table (.parquet, .csv or .jsonl) instead of publishing."`
-	ShowScenario bool       `help:"Print the scenario's file, to begin one of your own from, and exit."`
+	ShowScenario bool       `help:"Print the scenario's file as it stands, to begin one of your own from, and exit. paper-los has every field."`
 	Event        eventFlags `embed:"" group:"Event"`
 
 	ClosedLoop bool   `group:"Closed loop" help:"Act on the predictor's triggers, and compare that with other schemes on the same drives."`

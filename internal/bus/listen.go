@@ -32,6 +32,7 @@ type Listener struct {
 	lock          sync.Mutex
 	heard         []Heard
 	sent, handled [schemas.Partitions]uint64
+	answered      time.Time
 	progressed    chan struct{} // holds one signal
 }
 
@@ -43,7 +44,7 @@ type Heard struct {
 
 // Listen begins with the triggers that are published after it returns.
 func (b *Bus) Listen(ctx context.Context, stage string) (*Listener, error) {
-	l := &Listener{bus: b, stop: make(chan struct{}), progressed: make(chan struct{}, 1)}
+	l := &Listener{bus: b, answered: time.Now(), stop: make(chan struct{}), progressed: make(chan struct{}, 1)}
 	messages := make(chan *nats.Msg, 1<<16) // one channel keeps the order between the two subjects
 	progress := strings.TrimSuffix(b.Namespace.StageSubject(schemas.Progress, stage, 0), "0")
 	for _, subject := range []string{b.Namespace.Wildcard(schemas.Triggers), progress + "*"} {
@@ -83,7 +84,7 @@ func (l *Listener) hear(message *nats.Msg, progress string) {
 	}
 	sequence, _ := strconv.ParseUint(string(message.Data), 10, 64)
 	if partition, err := strconv.ParseUint(number, 10, 8); err == nil && partition < schemas.Partitions {
-		l.handled[partition] = max(l.handled[partition], sequence)
+		l.handled[partition], l.answered = max(l.handled[partition], sequence), time.Now()
 	}
 	select {
 	case l.progressed <- struct{}{}:
@@ -117,6 +118,14 @@ func (l *Listener) CatchUp(ctx context.Context, silence time.Duration) bool {
 
 // Stirred reports whether the stage has made progress that no CatchUp has waited for.
 func (l *Listener) Stirred() bool { return len(l.progressed) > 0 }
+
+// IsSilent reports whether the stage owes an answer, and has given none for that long.
+func (l *Listener) IsSilent(silence time.Duration) bool {
+	behind := l.isBehind()
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return behind && time.Since(l.answered) >= silence
+}
 
 func (l *Listener) isBehind() bool {
 	l.lock.Lock()

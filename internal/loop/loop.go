@@ -5,7 +5,7 @@ package loop
 
 import (
 	"context"
-	"fmt"
+	"crypto/rand"
 	"strings"
 	"time"
 
@@ -36,13 +36,10 @@ type Loop struct {
 // Run drives the simulator's UEs under ESHOP. If ctx ends, it closes them before it returns the error.
 func (l Loop) Run(ctx context.Context, simulator *sim.Simulator) (study.Drive, error) {
 	// The predictor would refuse a second run of the same UEs as a repeat.
-	last, err := l.Bus.Last(ctx, schemas.Reports)
-	if err != nil {
-		return study.Drive{}, err
-	}
 	config := simulator.Config()
-	config.Tag = fmt.Sprint("-loop", last.Sequence)
-	if simulator, err = simulator.With(simulator.Scenario, config); err != nil {
+	config.Tag = "-" + strings.ToLower(rand.Text()[:8])
+	simulator, err := simulator.With(simulator.Scenario, config)
+	if err != nil {
 		return study.Drive{}, err
 	}
 	listener, err := l.Bus.Listen(ctx, predictor.StageName)
@@ -71,33 +68,37 @@ type gnb struct {
 }
 
 func (g *gnb) advise(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, error) {
-	var log producers.Log = g.listener
 	if g.RealTime {
-		batch, log = g.clock.Stamp(batch), g.Bus
+		batch = g.clock.Stamp(batch)
 	}
-	if _, err := producers.Publish(context.WithoutCancel(g.ctx), producers.Batches{batch}, log); err != nil {
+	if _, err := producers.Publish(context.WithoutCancel(g.ctx), producers.Batches{batch}, g.listener); err != nil {
 		return nil, err
 	}
+	wasAlone := g.alone
 	if g.RealTime {
-		g.clock.Await(g.ctx, next)
-	} else {
-		g.awaitPredictor()
+		g.keepPace(next)
+	} else if !g.alone || g.listener.Stirred() {
+		g.alone = !g.listener.CatchUp(g.ctx, g.Patience)
+	}
+	if g.alone && g.ctx.Err() == nil {
+		if g.drive.Unanswered++; !wasAlone {
+			g.Log.Warn().Msgf("no predictor answers in namespace %s; handovers fall back to legacy until one does", g.Bus.Namespace)
+		}
 	}
 	advice := g.collect()
 	g.now = next
 	return advice, nil
 }
 
-func (g *gnb) awaitPredictor() {
-	if !g.alone || g.listener.Stirred() {
-		wasAlone := g.alone
-		if g.alone = !g.listener.CatchUp(g.ctx, g.Patience); g.alone && !wasAlone && g.ctx.Err() == nil {
-			g.Log.Warn().Msgf("no predictor has answered in namespace %s for %s; handovers fall back to legacy until one does", g.Bus.Namespace, g.Patience)
-		}
+// In real time, a hiccup shorter than this is neither a silence nor a lag. The triggers' own delay shows it.
+const hiccup = 100 * time.Millisecond
+
+func (g *gnb) keepPace(next schemas.Time) {
+	if next > g.now && schemas.TimeOf(time.Now().Add(-hiccup)) > next+g.clock.Shift {
+		g.drive.Behind++
 	}
-	if g.alone {
-		g.drive.Unanswered++
-	}
+	g.clock.Await(g.ctx, next)
+	g.alone = g.listener.IsSilent(hiccup + g.simulator.Scenario.Report.Period)
 }
 
 // collect leaves out other producers' triggers, and any message that is none.

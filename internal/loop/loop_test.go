@@ -104,6 +104,16 @@ func TestLosingThePredictorLeavesLegacysResults(t *testing.T) {
 	require.Equal(t, between(legacy, fixture.At(5600), schemas.MaxTime), after)
 }
 
+func TestAMissingPredictorIsNoticedInRealTime(t *testing.T) {
+	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 20, Duration: time.Second, Seed: 1})
+	drive, err := loop.Loop{Bus: connect(t)[0], RealTime: true}.Run(t.Context(), simulator)
+	require.NoError(t, err)
+	require.Positive(t, drive.Unanswered)
+	legacy, err := simulator.Run(t.Context(), handover.Legacy, nil)
+	require.NoError(t, err)
+	require.Equal(t, legacy, drive.Logs)
+}
+
 func TestRealTime(t *testing.T) {
 	simulator, connections := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 100, Duration: time.Second, Seed: 1}), connect(t)
 	var latest atomic.Int64

@@ -28,9 +28,9 @@ type longRow struct {
 	RSRP    *float32     `parquet:"rsrp" json:"rsrp,omitempty"`
 	Event   string       `parquet:"event,optional,dict" json:"event,omitempty"`
 	// An event row states what its label depends on, so that the file needs no flags.
-	TimeToTrigger *int32  `parquet:"time_to_trigger_ms" json:"time_to_trigger_ms,omitempty"`
-	Threshold1    float32 `parquet:"threshold1_dbm,optional" json:"threshold1_dbm,omitempty"`
-	Threshold2    float32 `parquet:"threshold2_dbm,optional" json:"threshold2_dbm,omitempty"`
+	TimeToTrigger *float32 `parquet:"time_to_trigger_ms" json:"time_to_trigger_ms,omitempty"`
+	Threshold1    float32  `parquet:"threshold1_dbm,optional" json:"threshold1_dbm,omitempty"`
+	Threshold2    float32  `parquet:"threshold2_dbm,optional" json:"threshold2_dbm,omitempty"`
 }
 
 // rowWriter is what parquet-go's writer offers, and the text formats imitate.
@@ -76,7 +76,7 @@ func (w *Writer) Write(batch *schemas.Batch) error {
 		row := longRow{Time: record.Time, UE: record.UE, Serving: record.Serving}
 		switch record.Kind {
 		case schemas.KindA3, schemas.KindA5:
-			row.Cell, row.Event, row.TimeToTrigger = record.Target, strings.ToUpper(string(record.Kind)), new(int32(batch.Labelling.TimeToTrigger.Milliseconds()))
+			row.Cell, row.Event, row.TimeToTrigger = record.Target, strings.ToUpper(string(record.Kind)), new(float32(batch.Labelling.TimeToTrigger.Microseconds())/1000)
 			row.Threshold1, row.Threshold2 = batch.Labelling.Event.Threshold1, batch.Labelling.Event.Threshold2
 			for _, cell := range record.Cells {
 				if beam, ok := cell.BestBeam(); ok && cell.ID == record.Target {
@@ -153,7 +153,7 @@ func (w csvWriter) Write(rows []longRow) (int, error) {
 			level = decimal(*row.RSRP)
 		}
 		if row.TimeToTrigger != nil {
-			timeToTrigger = strconv.Itoa(int(*row.TimeToTrigger))
+			timeToTrigger = decimal(*row.TimeToTrigger)
 		}
 		if row.Threshold1 != 0 {
 			threshold1, threshold2 = decimal(row.Threshold1), decimal(row.Threshold2)

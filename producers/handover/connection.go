@@ -79,22 +79,24 @@ func (c *Connection) Measure(cells []schemas.Cell) {
 // run handles all that is due, in time order. At one instant, advice comes first.
 func (c *Connection) run(until, eventsUntil schemas.Time) {
 	for {
-		advice, expiry, event := never, never, never
+		advice, stored, expiry, event := never, never, never, never
 		if len(c.inbox) > 0 {
 			advice = c.inbox[0].Arrives
 		}
 		for i := range c.prepared {
-			expiry = min(expiry, c.prepared[i].expires)
+			stored, expiry = min(stored, c.prepared[i].stored), min(expiry, c.prepared[i].expires)
 		}
 		if deadline := min(c.event.Deadline(), c.early.Deadline()); c.phase == connected && deadline <= eventsUntil {
 			event = deadline
 		}
-		switch now := min(advice, c.due, event, expiry, c.monitor.t310); {
+		switch now := min(advice, stored, c.due, event, expiry, c.monitor.t310); {
 		case now > until:
 			return
 		case now == advice:
 			c.heed(c.inbox[0])
 			c.inbox = c.inbox[1:]
+		case now == stored:
+			c.store(now)
 		case now == c.due:
 			c.proceed(now)
 		case now == event:
@@ -125,8 +127,10 @@ func (c *Connection) report(now schemas.Time) {
 	c.attempt, c.atEvent = Attempt{From: c.Serving, To: report.Cell, Reported: now}, c.levelAt(now)
 	c.signal(schemas.Event{A5: c.network.Event.Kind == events.A5}.Kind(), now, report.Cell)
 	c.phase, c.due = reporting, now.Add(c.network.Report)
-	if index := c.preparationFor(report.Cell); c.network.Scheme == Conditional && index >= 0 && c.prepared[index].ready.Add(c.network.Command) <= now {
-		c.commit(now)
+	if index := c.preparationFor(report.Cell); index >= 0 && c.prepared[index].isStored {
+		if c.commit(now); c.prepared[0].isLate {
+			c.attempt.Failure = LateCommand
+		}
 		c.execute(now)
 	} else {
 		c.Log.AirMessages++

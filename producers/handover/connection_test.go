@@ -180,7 +180,8 @@ func TestFailures(t *testing.T) {
 	require.Equal(t, handover.LateCommand, failure(script{scheme: handover.Legacy, levels: rises(1), sinr: fades(0, 390, 2000)}))
 	require.Empty(t, failure(script{scheme: handover.Oracle, levels: rises(1), sinr: fades(0, 390, 2000)}), "30 ms sooner is in time")
 	require.Empty(t, failure(script{scheme: handover.Legacy, levels: rises(1), sinr: fades(0, 100, 500)}), "T310 has stopped again")
-	require.Empty(t, failure(script{scheme: handover.Conditional, levels: rises(1), sinr: fades(0, 100, 2000)}))
+	require.Empty(t, failure(script{scheme: handover.Conditional, levels: rises(1), sinr: fades(0, 210, 2000)}), "its command was stored at 374 ms")
+	require.Equal(t, handover.LateCommand, failure(script{scheme: handover.Conditional, levels: rises(1), sinr: fades(0, 200, 2000)}))
 
 	weak := script{scheme: handover.Legacy, levels: rises(1), sinr: fades(1, 600, 700), until: 1000}.run()
 	require.Equal(t, handover.WeakTarget, weak.Log.Attempts[0].Failure)

@@ -11,6 +11,9 @@ import (
 type preparation struct {
 	target                string
 	begun, ready, expires schemas.Time
+	// A conditional handover's command reaches the UE at stored, and is late if T310 is running then.
+	stored           schemas.Time
+	isStored, isLate bool
 }
 
 // Advise hands the gNB a trigger for this UE. Advice must come in order of arrival.
@@ -31,7 +34,8 @@ func (c *Connection) heed(advice Advice) {
 	case c.network.Scheme != Conditional:
 		c.prepare(advice.Target, advice.Arrives).expires = advice.Expires
 	case len(c.prepared) < c.network.Conditional.Candidates:
-		c.prepare(advice.Target, advice.Arrives)
+		p := c.prepare(advice.Target, advice.Arrives)
+		p.stored = p.ready.Add(c.network.Command)
 		c.Log.AirMessages += 2 // the stored command, and its acknowledgement
 	}
 }
@@ -48,7 +52,7 @@ func (c *Connection) prepare(target string, now schemas.Time) *preparation {
 		steps = &c.network.InterGNB
 	}
 	delay := steps.Total(rand.New(rand.NewPCG(c.seed+uint64(to.Number), uint64(now))).Float64())
-	c.prepared = append(c.prepared, preparation{target, now, now.Add(delay), never})
+	c.prepared = append(c.prepared, preparation{target: target, begun: now, ready: now.Add(delay), expires: never, stored: never})
 	return &c.prepared[len(c.prepared)-1]
 }
 
@@ -63,6 +67,15 @@ func (c *Connection) commit(now schemas.Time) schemas.Time {
 	}
 	c.prepared[0].expires = never
 	return max(now, c.prepared[0].ready)
+}
+
+// store gives the UE the conditional commands that arrive now.
+func (c *Connection) store(now schemas.Time) {
+	for i := range c.prepared {
+		if p := &c.prepared[i]; p.stored == now {
+			p.stored, p.isStored, p.isLate = never, true, c.monitor.t310 != never
+		}
+	}
 }
 
 // release cancels some preparations.

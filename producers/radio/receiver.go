@@ -62,7 +62,7 @@ func (r *Receiver) draw(bytes []byte) {
 }
 
 // Measure writes the layer-1 SS-RSRP of one SSB burst, for each cell's beams (TS 38.215 clause 5.1.1).
-// Beams are sent one after another, so each fades by itself.
+// Each beam fades by itself. At speed that holds, as they are sent one after another; a slow UE's would fade more alike.
 func (r *Receiver) Measure(levels []float32) {
 	r.draw(r.errors)
 	size, w, table, errorDB := len(levels), r.weights, r.fading, r.errorDB

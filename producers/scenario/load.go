@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,6 +120,9 @@ func (s Scenario) Validate() error {
 	return cmp.Or(s.validateSites(), s.Labelling().Validate())
 }
 
+// respelt are the ids that reading a feed would change, or take for no value.
+var respelt = regexp.MustCompile(`(?i)^\s|\s$|^(\d+[.,]0|-|#?n/a|null|nan)$`)
+
 func (s Scenario) validateSites() error {
 	ids := map[string]bool{}
 	for i, site := range s.Sites {
@@ -129,6 +133,8 @@ func (s Scenario) validateSites() error {
 			field := fmt.Sprintf("sites[%d].cells[%d].id", i+1, j+1)
 			if err := schemas.ValidateID(field, cell.ID); err != nil {
 				return err
+			} else if respelt.MatchString(cell.ID) {
+				return fmt.Errorf("%s must be text that a table keeps as it is, with no space at either end and no .0 after a number, not %q", field, cell.ID)
 			} else if ids[cell.ID] {
 				return fmt.Errorf("%s must differ from every other cell's, but %q comes twice; a cell without one takes its number", field, cell.ID)
 			}

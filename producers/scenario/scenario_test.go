@@ -71,6 +71,7 @@ func TestABadFileNamesItsFieldAndWhatItMayHold(t *testing.T) {
 		"sites: [{x: 0, y: 0, cells: [{id: 2, bearing: 0}, {bearing: 9}]}]":                                                       `sites[1].cells[2].id must differ from every other cell's, but "2" comes twice`,
 		"sites: [{x: 0, y: 0, cells: [{bearing: 0}]}]":                                                                            "sites must have 2 to 256 cells in all, not 1",
 		"sites: [" + strings.Repeat("{x: 0, y: 0},", 86) + "]":                                                                    "sites must have 2 to 256 cells in all, not 258",
+		"sites: [{x: 0, y: 0, cells: [{id: 7.0, bearing: 0}]}]":                                                                   "sites[1].cells[1].id must be text that a table keeps as it is",
 		"radio: {ue_height: 12}":                                                                                                  "sites[1].height must be above radio.ue_height (12)",
 		"radio: {antenna: {azimuths: &a [1,2,3,4,5,6,7,8,9], elevations: *a}}":                                                    "radio.antenna has 81 beams",
 		"routes: [&r {speed: 1, path: [&p {x: 0, y: 0}" + strings.Repeat(", *p", 9999) + "]}" + strings.Repeat(", *r", 999) + "]": "more than 1048576 values",

@@ -3,6 +3,7 @@ package evaluate
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"eshop/trainer/score"
@@ -60,6 +61,21 @@ func (r Report) Table() score.Table {
 	return table
 }
 
+// IsMostlyUnfit reports whether most reports were unlike those that the model was trained on.
+func (r Report) IsMostlyUnfit() bool { return 2*(r.Unfit.Cell+r.Unfit.Interval) > r.Reports }
+
+// AgainstRule compares the network's triggers with the rule's, at the precision of the table.
+func (r Report) AgainstRule() string {
+	network := cmp.Or(r.Network, &r.Model)
+	compare := func(ours, theirs, unit score.Figure, more, same, less string) string {
+		return []string{less, same, more}[1+cmp.Compare(math.Round(float64(ours/unit)), math.Round(float64(theirs/unit)))]
+	}
+	return fmt.Sprintf("Against the rule, the network is ready %s, holds targets %s, and wastes %s preparations.",
+		compare(network.Ready, r.Rule.Ready, 0.001, "more often", "as often", "less often"),
+		compare(network.HeldMs, r.Rule.HeldMs, 1, "for longer", "as long", "for less time"),
+		compare(network.Wasted, r.Rule.Wasted, 0.001, "more", "as many", "fewer"))
+}
+
 // Notes say how to read the table.
 func (r Report) Notes() (notes []string) {
 	note := func(applies bool, format string, values ...any) {
@@ -67,18 +83,8 @@ func (r Report) Notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, values...))
 		}
 	}
-	network := r.Model
-	if r.Network != nil {
-		network = *r.Network
-	}
-	compare := func(ours, theirs score.Figure, more, same, less string) string {
-		return []string{less, same, more}[1+cmp.Compare(ours, theirs)]
-	}
 	note(r.Handovers == 0, "There are no handovers to score.")
-	note(r.Handovers > 0, "Against the rule, the network is ready %s, holds targets %s, and wastes %s preparations.",
-		compare(network.Ready, r.Rule.Ready, "more often", "as often", "less often"),
-		compare(network.HeldMs, r.Rule.HeldMs, "for longer", "as long", "for less time"),
-		compare(network.Wasted, r.Rule.Wasted, "more", "as many", "fewer"))
+	note(r.Handovers > 0 && 2*r.Unfit.Interval <= r.Reports, "%s", r.AgainstRule())
 	note(!r.BeatsRule, "The network did not beat the rule on its validation UEs, so this model triggers by the rule.")
 	note(r.Model.R2 < 0.1, "The countdown is little or no better than always guessing its mean.")
 	note(r.Unfit.Cell > 0, "%d reports came from cells that the model does not know; there it triggers by the rule.", r.Unfit.Cell)

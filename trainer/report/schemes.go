@@ -24,7 +24,7 @@ func schemeFigures(loop *study.Comparison) []figure {
 			"The event is the end of the time-to-trigger. What a ready target still costs is the report's and the command's time in the air."),
 		losses(loop),
 		bars(loop, "Failures", "% of handovers", "%.1f", func(o study.Outcome) score.Interval { return o.Failed },
-			"A command that comes while T310 runs counts as failed, though the UE obeys it. Conditional handover needs no command."),
+			"A command that comes while T310 runs counts as failed, though the UE obeys it. Conditional handover's is the one that it stores, earlier."),
 		bars(loop, "Resources held", "ms of a target cell, per handover", "%.0f", func(o study.Outcome) score.Interval { return o.HeldMs },
 			"From the start of each preparation until the UE arrives or it is cancelled. This is the price of being early."),
 		bars(loop, "Signalling between cells", "messages per handover", "%.2f", func(o study.Outcome) score.Interval { return o.NetworkMessages },

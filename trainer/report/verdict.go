@@ -29,7 +29,7 @@ func (c Content) verdict() (v verdict) {
 			return scores
 		}
 		v.Tiles = append(v.Tiles, scores.Tiles[:min(1, len(scores.Tiles))]...)
-		if !c.Scores.BeatsRule || isStranger(c.Scores) {
+		if !c.Scores.BeatsRule || c.Scores.IsMostlyUnfit() {
 			v.Sentences = append(v.Sentences, scores.Headline)
 		}
 	}
@@ -43,17 +43,18 @@ func loopVerdict(loop *study.Comparison) verdict {
 	}
 	v := verdict{
 		Headline: "ESHOP sends the handover command no sooner than legacy does.",
-		Sentences: []string{
-			fmt.Sprintf("%.1f%% of its %d handovers fail, against legacy's %.1f%%%s.", ours.Failed.Value, ours.Handovers, legacy.Failed.Value, doubt(loop.Change.Failed)),
-			fmt.Sprintf("With no model, the %s leaves %.1f%% without a wait, and holds targets for %.0f ms where ESHOP takes %.0f.",
-				loop.Name(handover.Rule), rule.NoWait.Value, rule.HeldMs.Value, ours.HeldMs.Value),
-		},
+		Sentences: append(loop.Caveats(), fmt.Sprintf("Of its %d handovers, %.1f%% get their command on a failing link or lose it, against legacy's %.1f%%%s; %.1f%% lose it.",
+			ours.Handovers, ours.Failed.Value, legacy.Failed.Value, doubt(loop.Change.Failed), ours.Interrupted.Value)),
 		Tiles: []tile{
 			{"No wait for preparation", ours.NoWait.Value.Show("%.1f"), "%", rule.NoWait.Value.Show("rule: %.1f%%")},
 			{"Event to command", ours.DelayMs.Value.Show("%.1f"), "ms", legacy.DelayMs.Value.Show("legacy: %.1f ms")},
 			{"Handover failures", ours.Failed.Value.Show("%.1f"), "%", legacy.Failed.Value.Show("legacy: %.1f%%")},
 			{"Target held", ours.HeldMs.Value.Show("%.0f"), "ms", rule.HeldMs.Value.Show("rule: %.0f ms")},
 		},
+	}
+	if len(loop.Caveats()) == 0 {
+		v.Sentences = append(v.Sentences, fmt.Sprintf("With no model, the %s leaves %.1f%% without a wait, and holds targets for %.0f ms where ESHOP takes %.0f.",
+			loop.Name(handover.Rule), rule.NoWait.Value, rule.HeldMs.Value, ours.HeldMs.Value))
 	}
 	if saved := -loop.Change.DelayMs.Value; saved >= 0.5 {
 		v.Headline = fmt.Sprintf("ESHOP sends the handover command %.0f ms sooner than legacy does%s.", saved, doubt(loop.Change.DelayMs))
@@ -69,23 +70,24 @@ func doubt(change score.Interval) string {
 	return ", which may be chance"
 }
 
-func isStranger(r *evaluate.Report) bool { return 2*(r.Unfit.Cell+r.Unfit.Interval) > r.Reports }
-
 func scoresVerdict(r *evaluate.Report) verdict {
 	if r.Handovers == 0 {
 		return verdict{Headline: "The feed has no handovers to score."}
 	}
 	ours, rule := r.Model, r.Rule
-	v := verdict{Sentences: r.Notes()[:1], Tiles: []tile{
+	v := verdict{Tiles: []tile{
 		{"Countdown RMSE", ours.RMSE.Show("%.3f"), "s", r.Extrapolation.RMSE.Show("no model: %.3f s")},
 		{"Target ready in time", (100 * ours.Ready).Show("%.1f"), "%", (100 * rule.Ready).Show("rule: %.1f%%")},
 		{"Target held", ours.HeldMs.Show("%.0f"), "ms", rule.HeldMs.Show("rule: %.0f ms")},
 		{"Wasted per handover", ours.Wasted.Show("%.2f"), "", rule.Wasted.Show("rule: %.2f")},
 	}}
+	if !r.IsMostlyUnfit() {
+		v.Sentences = []string{r.AgainstRule()}
+	}
 	switch {
 	case !r.BeatsRule:
 		v.Headline = fmt.Sprintf("The network did not beat the no-model rule, so the rule triggers. It is ready for %.1f%% of handovers.", 100*ours.Ready)
-	case isStranger(r):
+	case r.IsMostlyUnfit():
 		v.Headline = fmt.Sprintf("The model was not trained for these cells or this rate, so the rule mostly triggers. It is ready for %.1f%% of handovers.", 100*ours.Ready)
 	default:
 		v.Headline = fmt.Sprintf("The model has the right cell ready for %.1f%% of handovers, and the rule for %.1f%%.", 100*ours.Ready, 100*rule.Ready)

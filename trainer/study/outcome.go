@@ -17,6 +17,8 @@ type Outcome struct {
 	DelayMs     score.Interval `json:"delay_ms"`
 	LostDB      score.Interval `json:"rsrp_lost_db"`
 	LostOver1DB score.Interval `json:"lost_over_1db_percent"`
+	// Shadowing goes both ways, so a share that lost much says little without the share that gained.
+	GainedOver1DB score.Interval `json:"gained_over_1db_percent"`
 
 	Failed       score.Interval `json:"failed_percent"`
 	Interrupted  score.Interval `json:"interrupted_percent"`
@@ -42,6 +44,7 @@ const (
 	delayMs
 	lostDB
 	lostOver1DB
+	gainedOver1DB
 	failures
 	interruptions
 	linkFailures
@@ -66,6 +69,7 @@ var measures = []struct {
 	{"Event to command, ms", "%.1f", 1, delayMs, commands, func(o *Outcome) *score.Interval { return &o.DelayMs }},
 	{"RSRP lost meanwhile, dB", "%.2f", 1, lostDB, commands, func(o *Outcome) *score.Interval { return &o.LostDB }},
 	{"Lost over 1 dB, %", "%.1f", 100, lostOver1DB, commands, func(o *Outcome) *score.Interval { return &o.LostOver1DB }},
+	{"Gained over 1 dB, %", "%.1f", 100, gainedOver1DB, commands, func(o *Outcome) *score.Interval { return &o.GainedOver1DB }},
 	{"Handover failures, %", "%.1f", 100, failures, attempts, func(o *Outcome) *score.Interval { return &o.Failed }},
 	{"Failures that cut the link, %", "%.1f", 100, interruptions, attempts, func(o *Outcome) *score.Interval { return &o.Interrupted }},
 	{"Radio link failures per UE-hour", "%.1f", 1, linkFailures, hours, func(o *Outcome) *score.Interval { return &o.LinkFailures }},
@@ -159,6 +163,7 @@ func sumsOf(log handover.Log, duration time.Duration) sums {
 			s[commands], s[delayMs], s[lostDB] = s[commands]+1, s[delayMs]+milliseconds(attempt.Commanded.Sub(attempt.Reported)), s[lostDB]+score.Figure(attempt.LostDB)
 			count(unwaited, attempt.Wait == 0)
 			count(lostOver1DB, attempt.LostDB > 1)
+			count(gainedOver1DB, attempt.LostDB < -1)
 		}
 	}
 	return s

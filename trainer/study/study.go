@@ -34,9 +34,11 @@ type Drive struct {
 	Logs []handover.Log `json:"-"`
 	// Triggers counts them by the model that decided.
 	Triggers map[string]int `json:"triggers"`
-	// Unanswered counts the bursts that a lockstep run did not wait for, as the predictor was silent.
+	// Unanswered counts the bursts during which the predictor was silent.
 	Unanswered int `json:"unanswered_bursts"`
-	delays     []time.Duration
+	// Behind counts those that a run in real time published late.
+	Behind int `json:"late_bursts"`
+	delays []time.Duration
 }
 
 // Receive counts a trigger that reaches the gNB a delay after its report did.
@@ -156,19 +158,31 @@ func (c *Comparison) Notes() (notes []string) {
 		}
 		deciders = append(deciders, fmt.Sprintf("%d from %s", c.Triggers[id], name))
 	}
-	if len(deciders) == 0 {
-		notes = append(notes, "No trigger came, so ESHOP's handovers are legacy's.")
-	} else {
+	if len(deciders) > 0 {
 		notes = append(notes, fmt.Sprintf("ESHOP's triggers: %s. They took %.1f ms at the median, and %.1f ms at the 99th percentile.",
 			strings.Join(deciders, ", "), c.TriggerMs[50], c.TriggerMs[99]))
 	}
-	if c.Unanswered > 0 {
-		notes = append(notes, fmt.Sprintf("The predictor was silent for %d bursts, which went on without it.", c.Unanswered))
+	return append(notes, "Failures are counted as in TR 36.839, and depend strongly on the layer-3 filter. Messages over the air leave out the periodic reports, which ESHOP and the rule need and the others do not.")
+}
+
+// ByRule reports whether the rule, not a network, gave most of ESHOP's triggers.
+func (c *Comparison) ByRule() bool { return 2*c.Triggers[predictor.RuleID] > len(c.delays) }
+
+// Caveats say why ESHOP's figures are not those of a model at work.
+func (c *Comparison) Caveats() (caveats []string) {
+	caveat := func(applies bool, format string, values ...any) {
+		if applies {
+			caveats = append(caveats, fmt.Sprintf(format, values...))
+		}
 	}
-	return append(notes, "Failures are counted as in TR 36.839. Messages over the air leave out the periodic reports, which ESHOP and the rule need and the others do not.")
+	caveat(len(c.Triggers) == 0, "No trigger came, so ESHOP's handovers are legacy's.")
+	caveat(c.Unanswered > 0, "The predictor was silent for %d SSB bursts, when handovers fell back to legacy.", c.Unanswered)
+	caveat(c.Behind > 0, "The simulator published %d SSB bursts late, which made their triggers late too; fewer UEs would keep pace.", c.Behind)
+	caveat(c.ByRule(), "Most of ESHOP's triggers came from the no-model rule, not from a network.")
+	return caveats
 }
 
 // Summary is the comparison for a terminal.
 func (c *Comparison) Summary() string {
-	return "In closed loop: " + c.Setting() + " In brackets: 95% intervals over UEs.\n\n" + c.Table().String() + "\n" + strings.Join(c.Notes(), "\n") + "\n"
+	return "In closed loop: " + c.Setting() + " In brackets: 95% intervals over UEs.\n\n" + c.Table().String() + "\n" + strings.Join(append(c.Caveats(), c.Notes()...), "\n") + "\n"
 }

@@ -22,7 +22,7 @@ func TestFiguresComeFromTheLogs(t *testing.T) {
 	bounced.PingPong = true
 	drive := study.Drive{Logs: []handover.Log{
 		{Attempts: []handover.Attempt{bounced, attempt(20*time.Millisecond, 2, handover.LateCommand)}, Wasted: 1, Held: time.Second, NetworkMessages: 7, AirMessages: 6},
-		{Attempts: []handover.Attempt{attempt(0, -1, handover.WeakTarget), attempt(0, 0.2, ""), {Failure: handover.LinkLost}}, LinkFailures: 1, NetworkMessages: 3, AirMessages: 14},
+		{Attempts: []handover.Attempt{attempt(0, -1.4, handover.WeakTarget), attempt(0, 0.2, ""), {Failure: handover.LinkLost}}, LinkFailures: 1, NetworkMessages: 3, AirMessages: 14},
 	}}
 	c, err := study.Compare(t.Context(), fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 2, Duration: 18 * time.Second}), drive, policy.Rule(2))
 	require.NoError(t, err)
@@ -30,7 +30,7 @@ func TestFiguresComeFromTheLogs(t *testing.T) {
 	for _, row := range c.Table().Rows {
 		column = append(column, row.Cells[1].Value)
 	}
-	require.Equal(t, []string{"5", "75.0", "9.0", "0.30", "25.0", "60.0", "40.0", "100.0", "33.3", "200", "0.200", "2.00", "4.00"}, column)
+	require.Equal(t, []string{"5", "75.0", "9.0", "0.20", "25.0", "25.0", "60.0", "40.0", "100.0", "33.3", "200", "0.200", "2.00", "4.00"}, column)
 	require.Equal(t, "75.0 (50.0 to 100.0)", c.Schemes[handover.ESHOP].NoWait.Cell("%.1f").String())
 }
 
