@@ -13,15 +13,15 @@ import (
 var layers = [][]string{
 	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn"},
 	{"schemas"},
-	{"internal/stage", "internal/packed", "processors/events", "processors/dataset", "producers/feed"},
-	{"internal/bus", "producers", "producers/handover", "processors/episodes", "processors/features"},
-	{"producers/scenario", "processors/labels", "predictor/policy"},
+	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
+	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
+	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "processors/labels", "predictor/policy"},
 	{"producers/sim", "processors", "predictor/model", "trainer/score", "trainer/corpus"},
 	{"predictor", "predictor/onnx", "internal/registry"},
 	{"trainer/evaluate", "trainer/study"},
 	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
-	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce"},
+	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "examples/client"},
 }
 
 // pure packages touch no bus, disk or network.
@@ -36,7 +36,7 @@ var onlyImporters = map[string][]string{
 	"github.com/sugarme/gotch": {"trainer/torch"},
 	"github.com/nats-io":       {"internal/bus"},
 	"eshop/trainer/torch":      {"cmd/eshop-train"},
-	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop"},
+	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "internal/intake", "producers/client"},
 	"eshop/internal/fixture":   nil,
 }
 

@@ -28,7 +28,8 @@ func (h *History) add(report *episodes.Report, limit int) {
 // warmState is a network's state for one UE, and whose it is.
 type warmState struct {
 	tcn.State
-	model *model.Model
+	model   *model.Model
+	outputs []float32 // of its last step
 }
 
 // inference runs one model over a batch of reports.
@@ -49,21 +50,27 @@ func newInference(m *model.Model) *inference {
 	return &inference{model: m, stream: m.Network.NewStream()}
 }
 
-// queue adds a report, which is not yet in its episode's history, to the next run.
-func (n *inference) queue(episode *Episode, report *episodes.Report) {
+// warm brings an episode's state up to its history, if the state is not this model's.
+func (n *inference) warm(episode *Episode) {
 	state := &episode.network
-	if state.model != n.model {
-		// An output depends on nothing older than the receptive field, so this gives the very
-		// state that the model would have, had it been running all along.
-		*state = warmState{model: n.model}
-		past := episode.History.Reports
-		for _, n.history.Data = range past[max(len(past)-n.model.Architecture.ReceptiveField(), 0):] {
-			serving, cells := n.history.Report()
-			n.add(&n.warmUp, &state.State, serving, cells)
-		}
-		n.step(&n.warmUp)
+	if state.model == n.model {
+		return
 	}
-	n.add(&n.live, &state.State, report.Serving, report.Cells)
+	// An output depends on nothing older than the receptive field, so this gives the very
+	// state that the model would have, had it been running all along.
+	*state = warmState{model: n.model}
+	past := episode.History.Reports
+	for _, n.history.Data = range past[max(len(past)-n.model.Architecture.ReceptiveField(), 0):] {
+		serving, cells := n.history.Report()
+		n.add(&n.warmUp, &state.State, serving, cells)
+	}
+	outputs := n.step(&n.warmUp)
+	state.outputs = slices.Clone(outputs[max(len(outputs)-n.model.Architecture.Outputs, 0):])
+}
+
+// queue adds a step to the next run.
+func (n *inference) queue(episode *Episode, report *episodes.Report) {
+	n.add(&n.live, &episode.network.State, report.Serving, report.Cells)
 }
 
 // run returns the outputs for the queued reports, valid until the next run.

@@ -62,6 +62,9 @@ type Moment struct {
 	policy.Sight
 	Known   bool      // see Knows
 	Outputs []float32 // the network's
+	// Steps is how often the network took this report; see model.Grid. With none, Outputs are Age old.
+	Steps int
+	Age   time.Duration
 }
 
 // Output is what the predictor makes of a batch.
@@ -73,14 +76,15 @@ type Output struct {
 
 // Unfit counts reports unlike those that the model was trained on.
 type Unfit struct {
-	Interval int `json:"other_rate"`   // the rule decided these
-	Event    int `json:"other_event"`  // and these
-	Cell     int `json:"unknown_cell"` // the model does not know these
+	Interval  int `json:"other_rate"`   // the rule decided these
+	Event     int `json:"other_event"`  // and these
+	Resampled int `json:"resampled"`    // these came off the model's period
+	Cell      int `json:"unknown_cell"` // the model does not know these
 }
 
 // Add adds other's counts.
 func (u *Unfit) Add(other Unfit) {
-	u.Interval, u.Event, u.Cell = u.Interval+other.Interval, u.Event+other.Event, u.Cell+other.Cell
+	*u = Unfit{u.Interval + other.Interval, u.Event + other.Event, u.Resampled + other.Resampled, u.Cell + other.Cell}
 }
 
 // applies reports whether the network has anything to say. The paper's knows nothing but its own cells.
@@ -94,9 +98,13 @@ func (j *Judge) Decide(memory *Memory, moment *Moment, out *Output) (tef float32
 	extrapolated := j.Line.Countdown(&memory.Trend, &moment.Sight)
 	point, tef := j.Fallback, extrapolated
 	if j.applies(moment) {
-		if point, tef = j.Known, j.Model.Scale.Seconds(moment.Outputs[model.CountdownOutput]); !moment.Known {
+		if point, tef = j.Known, max(j.Model.Scale.Seconds(moment.Outputs[model.CountdownOutput])-float32(moment.Age.Seconds()), 0); !moment.Known {
 			point = j.Stranger
 		}
+	}
+	if moment.Age > 0 && (point.Signal == policy.Countdown || point.Signal == policy.Due) {
+		memory.Holds.Last = moment.Time // the network has decided for this period
+		return tef
 	}
 	urgencies, decider := moment.Margins, RuleID
 	switch point.Signal {
@@ -139,12 +147,15 @@ func (j *Judge) Report(memory *Memory, moment *Moment, out *Output) {
 	case !moment.Known:
 		out.Unfit.Cell++
 	}
+	if j.applies(moment) && moment.Steps != 1 {
+		out.Unfit.Resampled++
+	}
 }
 
 func (j *Judge) describe(prediction *schemas.Prediction, moment *Moment) {
 	odds, best := moment.Outputs[j.Model.TargetOutput(0):], 0
 	for rank := range moment.Count {
-		if odds[rank] > odds[best] {
+		if odds[rank] > odds[best] && moment.Age == 0 { // since an earlier step, the ranks may have changed
 			best = rank
 		}
 	}

@@ -3,6 +3,9 @@
 package predictor
 
 import (
+	"time"
+
+	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/processors/episodes"
 	"eshop/schemas"
@@ -24,7 +27,8 @@ type Stage struct {
 // smaller, and any model can be warmed from them.
 type Episode struct {
 	Memory
-	History History
+	Grid    model.Grid
+	History History // a report for each step
 	network warmState
 }
 
@@ -53,10 +57,7 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	late := s.Walk(batch, &s.steps)
 	for i := range s.steps {
 		if step := &s.steps[i]; step.kind == schemas.KindReport {
-			if s.inference != nil {
-				s.inference.queue(step.episode, &step.report)
-			}
-			step.episode.History.add(&step.report, s.retained)
+			s.resample(step)
 		}
 	}
 	judge, width := s.judge, 0
@@ -70,10 +71,13 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	for i := range s.steps {
 		switch step := &s.steps[i]; step.kind {
 		case schemas.KindReport:
-			moment := Moment{Sight: policy.See(&step.report), Outputs: outputs[:width]}
+			moment := Moment{Sight: policy.See(&step.report), Steps: step.count, Age: step.age}
+			if state := &step.episode.network; step.count > 0 {
+				state.outputs, outputs = append(state.outputs[:0], outputs[(step.count-1)*width:][:width]...), outputs[step.count*width:]
+			}
+			moment.Outputs = step.episode.network.outputs
 			moment.Known = judge.Model != nil && Knows(judge.Model.Encoder, &moment.Sight)
 			judge.Report(&step.episode.Memory, &moment, &out)
-			outputs = outputs[width:]
 		case schemas.KindClose:
 			step.episode.Holds.End(&out.Log)
 		default:
@@ -85,6 +89,24 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	return out, late
 }
 
+// resample queues a report's steps.
+func (s *Stage) resample(step *step) {
+	episode, report := step.episode, &step.report
+	var card *model.Card
+	if s.inference != nil {
+		card = &s.judge.Model.Card
+		s.inference.warm(episode)
+	}
+	step.count = episode.Grid.Steps(card, report.Time, report.Serving, report.Interval)
+	step.age = report.Time.Sub(episode.Grid.Stepped)
+	for range step.count {
+		if s.inference != nil {
+			s.inference.queue(episode, report)
+		}
+		episode.History.add(report, s.retained)
+	}
+}
+
 // steps collects what happens in a batch, in order.
 type steps []step
 
@@ -93,6 +115,8 @@ type step struct {
 	episode  *Episode
 	report   episodes.Report
 	handover *episodes.Handover
+	count    int // of the network's steps on the report
+	age      time.Duration
 }
 
 func (s *steps) Report(episode *Episode, report episodes.Report) {

@@ -101,6 +101,39 @@ func TestTheRuleStandsInWhereTheModelWasNotTrained(t *testing.T) {
 	require.Len(t, out.Predictions[2].Chances, len(judge.Model.Horizons), "the network still predicts")
 }
 
+// With each report given four times, or one in five left out, the network must see the same steps as its own period gives.
+func TestReportsAreResampledToTheModelsPeriod(t *testing.T) {
+	judge, regular := eager(t, 1), fixture.Drives(t, 1, 3*time.Second)
+	regular.Records = slices.DeleteFunc(regular.Records, func(r schemas.Record) bool { return r.Kind != schemas.KindReport })
+	fast, holed := fixture.Batch(schemas.FromA3), fixture.Batch(schemas.FromA3)
+	for i := range regular.Records {
+		if regular.Records[i].Serving = "1"; i%5 == 3 {
+			regular.Records[i].Cells = regular.Records[i+1].Cells
+		} else {
+			holed.Records = append(holed.Records, regular.Records[i])
+		}
+		for _, early := range []time.Duration{20, 10, 0, -10} {
+			if record := regular.Records[i]; i > 0 || early <= 0 {
+				record.Time = record.Time.Add(-early * time.Millisecond)
+				fast.Records = append(fast.Records, record)
+			}
+		}
+	}
+	want := whole(judge, regular)
+	out, _ := predictor.NewStage(judge).Handle(holed)
+	require.Equal(t, 15, out.Unfit.Resampled)
+	require.Subset(t, want.Predictions, out.Predictions)
+
+	out, _ = predictor.NewStage(judge).Handle(fast)
+	require.Len(t, out.Predictions, len(fast.Records))
+	require.Equal(t, predictor.Unfit{Resampled: len(fast.Records) - len(regular.Records)}, out.Unfit)
+	for i, prediction := range want.Predictions[1:] {
+		require.Equal(t, prediction.Chances, out.Predictions[4*i+2].Chances)
+		require.InDelta(t, max(prediction.TEF-0.03, 0), out.Predictions[4*i+5].TEF, 1e-6, "the countdown runs on between steps")
+	}
+	require.Len(t, out.Triggers, len(want.Triggers))
+}
+
 func join(outputs []predictor.Output) (all predictor.Output) {
 	for _, output := range outputs {
 		all.Predictions, all.Triggers = append(all.Predictions, output.Predictions...), append(all.Triggers, output.Triggers...)

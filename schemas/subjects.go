@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Partitions is how many ordered parts the report stream has. It is part of the format: changing
@@ -22,7 +23,8 @@ const (
 	Reports    Topic = "reports"    // protobuf batches of records
 	Triggers   Topic = "triggers"   // one JSON Trigger a message
 	Datasets   Topic = "datasets"   // one JSON Announcement a message
-	Rejects    Topic = "rejects"    // input that a stage could not use
+	Rejects    Topic = "rejects"    // one JSON Reject a message
+	JSON       Topic = "json"       // one JSON record a message, from any client, for the router
 	Promotions Topic = "promotions" // which model predictors are to run
 	Commits    Topic = "commits"    // private: each stage's place in each partition
 	Progress   Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
@@ -55,8 +57,13 @@ func (n Namespace) StageSubject(topic Topic, stage string, partition int) string
 	return n.prefix(topic) + stage + "." + strconv.Itoa(partition)
 }
 
-// Wildcard matches all of the topic.
-func (n Namespace) Wildcard(topic Topic) string { return n.prefix(topic) + ">" }
+// Wildcard matches all of the topic. JSON has one subject, so that its clients need know nothing of partitions.
+func (n Namespace) Wildcard(topic Topic) string {
+	if topic == JSON {
+		return strings.TrimSuffix(n.prefix(topic), ".")
+	}
+	return n.prefix(topic) + ">"
+}
 
 func (n Namespace) prefix(topic Topic) string {
 	return "eshop." + string(n) + "." + string(topic) + "."

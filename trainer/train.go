@@ -109,8 +109,15 @@ func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options 
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, Fit{}, err
 	}
-	parameters, account, err := fit(ctx, backend, start, splits, recipe, random, progress)
-	if err != nil {
+	var stepped corpus.Splits
+	var releaseTrain, releaseValidation func() error
+	if stepped.Train, releaseTrain, err = resample(&start.Card, splits.Train); err != nil {
+		return nil, Fit{}, err
+	} else if stepped.Validation, releaseValidation, err = resample(&start.Card, splits.Validation.AtMost(validationRows)); err != nil {
+		return nil, Fit{}, cmp.Or(err, releaseTrain())
+	}
+	parameters, account, err := fit(ctx, backend, start, stepped, recipe, random, progress)
+	if err = cmp.Or(err, releaseTrain(), releaseValidation()); err != nil {
 		return nil, Fit{}, err
 	}
 	trained, err := model.New(start.Card, parameters)

@@ -132,7 +132,7 @@ func TestBadInputGetsOneLine(t *testing.T) {
 	s.write("good.csv", "time,ue,cell,rsrp\n12:00:00,u,a,-80\n")
 	s.write("other.csv", "time,ue,cell,rsrp\n12:00:00,v,a,-80\n")
 	s.write("short.csv", "time,ue,cell\n")
-	s.write("late.csv", "time,ue,cell,rsrp\n12:00:01,u,a,-80\n12:00:00,u,a,-80\n")
+	s.write("index.csv", "time,ue,cell,rsrp\n12:00:00,u,a,77\n")
 	s.write("typo.yaml", "nast: x\n")
 	s.run("process --in good.csv --out taken")
 	url, broker := s.startBus()
@@ -141,13 +141,17 @@ func TestBadInputGetsOneLine(t *testing.T) {
 	for line, want := range map[string]string{
 		"process --in nothing.csv --out x":               "nothing.csv: no such file",
 		"process --in short.csv --out x":                 `no column "rsrp"`,
-		"process --in good.csv late.csv --out x":         "late.csv: line 3",
+		"process --in good.csv index.csv --out x":        "index.csv: line 2",
 		"process --in other.csv --out taken":             "already holds",
 		"process --in good.csv --mapping nemo --out x":   `no column "Physical cell identity (LTE pcell)"`,
 		"process --in good.csv --hysteresis 99 --out x":  "hysteresis 99",
 		"predict --in good.csv --model good.csv --out x": "good.csv: not a model",
 		"predict --in good.csv":                          "--in and --out go together",
 		"ingest good.csv --nats " + url:                  "cannot reach a NATS server at " + url,
+		"ingest good.csv --idle 1s":                      "--idle needs --follow",
+		"route --subject >":                              "must be a NATS subject that begins with a plain word",
+		"route --mapping nemo":                           "their mapping needs ue",
+		"inspect good.csv --time-zone Mars":              `time zone "Mars"`,
 		"ingest good.csv --namespace a.b":                `namespace "a.b"`,
 		"process --drain --labels machine --out x":       "--labels needs --in",
 		"tail triggers --all --store stroe":              "there is no store at stroe",
@@ -163,10 +167,9 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		stdout, stderr, code := s.try(line)
 		require.Contains(t, []int{1, 2}, code, line)
 		require.Empty(t, stdout, line)
-		require.Regexp(t, "^eshop: .*"+regexp.QuoteMeta(want)+".*\n$", stderr, line)
+		require.Regexp(t, "^(.* no --nats given: .*\n)?eshop: .*"+regexp.QuoteMeta(want)+".*\n$", stderr, line)
 	}
-	left, err := os.ReadDir(s.path("x"))
-	require.NoError(t, err)
+	left, _ := os.ReadDir(s.path("x"))
 	require.Empty(t, left, "a failed run leaves no file, whole or not")
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/cli"
+	"eshop/internal/stage"
 	"eshop/predictor"
+	"eshop/producers/sim"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
 	"eshop/trainer/evaluate"
@@ -51,20 +53,24 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if err := cmp.Or(c.check(), trainer.ValidatePreparation(preparation)); err != nil {
 		return err
 	}
-	source, simulator, err := c.Scenario.orFeed(ctx, log, c.Feed, c.Seed)
-	if err != nil {
-		return err
-	}
 	page, err := beginReport(c.Report)
 	if err != nil {
 		return err
 	}
 	defer page.close()
-	data, err := corpus.Label(ctx, source, c.MaxCountdown)
+	var data *corpus.Corpus
+	var simulator *sim.Simulator
+	err = c.Scenario.orFeed(ctx, log, c.Feed, c.Seed, "", func(source stage.Source, own *sim.Simulator) (err error) {
+		simulator = own
+		data, err = corpus.Label(ctx, source, c.MaxCountdown)
+		return err
+	})
+	if data != nil {
+		defer data.Close()
+	}
 	if err != nil {
 		return err
 	}
-	defer data.Close()
 	var result evaluation
 	if result.Report, err = evaluate.Run(ctx, m, data.Episodes, preparation); err != nil {
 		return err
@@ -76,7 +82,7 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		}
 		text += "\n" + result.Loop.Summary()
 	}
-	content := report.Content{Files: c.Feed.In, Model: m, Scores: &result.Report, Simulator: simulator, Loop: result.Loop}
+	content := report.Content{Files: c.Feed.names(), Model: m, Scores: &result.Report, Simulator: simulator, Loop: result.Loop}
 	if page.wanted() {
 		content.Curves = evaluate.Draw(m, data.Episodes, preparation)
 	}

@@ -2,113 +2,113 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/cli"
+	"eshop/internal/intake"
 	"eshop/internal/stage"
 	"eshop/producers"
 	"eshop/producers/feed"
 	"eshop/schemas"
 )
 
-// eventFlags change the event that handovers follow. Each defaults to the scenario's, or to what a
-// feed's event rows state, or else to the paper's.
-type eventFlags struct {
-	Event         string         `default:"auto" enum:"auto,a3,a5" help:"The event that handovers follow: ${enum}."`
-	TimeToTrigger *time.Duration `placeholder:"DURATION" help:"Its time-to-trigger (the paper's: 40ms)."`
-	Hysteresis    *float32       `placeholder:"DB" help:"Its hysteresis (the paper's: 1)."`
-	Offset        *float32       `placeholder:"DB" help:"A3's offset (the paper's: 3)."`
-	Threshold1    *float32       `name:"threshold1" placeholder:"DBM" help:"A5: the serving cell is below this, as in --threshold1=-95."`
-	Threshold2    *float32       `name:"threshold2" placeholder:"DBM" help:"A5: a neighbour is above this."`
+// lettersOnTheBus says where dead letters are.
+const lettersOnTheBus = "'eshop tail rejects --all' has them"
+
+// liveFlags say how a live feed waits.
+type liveFlags struct {
+	MaxDisorder *time.Duration `placeholder:"DURATION" help:"How long each report waits for earlier ones of its UE (default: 100ms for a file, and 0 for messages)."`
+	Idle        time.Duration  `default:"30s" help:"The silence after which a UE is closed."`
 }
 
-func (f eventFlags) choices() feed.Choices {
-	return feed.Choices{
-		Event: schemas.Kind(strings.TrimPrefix(f.Event, "auto")), TimeToTrigger: f.TimeToTrigger,
-		OffsetDB: f.Offset, HysteresisDB: f.Hysteresis, Threshold1: f.Threshold1, Threshold2: f.Threshold2,
+func (f liveFlags) timing(disorder time.Duration) feed.Timing {
+	if f.MaxDisorder != nil {
+		disorder = *f.MaxDisorder
 	}
-}
-
-// feedFlags say how to read a feed's files.
-type feedFlags struct {
-	Mapping    string `placeholder:"FILE|PRESET" help:"For any table but the long one: a YAML file, or the preset nemo."`
-	TimeFormat string `placeholder:"FORMAT" help:"For ambiguous times: s, ms, us, ns, day-first or month-first."`
-	Labels     string `default:"auto" enum:"auto,a3,serving,machine" help:"Where handovers come from: ${enum}. a3 means the event's own rows."`
-	eventFlags
-	MaxGap time.Duration `placeholder:"DURATION" help:"The silence that ends a UE's episode (default: ten of its report intervals, at least 1s)."`
-}
-
-func (f feedFlags) open(ctx context.Context, log zerolog.Logger, patterns []string) (stage.Source, error) {
-	mapping, err := feed.LoadMapping(f.Mapping)
-	if err != nil {
-		return nil, err
-	}
-	if f.TimeFormat != "" {
-		mapping.TimeFormat = feed.TimeFormat(f.TimeFormat)
-	}
-	if err := mapping.TimeFormat.Validate(); err != nil {
-		return nil, err
-	}
-	choices := f.choices()
-	choices.Source, choices.MaxGap = schemas.LabelSource(strings.TrimPrefix(f.Labels, "auto")), f.MaxGap
-	opened, err := feed.Open(ctx, expand(patterns), mapping, choices)
-	return &loggedFeed{Feed: opened, log: log}, err
-}
-
-// expand matches the globs that the shell has not, as in a config file or on Windows.
-func expand(patterns []string) (paths []string) {
-	for _, pattern := range patterns {
-		matches, _ := filepath.Glob(pattern)
-		if _, err := os.Stat(pattern); err == nil || len(matches) == 0 {
-			matches = []string{pattern}
-		}
-		paths = append(paths, matches...)
-	}
-	return paths
-}
-
-// loggedFeed says how a feed was read, once it has been read to its end.
-type loggedFeed struct {
-	*feed.Feed
-	log    zerolog.Logger
-	logged bool
-}
-
-func (f *loggedFeed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	if err := f.Feed.Produce(ctx, emit); err != nil || f.logged {
-		return err
-	}
-	f.logged = true
-	var ways []string
-	for _, labelling := range f.Labellings() {
-		ways = append(ways, fmt.Sprintf("%s (event %s, time-to-trigger %s)", labelling.Source, labelling.Event, labelling.TimeToTrigger))
-	}
-	text := "label source: " + strings.Join(ways, ", ")
-	if f.Repeats > 0 {
-		text += fmt.Sprintf("; ignored %d levels for a cell and beam that their report already had", f.Repeats)
-	}
-	f.log.Info().Msg(text)
-	return nil
+	return feed.Timing{Disorder: disorder, Idle: f.Idle}
 }
 
 type ingestCommand struct {
-	Feed      []string  `arg:"" sep:"none" help:"Parquet, CSV or JSON Lines files."`
+	Feed      []string  `arg:"" sep:"none" help:"CSV, JSON or Parquet files or folders, or - for standard input."`
+	Resend    bool      `help:"The feed is dead letters: read the input that they hold."`
+	Follow    bool      `group:"Follow" help:"Go on reading one CSV or JSON Lines file as it grows, until stopped."`
+	Live      liveFlags `embed:"" group:"Follow"`
 	FeedFlags feedFlags `embed:"" group:"Feed"`
 	busFlags
 }
 
-func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	source, err := c.FeedFlags.open(ctx, log, c.Feed)
+func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	options, err := c.FeedFlags.options()
+	options.Resend, options.ByTime = c.Resend, true
+	switch flag := typedIn(typed, "Follow"); {
+	case err != nil:
+		return err
+	case c.Follow && len(c.Feed) > 1:
+		return errors.New("only one file can be followed")
+	case c.Follow:
+		return c.follow(ctx, log, options)
+	case flag != "":
+		return fmt.Errorf("--%s needs --follow; a whole file is sorted, however great its disorder", flag)
+	}
+	opened, err := feed.Open(ctx, c.Feed, options)
 	if err != nil {
 		return err
 	}
-	return c.with(ctx, log, func(connection *bus.Bus) error { return publish(ctx, log, source, connection) })
+	defer opened.Close()
+	return c.with(ctx, log, func(connection *bus.Bus) error {
+		if err := publishNew(ctx, log, opened, connection); err != nil {
+			return err
+		}
+		logReading(log, opened, lettersOnTheBus)
+		return opened.Letters(func(text []byte) error {
+			var letter schemas.Reject
+			if err := json.Unmarshal(text, &letter); err != nil {
+				return err
+			}
+			return connection.Reject(ctx, letter)
+		})
+	})
+}
+
+func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options feed.Options) error {
+	var tally feed.Tally
+	live, err := feed.NewLive("ingest", options, c.Live.timing(100*time.Millisecond), &tally)
+	if err != nil {
+		return err
+	}
+	return workerFlags{busFlags: c.busFlags}.work(ctx, log, func(connection *bus.Bus) error {
+		log.Info().Msgf("following %s in namespace %s", c.Feed[0], connection.Namespace)
+		keep := intake.Letterbox(connection, log)
+		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, connection)
+		if err == nil || cli.IsInterruption(err) {
+			logTally(log, &tally, lettersOnTheBus)
+		}
+		return err
+	})
+}
+
+// publishNew leaves out what the namespace holds already.
+func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus) error {
+	gate, err := intake.OpenGate(ctx, connection)
+	if err != nil {
+		return err
+	}
+	err = publish(ctx, log, gate.Before(source), connection)
+	logDropped(log, gate.Dropped)
+	return err
+}
+
+func logDropped(log zerolog.Logger, dropped int) {
+	if dropped > 0 {
+		log.Warn().Msgf("left out %d records, as the namespace has their UEs up to that time or later; if they are older and not repeats, use another --namespace", dropped)
+	}
 }
 
 func publish(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus) error {

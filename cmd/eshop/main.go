@@ -15,7 +15,9 @@ type commands struct {
 	Run      runCommand      `cmd:"" help:"Run the whole pipeline: produce, label, train, predict on unseen UEs, score."`
 	Bus      busCommand      `cmd:"" help:"Run the embedded broker alone, for separate workers."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a scenario: onto the bus, into a file, or in closed loop with a predictor."`
-	Ingest   ingestCommand   `cmd:"" help:"Put a feed on the bus."`
+	Inspect  inspectCommand  `cmd:"" help:"Say what a feed holds, and whether handovers can be predicted from it."`
+	Ingest   ingestCommand   `cmd:"" help:"Put a feed on the bus, or follow a file that grows."`
+	Route    routeCommand    `cmd:"" help:"Put live JSON from any NATS client on the bus."`
 	Process  processCommand  `cmd:"" help:"Label reports with the countdown to T0, into Parquet."`
 	Train    trainCommand    `cmd:"" help:"Fit a model to labelled Parquet, and score it on held-out UEs."`
 	Predict  predictCommand  `cmd:"" help:"Turn reports into prepare and cancel triggers."`

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -19,6 +20,7 @@ import (
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
+	"eshop/producers/feed"
 	"eshop/schemas"
 )
 
@@ -52,13 +54,13 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	if len(c.Feed.In) == 0 {
 		return c.work(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection, m, func(predictor.Output) {}) })
 	}
-	source, err := c.Feed.open(ctx, log, c.Feed.In)
-	if err != nil {
+	var summary predictor.Summary
+	err = c.Feed.read(ctx, log, filepath.Join(c.Out, feed.RejectsFile), func(source stage.Source) (err error) {
+		summary, err = predictor.PredictInto(ctx, source, c.judge(m), c.Out)
 		return err
-	}
-	summary, err := predictor.PredictInto(ctx, source, c.judge(m), c.Out)
+	})
 	if err == nil {
-		warnOfUnfit(log, summary.Unfit)
+		warnOfUnfit(log, summary.Unfit, predictor.Unfit{})
 		log.Info().Msgf("%s with %s; wrote their predictions and %d triggers to %s%s",
 			describe(summary.Counts), c.decider(m), summary.Triggers, c.Out, describeOutcomes(summary))
 	}
@@ -96,9 +98,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	count := func(output predictor.Output) {
 		lock.Lock()
 		defer lock.Unlock()
-		if total.Unfit == (predictor.Unfit{}) {
-			warnOfUnfit(log, output.Unfit)
-		}
+		warnOfUnfit(log, output.Unfit, total.Unfit)
 		total.Count(output)
 		observe(output)
 	}
@@ -140,14 +140,15 @@ func describeOutcomes(summary predictor.Summary) (text string) {
 	return text
 }
 
-func warnOfUnfit(log zerolog.Logger, unfit predictor.Unfit) {
-	if unfit.Interval > 0 {
-		log.Warn().Msgf("the rule stood in on %d reports that come at another rate than the model was trained on", unfit.Interval)
+// warnOfUnfit speaks of each kind that there has not been before.
+func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit) {
+	warn := func(count, before int, format string) {
+		if count > 0 && before == 0 {
+			log.Warn().Msgf(format, count)
+		}
 	}
-	if unfit.Event > 0 {
-		log.Warn().Msgf("the rule stood in on %d reports whose handovers follow another event than the model was trained for", unfit.Event)
-	}
-	if unfit.Cell > 0 {
-		log.Warn().Msgf("%d reports come from cells that the model does not know, where by default the rule triggers", unfit.Cell)
-	}
+	warn(unfit.Interval, before.Interval, "the rule stood in on %d reports that come at under half the rate that the model was trained on")
+	warn(unfit.Resampled, before.Resampled, "%d reports did not come one period of the model's after the last, and were resampled for it")
+	warn(unfit.Event, before.Event, "the rule stood in on %d reports whose handovers follow another event than the model was trained for")
+	warn(unfit.Cell, before.Cell, "%d reports come from cells that the model does not know, where by default the rule triggers")
 }

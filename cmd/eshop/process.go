@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,22 +18,9 @@ import (
 	"eshop/internal/stage"
 	"eshop/processors"
 	"eshop/processors/labels"
+	"eshop/producers/feed"
 	"eshop/schemas"
 )
-
-// inFlags let a command read files.
-type inFlags struct {
-	In []string `type:"files" placeholder:"FEED" help:"Read these Parquet, CSV or JSON Lines files."`
-	feedFlags
-}
-
-// check refuses flags that would be ignored: on the bus, the producer's settings travel with the reports.
-func (f inFlags) check(typed *kong.Context) error {
-	if flag := typedIn(typed, "Feed"); flag != "" && len(f.In) == 0 {
-		return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest'", flag)
-	}
-	return nil
-}
 
 // typedIn returns the name of a flag of the group that is on the command line itself, if any is.
 func typedIn(typed *kong.Context, group string) string {
@@ -68,11 +57,16 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	if len(c.Feed.In) == 0 {
 		return c.work(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection) })
 	}
-	source, err := c.Feed.open(ctx, log, c.Feed.In)
+	paths, err := feed.Expand(c.Feed.In)
 	if err != nil {
 		return err
 	}
-	summary, err := processors.LabelInto(ctx, source, c.MaxCountdown, filepath.Join(c.Out, nameFor(expand(c.Feed.In))))
+	var summary processors.Summary
+	path := filepath.Join(c.Out, nameFor(paths))
+	err = c.Feed.read(ctx, log, strings.TrimSuffix(path, "parquet")+feed.RejectsFile, func(source stage.Source) (err error) {
+		summary, err = processors.LabelInto(ctx, source, c.MaxCountdown, path)
+		return err
+	})
 	if err == nil {
 		c.report(log, summary)
 	}
@@ -80,10 +74,14 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 }
 
 // nameFor is the same for the same input files, so that processing them again replaces their rows.
+// Nothing tells that standard input is the same, so it gets a new name each time.
 func nameFor(paths []string) string {
 	hash := sha256.New()
 	for _, path := range paths {
 		absolute, _ := filepath.Abs(path) // if there is no working directory, opening the file has failed
+		if path == feed.Stdin {
+			absolute = rand.Text()
+		}
 		hash.Write([]byte(absolute + "\x00"))
 	}
 	return processors.FeedFile(fmt.Sprintf("%.6x", hash.Sum(nil)))

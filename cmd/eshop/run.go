@@ -19,6 +19,7 @@ import (
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/producers"
+	"eshop/producers/feed"
 	"eshop/producers/sim"
 	"eshop/schemas"
 	"eshop/trainer"
@@ -44,10 +45,6 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := c.Training.Options().Validate(); err != nil {
 		return err
 	}
-	source, simulator, err := c.Scenario.orFeed(ctx, log, c.Feed, c.Training.Seed)
-	if err != nil {
-		return err
-	}
 	if _, err := findTrainer(); err != nil {
 		return err
 	}
@@ -57,16 +54,19 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	defer folder.close()
 	var result runResult
-	content := report.Content{Files: c.Feed.In, Scores: &result.Test}
-	if result.Result, err = c.pipeline(ctx, log, source, folder, &content); err != nil {
+	content := report.Content{Files: c.Feed.names(), Scores: &result.Test}
+	err = c.Scenario.orFeed(ctx, log, c.Feed, c.Training.Seed, folder.path(feed.RejectsFile), func(source stage.Source, simulator *sim.Simulator) (err error) {
+		if result.Result, err = c.pipeline(ctx, log, source, folder, &content); err != nil || simulator == nil {
+			return err
+		}
+		return closeLoop(ctx, log, simulator, folder, &content)
+	})
+	if err != nil {
 		return err
 	}
 	text := "\n" + result.Summary()
-	if simulator != nil {
-		if err := closeLoop(ctx, log, simulator, folder, &content); err != nil {
-			return err
-		}
-		result.Loop, text = content.Loop, text+"\n"+content.Loop.Summary()
+	if result.Loop = content.Loop; result.Loop != nil {
+		text += "\n" + result.Loop.Summary()
 	}
 	page, err := beginReport(folder.path(reportName))
 	if err != nil {

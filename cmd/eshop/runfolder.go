@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"eshop/internal/atomicfile"
 	"eshop/processors/dataset"
+	"eshop/producers/feed"
 )
 
 // What 'eshop run' leaves in its folder.
@@ -29,7 +31,7 @@ const (
 	workingFolder = ".eshop-unfinished"
 )
 
-var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, dataset.PreparationsFile, scoresFile, reportName}
+var runOutputs = []string{storeFolder, dataFolder, modelFile, dataset.PredictionsFile, dataset.TriggersFile, dataset.PreparationsFile, scoresFile, reportName, feed.RejectsFile}
 
 // runFolder keeps a run's work aside until it is done, so that one that fails leaves the last one's results.
 type runFolder struct {
@@ -101,7 +103,7 @@ func (f *runFolder) commit() error {
 		if err := os.RemoveAll(filepath.Join(f.root, name)); err != nil {
 			return err
 		}
-		if err := os.Rename(f.path(name), filepath.Join(f.root, name)); err != nil {
+		if err := os.Rename(f.path(name), filepath.Join(f.root, name)); err != nil && (name != feed.RejectsFile || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
 	}

@@ -28,14 +28,16 @@ type scenarioFlags struct {
 	SiteSeed *uint32       `placeholder:"N" help:"Seeds the surroundings, in place of the scenario's site_seed."`
 }
 
-// orFeed returns the feed if there is one, and else the simulator, as itself too.
-func (f scenarioFlags) orFeed(ctx context.Context, log zerolog.Logger, feed inFlags, seed uint64) (stage.Source, *sim.Simulator, error) {
+// orFeed gives use the feed if there is one, and else the simulator, as itself too. See inFlags.read for rejects.
+func (f scenarioFlags) orFeed(ctx context.Context, log zerolog.Logger, feed inFlags, seed uint64, rejects string, use func(stage.Source, *sim.Simulator) error) error {
 	if len(feed.In) > 0 {
-		source, err := feed.open(ctx, log, feed.In)
-		return source, nil, err
+		return feed.read(ctx, log, rejects, func(source stage.Source) error { return use(source, nil) })
 	}
 	simulator, err := f.simulator(feed.eventFlags, seed, false)
-	return simulator, simulator, err
+	if err != nil {
+		return err
+	}
+	return use(simulator, simulator)
 }
 
 // simulator applies the flags to the scenario.

@@ -6,6 +6,8 @@ package bus
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -81,12 +83,8 @@ func (b *Bus) provision(ctx context.Context) (err error) {
 	if b.js, err = jetstream.New(b.conn, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
 		return err
 	}
-	for _, topic := range []schemas.Topic{schemas.Reports, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits} {
-		// DiscardNew: a full stream refuses writes. The default would delete unread data.
-		config := jetstream.StreamConfig{
-			Name: b.Namespace.Stream(topic), Subjects: []string{b.Namespace.Wildcard(topic)},
-			Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
-		}
+	for _, topic := range []schemas.Topic{schemas.Reports, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.JSON} {
+		config := streamConfig(b.Namespace.Stream(topic), b.Namespace.Wildcard(topic))
 		if topic == schemas.Commits {
 			config.MaxMsgsPerSubject = 1
 		}
@@ -107,6 +105,11 @@ func (b *Bus) provision(ctx context.Context) (err error) {
 	return err
 }
 
+// DiscardNew makes a full stream refuse writes. The default would delete unread data.
+func streamConfig(name, subject string) jetstream.StreamConfig {
+	return jetstream.StreamConfig{Name: name, Subjects: []string{subject}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew}
+}
+
 // Append stores one encoded batch at the end of a partition's reports. It retries until the server
 // acknowledges it, under one message id, so a retry stores nothing twice. To keep the order, callers
 // have one Append in flight per partition.
@@ -116,12 +119,31 @@ func (b *Bus) Append(ctx context.Context, partition int, batch []byte) error {
 }
 
 func (b *Bus) append(ctx context.Context, partition int, batch []byte, header nats.Header) (sequence uint64, err error) {
-	message, id := &nats.Msg{Subject: b.Namespace.Subject(schemas.Reports, partition), Header: header, Data: batch}, jetstream.WithMsgID(rand.Text())
+	return b.store(ctx, &nats.Msg{Subject: b.Namespace.Subject(schemas.Reports, partition), Header: header, Data: batch}, rand.Text())
+}
+
+// Reject stores a dead letter. The server drops a repeat of it within two minutes.
+func (b *Bus) Reject(ctx context.Context, reject schemas.Reject) error {
+	data, err := json.Marshal(reject)
+	if err == nil && int64(len(data)) > b.conn.MaxPayload()-headerRoom {
+		data, err = json.Marshal(reject.WithoutInput())
+	}
+	if err == nil {
+		subject := b.Namespace.StageSubject(schemas.Rejects, reject.Stage, reject.Partition)
+		_, err = b.store(ctx, &nats.Msg{Subject: subject, Data: data}, fmt.Sprintf("%.16x", sha256.Sum256(data)))
+	}
+	return err
+}
+
+// headerRoom is more than the headers of any message of ours take.
+const headerRoom = 1 << 10
+
+func (b *Bus) store(ctx context.Context, message *nats.Msg, id string) (sequence uint64, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, b.Patience, b.silence())
 	defer cancel()
 	for {
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		ack, err := b.js.PublishMsg(attempt, message, id)
+		ack, err := b.js.PublishMsg(attempt, message, jetstream.WithMsgID(id))
 		cancel()
 		if err == nil {
 			return ack.Sequence, nil

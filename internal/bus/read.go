@@ -24,6 +24,7 @@ const (
 type Message struct {
 	Sequence uint64
 	Data     []byte
+	pending  bool // more are stored after it
 	awaited  bool // its producer waits to hear that it has been handled
 }
 
@@ -41,8 +42,8 @@ type reader struct {
 	behind    bool      // of the server, at the last check
 }
 
-func (b *Bus) newReader(ctx context.Context, topic schemas.Topic, subject string, after uint64) (*reader, error) {
-	consumer, err := b.streams[topic].CreateConsumer(ctx, jetstream.ConsumerConfig{
+func (b *Bus) newReader(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*reader, error) {
+	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLinger,
 	})
@@ -71,7 +72,7 @@ func (r *reader) next(ctx context.Context) (Message, error) {
 		if r.delivered++; err != nil || metadata.Sequence.Consumer != r.delivered {
 			return Message{}, errInterrupted
 		}
-		return Message{metadata.Sequence.Stream, message.Data(), message.Headers().Get(awaitedHeader) != ""}, nil
+		return Message{metadata.Sequence.Stream, message.Data(), metadata.NumPending > 0, message.Headers().Get(awaitedHeader) != ""}, nil
 	}
 	return Message{}, context.Cause(ctx)
 }
@@ -103,7 +104,11 @@ func (r *reader) close() {
 // last returns a subject's newest message, which has sequence 0 if there is none.
 // The streams allow no direct gets, so the leader answers, never a lagging replica.
 func (b *Bus) last(ctx context.Context, topic schemas.Topic, subject string) (*jetstream.RawStreamMsg, error) {
-	message, err := b.streams[topic].GetLastMsgForSubject(ctx, subject)
+	return lastIn(ctx, b.streams[topic], subject)
+}
+
+func lastIn(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
+	message, err := stream.GetLastMsgForSubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return &jetstream.RawStreamMsg{}, nil
 	}
@@ -138,7 +143,7 @@ const endless = ^uint64(0)
 
 func (b *Bus) read(ctx context.Context, topic schemas.Topic, position, end uint64, each func(Message) error) error {
 	return b.persist(ctx, end != endless, func() error {
-		reader, err := b.newReader(ctx, topic, b.Namespace.Wildcard(topic), position)
+		reader, err := b.newReader(ctx, b.streams[topic], b.Namespace.Wildcard(topic), position)
 		if err != nil {
 			return err
 		}

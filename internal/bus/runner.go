@@ -31,7 +31,8 @@ type Worker[O any] struct {
 	// Checkpoint is the longest time for which output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
 	// Drain ends the run once the input stored at its start is committed, by whichever worker.
-	Drain bool
+	Drain  bool
+	recall bool // restore the stage even if there is no input left for it
 }
 
 // Run works on every partition until it has drained or ctx ends, and commits before it returns.
@@ -53,6 +54,27 @@ func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (stage.Counts, 
 	}
 	return total, err
 }
+
+// Recall returns each partition's stage as all the reports stored now leave it. The stage has no
+// output. Its state is committed under name, so the next call reads only what is new.
+func Recall[S stage.Stage[struct{}]](ctx context.Context, bus *Bus, name string, open func() S) (stages [schemas.Partitions]S, err error) {
+	_, err = Run(ctx, bus, Worker[struct{}]{
+		Name: name, Checkpoint: DefaultCheckpoint, Drain: true, recall: true,
+		Open: func(partition int) (stage.Stage[struct{}], stage.Sink[struct{}], error) {
+			stages[partition] = open()
+			return stages[partition], noSink{}, nil
+		},
+	})
+	return stages, err
+}
+
+type noSink struct{}
+
+func (noSink) Add(struct{}) error              { return nil }
+func (noSink) Due() bool                       { return false }
+func (noSink) Seal() ([]byte, error)           { return nil, nil }
+func (noSink) Reveal([]byte) ([][]byte, error) { return nil, nil }
+func (noSink) Discard()                        {}
 
 // partition is one worker's job on one partition.
 type partition[O any] struct {
@@ -105,7 +127,7 @@ func (p *partition[O]) attempt(ctx context.Context) error {
 		return err
 	}
 	t := &tenure[O]{partition: p, stage: logic, sink: sink, fence: fence, position: fence.SnapshotInput, setting: fence.Setting}
-	if err := t.finishDelivery(ctx); err != nil || fence.Input >= p.end {
+	if err := t.finishDelivery(ctx); err != nil || fence.Input >= p.end && !p.recall {
 		return err
 	}
 	if err := t.restore(ctx); err != nil {

@@ -354,7 +354,7 @@ func TestBrokenAndLateMessagesAreSetAside(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []int{r.drives.Reports(), 2, 1}, []int{counts.Reports, counts.Broken, counts.Late})
 	var reasons []string
-	for _, reject := range messages[bus.Reject](r, schemas.Rejects) {
+	for _, reject := range messages[schemas.Reject](r, schemas.Rejects) {
 		reasons = append(reasons, reject.Reason)
 	}
 	require.ElementsMatch(t, []string{

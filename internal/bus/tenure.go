@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -50,7 +49,7 @@ func (t *tenure[O]) restore(ctx context.Context) error {
 }
 
 func (t *tenure[O]) work(ctx context.Context) error {
-	reader, err := t.bus.newReader(ctx, schemas.Reports, t.input(), t.position)
+	reader, err := t.bus.newReader(ctx, t.bus.streams[schemas.Reports], t.input(), t.position)
 	if err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func (t *tenure[O]) handle(ctx context.Context, message Message) error {
 		}
 		t.uncommitted.Broken++
 		t.bus.log.Error().Msgf("message %d on %s is broken and was set aside: %v", message.Sequence, t.input(), err)
-		return t.reject(ctx, Reject{Sequence: message.Sequence, Reason: err.Error()})
+		return t.reject(ctx, message.Sequence, err.Error())
 	}
 	output, late := t.stage.Handle(batch)
 	if replaying {
@@ -124,7 +123,7 @@ func (t *tenure[O]) handle(ctx context.Context, message Message) error {
 			t.warned = true
 			t.bus.log.Warn().Msgf("message %d on %s: %s; 'eshop tail rejects' lists any more", message.Sequence, t.input(), reason)
 		}
-		if err := t.reject(ctx, Reject{Sequence: message.Sequence, Reason: reason}); err != nil {
+		if err := t.reject(ctx, message.Sequence, reason); err != nil {
 			return err
 		}
 	}
@@ -163,24 +162,9 @@ func (t *tenure[O]) decode(data []byte) (*schemas.Batch, error) {
 	return batch, nil
 }
 
-// Reject is a message of the rejects topic. What it speaks of stays in the report stream, at Sequence.
-type Reject struct {
-	Version   int    `json:"version"`
-	Stage     string `json:"stage"`
-	Partition int    `json:"partition"`
-	Sequence  uint64 `json:"sequence"`
-	Reason    string `json:"reason"`
-}
-
-func (t *tenure[O]) reject(ctx context.Context, reject Reject) error {
-	reject.Version, reject.Stage, reject.Partition = schemas.Version, t.Name, t.number
-	data, err := json.Marshal(reject)
-	if err != nil {
-		return err
-	}
-	subject := t.bus.Namespace.StageSubject(schemas.Rejects, t.Name, t.number)
-	_, err = t.bus.js.Publish(ctx, subject, data, jetstream.WithMsgID(fmt.Sprint(t.Name, ".", reject.Sequence)))
-	return err
+// reject speaks of a message that stays in the report stream.
+func (t *tenure[O]) reject(ctx context.Context, sequence uint64, reason string) error {
+	return t.bus.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: t.Name, Partition: t.number, Origin: schemas.Origin{Sequence: sequence}, Reason: reason})
 }
 
 func (t *tenure[O]) commit(ctx context.Context, checkpoint bool) error {

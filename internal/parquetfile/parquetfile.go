@@ -24,13 +24,18 @@ func Options() []parquet.WriterOption {
 	}
 }
 
-// Open gives use any Parquet file. The library panics on some damaged files; that becomes an error.
-func Open(path string, use func(*parquet.File) error) (err error) {
+// Open is Read for a path.
+func Open(path string, use func(*parquet.File) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return errors.Unwrap(err)
 	}
 	defer file.Close()
+	return Read(file, use)
+}
+
+// Read gives use any Parquet file. The library panics on some damaged files; that becomes an error.
+func Read(file *os.File, use func(*parquet.File) error) (err error) {
 	info, err := file.Stat()
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func scalar(node *yaml.Node, into reflect.Value, path string, tag reflect.Struct
 	if len(choices) > 0 {
 		text = strings.ToLower(text)
 	}
-	ok, wanted := node.Kind == yaml.ScalarNode && node.Value != "" && parse(text, into), describe(into)
+	ok, wanted := node.Kind == yaml.ScalarNode && parse(text, into), describe(into)
 	if len(choices) > 0 {
 		ok = ok && slices.ContainsFunc(choices, func(choice string) bool { return parsed(choice).Equal(into) })
 		wanted = "one of " + strings.Join(choices, ", ")
@@ -34,6 +34,8 @@ func scalar(node *yaml.Node, into reflect.Value, path string, tag reflect.Struct
 	switch {
 	case ok:
 		return nil
+	case node.Kind != yaml.ScalarNode && into.Kind() == reflect.String:
+		return fault(node, path, "must be %s, in quotes if it has brackets or braces", wanted)
 	case node.Kind != yaml.ScalarNode:
 		return fault(node, path, "must be %s", wanted)
 	}

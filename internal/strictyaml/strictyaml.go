@@ -7,9 +7,11 @@
 //	oneof:"A B C"     lists its values
 //	count:"LOW HIGH"  bounds a list's length
 //	required:""       must be given
+//	single:""         lets one value, or none, stand for a list
 //
 // An array of two is a span: one value, or the least and the most. Fields that the file leaves out keep
-// their values, and a list replaces the one before it. Names and words may be in any case.
+// their values, and a list replaces the one before it. Names and words may be in any case. A struct with
+// a method Check() error is asked once its fields are set.
 package strictyaml
 
 import (
@@ -28,8 +30,11 @@ import (
 // MaxBytes is the largest file that is read.
 const MaxBytes = 1 << 20
 
-// maxValues bounds what aliases can make of a small file.
-const maxValues = 1 << 20
+// These bound what aliases can make of a small file.
+const (
+	maxValues    = 1 << 20
+	maxPathBytes = 1000
+)
 
 // Document is a parsed file.
 type Document struct{ root *yaml.Node }
@@ -64,6 +69,8 @@ type walker struct{ values int }
 func (w *walker) decode(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) error {
 	if w.values++; w.values > maxValues {
 		return fmt.Errorf("it holds more than %d values", maxValues)
+	} else if len(path) > maxPathBytes {
+		return fault(node, "", "is nested too deeply")
 	}
 	switch node = cmp.Or(node.Alias, node); into.Kind() {
 	case reflect.Pointer:
@@ -73,6 +80,8 @@ func (w *walker) decode(node *yaml.Node, into reflect.Value, path string, tag re
 		return w.fields(node, into, path)
 	case reflect.Slice:
 		return w.list(node, into, path, tag)
+	case reflect.Map:
+		return w.table(node, into, path, tag)
 	case reflect.Array:
 		return w.span(node, into, path, tag)
 	default:
@@ -113,12 +122,44 @@ func (w *walker) fields(node *yaml.Node, into reflect.Value, path string) error 
 			return fault(node, path, "needs %s", name)
 		}
 	}
+	if checked, ok := into.Addr().Interface().(interface{ Check() error }); ok {
+		if err := checked.Check(); err != nil {
+			return fault(node, path, "%v", err)
+		}
+	}
+	return nil
+}
+
+// table reads a map from names of the user's own.
+func (w *walker) table(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) error {
+	if node.Kind != yaml.MappingNode {
+		return fault(node, path, "must hold names with their values, as in {name: value}")
+	}
+	into.Set(reflect.MakeMap(into.Type()))
+	for pair := range slices.Chunk(node.Content, 2) {
+		name, value := reflect.ValueOf(pair[0].Value), reflect.New(into.Type().Elem()).Elem()
+		if into.MapIndex(name).IsValid() {
+			return fault(pair[0], path, "has %.40s twice", name)
+		}
+		if err := w.decode(pair[1], value, fmt.Sprintf("%s.%.40s", path, name), tag); err != nil {
+			return err
+		}
+		into.SetMapIndex(name, value)
+	}
 	return nil
 }
 
 func (w *walker) list(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) error {
 	var least, most int
 	_, _ = fmt.Sscan(tag.Get("count"), &least, &most) // without the tag, no list is allowed
+	_, single := tag.Lookup("single")
+	if single && node.Kind == yaml.ScalarNode && node.Value == "" && least == 0 {
+		into.SetZero()
+		return nil
+	} else if single && node.Kind != yaml.SequenceNode {
+		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
+		return w.decode(node, into.Index(0), path, tag)
+	}
 	if count := len(node.Content); node.Kind != yaml.SequenceNode || count < least || count > most {
 		return fault(node, path, "must be a list of %d to %d entries", least, most)
 	}

@@ -107,14 +107,6 @@ func New(card Card, parameters []float32) (*Model, error) {
 // maxParameter is far beyond any weight of a run that did not diverge.
 const maxParameter = 1e4
 
-// periodTolerance is the factor by which a UE's report interval may differ from the model's.
-const periodTolerance = 2
-
-// FitsInterval reports whether the model was trained on reports at about this interval. An unknown one, zero, fits.
-func (m *Model) FitsInterval(interval time.Duration) bool {
-	return interval == 0 || interval < periodTolerance*m.Period && m.Period < periodTolerance*interval
-}
-
 // Name is how logs speak of a model, or for nil of its absence.
 func Name(m *Model) string {
 	if m == nil {

@@ -25,15 +25,18 @@ const never schemas.Time = -1
 // Pace follows a UE's usual report interval, using only reports so far.
 type Pace struct {
 	Interval time.Duration // zero until the second report
+	Latest   schemas.Time
+	Begun    bool
 }
 
-// Observe takes the time between two consecutive reports.
-func (p *Pace) Observe(step time.Duration) {
-	if p.Interval == 0 {
+// Observe takes the next report's time.
+func (p *Pace) Observe(now schemas.Time) {
+	if step := now.Sub(p.Latest); p.Begun && p.Interval == 0 {
 		p.Interval = step
-	} else {
+	} else if p.Begun {
 		p.Interval += (step - p.Interval) / 8
 	}
+	p.Latest, p.Begun = now, true
 }
 
 // Tracker is what every stage must know of one UE: its order, its serving cell and its handovers.
@@ -124,9 +127,7 @@ func (t *Tracker) isChange(cell string, labelling schemas.Labelling) bool {
 }
 
 func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
-	if t.LastReport != never {
-		t.Observe(report.Time.Sub(t.LastReport))
-	}
+	t.Observe(report.Time)
 	t.LastReport = report.Time
 	t.serve(report.Serving)
 	if report.Serving != "" && report.Serving != t.Awaited.From {

@@ -1,34 +1,33 @@
 package feed
 
 import (
-	"fmt"
+	"cmp"
+	"encoding/binary"
+	"math"
 	"slices"
+	"time"
 
+	"eshop/internal/packed"
+	"eshop/processors/events"
 	"eshop/schemas"
 )
 
-// assembler gathers rows into records. A UE's report is complete when its next row has a later
-// time, so a file may be grouped by UE, merged by time, or anything between.
+// assembler makes the records of one UE at one time from its pieces.
 type assembler struct {
-	ues     map[string]*instant
-	order   []*instant // as first seen
-	records []schemas.Record
-	repeats int
+	tally  *Tally
+	reader packed.Reader
 
-	// Finished reports are cut from these, to allocate seldom.
-	cells  []schemas.Cell
-	beams  []int32
-	levels []float32
-}
-
-// instant is the rows so far of one UE at one time.
-type instant struct {
-	ue       string
-	time     schemas.Time
 	isReport bool
 	serving  string
+	latest   string // the serving cell of the last row, which a coarse clock lets differ from the first's
 	cells    []openCell
 	events   []schemas.Record
+	tooMany  bool
+
+	// Finished reports are cut from these, to allocate seldom.
+	cellBlock  []schemas.Cell
+	beamBlock  []int32
+	levelBlock []float32
 }
 
 type openCell struct {
@@ -37,81 +36,129 @@ type openCell struct {
 	seen        [schemas.MaxBeams / 64]uint64
 }
 
-// at returns the UE's instant for that time, finishing the one before.
-func (a *assembler) at(ue string, time schemas.Time) (*instant, error) {
-	now := a.ues[ue]
-	switch {
-	case now == nil:
-		now = &instant{ue: ue}
-		a.ues[ue], a.order = now, append(a.order, now)
-	case time < now.time:
-		return nil, fmt.Errorf("UE %q goes back in time, from %s to %s; each UE's rows must be in time order", ue, now.time, time)
-	case time > now.time:
-		a.finish(now)
-	}
-	now.time = time
-	return now, nil
-}
-
-func (now *instant) report(serving string) error {
-	now.isReport = true
-	if now.serving == "" {
-		now.serving = serving
-	} else if serving != now.serving && serving != "" {
-		return fmt.Errorf("UE %q has two serving cells at %s, %q and %q", now.ue, now.time, now.serving, serving)
-	}
-	return nil
-}
-
-func (now *instant) event(kind schemas.Kind, serving, target string) {
-	if !slices.ContainsFunc(now.events, func(event schemas.Record) bool { return event.Kind == kind }) {
-		now.events = append(now.events, schemas.Record{Kind: kind, UE: now.ue, Time: now.time, Serving: serving, Target: target})
-	}
-}
-
-// measure adds a level. Of two for the same cell and beam, the first stands.
-func (a *assembler) measure(now *instant, id string, beam int, level float32) error {
-	index := len(now.cells) - 1
-	for index >= 0 && now.cells[index].ID != id {
-		index--
-	}
-	if index < 0 {
-		if index = len(now.cells); index == schemas.MaxCells {
-			return fmt.Errorf("a report has more than %d cells", schemas.MaxCells)
+func (a *assembler) add(statements []byte) {
+	var cell *openCell
+	var id string
+	for r := &a.reader; len(statements) > 0; {
+		statement := statements[0]
+		if statement == sayBeam || statement == sayLevel {
+			beam := noBeam
+			if statements = statements[1:]; statement == sayBeam {
+				beam, statements = int(statements[0]), statements[1:]
+			}
+			if cell == nil && a.latest == a.serving {
+				cell = a.cell(id)
+			}
+			// A row from after the UE changed cell would show the report its future.
+			if a.latest != a.serving || cell != nil && !cell.measure(beam, math.Float32frombits(binary.LittleEndian.Uint32(statements))) {
+				a.tally.Repeats++
+			}
+			statements = statements[4:]
+			continue
 		}
-		now.cells = slices.Grow(now.cells, 1)[:index+1]
-		used := &now.cells[index]
-		*used = openCell{Cell: schemas.Cell{ID: id, Beams: used.Beams[:0], BeamRSRP: used.BeamRSRP[:0]}}
+		switch r.Data = statements[1:]; statement {
+		case sayCell:
+			id, cell = r.Text(), nil
+		case sayReport:
+			a.report(r.Text())
+		case sayServing: // with carrier aggregation several cells are flagged, and the first is the primary
+			if flagged := r.Text(); a.serving == "" {
+				a.report(flagged)
+			}
+		default:
+			a.event(schemas.Record{Kind: schemas.Kind(r.Text()), Serving: r.Text(), Target: r.Text()})
+		}
+		statements = r.Data
 	}
-	switch cell := &now.cells[index]; {
-	case beam == noBeam && !cell.hasOwnLevel:
-		cell.RSRP, cell.hasOwnLevel = level, true
-	case beam != noBeam && cell.seen[beam/64]&(1<<(beam%64)) == 0:
-		cell.seen[beam/64] |= 1 << (beam % 64)
-		cell.Beams, cell.BeamRSRP = append(cell.Beams, int32(beam)), append(cell.BeamRSRP, level)
-	default:
-		a.repeats++
-	}
-	return nil
 }
 
-// finish emits the instant's report, then its events.
-func (a *assembler) finish(now *instant) {
-	if now.isReport {
-		cells := carve(&a.cells, len(now.cells))
+func (a *assembler) report(serving string) {
+	if a.isReport = true; a.serving == "" {
+		a.serving, a.latest = serving, serving
+	} else if serving != "" && serving != a.latest {
+		a.event(schemas.Record{Kind: schemas.KindHandover, Serving: a.latest, Target: serving})
+		a.latest = serving
+	}
+}
+
+// maxEvents bounds the changes of cell within one tick of a clock.
+const maxEvents = 16
+
+// event keeps the first of each kind, and of handovers the first to each cell.
+func (a *assembler) event(record schemas.Record) {
+	if len(a.events) < maxEvents && !slices.ContainsFunc(a.events, func(e schemas.Record) bool {
+		return e.Kind == record.Kind && (e.Kind != schemas.KindHandover || e.Target == record.Target)
+	}) {
+		a.events = append(a.events, record)
+	}
+}
+
+// cell is nil if the report has too many.
+func (a *assembler) cell(id string) *openCell {
+	for i := len(a.cells) - 1; i >= 0; i-- {
+		if a.cells[i].ID == id {
+			return &a.cells[i]
+		}
+	}
+	if len(a.cells) == schemas.MaxCells {
+		a.tooMany = true
+		return nil
+	}
+	a.cells = slices.Grow(a.cells, 1)[:len(a.cells)+1]
+	used := &a.cells[len(a.cells)-1]
+	*used = openCell{Cell: schemas.Cell{ID: id, RSRP: schemas.MinRSRP, Beams: used.Beams[:0], BeamRSRP: used.BeamRSRP[:0]}}
+	return used
+}
+
+// measure reports false for a second level of one beam. The first stands.
+func (c *openCell) measure(beam int, level float32) bool {
+	switch {
+	case beam == noBeam && !c.hasOwnLevel:
+		c.RSRP, c.hasOwnLevel = level, true
+	case beam != noBeam && c.seen[beam/64]&(1<<(beam%64)) == 0:
+		c.seen[beam/64] |= 1 << (beam % 64)
+		if c.Beams, c.BeamRSRP = append(c.Beams, int32(beam)), append(c.BeamRSRP, level); level > c.RSRP && !c.hasOwnLevel {
+			c.RSRP = level
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// finish appends the report, then its events. With a fault, those are not to be passed on.
+func (a *assembler) finish(records []schemas.Record, ue string, now schemas.Time) (_ []schemas.Record, fault error) {
+	var cells []schemas.Cell
+	if a.isReport {
+		cells = carve(&a.cellBlock, len(a.cells))
 		for i := range cells {
-			open := &now.cells[i]
-			cells[i] = schemas.Cell{ID: open.ID, RSRP: open.RSRP, Beams: carve(&a.beams, len(open.Beams)), BeamRSRP: carve(&a.levels, len(open.Beams))}
+			open := &a.cells[i]
+			cells[i] = schemas.Cell{ID: open.ID, RSRP: open.RSRP, Beams: carve(&a.beamBlock, len(open.Beams)), BeamRSRP: carve(&a.levelBlock, len(open.Beams))}
 			copy(cells[i].Beams, open.Beams)
 			copy(cells[i].BeamRSRP, open.BeamRSRP)
-			if !open.hasOwnLevel {
-				cells[i].RSRP = slices.Max(open.BeamRSRP)
-			}
 		}
-		a.records = append(a.records, schemas.Record{Kind: schemas.KindReport, UE: now.ue, Time: now.time, Serving: now.serving, Cells: cells})
+		records = append(records, schemas.Record{Kind: schemas.KindReport, UE: ue, Time: now, Serving: a.serving, Cells: cells})
 	}
-	a.records = append(a.records, now.events...)
-	now.isReport, now.serving, now.cells, now.events = false, "", now.cells[:0], now.events[:0]
+	if a.tooMany {
+		fault = faultf("past a limit", "a report has more than %d cells", schemas.MaxCells)
+	}
+	closes := false
+	for _, event := range a.events {
+		if event.UE, event.Time = ue, now; event.Kind == schemas.KindClose {
+			closes = true
+			continue
+		} else if best := events.BestNeighbours(cells, a.serving)[0]; event.Target == "" && best != nil {
+			event.Target = best.ID
+		} else if event.Target == "" {
+			fault = cmp.Or(fault, faultf("no value", "the %s event names no target, and its report has no neighbour", event.Kind))
+		}
+		records = append(records, event)
+	}
+	if closes {
+		records = append(records, schemas.Record{Kind: schemas.KindClose, UE: ue, Time: now})
+	}
+	a.isReport, a.serving, a.latest, a.cells, a.events, a.tooMany = false, "", "", a.cells[:0], a.events[:0], false
+	return records, fault
 }
 
 // carve cuts n values off a block. Blocks are small, because one live report keeps its whole block alive.
@@ -125,4 +172,30 @@ func carve[T any](block *[]T, n int) []T {
 	part := (*block)[:n:n]
 	*block = (*block)[n:]
 	return part
+}
+
+// held is a UE's latest levels, for a feed that logs each cell at times of its own.
+type held []heldCell
+
+type heldCell struct {
+	schemas.Cell
+	since schemas.Time
+}
+
+// complete adds to a report the cells that were measured up to that long before it.
+func (h *held) complete(report *schemas.Record, hold time.Duration) {
+	if hold == 0 || report.Kind != schemas.KindReport {
+		return
+	}
+	*h = slices.DeleteFunc(*h, func(old heldCell) bool {
+		return report.Time.Sub(old.since) > hold || slices.ContainsFunc(report.Cells, func(c schemas.Cell) bool { return c.ID == old.ID })
+	})
+	fresh := report.Cells
+	*h = (*h)[max(len(*h)+len(fresh)-schemas.MaxCells, 0):]
+	for _, old := range *h {
+		report.Cells = append(report.Cells, old.Cell)
+	}
+	for _, cell := range fresh {
+		*h = append(*h, heldCell{cell, report.Time})
+	}
 }

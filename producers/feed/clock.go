@@ -7,36 +7,35 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // for hosts that have none
+
+	"github.com/itchyny/timefmt-go"
 
 	"eshop/schemas"
 )
 
-// TimeFormat settles what a time column cannot say for itself. Empty means that nothing is settled.
+// TimeFormat settles what a time column cannot say for itself: a unit, an order of day and month, or
+// a whole strptime pattern. Empty means that nothing is settled.
 type TimeFormat string
 
-// The formats that are not units.
+// The formats that are not units or patterns.
 const (
-	DayFirst   TimeFormat = "day-first"
-	MonthFirst TimeFormat = "month-first"
+	DayFirst    TimeFormat = "day-first"
+	MonthFirst  TimeFormat = "month-first"
+	Spreadsheet TimeFormat = "spreadsheet" // days since 1899-12-30
 )
 
 var timeUnits = map[TimeFormat]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
 
-// Validate checks that the format is a known one.
-func (f TimeFormat) Validate() error {
-	if f != "" && f != DayFirst && f != MonthFirst && timeUnits[f] == 0 {
-		return fmt.Errorf("time format %q is not s, ms, us, ns, %s or %s", string(f), DayFirst, MonthFirst)
-	}
-	return nil
-}
+func (f TimeFormat) isPattern() bool { return strings.Contains(string(f), "%") }
 
 // noTime is a time column's empty value.
 const noTime schemas.Time = math.MinInt64
 
 // The spellings of a time. Go's parser accepts a fraction, after a point or a comma, in all of them.
 var (
-	clocks       = []string{"15:04:05", "3:04:05 PM", "15.04.05"}
-	plainLayouts = layouts("2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006")
+	clocks       = []string{"15:04:05", "3:04:05 PM", "15.04.05", "15-04-05", "150405", "15:04"}
+	plainLayouts = layouts("2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2.1.06", "2-Jan-06", "Mon, 2 Jan 2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006")
 	orderLayouts = map[TimeFormat][]string{DayFirst: layouts("2/1/2006", "2-1-2006", "2/1/06"), MonthFirst: layouts("1/2/2006", "1-2-2006", "1/2/06")}
 )
 
@@ -53,21 +52,49 @@ func layouts(dates ...string) (all []string) {
 	return all
 }
 
-// clock reads one file's times. A time without a zone is UTC, and one without a date starts on 1970-01-01.
+// clock reads one file's times. A time without a date starts on 1970-01-01.
 type clock struct {
 	format   TimeFormat
-	layout   string // the last that worked
+	zone     *time.Location // of the times that state none
+	layout   string         // the last that worked
 	lastText string
 	last     schemas.Time
 }
 
-func timeDecoder(format TimeFormat) decoder[schemas.Time] {
+func newClock(format TimeFormat, zone string) (*clock, error) {
+	if !slices.Contains([]TimeFormat{"", DayFirst, MonthFirst, Spreadsheet}, format) && timeUnits[format] == 0 && !format.isPattern() {
+		return nil, fmt.Errorf("time format %q is not s, ms, us, ns, %s, %s, %s or a pattern such as %%Y%%m%%d%%H%%M%%S", string(format), DayFirst, MonthFirst, Spreadsheet)
+	}
 	c := &clock{format: format, last: noTime}
+	offset, err := time.Parse("Z07:00", zone)
+	if err == nil {
+		_, seconds := offset.Zone()
+		c.zone = time.FixedZone(zone, seconds)
+	} else if c.zone, err = time.LoadLocation(zone); err != nil {
+		return nil, fmt.Errorf("time zone %q is not a name such as Europe/Dublin, or an offset such as +01:00", zone)
+	}
+	return c, nil
+}
+
+func (c *clock) decoder() decoder[schemas.Time] {
 	return decoder[schemas.Time]{
 		null: noTime, fromText: c.fromText, fromInteger: c.fromInteger,
 		fromFloat: func(value float64, _ int) (schemas.Time, error) { return c.fromFloat(value) },
-		fromTime:  func(value schemas.Time) (schemas.Time, error) { return value, value.Validate() },
+		fromTime: func(value schemas.Time, isUTC bool) (schemas.Time, error) {
+			if !isUTC {
+				value = c.localise(time.UnixMicro(int64(value)).UTC())
+			}
+			return c.accept(value)
+		},
 	}
+}
+
+func (c *clock) accept(value schemas.Time) (schemas.Time, error) {
+	if err := value.Validate(); err != nil {
+		return 0, faultf("not a time", "%v", err)
+	}
+	c.last, c.lastText = value, ""
+	return value, nil
 }
 
 // fromText parses once for all the rows of a report.
@@ -75,20 +102,32 @@ func (c *clock) fromText(text string) (schemas.Time, error) {
 	if text == "" {
 		return noTime, nil
 	}
-	if text != c.lastText {
-		value, err := c.parse(text)
-		if err != nil {
-			return 0, err
-		}
-		c.lastText, c.last = strings.Clone(text), value
+	if text == c.lastText {
+		return c.last, nil
 	}
-	return c.last, c.last.Validate()
+	value, err := c.parse(text)
+	if err != nil || value == noTime {
+		return value, err
+	} else if value, err = c.accept(value); err == nil {
+		c.lastText = strings.Clone(text)
+	}
+	return value, err
 }
 
 func (c *clock) parse(original string) (schemas.Time, error) {
+	if c.format.isPattern() {
+		parsed, err := timefmt.Parse(original, string(c.format))
+		if err != nil {
+			return 0, faultf("not a time", "%.40q does not fit the pattern %s", original, c.format)
+		}
+		if !strings.ContainsAny(string(c.format), "YyFDscx") {
+			parsed = parsed.AddDate(-parsed.Year(), 0, 0)
+		}
+		return c.place(parsed, strings.ContainsAny(string(c.format), "zs")), nil
+	}
 	text := strings.ToUpper(strings.TrimSpace(original))
-	if parsed, err := time.Parse(c.layout, text); err == nil {
-		return c.place(parsed), nil
+	if parsed, err := time.Parse(c.layout, text); err == nil && text != "" {
+		return c.placeBy(parsed, c.layout), nil
 	}
 	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return c.fromInteger(integer)
@@ -96,30 +135,34 @@ func (c *clock) parse(original string) (schemas.Time, error) {
 	if number, err := parseNumber(text); err == nil {
 		return c.fromFloat(number)
 	}
-	if parsed, layout := tryLayouts(text, slices.Concat(clocks, plainLayouts, orderLayouts[c.format])); layout != "" {
+	if parsed, layout := tryLayouts(text, slices.Concat(clocks[:3], plainLayouts, orderLayouts[c.format])); layout != "" {
 		c.layout = layout
-		return c.place(parsed), nil
+		return c.placeBy(parsed, layout), nil
 	}
 	if orderLayouts[c.format] == nil {
 		byDay, dayLayout := tryLayouts(text, orderLayouts[DayFirst])
 		byMonth, monthLayout := tryLayouts(text, orderLayouts[MonthFirst])
 		switch {
 		case dayLayout != "" && monthLayout != "" && !byDay.Equal(byMonth):
-			return 0, fmt.Errorf("the date in %q is ambiguous; set --time-format %s or %s", text, DayFirst, MonthFirst)
+			return 0, ambiguity{faultf("ambiguous time", "the date in %q is ambiguous; set --time-format %s or %s", text, DayFirst, MonthFirst)}
 		case dayLayout != "" && monthLayout != "":
-			return schemas.TimeOf(byDay), nil
+			return c.placeBy(byDay, dayLayout), nil
 		case dayLayout != "":
 			c.format, c.layout = DayFirst, dayLayout
-			return schemas.TimeOf(byDay), nil
+			return c.placeBy(byDay, dayLayout), nil
 		case monthLayout != "":
 			c.format, c.layout = MonthFirst, monthLayout
-			return schemas.TimeOf(byMonth), nil
+			return c.placeBy(byMonth, monthLayout), nil
 		}
 	}
-	return 0, fmt.Errorf("%.40q is not a time such as 2026-01-31T12:00:00.040Z", original)
+	return 0, faultf("not a time", "%.40q is not a time such as 2026-01-31T12:00:00.040Z; --time-format takes a pattern for any other", original)
 }
 
 func tryLayouts(text string, layouts []string) (time.Time, string) {
+	const shortest, longest = 5, 64
+	if len(text) < shortest || len(text) > longest || !strings.ContainsAny(text, "0123456789") {
+		return time.Time{}, ""
+	}
 	for _, layout := range layouts {
 		if parsed, err := time.Parse(layout, text); err == nil {
 			return parsed, layout
@@ -128,17 +171,38 @@ func tryLayouts(text string, layouts []string) (time.Time, string) {
 	return time.Time{}, ""
 }
 
+func (c *clock) placeBy(parsed time.Time, layout string) schemas.Time {
+	return c.place(parsed, strings.Contains(layout, "Z07") || strings.HasSuffix(layout, "UTC") || strings.HasSuffix(layout, "GMT"))
+}
+
 // place puts a time of day on the day nearest the row before, so that a drive can pass midnight.
-func (c *clock) place(parsed time.Time) schemas.Time {
-	if parsed.Year() != 0 {
+func (c *clock) place(parsed time.Time, hasZone bool) schemas.Time {
+	const day = 24 * time.Hour
+	switch {
+	case parsed.Year() == 0 && c.last == noTime:
+		return schemas.TimeOf(parsed.AddDate(1970, 0, 0))
+	case parsed.Year() == 0:
+		ofDay := schemas.TimeOf(parsed.AddDate(1970, 0, 0))
+		return ofDay.Add(max(c.last.Sub(ofDay).Round(day), 0))
+	case hasZone:
 		return schemas.TimeOf(parsed)
 	}
-	const day = 24 * time.Hour
-	ofDay := schemas.TimeOf(parsed.AddDate(1970, 0, 0))
-	if c.last == noTime {
-		return ofDay
+	return c.localise(parsed)
+}
+
+// localise reads a wall-clock time in the zone. Of an hour that comes twice, it takes the one nearer the row before.
+func (c *clock) localise(wall time.Time) schemas.Time {
+	if c.zone == time.UTC {
+		return schemas.TimeOf(wall)
 	}
-	return ofDay.Add(max(c.last.Sub(ofDay).Round(day), 0))
+	best := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.zone)
+	for _, other := range []time.Time{best.Add(-time.Hour), best.Add(time.Hour)} {
+		last := max(c.last, 0)
+		if other.Hour() == best.Hour() && schemas.TimeOf(other).Sub(last).Abs() < schemas.TimeOf(best).Sub(last).Abs() {
+			best = other
+		}
+	}
+	return schemas.TimeOf(best)
 }
 
 // unit tells a count since the Unix epoch by its size, which works for the years 2001 to 2199.
@@ -151,22 +215,32 @@ func (c *clock) unit(value float64) (time.Duration, error) {
 			return unit, nil
 		}
 	}
-	return 0, fmt.Errorf("the unit of time %s is ambiguous; set --time-format s, ms, us or ns", strconv.FormatFloat(value, 'f', -1, 64))
+	text := strconv.FormatFloat(value, 'g', 15, 64)
+	if c.last != noTime { // the rows before have shown what a time looks like
+		return 0, faultf("not a time", "%s is not a time like those before it", text)
+	}
+	return 0, ambiguity{faultf("ambiguous time", "the unit of time %s is ambiguous; set --time-format s, ms, us, ns, %s or a pattern", text, Spreadsheet)}
 }
 
 func (c *clock) fromInteger(value int64) (schemas.Time, error) {
-	if value < 1<<53 {
+	if c.format.isPattern() {
+		return c.fromText(strconv.FormatInt(value, 10))
+	} else if value < 1<<53 {
 		return c.fromFloat(float64(value))
 	}
 	if unit, err := c.unit(float64(value)); err != nil || unit != time.Nanosecond {
 		return c.fromFloat(float64(value))
 	}
-	return schemas.Time(value / 1000), nil // more digits than a float holds
+	return c.accept(schemas.Time(value / 1000)) // more digits than a float holds
 }
 
 func (c *clock) fromFloat(value float64) (schemas.Time, error) {
 	if math.IsNaN(value) {
 		return noTime, nil
+	}
+	if c.format == Spreadsheet { // which keeps whole milliseconds
+		const unixEpochDay, msPerDay = 25_569, 86_400_000
+		return c.accept(c.localise(time.UnixMilli(int64(math.Round(min(max(value-unixEpochDay, -1), 1e6) * msPerDay))).UTC()))
 	}
 	unit, err := c.unit(value)
 	if err != nil {
@@ -174,7 +248,7 @@ func (c *clock) fromFloat(value float64) (schemas.Time, error) {
 	}
 	micros := math.Round(value * (float64(unit) / float64(time.Microsecond)))
 	if micros < 0 || micros >= float64(schemas.MaxTime) {
-		return 0, fmt.Errorf("time %v is outside the years 1970 to 2199", value)
+		return 0, faultf("not a time", "time %v is outside the years 1970 to 2199", value)
 	}
-	return schemas.Time(micros), nil
+	return c.accept(schemas.Time(micros))
 }

@@ -1,159 +1,255 @@
-// Package feed reads measurement files: the long table, or a wide one through a mapping, as Parquet,
-// CSV or JSON Lines. It also writes the long table. Of eshop it imports schemas, atomicfile and parquetfile.
+// Package feed reads measurements as others write them: tables and JSON, through a mapping, from files
+// or as they arrive. What it cannot use becomes a dead letter. It also writes the long table. Of eshop
+// it imports schemas, events, and the small helpers in internal.
+//
+// A table gives rows, a layout gives their columns a meaning, a rowReader turns them into pieces,
+// and an assembler makes records of those: for a Feed once they are sorted, for Live as they fall due.
 package feed
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
+	"eshop/internal/extsort"
 	"eshop/schemas"
 )
 
-// batchRecords is about how many records a batch holds.
-const batchRecords = 512
+// MaxUEs is how many a feed of files can hold, and how many a live one can have at once.
+const MaxUEs = 1_000_000
 
-// Feed is some files, read in the order given. It is a stage.Source, and can be produced again.
-type Feed struct {
-	mapping *Mapping
-	files   []file
-	// Repeats counts the levels that the last Produce ignored, as their report had one for that cell and beam.
-	Repeats int
+// hopelessRows is how many rows of a file are read, if every one is rejected.
+const hopelessRows = 10_000
+
+// Options say how to read a feed. Those that a mapping has too win over it.
+type Options struct {
+	Mapping    *Mapping // nil for the long table, or eshop's JSON records
+	TimeFormat TimeFormat
+	TimeZone   string
+	Unit       Unit
+	Hold       time.Duration
+	Choices    Choices
+	Key        *Key
+	// Resend reads dead letters, for the input that they hold.
+	Resend bool
+	// ByTime merges all UEs by time. Otherwise each comes whole in turn, so that a stage holds one at a time.
+	ByTime bool
 }
 
-type file struct {
-	path, ue  string
-	header    []string
-	labelling schemas.Labelling
-}
-
-// Open checks that every file fits the mapping, and settles how each is labelled.
-func Open(ctx context.Context, paths []string, mapping *Mapping, choices Choices) (*Feed, error) {
-	feed := &Feed{mapping: mapping}
-	names, uses := make([]string, len(paths)), map[string]int{}
-	for i, path := range paths {
-		names[i] = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-		uses[names[i]]++
+func (o *Options) mappingOr(own func() *Mapping) *Mapping {
+	if o.Mapping == nil {
+		return own()
 	}
-	for i, path := range paths {
-		f := file{path: path, ue: names[i]}
-		if uses[f.ue] > 1 {
-			f.ue = filepath.ToSlash(filepath.Clean(path))
+	return o.Mapping
+}
+
+func (o *Options) hold() time.Duration { return cmp.Or(o.Hold, o.mappingOr(longTable).Hold) }
+
+// Validate checks the options, before any input is read.
+func (o *Options) Validate() error {
+	if o.Hold < 0 || o.Hold > time.Minute {
+		return fmt.Errorf("the hold must be from 0 to 1m, not %s", o.Hold)
+	}
+	_, err := newClock(o.TimeFormat, o.TimeZone)
+	// Thresholds may yet come from the feed.
+	plain := Choices{TimeToTrigger: o.Choices.TimeToTrigger, OffsetDB: o.Choices.OffsetDB, HysteresisDB: o.Choices.HysteresisDB, MaxGap: o.Choices.MaxGap}
+	return cmp.Or(err, plain.Apply(schemas.PaperLabelling(schemas.FromA3)).Validate())
+}
+
+// finish makes a letter ready to be kept.
+func (o *Options) finish(letter schemas.Reject, stage string) schemas.Reject {
+	letter.Version, letter.Stage = schemas.Version, stage
+	return o.Key.seal(letter)
+}
+
+// Feed is some files, read once and sorted on disk. It is a stage.Source that can be produced again, and must be closed.
+type Feed struct {
+	// Tally is complete after the first Produce.
+	Tally Tally
+	// Skipped are the text files in folders that do not fit the mapping.
+	Skipped []string
+
+	options    Options
+	sources    []source
+	ues        []ue
+	numbers    map[string]int      // of ues, by their id in the files
+	labellings []schemas.Labelling // as the files support them, before the choices
+	rewinds    []*rewind
+	pieces     extsort.Sorter
+	letters    extsort.Sorter
+	produced   bool
+}
+
+type ue struct {
+	id        string
+	last      schemas.Time
+	labelling int // an index into Feed.labellings
+	held      held
+	// While a Produce runs: its last record, and the time beyond which its clock's step is over.
+	passed, stepped schemas.Time
+}
+
+// Open reads the files, folders and globs. With an error, the Feed still has its Tally.
+func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err error) {
+	f = &Feed{options: options, numbers: map[string]int{}}
+	defer func() {
+		if err != nil {
+			f.Close()
 		}
-		err := feed.with(&f, func(table table, layout *layout) (err error) {
-			f.labelling, err = choices.settle(ctx, table, layout)
-			return err
-		})
-		if err == nil {
-			err = f.labelling.Validate()
+	}()
+	if err := options.Validate(); err != nil {
+		return f, err
+	}
+	if f.sources, err = expand(patterns); err != nil {
+		return f, err
+	}
+	var all evidence
+	for number, s := range f.sources {
+		var found evidence
+		err := withTable(s, &options, func(t table, mapping *Mapping) error { return f.read(ctx, number, t, mapping, &found) })
+		mismatch, isMismatch := errors.AsType[*Mismatch](err)
+		if s.doubtful && !found.hasLevels && (isMismatch || errors.Is(err, errNoTable) || errors.Is(err, errNotNested) || errors.Is(err, errEmpty)) && len(f.Skipped)+1 < len(f.sources) {
+			f.Skipped = append(f.Skipped, s.path)
+			continue
+		} else if isMismatch && s.path != Stdin {
+			mismatch.Preset = fittingPreset(s)
 		}
 		if err != nil {
-			return nil, err
+			return f, fmt.Errorf("%s: %w", s.path, err)
 		}
-		feed.files = append(feed.files, f)
+		all.add(&found)
 	}
-	return feed, nil
+	f.numbers = nil
+	err = all.check(options.Choices)
+	for _, labelling := range f.Labellings() {
+		err = cmp.Or(err, labelling.Validate())
+	}
+	if err != nil && len(f.sources) == 1 {
+		return f, fmt.Errorf("%s: %w", f.sources[0].path, err)
+	} else if err != nil {
+		return f, fmt.Errorf("the feed: %w", err)
+	}
+	return f, f.findSteps()
 }
 
-// Labellings lists the different ways in which the files are labelled.
+func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, found *evidence) error {
+	layout, err := bind(mapping, t, f.sources[number], &f.options)
+	if err != nil {
+		return err
+	}
+	timelines, buffer := map[int]*timeline{}, []byte(nil)
+	reader := rowReader{layout: layout, table: t, source: f.sources[number], tally: &f.Tally, evidence: found, reject: f.keep, take: func(p *piece) error {
+		index, err := f.admit(p)
+		if err != nil {
+			return err
+		}
+		line := timelines[index]
+		if line == nil {
+			line = &timeline{ue: index, file: number, earliest: p.time, latest: p.time}
+			timelines[index] = line
+		} else if p.time < line.previous {
+			f.Tally.Reordered += p.rows
+		}
+		buffer = header{number, p.line, p.rows, line.observe(p, &f.rewinds)}.append(buffer[:0])
+		return f.pieces.Add(f.key(index, p.time), buffer, p.statements)
+	}}
+	before, more := f.Tally, true
+	for more && err == nil && (f.Tally.Rejected-before.Rejected < hopelessRows || found.hasLevels) {
+		if err = context.Cause(ctx); err == nil {
+			more, err = reader.next()
+		}
+	}
+	if err == nil {
+		err = cmp.Or(reader.flush(), layout.mismatch(t), f.Tally.checkSince(before))
+	}
+	// A UE is labelled by the best that any of its files has.
+	supported := found.supports(f.options.Choices)
+	if !slices.Contains(f.labellings, supported) {
+		f.labellings = append(f.labellings, supported)
+	}
+	for index := range timelines {
+		if u := &f.ues[index]; u.labelling < 0 || rank(supported) > rank(f.labellings[u.labelling]) {
+			u.labelling = slices.Index(f.labellings, supported)
+		}
+	}
+	return err
+}
+
+func (f *Feed) key(ue int, time schemas.Time) extsort.Key {
+	if f.options.ByTime {
+		return extsort.Key{int64(time), int64(ue)}
+	}
+	return extsort.Key{int64(ue), int64(time)}
+}
+
+func (f *Feed) unkey(key extsort.Key) (ue int, time schemas.Time) {
+	if f.options.ByTime {
+		return int(key[1]), schemas.Time(key[0])
+	}
+	return int(key[0]), schemas.Time(key[1])
+}
+
+func (f *Feed) admit(p *piece) (int, error) {
+	index, known := f.numbers[p.ue]
+	if !known {
+		if index = len(f.ues); index == MaxUEs {
+			return 0, fmt.Errorf("line %d: more than the limit of %d UEs", p.line, MaxUEs)
+		}
+		f.numbers[p.ue], f.ues = index, append(f.ues, ue{id: f.options.Key.Hash(p.ue), labelling: -1})
+	}
+	f.ues[index].last = max(f.ues[index].last, p.time)
+	return index, nil
+}
+
+func (f *Feed) keep(letter schemas.Reject) error {
+	text, err := json.Marshal(f.options.finish(letter, "ingest"))
+	if err != nil {
+		return err
+	}
+	return f.letters.Add(extsort.Key{}, text)
+}
+
+// Letters calls each with every dead letter, as JSON.
+func (f *Feed) Letters(each func(letter []byte) error) error {
+	return f.letters.Each(func(_ extsort.Key, letter []byte) error { return each(letter) })
+}
+
+// Labellings lists the different ways in which the UEs are labelled.
 func (f *Feed) Labellings() (all []schemas.Labelling) {
-	for _, file := range f.files {
-		if !slices.Contains(all, file.labelling) {
-			all = append(all, file.labelling)
+	for _, u := range f.ues {
+		if labelling := f.options.Choices.Apply(f.labellings[u.labelling]); !slices.Contains(all, labelling) {
+			all = append(all, labelling)
 		}
 	}
 	return all
 }
 
-func (f *Feed) with(file *file, use func(table, *layout) error) error {
-	err := withTable(file.path, f.mapping.Time, file.header, func(table table) error {
-		file.header = table.header()
-		layout, err := bind(f.mapping, file.header)
-		if err != nil {
-			return err
-		}
-		if layout.ue == nil {
-			if err := schemas.ValidateID("its name, which is the UE's id,", file.ue); err != nil {
-				return err
+// Close removes the temporary files.
+func (f *Feed) Close() {
+	f.pieces.Close()
+	f.letters.Close()
+}
+
+// fittingPreset names one that finds levels at the start of the file, if any does.
+func fittingPreset(s source) string {
+	for _, name := range Presets() {
+		mapping, _ := LoadMapping(name) // a test loads every preset
+		options, found := &Options{Mapping: mapping}, new(evidence)
+		_ = withTable(s, options, func(t table, mapping *Mapping) error { // a failure means that it does not fit
+			layout, err := bind(mapping, t, s, options)
+			if err == nil {
+				reader := rowReader{layout: layout, table: t, tally: new(Tally), evidence: found, take: func(*piece) error { return nil }, reject: func(schemas.Reject) error { return nil }}
+				_, err = reader.next()
 			}
-		}
-		return use(table, layout)
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w", file.path, err)
-	}
-	return nil
-}
-
-// Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
-func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{assembler: assembler{ues: map[string]*instant{}}, ctx: ctx, emit: emit}
-	for i := range f.files {
-		file := &f.files[i]
-		// A report may go on in the next file, but not under other settings.
-		if p.labelling != file.labelling {
-			p.finishAll(false)
-			p.flush(0)
-			p.labelling = file.labelling
-		}
-		if err := f.with(file, func(table table, layout *layout) error { return p.read(table, layout, file.ue) }); err != nil {
 			return err
-		} else if p.err != nil {
-			return p.err
+		})
+		if found.hasLevels {
+			return name
 		}
 	}
-	p.finishAll(true)
-	p.flush(0)
-	f.Repeats = p.repeats
-	return p.err
-}
-
-// production is one pass over the files.
-type production struct {
-	assembler
-	ctx       context.Context
-	emit      func(*schemas.Batch) error
-	labelling schemas.Labelling
-	err       error // from ctx or emit, and so no file's fault
-}
-
-func (p *production) read(table table, layout *layout, fileUE string) error {
-	reader := rowReader{layout: layout, assembler: &p.assembler, fileUE: fileUE}
-	for p.err == nil {
-		rows, err := table.read(layout.columns)
-		if err != nil {
-			return err
-		} else if rows == 0 {
-			return reader.verdict()
-		}
-		for row := range rows {
-			if err := reader.read(row); err != nil {
-				return fmt.Errorf("%s: %w", table.locate(row), err)
-			}
-		}
-		p.flush(batchRecords)
-	}
-	return nil
-}
-
-func (p *production) finishAll(closing bool) {
-	for _, now := range p.order {
-		if p.finish(now); closing {
-			p.records = append(p.records, schemas.Record{Kind: schemas.KindClose, UE: now.ue, Time: now.time})
-		}
-		p.flush(batchRecords)
-	}
-}
-
-// flush emits the finished records, if there are more than atLeast.
-func (p *production) flush(atLeast int) {
-	if p.err == nil {
-		p.err = context.Cause(p.ctx)
-	}
-	if p.err == nil && len(p.records) > atLeast {
-		p.err = p.emit(&schemas.Batch{Labelling: p.labelling, Records: p.records})
-		p.records = make([]schemas.Record, 0, batchRecords*5/4)
-	}
+	return ""
 }

@@ -1,14 +1,18 @@
 package feed_test
 
 import (
+	"context"
 	"encoding/json"
-	"os"
+	"errors"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
@@ -18,23 +22,45 @@ import (
 	"eshop/schemas"
 )
 
-func read(t *testing.T, mapping *feed.Mapping, paths ...string) (*schemas.Batch, error) {
-	opened, err := feed.Open(t.Context(), paths, mapping, feed.Choices{})
-	if err != nil {
-		return nil, err
-	}
-	var all schemas.Batch
-	return &all, opened.Produce(t.Context(), func(batch *schemas.Batch) error {
-		all.Labelling, all.Records = batch.Labelling, append(all.Records, batch.Records...)
-		return batch.Validate()
-	})
+// reading is all that a feed gave.
+type reading struct {
+	schemas.Batch
+	feed.Tally
+	letters []schemas.Reject
 }
 
+func tryRead(t require.TestingT, options feed.Options, paths ...string) (r reading, err error) {
+	opened, err := feed.Open(context.Background(), paths, options)
+	if err != nil {
+		return r, err
+	}
+	defer opened.Close()
+	err = opened.Produce(context.Background(), func(batch *schemas.Batch) error {
+		require.NoError(t, batch.Validate())
+		r.Labelling, r.Records = batch.Labelling, append(r.Records, batch.Records...)
+		return nil
+	})
+	require.NoError(t, opened.Letters(func(text []byte) error {
+		r.letters = append(r.letters, schemas.Reject{})
+		return json.Unmarshal(text, &r.letters[len(r.letters)-1])
+	}))
+	r.Tally = opened.Tally
+	return r, err
+}
+
+func read(t *testing.T, options feed.Options, paths ...string) reading {
+	t.Helper()
+	r, err := tryRead(t, options, paths...)
+	require.NoError(t, err)
+	return r
+}
+
+// mustRead is for a feed with nothing to set aside.
 func mustRead(t *testing.T, mapping *feed.Mapping, paths ...string) *schemas.Batch {
 	t.Helper()
-	batch, err := read(t, mapping, paths...)
-	require.NoError(t, err)
-	return batch
+	r := read(t, feed.Options{Mapping: mapping}, paths...)
+	require.Empty(t, r.letters)
+	return &r.Batch
 }
 
 const clean = `time,ue,serving,cell,beam,rsrp,event
@@ -60,6 +86,14 @@ func withTimes(first, second string) string {
 	return edit("2026-01-01T00:00:00Z", first, "2026-01-01T00:00:00.04Z", second)
 }
 
+func compress(t *testing.T, text string, open func(io.Writer) io.WriteCloser) string {
+	var packed strings.Builder
+	writer := open(&packed)
+	_, err := io.WriteString(writer, text)
+	require.NoError(t, errors.Join(err, writer.Close()))
+	return packed.String()
+}
+
 func TestATableAsPeopleSaveIt(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(edit(",", "\t"))
 	require.NoError(t, err)
@@ -78,12 +112,28 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 		"a row repeated":               clean + "2026-01-01T00:00:00.04Z,u,b,b,,-75,\n",
 		"levels that mean none": clean + "2026-01-01T00:00:00.04Z,u,b,c,,0,\n2026-01-01T00:00:00.04Z,u,b,d,,2147483647,\n" +
 			"2026-01-01T00:00:00.04Z,u,b,e,,N/A,\n2026-01-01T00:00:00.04Z,u,b,f,,NaN,\n2026-01-01T00:00:00.04Z,u,b,g,,-32768,\n",
-		"times with a space": withTimes("2026-01-01 00:00:00", "2026-01-01 00:00:00.040"),
-		"times with a zone":  withTimes("2026-01-01 01:00:00+01", "2025-12-31T19:00:00.04-05:00"),
-		"times with dots":    withTimes("01.01.2026 00:00:00", "2026.01.01_00.00.00.04"),
-		"times with a month": withTimes("1 Jan 2026 00:00:00", "1/1/2026 12:00:00.04 am"),
-		"epoch s and ms":     withTimes("1767225600000", "1767225600.04"),
-		"epoch us and ns":    withTimes("1767225600000000", "1767225600040000000"),
+		"times with a space":  withTimes("2026-01-01 00:00:00", "2026-01-01 00:00:00.040"),
+		"times with a zone":   withTimes("2026-01-01 01:00:00+01", "2025-12-31T19:00:00.04-05:00"),
+		"times with dots":     withTimes("01.01.2026 00:00:00", "2026.01.01_00.00.00.04"),
+		"times with a month":  withTimes("1 Jan 2026 00:00:00", "1/1/2026 12:00:00.04 am"),
+		"epoch s and ms":      withTimes("1767225600000", "1767225600.04"),
+		"epoch us and ns":     withTimes("1767225600000000", "1767225600040000000"),
+		"compact times":       withTimes("20260101T000000", "20260101 000000.04"),
+		"newest first":        edit("event\n", "event\n2026-01-01T00:00:00.04Z,u,b,b,,-75,\n"),
+		"a quote over lines":  edit("event\n", "event,note\n", "A3\n", "A3,\"two\nlines\"\n", ",\n", ",,\n"),
+		"a title in brackets": "[Export]\n" + clean,
+		"gzip":                compress(t, clean, func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) }),
+		"zstd":                compress(t, clean, func(w io.Writer) io.WriteCloser { writer, _ := zstd.NewWriter(w); return writer }),
+		"eshop's records": `{"version":1,"kind":"report","ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","cells":[{"cell":"a","beams":[0,3],"beam_rsrp":[-80.5,-70]},{"cell":"b","rsrp":-90}]}
+{"kind":"a3","ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","target":"b","cells":[{"cell":"b","rsrp":-1}]}
+{"ue":"u","time":"2026-01-01T00:00:00.04Z","serving":"b","cells":[{"cell":"b","rsrp":-75}]}`,
+		"a JSON list": `[
+  {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "a", "beam": 0, "rsrp": -80.5},
+  {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "b", "event": "A3"}, {"Time": 1767225600, "UE": "u", "serving": "a",
+   "cell": "b", "rsrp": -90},
+  {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "a", "beam": 3, "rsrp": -70},
+  {"Time": 1767225600.04, "UE": "u", "serving": "b", "cell": "b", "rsrp": -75}
+]`,
 		"JSON Lines, any keys": `{"ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","cell":"a","beam":0,"rsrp":-80.5,"note":{"x":[1]}}
 
 {"ue":"u","time":1767225600,"serving":"a","cell":"b","beam":null,"rsrp":"-90"}
@@ -92,52 +142,60 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 {"ue":"u","time":1767225600.04,"serving":"b","cell":"b","rsrp":-75}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.Equal(t, cleanBatch, mustRead(t, feed.LongTable(), fixture.File(t, "feed.txt", text)))
+			require.Equal(t, cleanBatch, mustRead(t, nil, fixture.File(t, "feed.txt", text)))
 		})
 	}
 }
 
-func TestBadTablesNameTheirFault(t *testing.T) {
+func TestBadFilesNameTheirFault(t *testing.T) {
+	packed := compress(t, clean+strings.Repeat("# more\n", 1000), func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) })
 	for want, text := range map[string]string{
-		"the file is empty":                              "\n",
-		"not CSV, JSON Lines or Parquet":                 "\x1f\x8b\x08\x00",
-		"not a whole Parquet file":                       "PAR1 and no more",
-		`no column "rsrp" among ["time" "ue"`:            edit("rsrp", "level"),
-		`two columns are named "ue"`:                     edit("serving", "UE"),
-		"it holds no measurements":                       "time,ue,cell,rsrp\n",
-		`line 2: column "rsrp": "strong" is not a`:       edit("-80.5", "strong"),
-		`line 5: column "rsrp": 70 is not a level in dB`: edit("-70", "70"),
-		`line 3: column "event": "A7" is not A3`:         edit("A3", "A7"),
-		"line 5: beam 3.5 is not a whole number":         edit(",3,", ",3.5,"),
-		"line 6: 6 fields, but the header has 7":         strings.TrimSuffix(clean, "5,\n"),
-		`line 6: column "ue": no value`:                  edit("Z,u,b", "Z,,b"),
-		`line 6: UE "u" goes back in time`:               edit("2026-01-01T00:00:00.04Z", "2025-01-01T00:00:00Z"),
-		"line 4: one field only":                         edit("A3\n", "A3\nu\n"),
-		"two serving cells":                              edit("u,a,a,3", "u,b,a,3"),
-		"no report measures its serving cell":            edit(",u,a,", ",u,A,", ",u,b,", ",u,B,"),
-		"is ambiguous; set --time-format day-first":      withTimes("02/01/2026 00:00:00", "02/01/2026 00:00:01"),
-		"the unit of time 0 is ambiguous":                withTimes("0", "40"),
-		`"noon" is not a time`:                           withTimes("noon", "1"),
-		"line 2: not a whole JSON object":                `{"time":1}` + "\n" + `{"time":`,
+		"the file is empty":                                        "\n",
+		"not CSV, JSON or Parquet":                                 "PK\x03\x04\x00\x00",
+		"damaged compressed file":                                  "\x1f\x8b\x08\x00",
+		"cut short":                                                packed[:len(packed)-12],
+		"not a whole Parquet file":                                 "PAR1 and no more",
+		`no column "rsrp" among ["time" "ue"`:                      edit("rsrp", "level"),
+		`no column "rsrp" among ["cell" "level"`:                   `{"time":1767225600,"ue":"u","cell":"a","level":-80}`,
+		`two columns are named "ue"`:                               edit("serving", "UE"),
+		"it holds no measurements":                                 "time,ue,cell,rsrp\n",
+		"no report measures its serving cell":                      edit(",u,a,", ",u,A,", ",u,b,", ",u,B,"),
+		"is ambiguous; set --time-format day-first":                withTimes("02/01/2026 00:00:00", "02/01/2026 00:00:01"),
+		"line 2: column \"time\": the unit of time 0 is ambiguous": withTimes("0", "40"),
+		`most rows are rejected (4 of 5), as at `:                  edit("-80.5", "76", "-90", "66", "-70", "86", "-75", "81"),
+		"set --unit nr-index or lte-index":                         edit("-80.5", "76", "-90", "66", "-70", "86", "-75", "81"),
+		"the JSON after line 2: unexpected EOF":                    "[\n{\"time\":1767225600,\"ue\":\"u\"},\n{\"time\":",
 	} {
-		_, err := read(t, feed.LongTable(), fixture.File(t, "feed.csv", text))
+		_, err := tryRead(t, feed.Options{}, fixture.File(t, "feed.csv", text))
 		require.ErrorContains(t, err, "feed.csv: ")
 		require.ErrorContains(t, err, want)
 	}
 }
 
-func TestTimeFormatSettlesWhatIsAmbiguous(t *testing.T) {
-	for format, c := range map[feed.TimeFormat][2]string{
-		"ms":          {"1500", "1970-01-01T00:00:01.5Z"},
-		"s":           {"0.04", "1970-01-01T00:00:00.04Z"},
-		"day-first":   {"02/01/2026 00:00:00", "2026-01-02T00:00:00Z"},
-		"month-first": {"02/01/2026 00:00:00", "2026-02-01T00:00:00Z"},
-		"":            {"13/01/2026 00:00:00", "2026-01-13T00:00:00Z"},
+func TestTimesThatNeedASetting(t *testing.T) {
+	for _, c := range []struct {
+		format      feed.TimeFormat
+		zone        string
+		times, want string
+	}{
+		{"ms", "", "1500", "1970-01-01T00:00:01.5Z"},
+		{"s", "", "0.04", "1970-01-01T00:00:00.04Z"},
+		{"day-first", "", "02/01/2026 00:00:00", "2026-01-02T00:00:00Z"},
+		{"month-first", "", "02/01/2026 00:00:00", "2026-02-01T00:00:00Z"},
+		{"", "", "13/01/2026 00:00:00", "2026-01-13T00:00:00Z"},
+		{"spreadsheet", "+02:00", "46023.5000004630", "2026-01-01T10:00:00.04Z"},
+		{"%Y%m%d%H%M%S", "", "20260101120000", "2026-01-01T12:00:00Z"},
+		{"%M:%S.%f", "", "01:02.5", "1970-01-01T00:01:02.5Z"},
+		{"", "Asia/Tokyo", "2026-01-01 09:00:00|2026-01-01T00:00:01Z|1767225602", "2026-01-01T00:00:00Z|2026-01-01T00:00:01Z|2026-01-01T00:00:02Z"},
+		// The hour that comes twice, as summer time ends.
+		{"", "Europe/Berlin", "2026-10-25 02:59:59|2026-10-25 02:00:00|2026-10-25 02:00:01", "2026-10-25T00:59:59Z|2026-10-25T01:00:00Z|2026-10-25T01:00:01Z"},
 	} {
-		mapping := feed.LongTable()
-		mapping.TimeFormat = format
-		batch := mustRead(t, mapping, fixture.File(t, "feed.csv", "time,ue,cell,rsrp\n"+c[0]+",u,a,-80\n"))
-		require.Equal(t, c[1], batch.Records[0].Time.String())
+		text, got := "time,ue,cell,rsrp\n"+strings.ReplaceAll(c.times+"|", "|", ",u,a,-80\n"), []string(nil)
+		r := read(t, feed.Options{TimeFormat: c.format, TimeZone: c.zone}, fixture.File(t, "feed.csv", text))
+		for _, record := range r.Records[:r.Reports()] {
+			got = append(got, record.Time.String())
+		}
+		require.Equal(t, c.want, strings.Join(got, "|"))
 	}
 }
 
@@ -148,8 +206,8 @@ func TestEachFileChoosesItsLabelSource(t *testing.T) {
 		schemas.FromMachine: "time,ue,serving,cell,rsrp,event\n12:00:00,u,,a,-80,\n",
 	} {
 		path := fixture.File(t, "feed.csv", text)
-		require.Equal(t, want, mustRead(t, feed.LongTable(), path).Labelling.Source)
-		if _, err := feed.Open(t.Context(), []string{path}, feed.LongTable(), feed.Choices{Source: schemas.FromA3}); want != schemas.FromA3 {
+		require.Equal(t, want, mustRead(t, nil, path).Labelling.Source)
+		if _, err := tryRead(t, feed.Options{Choices: feed.Choices{Source: schemas.FromA3}}, path); want != schemas.FromA3 {
 			require.ErrorContains(t, err, "no A3 rows")
 		}
 	}
@@ -173,12 +231,10 @@ func TestEventRowsStateTheirSettings(t *testing.T) {
 		{a5, feed.Choices{Threshold2: new(float32(-99))}, schemas.Event{A5: true, Threshold1: -95, Threshold2: -99}, 64 * time.Millisecond},
 		{"12:00:01,u,a,b,,A5,,,\n", feed.Choices{}, schemas.Event{A5: true}, 40 * time.Millisecond},
 	} {
-		opened, err := feed.Open(t.Context(), []string{fixture.File(t, "feed.csv", header+report+c.rows)}, feed.LongTable(), c.choices)
-		require.NoError(t, err)
-		labelling := fixture.Collect(t, opened).Labelling
+		labelling := read(t, feed.Options{Choices: c.choices}, fixture.File(t, "feed.csv", header+report+c.rows)).Labelling
 		require.Equal(t, []any{schemas.FromA3, c.event, c.ttt}, []any{labelling.Source, labelling.Event, labelling.TimeToTrigger}, c.rows)
 	}
-	_, err := feed.Open(t.Context(), []string{fixture.File(t, "feed.csv", header+report)}, feed.LongTable(), feed.Choices{Source: schemas.FromMachine, Event: schemas.KindA5})
+	_, err := tryRead(t, feed.Options{Choices: feed.Choices{Source: schemas.FromMachine, Event: schemas.KindA5}}, fixture.File(t, "feed.csv", header+report))
 	require.ErrorContains(t, err, "needs threshold1 and threshold2")
 }
 
@@ -201,7 +257,7 @@ func TestAWrittenTableReadsBack(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, writer.Write(drives))
 		require.NoError(t, writer.Commit())
-		got := slices.DeleteFunc(mustRead(t, feed.LongTable(), path).Records, func(r schemas.Record) bool { return r.Kind == schemas.KindClose })
+		got := slices.DeleteFunc(mustRead(t, nil, path).Records, func(r schemas.Record) bool { return r.Kind == schemas.KindClose })
 		slices.SortStableFunc(got, byUE)
 		require.Equal(t, want, got, name)
 	}
@@ -221,7 +277,7 @@ func TestParquetOfOtherTypes(t *testing.T) {
 	require.NoError(t, parquet.WriteFile(path, []row{{start, nil, 4e9, nil, 7, -805}, {start, nil, 4e9, new(101.0), 101, -700}}, parquet.MaxRowsPerRowGroup(1)))
 	require.Equal(t, schemas.Record{
 		Kind: schemas.KindReport, UE: "4000000000", Time: fixture.At(0), Serving: "101", Cells: []schemas.Cell{{ID: "7", RSRP: -80.5}, {ID: "101", RSRP: -70}},
-	}, mustRead(t, feed.LongTable(), path).Records[0])
+	}, mustRead(t, nil, path).Records[0])
 }
 
 func TestParquetIDsKeepEveryDigit(t *testing.T) {
@@ -235,80 +291,5 @@ func TestParquetIDsKeepEveryDigit(t *testing.T) {
 	require.NoError(t, parquet.WriteFile(path, []row{{86_399e6, 1<<64 - 1, [16]byte{}, level}, {1e6, 1<<64 - 1, [16]byte{0: 0xab, 15: 1}, level}}))
 	require.Equal(t, schemas.Record{
 		Kind: schemas.KindReport, UE: "18446744073709551615", Time: 86_401e6, Cells: []schemas.Cell{{ID: "ab000000-0000-0000-0000-000000000001", RSRP: -80.5}},
-	}, mustRead(t, feed.LongTable(), path).Records[1])
-}
-
-func mapping(t *testing.T, name string) *feed.Mapping {
-	loaded, err := feed.LoadMapping(name)
-	require.NoError(t, err)
-	return loaded
-}
-
-func TestNemoAcrossMidnight(t *testing.T) {
-	path := fixture.File(t, "flight 1.csv", "Time,Physical cell identity (LTE detected) - 1,Physical cell identity (LTE detected) - 2,"+
-		"RSRP (LTE detected) - 1,RSRP (LTE detected) - 2,Physical cell identity (LTE pcell),RSRP (LTE pcell),RS SNR\r\n"+
-		"23:59:59.000,,,,,,,19.0\r\n"+
-		"23:59:59.500,110, 364,-60.0, -91.0,110,-75.0,\r\n"+
-		" 0:00:00.500,n/a,,n/a,,364,-80.0,\r\n\r\r\nExported Measurements\r\nC:\\trace.nmfs\r\n")
-	const midnight = 86_400e6
-	require.Equal(t, fixture.Batch(schemas.FromServing,
-		schemas.Record{Kind: schemas.KindReport, UE: "flight 1", Time: midnight - 5e5, Serving: "110", Cells: []schemas.Cell{{ID: "110", RSRP: -75}, {ID: "364", RSRP: -91}}},
-		schemas.Record{Kind: schemas.KindReport, UE: "flight 1", Time: midnight + 5e5, Serving: "364", Cells: []schemas.Cell{{ID: "364", RSRP: -80}}},
-		schemas.Record{Kind: schemas.KindClose, UE: "flight 1", Time: midnight + 5e5},
-	), mustRead(t, mapping(t, "nemo"), path))
-}
-
-func TestNemoThroughPandas(t *testing.T) {
-	path := fixture.File(t, "f.csv", "time,rsrp_lte_detected_2,physical_cell_identity_lte_detected_2,rsrp_lte_detected_1,physical_cell_identity_lte_detected_1,"+
-		"physical_cell_identity_lte_pcell,rsrp_lte_pcell\n12:00:00,-99.0,364.0,-91.0,364.0,110,-75.0\n")
-	require.Equal(t, []schemas.Cell{{ID: "110", RSRP: -75}, {ID: "364", RSRP: -91}}, mustRead(t, mapping(t, "nemo"), path).Records[0].Cells)
-}
-
-func TestAColumnPerBeamAndFilesOfOneName(t *testing.T) {
-	wide := mapping(t, fixture.File(t, "m.yaml", "time: t\ntime_format: s\nmissing: ['-205']\nmeasurements:\n  - rsrp: '{cell} ssb {beam}'\n"))
-	const table = "t,North SSB 0,North SSB 1,South SSB 0\n1,-80,-70,-205.0\n"
-	first, second := fixture.File(t, "drive.csv", table), fixture.File(t, "drive.csv", table)
-	records := mustRead(t, wide, first, second).Records
-	require.Equal(t, []schemas.Cell{{ID: "North", RSRP: -70, Beams: []int32{0, 1}, BeamRSRP: []float32{-80, -70}}}, records[0].Cells)
-	require.Equal(t, []string{first, second}, []string{records[0].UE, records[2].UE})
-}
-
-func TestBadMappingsNameTheirFault(t *testing.T) {
-	for want, text := range map[string]string{
-		"line 2: field sreving not found": "time: t\nsreving: s\n",
-		"'time' must name":                "",
-		"'measurements' must list":        "time: t",
-		"measurement 1: it needs either":  "time: t\nmeasurements: [{rsrp: r}]",
-		`time format "hours"`:             "time: t\ntime_format: hours\nmeasurements: [{rsrp: r, cell: c}]",
-	} {
-		_, err := feed.LoadMapping(fixture.File(t, "m.yaml", text))
-		require.ErrorContains(t, err, want)
-	}
-	_, err := feed.LoadMapping("nmeo")
-	require.EqualError(t, err, `mapping "nmeo" is neither a file nor a preset (nemo)`)
-}
-
-func TestRealFlightsAgreeWithTheirPublishedCounts(t *testing.T) {
-	text, err := os.ReadFile(fixture.Shared(t, "feeds/facts.json"))
-	require.NoError(t, err)
-	var facts struct {
-		Files map[string]struct {
-			Samples int
-			Changes int `json:"serving_cell_changes"`
-		}
-	}
-	require.NoError(t, json.Unmarshal(text, &facts))
-	paths, err := filepath.Glob(fixture.Shared(t, "feeds/uav-lte/*.csv"))
-	require.NoError(t, err)
-	require.Len(t, paths, 10)
-	for _, path := range paths {
-		batch, changes := mustRead(t, mapping(t, "nemo"), path), 0
-		for i := 1; i < batch.Reports(); i++ {
-			if batch.Records[i].Serving != batch.Records[i-1].Serving {
-				changes++
-			}
-		}
-		want := facts.Files["uav-lte/"+filepath.Base(path)]
-		require.Equal(t, []int{want.Samples, want.Changes}, []int{batch.Reports(), changes}, path)
-	}
+	}, mustRead(t, nil, path).Records[1])
 }

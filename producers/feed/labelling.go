@@ -2,10 +2,11 @@ package feed
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,79 +44,83 @@ func (c Choices) event() schemas.Kind {
 	return c.Event
 }
 
-// evidence is what a file has shown of its labels.
+// evidence is what some rows have shown of a feed.
 type evidence struct {
-	events     map[schemas.Kind]schemas.Labelling // as the first row of each kind states it
-	hasServing bool
+	events                map[schemas.Kind]schemas.Labelling // as the first row of each kind states it
+	hasServing, hasLevels bool
+	// A serving cell, and whether any has been among the measured ones.
+	someServing  string
+	servingHeard bool
 }
 
-func (c Choices) settle(ctx context.Context, table table, layout *layout) (schemas.Labelling, error) {
-	found, err := c.search(ctx, table, layout)
-	if err != nil {
-		return schemas.Labelling{}, err
+// witness notes an event's row.
+func (e *evidence) witness(l *layout, row int, kind schemas.Kind) error {
+	if _, seen := e.events[kind]; seen || kind != schemas.KindA3 && kind != schemas.KindA5 {
+		e.hasServing = e.hasServing || kind == schemas.KindHandover
+		return nil
 	}
-	stated, hasEvents := found.events[cmp.Or(c.event(), schemas.KindA3)]
-	if !hasEvents && c.event() == "" {
-		stated, hasEvents = found.events[schemas.KindA5]
-	}
-	switch {
-	case c.Source == schemas.FromA3 && !hasEvents:
-		return stated, fmt.Errorf("it has no %s rows to take labels from", strings.ToUpper(string(cmp.Or(c.event(), schemas.KindA3))))
-	case c.Source == schemas.FromServing && !found.hasServing:
-		return stated, errors.New("it has no serving cells to take labels from")
-	case hasEvents:
-	case found.hasServing:
-		stated = schemas.PaperLabelling(schemas.FromServing)
-	default:
-		stated = schemas.PaperLabelling(schemas.FromMachine)
-	}
-	return c.Apply(stated), nil
-}
-
-// search reads no further than the rows that settle the matter.
-func (c Choices) search(ctx context.Context, table table, layout *layout) (evidence, error) {
-	found, columns := evidence{events: map[schemas.Kind]schemas.Labelling{}}, layout.settings()
-	// Event rows matter as labels, or for the settings that they state.
-	wantsEvents := layout.event != nil && (c.Source == "" || c.Source == schemas.FromA3 || len(columns) > 0)
-	wantsServing := (layout.serving != nil || layout.event != nil) && (c.Source == "" || c.Source == schemas.FromServing)
-	for _, column := range []*column[string]{layout.event, layout.serving} {
-		if column != nil {
-			columns = append(columns, column)
-		}
-	}
-	for wantsEvents || wantsServing {
-		rows, err := table.read(columns)
-		if err = errors.Join(err, context.Cause(ctx)); err != nil || rows == 0 {
-			return found, err
-		}
-		for row := range rows {
-			var kind schemas.Kind
-			if name := layout.event.at(row); name != "" {
-				kind, _ = eventKind(name) // an unknown one is refused, with its line, when the file is read
-			}
-			if _, seen := found.events[kind]; !seen && (kind == schemas.KindA3 || kind == schemas.KindA5) {
-				found.events[kind] = layout.stated(row, kind)
-			}
-			found.hasServing = found.hasServing || kind == schemas.KindHandover || layout.serving.at(row) != ""
-		}
-		_, hasEvents := found.events[cmp.Or(c.event(), schemas.KindA3)]
-		wantsEvents, wantsServing = wantsEvents && !hasEvents, wantsServing && !found.hasServing && (!hasEvents || c.Source != "")
-	}
-	return found, nil
-}
-
-// stated is the labelling of an event row.
-func (l *layout) stated(row int, kind schemas.Kind) schemas.Labelling {
 	value := func(column *column[float64], otherwise float64) float64 {
 		if column == nil || math.IsNaN(column.values[row]) {
 			return otherwise
 		}
 		return column.values[row]
 	}
-	labelling := schemas.PaperLabelling(schemas.FromA3)
-	labelling.TimeToTrigger = time.Duration(value(l.timeToTrigger, 1000*labelling.TimeToTrigger.Seconds()) * float64(time.Millisecond))
+	stated := schemas.PaperLabelling(schemas.FromA3)
+	stated.TimeToTrigger = time.Duration(min(value(l.timeToTrigger, 1000*stated.TimeToTrigger.Seconds()), 1e6) * float64(time.Millisecond))
 	if kind == schemas.KindA5 {
-		labelling.Event = schemas.Event{A5: true, Threshold1: float32(value(l.threshold1, 0)), Threshold2: float32(value(l.threshold2, 0))}
+		stated.Event = schemas.Event{A5: true, Threshold1: float32(value(l.threshold1, 0)), Threshold2: float32(value(l.threshold2, 0))}
 	}
-	return labelling
+	if err := stated.Validate(); err != nil {
+		return err
+	}
+	if e.events == nil {
+		e.events = map[schemas.Kind]schemas.Labelling{}
+	}
+	e.events[kind] = stated
+	return nil
+}
+
+// supports returns the best labelling that the evidence allows, before the user's choices.
+func (e *evidence) supports(c Choices) schemas.Labelling {
+	stated, hasEvents := e.events[cmp.Or(c.event(), schemas.KindA3)]
+	if !hasEvents && c.event() == "" {
+		stated, hasEvents = e.events[schemas.KindA5]
+	}
+	switch {
+	case hasEvents:
+		return stated
+	case e.hasServing:
+		return schemas.PaperLabelling(schemas.FromServing)
+	}
+	return schemas.PaperLabelling(schemas.FromMachine)
+}
+
+// rank orders the sources, the best last.
+func rank(l schemas.Labelling) int {
+	return slices.Index([]schemas.LabelSource{schemas.FromMachine, schemas.FromServing, schemas.FromA3}, l.Source)
+}
+
+// add takes in another file's evidence.
+func (e *evidence) add(other *evidence) {
+	if e.events == nil {
+		e.events = other.events
+	}
+	maps.Copy(e.events, other.events)
+	e.hasServing, e.hasLevels, e.servingHeard = e.hasServing || other.hasServing, e.hasLevels || other.hasLevels, e.servingHeard || other.servingHeard
+	e.someServing = cmp.Or(e.someServing, other.someServing)
+}
+
+// check catches the mistakes that no single row shows.
+func (e *evidence) check(c Choices) error {
+	switch {
+	case !e.hasLevels:
+		return errors.New("it holds no measurements")
+	case e.someServing != "" && !e.servingHeard:
+		return fmt.Errorf("no report measures its serving cell (such as %q); serving and measured cells must be spelt alike", e.someServing)
+	case c.Source == schemas.FromA3 && e.supports(c).Source != schemas.FromA3:
+		return fmt.Errorf("it has no %s rows to take labels from", strings.ToUpper(string(cmp.Or(c.event(), schemas.KindA3))))
+	case c.Source == schemas.FromServing && !e.hasServing:
+		return errors.New("it has no serving cells to take labels from")
+	}
+	return nil
 }

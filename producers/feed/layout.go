@@ -2,9 +2,7 @@ package feed
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,164 +10,293 @@ import (
 	"eshop/schemas"
 )
 
-// layout is a mapping bound to one file's columns. A column that the file lacks is nil.
+// layout is a mapping bound to one table's columns. A column that the table lacks is nil.
 type layout struct {
-	time                                  *column[schemas.Time]
-	ue, serving, event, target            *column[string]
-	timeToTrigger, threshold1, threshold2 *column[float64] // on event rows
-	slots                                 []slot
-	columns                               []binding
+	mapping                    *Mapping
+	time                       *column[schemas.Time]
+	ue, serving, event, target *column[string]
+	filter                     filter
+	slots                      []slot
+	// In eshop's own forms, an event's row may state its settings, and a record its version.
+	timeToTrigger, threshold1, threshold2, version *column[float64]
+
+	columns  []binding // that the table fills
+	derived  []func(rows int)
+	expected []expectation
 }
 
-// slot is where each row may hold one level. Its cell and beam are in columns, or fixed.
+// slot is where each row may hold one level.
 type slot struct {
-	rsrp, beam *column[float64]
-	cell       *column[string]
-	fixedCell  string
-	fixedBeam  int // noBeam for a cell-level value
-	number     int // what {n} matched
+	rsrp, beam          *column[float64]
+	cell                *column[string]
+	fixedBeam           int // without a beam column; noBeam for a cell-level value
+	unit                Unit
+	filter              filter
+	servingWhen         []test
+	cellName            string
+	optional, needsBeam bool
 }
 
 const noBeam = -1
 
+// test is one column of a Condition.
+type test struct {
+	column  *column[string]
+	matches func(string) bool
+}
+
+func holds(tests []test, row int) bool {
+	return !slices.ContainsFunc(tests, func(t test) bool { return !t.matches(t.column.at(row)) })
+}
+
+type filter struct{ where, unless []test }
+
+func (f *filter) passes(row int) bool {
+	return (f.where == nil || holds(f.where, row)) && (f.unless == nil || !holds(f.unless, row))
+}
+
+// expectation is a required field of JSON, which only the end of the file shows to be missing.
+type expectation struct {
+	within   *scope
+	position int
+}
+
 // binder finds columns by name, and keeps the first error.
 type binder struct {
-	layout
-	header, keys []string
-	missing      []string
-	ids          map[int]*column[string]
-	err          error
+	*layout
+	table   table
+	json    *jsonTable // the table, if it is JSON
+	source  source
+	unit    Unit // the user's, over the mapping's
+	ids     map[int]*column[string]
+	lacking []string
+	err     error
 }
 
-func bind(mapping *Mapping, header []string) (*layout, error) {
-	b := &binder{header: header, missing: mapping.Missing, ids: map[int]*column[string]{}}
-	for _, name := range header {
-		b.keys = append(b.keys, nameKey(name))
+// bind takes the first of the mapping and its alternatives that the table has the columns for.
+func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error) {
+	b := &binder{layout: &layout{mapping: mapping}, table: t, source: s, unit: options.Unit, ids: map[int]*column[string]{}}
+	b.json, _ = t.(*jsonTable)
+	clock, err := newClock(cmp.Or(options.TimeFormat, mapping.TimeFormat), cmp.Or(options.TimeZone, mapping.TimeZone))
+	if err != nil {
+		return nil, err
 	}
-	b.time = bindColumn(b, b.find(mapping.Time, true), timeDecoder(mapping.TimeFormat))
-	b.ue = bindColumn(b, b.find(mapping.UE, true), textDecoder(func(ue string) string { return ue }))
-	b.serving = b.id(mapping.Serving, !mapping.long)
-	b.event = b.id(mapping.Event, !mapping.long)
-	b.target = b.id(mapping.Target, true)
-	if mapping.long {
-		stated := func(name string) *column[float64] {
-			return bindColumn(b, b.find(name, false), numberDecoder(b.missing))
-		}
-		b.timeToTrigger, b.threshold1, b.threshold2 = stated("time_to_trigger_ms"), stated("threshold1_dbm"), stated("threshold2_dbm")
-		b.columns = slices.DeleteFunc(b.columns, func(c binding) bool { return slices.Contains(b.settings(), c) }) // only settling the labelling reads them
+	b.time = bindParts(b, nil, mapping.Time, true, " ", clock.decoder())
+	ue := mapping.UE
+	if ue == nil {
+		ue = []string{sourceName}
+	}
+	b.ue = bindParts(b, nil, ue, true, "/", textDecoder(func(ue string) string { return ue }))
+	b.serving, b.event = b.id(nil, mapping.Serving, !mapping.own), b.id(nil, []string{mapping.Event}, !mapping.own && b.json == nil)
+	b.target, b.filter = b.id(nil, mapping.Target, b.json == nil), filter{b.tests(nil, mapping.Where, nil), b.tests(nil, mapping.Unless, nil)}
+	if mapping.own {
+		b.timeToTrigger, b.threshold1, b.threshold2 = b.number(nil, "time_to_trigger_ms", false), b.number(nil, "threshold1_dbm", false), b.number(nil, "threshold2_dbm", false)
+	}
+	if mapping.own && mapping.isNested() {
+		b.version = b.number(nil, "version", false)
 	}
 	for _, measurement := range mapping.Measurements {
-		b.bindSlots(measurement, !mapping.long)
+		b.bindSlots(measurement)
 	}
-	if len(b.slots) == 0 {
-		b.fail(errors.New("no column matches any of the mapping's measurements"))
+	if len(b.slots) == 0 && b.lacking == nil {
+		b.lacking = []string{mapping.Measurements[0].RSRP}
 	}
-	if b.err != nil && mapping.long {
-		return nil, fmt.Errorf("%w; the long table needs time, ue, cell and rsrp, and any other table needs --mapping", b.err)
+	if b.err != nil || b.lacking == nil {
+		return b.layout, b.err
 	}
-	return &b.layout, b.err
-}
-
-// settings are the columns in which event rows state their settings.
-func (l *layout) settings() (columns []binding) {
-	for _, column := range []*column[float64]{l.timeToTrigger, l.threshold1, l.threshold2} {
-		if column != nil {
-			columns = append(columns, column)
+	if mapping.Otherwise != nil && b.json == nil {
+		if other, err := bind(mapping.Otherwise, t, s, options); err == nil {
+			return other, nil
 		}
 	}
-	return columns
+	return nil, &Mismatch{Found: t.header(), Needed: b.lacking, own: mapping.own}
 }
 
-func (b *binder) fail(err error) { b.err = cmp.Or(b.err, err) }
-
-// Names are compared by their letters and digits alone, in any case: tools respell all the rest.
-const separators = `[^\pL\pN]*`
-
-var nameParts = regexp.MustCompile(`\{(?:n|cell|beam)\}|\pL|\pN+`)
-
-func nameKey(name string) string {
-	return strings.ToLower(strings.Join(nameParts.FindAllString(name, -1), " "))
-}
-
-var placeholders = strings.NewReplacer("{n}", `(?P<n>\d+)`, "{cell}", `(?P<cell>.+?)`, "{beam}", `(?P<beam>\d+)`)
-
-func namePattern(name string) *regexp.Regexp {
-	return regexp.MustCompile("(?i)^" + separators + placeholders.Replace(strings.Join(nameParts.FindAllString(name, -1), separators)) + separators + "$")
-}
-
-// find returns a column's index, or -1.
-func (b *binder) find(name string, required bool) int {
-	if name == "" {
-		return -1
+// mismatch tells, at the end of JSON, what the mapping names that never came.
+func (l *layout) mismatch(t table) error {
+	var lacking []string
+	for _, e := range l.expected {
+		if name := t.(*jsonTable).unseen(e.within, e.position); name != "" && !slices.Contains(lacking, name) {
+			lacking = append(lacking, name)
+		}
 	}
-	key := nameKey(name)
-	index := slices.Index(b.keys, key)
-	if index < 0 && required {
-		b.failMissing(name)
-	} else if index >= 0 && slices.Contains(b.keys[index+1:], key) {
-		b.fail(fmt.Errorf("two columns are named %q", name))
-	}
-	return index
-}
-
-func (b *binder) failMissing(name string) {
-	const listed = 10
-	found := fmt.Sprintf("%.40q", b.header[:min(len(b.header), listed)])
-	if len(b.header) > listed {
-		found += fmt.Sprintf(" and %d more", len(b.header)-listed)
-	}
-	b.fail(fmt.Errorf("no column %q among %s", name, found))
-}
-
-func bindColumn[T any](b *binder, index int, decoder decoder[T]) *column[T] {
-	if index < 0 {
+	if lacking == nil || len(t.(*jsonTable).found) == 0 {
 		return nil
 	}
-	bound := &column[T]{index: index, name: b.header[index], decoder: decoder}
-	b.columns = append(b.columns, bound)
+	return &Mismatch{Found: t.(*jsonTable).paths(), Needed: lacking, own: l.mapping.own}
+}
+
+// bindColumn returns nil for no name, and for a column that the table lacks.
+func bindColumn[T any](b *binder, within *scope, name string, required bool, decoder decoder[T]) *column[T] {
+	if name == "" {
+		return nil
+	}
+	bound := &column[T]{name: name, decoder: decoder}
+	if value, isConstant := b.source.value(name); isConstant && b.json == nil {
+		b.derived = append(b.derived, func(rows int) {
+			for bound.clear(); len(bound.values) < rows; {
+				bound.appendText(value)
+			}
+		})
+		return bound
+	}
+	position, err := b.table.find(within, name)
+	if b.err = cmp.Or(b.err, err); err != nil || position < 0 {
+		if required && !slices.Contains(b.lacking, name) {
+			b.lacking = append(b.lacking, name)
+		}
+		return nil
+	}
+	if required && b.json != nil {
+		b.expected = append(b.expected, expectation{within, position})
+	}
+	bound.index, b.columns = position, append(b.columns, bound)
 	return bound
 }
 
-// id binds a column of cell ids or event names once, however many roles it has.
-func (b *binder) id(name string, required bool) *column[string] {
-	index := b.find(name, required)
-	if b.ids[index] == nil {
-		b.ids[index] = bindColumn(b, index, textDecoder(cellSpelling(b.missing)))
+// bindParts joins several columns' values. Without the first there is none.
+func bindParts[T any](b *binder, within *scope, names []string, required bool, joint string, decoder decoder[T]) *column[T] {
+	if len(names) < 2 {
+		return bindColumn(b, within, strings.Join(names, ""), required, decoder)
 	}
-	return b.ids[index]
+	var parts []*column[string]
+	for _, name := range names {
+		parts = append(parts, b.id(within, []string{name}, required))
+	}
+	joined, texts := &column[T]{name: strings.Join(names, ", "), decoder: decoder}, make([]string, len(parts))
+	b.derived = append(b.derived, func(rows int) {
+		joined.clear()
+		for row := range rows {
+			var fault error
+			for i, part := range parts {
+				texts[i], fault = part.at(row), cmp.Or(fault, part.fault(row))
+			}
+			switch {
+			case fault != nil:
+				joined.appendFault(fault)
+			case texts[0] == "":
+				joined.appendText("")
+			default:
+				joined.appendText(strings.Join(texts, joint))
+			}
+		}
+	})
+	return joined
 }
 
-func (b *binder) bindSlots(measurement Measurement, beamRequired bool) {
-	pattern := namePattern(measurement.RSRP)
-	before := len(b.slots)
-	for _, name := range b.header {
-		match := pattern.FindStringSubmatch(name)
-		if match == nil {
-			continue
+// id binds a column of cell ids or other words once, however many roles it has.
+func (b *binder) id(within *scope, names []string, required bool) *column[string] {
+	before := len(b.columns)
+	bound := bindParts(b, within, names, required, "/", textDecoder(cellSpelling(b.mapping.Missing)))
+	if len(names) != 1 || len(b.columns) == before {
+		return bound
+	} else if same := b.ids[bound.index]; same != nil {
+		b.columns = b.columns[:before]
+		return same
+	}
+	b.ids[bound.index] = bound
+	return bound
+}
+
+func (b *binder) number(within *scope, name string, required bool) *column[float64] {
+	return bindColumn(b, within, name, required, numberDecoder(b.mapping.Missing))
+}
+
+func (b *binder) level(within *scope, name string, required bool) *column[float64] {
+	bound := b.number(within, name, required)
+	if bound != nil && b.json != nil {
+		b.json.fields[bound.index].level = true
+	}
+	return bound
+}
+
+func (b *binder) tests(within *scope, condition Condition, rename func(string) string) (tests []test) {
+	for _, name := range slices.Sorted(maps.Keys(condition)) {
+		var values []string
+		for _, value := range condition[name] {
+			values = append(values, cellSpelling(nil)(value))
 		}
+		if rename != nil {
+			name = rename(name)
+		}
+		tests = append(tests, test{b.id(within, []string{name}, true), among(values)})
+	}
+	return tests
+}
+
+// bindSlots adds a measurement's slots: one, or one for each column that its placeholders match.
+func (b *binder) bindSlots(m Measurement) {
+	if !hasPlaceholder(m.RSRP) {
+		b.bindSlot(m, func(name string) string { return name }, noBeam)
+		return
+	}
+	type match struct {
+		rsrp, number, cell string
+		beam               int
+	}
+	var matches []match
+	pattern := namePattern(m.RSRP)
+	for _, name := range b.table.header() {
+		groups := pattern.FindStringSubmatch(name)
 		group := func(name string) string {
 			if index := pattern.SubexpIndex(name); index >= 0 {
-				return match[index]
+				return groups[index]
 			}
 			return ""
 		}
-		numbered := strings.NewReplacer("{n}", group("n"), "{cell}", group("cell")).Replace
-		slot := slot{
-			rsrp: bindColumn(b, b.find(name, true), numberDecoder(b.missing)),
-			beam: bindColumn(b, b.find(numbered(measurement.Beam), beamRequired), numberDecoder(b.missing)),
-			cell: b.id(numbered(measurement.Cell), true), fixedCell: group("cell"), fixedBeam: noBeam,
+		if groups != nil {
+			beam, _ := strconv.Atoi(cmp.Or(group("beam"), "-1")) // too large a number is refused with the other beams
+			matches = append(matches, match{name, group("n"), group("cell"), beam})
 		}
-		if beam := group("beam"); beam != "" {
-			slot.fixedBeam, _ = strconv.Atoi(beam) // too large a number is refused with the other beams
-		}
-		slot.number, _ = strconv.Atoi(group("n"))
-		b.slots = append(b.slots, slot)
 	}
 	// The order decides which of two levels for one cell stands, so it must not be the columns'.
-	slices.SortStableFunc(b.slots[before:], func(a, b slot) int {
-		return cmp.Or(a.number-b.number, cmp.Compare(a.fixedCell, b.fixedCell), a.fixedBeam-b.fixedBeam)
+	slices.SortFunc(matches, func(a, b match) int {
+		return cmp.Or(len(a.number)-len(b.number), cmp.Compare(a.number, b.number), cmp.Compare(a.cell, b.cell), cmp.Compare(a.beam, b.beam))
 	})
-	if len(b.slots) == before && !measurement.Optional {
-		b.failMissing(measurement.RSRP)
+	for _, found := range matches {
+		one := m
+		if one.RSRP = found.rsrp; m.Cell == nil {
+			one.Cell = []string{constantMark + found.cell}
+		}
+		b.bindSlot(one, strings.NewReplacer("{n}", found.number, "{cell}", found.cell).Replace, found.beam)
 	}
+	if matches == nil && !m.Optional {
+		b.lacking = append(b.lacking, m.RSRP)
+	}
+}
+
+func (b *binder) bindSlot(m Measurement, rename func(string) string, fixedBeam int) {
+	var within *scope
+	if m.Each != nil || m.Beams != nil {
+		within = b.scope(nil, m.Each)
+	}
+	// One of eshop's own records may be an event, with no cells.
+	required := !m.Optional && (!b.mapping.own || !b.mapping.isNested())
+	s := slot{rsrp: b.level(within, m.RSRP, required), fixedBeam: fixedBeam, unit: cmp.Or(b.unit, m.Unit, b.mapping.Unit), optional: m.Optional}
+	if s.rsrp == nil && m.Beams == nil && !required {
+		return
+	}
+	required = required || b.json == nil
+	var cell []string
+	for _, name := range m.Cell {
+		cell = append(cell, rename(name))
+	}
+	s.beam, s.cell = b.number(within, rename(m.Beam), required && !b.mapping.own), b.id(within, cell, required)
+	s.filter, s.servingWhen = filter{b.tests(within, m.Where, rename), b.tests(within, m.Unless, rename)}, b.tests(within, m.ServingWhen, rename)
+	if s.cellName = strings.Join(cell, ", "); s.rsrp != nil {
+		b.slots = append(b.slots, s)
+	}
+	if m.Beams != nil {
+		within = b.scope(within, m.Beams.Each)
+		s.rsrp, s.beam = b.level(within, m.Beams.RSRP, required && m.RSRP == ""), b.number(within, m.Beams.Beam, required && m.RSRP == "")
+		s.needsBeam = true
+		b.slots = append(b.slots, s)
+	}
+}
+
+func (b *binder) scope(parent *scope, each []string) *scope {
+	if b.json == nil {
+		return new(scope) // which the table refuses
+	}
+	return b.json.newScope(cmp.Or(parent, b.json.report), each)
 }

@@ -1,74 +1,141 @@
 package feed
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
-	"go.yaml.in/yaml/v3"
+	"eshop/internal/strictyaml"
 )
 
 //go:embed presets/*.yaml
 var presets embed.FS
 
-// Mapping says which of a table's columns hold what. docs/feeds.md describes its YAML.
+// Mapping says which of a table's columns, or of a JSON document's fields, hold what. Where a list
+// names several, their values are joined. docs/mappings.md describes it.
 type Mapping struct {
-	Time         string        `yaml:"time"`
-	TimeFormat   TimeFormat    `yaml:"time_format"`
-	UE           string        `yaml:"ue"` // if empty, each file is one UE, named after it
-	Serving      string        `yaml:"serving"`
-	Event        string        `yaml:"event"`
-	Target       string        `yaml:"target"` // an event row's cell
-	Measurements []Measurement `yaml:"measurements"`
-	Missing      []string      `yaml:"missing"` // further spellings of "no value"
+	Each       []string   `yaml:"each" count:"0 8" single:""` // in JSON, the lists that lead down to one report
+	Time       []string   `yaml:"time" count:"1 4" single:"" required:""`
+	TimeFormat TimeFormat `yaml:"time_format"`
+	TimeZone   string     `yaml:"time_zone"`
+	UE         []string   `yaml:"ue" count:"0 8" single:""` // if empty, each file is one UE, named after it
+	Serving    []string   `yaml:"serving" count:"0 8" single:""`
 
-	long bool // the long table, which may lack serving, beam and event
+	Event  string   `yaml:"event"`
+	Events *Events  `yaml:"events"`
+	Target []string `yaml:"target" count:"0 8" single:""`
+
+	Where        Condition     `yaml:"where" count:"1 1000" single:""`
+	Unless       Condition     `yaml:"unless" count:"1 1000" single:""`
+	Unit         Unit          `yaml:"unit" oneof:"dbm nr-index lte-index"`
+	Missing      []string      `yaml:"missing" count:"0 100" single:""` // further spellings of "no value"
+	Hold         time.Duration `yaml:"hold" range:"0s 1m"`              // how long a cell's level stays in later reports
+	Measurements []Measurement `yaml:"measurements" count:"1 1000" single:"" required:""`
+
+	// Otherwise is tried on a table that lacks this mapping's columns.
+	Otherwise *Mapping `yaml:"otherwise"`
+
+	own bool // one of eshop's own forms, of which only time, ue, cell and rsrp are required
+}
+
+// Condition holds where each of its columns has one of its values.
+type Condition map[string][]string
+
+// Events are the values of the event column that mean each kind.
+type Events struct {
+	A3       []string `yaml:"a3" count:"0 100" single:""`
+	A5       []string `yaml:"a5" count:"0 100" single:""`
+	Handover []string `yaml:"handover" count:"0 100" single:""`
+	Close    []string `yaml:"close" count:"0 100" single:""`
 }
 
 // Measurement is one level in each row, or with placeholders a family of them. {n} matches a slot's
-// number in all three names. {cell} and {beam} in RSRP take those from the column's own name.
+// number in every name. {cell} and {beam} in RSRP take those from the column's own name.
 type Measurement struct {
-	Cell     string `yaml:"cell"`
-	Beam     string `yaml:"beam"`
-	RSRP     string `yaml:"rsrp"`
-	Optional bool   `yaml:"optional"` // a file may have no such columns
+	Each        []string  `yaml:"each" count:"0 8" single:""`
+	Cell        []string  `yaml:"cell" count:"0 8" single:""`
+	Beam        string    `yaml:"beam"`
+	RSRP        string    `yaml:"rsrp"`
+	Beams       *Beams    `yaml:"beams"`
+	Unit        Unit      `yaml:"unit" oneof:"dbm nr-index lte-index"`
+	Where       Condition `yaml:"where" count:"1 1000" single:""`
+	Unless      Condition `yaml:"unless" count:"1 1000" single:""`
+	ServingWhen Condition `yaml:"serving_when" count:"1 1000" single:""`
+	Optional    bool      `yaml:"optional"` // a file may have no such columns, and a level no cell
 }
 
-// LongTable is the mapping of the feed that needs none.
-func LongTable() *Mapping {
+// Beams are those within a cell's JSON.
+type Beams struct {
+	Each []string `yaml:"each" count:"0 8" single:""`
+	Beam string   `yaml:"beam" required:""`
+	RSRP string   `yaml:"rsrp" required:""`
+}
+
+// longTable is the feed that needs no mapping.
+func longTable() *Mapping {
 	return &Mapping{
-		Time: "time", UE: "ue", Serving: "serving", Event: "event", Target: "cell",
-		Measurements: []Measurement{{Cell: "cell", Beam: "beam", RSRP: "rsrp"}}, long: true,
+		Time: []string{"time"}, UE: []string{"ue"}, Serving: []string{"serving"}, Event: "event", Target: []string{"cell"},
+		Measurements: []Measurement{{Cell: []string{"cell"}, Beam: "beam", RSRP: "rsrp"}}, own: true,
 	}
 }
 
-// LoadMapping returns the preset of that name, or else reads the YAML file. No name gives the long table.
+// records is JSON as schemas/json/record.schema.json has it.
+func records() *Mapping {
+	m := longTable()
+	m.Event, m.Target = "kind", []string{"target"}
+	m.Measurements = []Measurement{{Each: []string{"cells"}, Cell: []string{"cell"}, RSRP: "rsrp", Beams: &Beams{Beam: "beams", RSRP: "beam_rsrp"}}}
+	return m
+}
+
+// LoadMapping returns the preset of that name, or else reads the YAML file. No name gives nil, which
+// stands for eshop's own forms.
 func LoadMapping(name string) (*Mapping, error) {
 	if name == "" {
-		return LongTable(), nil
+		return nil, nil
 	}
 	text, err := presets.ReadFile("presets/" + strings.ToLower(name) + ".yaml")
 	if err != nil {
-		text, err = os.ReadFile(name)
+		text, err = readFile(name)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("mapping %q is neither a file nor a preset (%s)", name, strings.Join(presetNames(), ", "))
+		return nil, fmt.Errorf("mapping %q is neither a file nor a preset (%s)", name, strings.Join(Presets(), ", "))
 	} else if err != nil {
 		return nil, err
 	}
-	mapping, err := parseMapping(text)
+	mapping, err := ParseMapping(text)
 	if err != nil {
 		return nil, fmt.Errorf("mapping %s: %w", name, err)
 	}
 	return mapping, nil
 }
 
-func presetNames() (names []string) {
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, strictyaml.MaxBytes+1))
+}
+
+// ParseMapping reads a mapping's YAML.
+func ParseMapping(text []byte) (*Mapping, error) {
+	document, err := strictyaml.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	var mapping Mapping
+	return &mapping, document.Decode(&mapping)
+}
+
+// Presets lists the built-in mappings.
+func Presets() (names []string) {
 	entries, _ := presets.ReadDir("presets")
 	for _, entry := range entries {
 		names = append(names, strings.TrimSuffix(entry.Name(), ".yaml"))
@@ -76,44 +143,42 @@ func presetNames() (names []string) {
 	return names
 }
 
-func parseMapping(text []byte) (*Mapping, error) {
-	var mapping Mapping
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	var mismatch *yaml.TypeError
-	if err := decoder.Decode(&mapping); errors.As(err, &mismatch) {
-		return nil, errors.New(strings.NewReplacer("in type feed.Mapping", "in a mapping", "in type feed.Measurement", "in a measurement").Replace(mismatch.Errors[0]))
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+// Check is for strictyaml.
+func (m *Mapping) Check() error {
+	switch {
+	case m.Event == "" && (m.Events != nil || m.Target != nil):
+		return errors.New("needs event, the column that events and target go with")
+	case m.Event != "" && m.Target == nil && m.Events == nil:
+		return errors.New("needs target or events to go with event")
 	}
-	return &mapping, mapping.validate()
+	if _, err := newClock(m.TimeFormat, m.TimeZone); err != nil {
+		return fmt.Errorf("has a fault: %w", err)
+	}
+	return checkExpressions(slices.Concat(m.Each, m.Time, m.UE, m.Serving, m.Target, []string{m.Event}))
 }
 
-func (m *Mapping) validate() error {
+// Check is for strictyaml.
+func (m *Measurement) Check() error {
 	switch {
-	case m.Time == "":
-		return errors.New("'time' must name the time column")
-	case len(m.Measurements) == 0:
-		return errors.New("'measurements' must list at least one")
-	case (m.Event == "") != (m.Target == ""):
-		return errors.New("'event' and 'target' go together")
-	}
-	for i, measurement := range m.Measurements {
-		if err := measurement.validate(); err != nil {
-			return fmt.Errorf("measurement %d: %w", i+1, err)
-		}
-	}
-	return m.TimeFormat.Validate()
-}
-
-func (m Measurement) validate() error {
-	switch {
-	case m.RSRP == "":
-		return errors.New("'rsrp' must name a column")
-	case (m.Cell != "") == strings.Contains(m.RSRP, "{cell}"):
-		return errors.New("it needs either a 'cell' column or {cell} in 'rsrp'")
+	case m.RSRP == "" && m.Beams == nil:
+		return errors.New("needs rsrp")
+	case (m.Cell != nil) == strings.Contains(m.RSRP, "{cell}"):
+		return errors.New("needs either cell, or {cell} in rsrp")
 	case m.Beam != "" && strings.Contains(m.RSRP, "{beam}"):
-		return errors.New("it cannot have both a 'beam' column and {beam} in 'rsrp'")
+		return errors.New("cannot have both beam, and {beam} in rsrp")
+	case hasPlaceholder(m.RSRP) && (m.Each != nil || m.Beams != nil):
+		return errors.New("cannot have both a placeholder in rsrp, and each or beams")
 	}
-	return nil
+	return checkExpressions(slices.Concat(m.Each, m.Cell, []string{m.Beam, m.RSRP}))
+}
+
+// Check is for strictyaml.
+func (b *Beams) Check() error { return checkExpressions(append([]string{b.Beam, b.RSRP}, b.Each...)) }
+
+func (m *Mapping) isNested() bool {
+	return m.Each != nil || slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return m.Each != nil || m.Beams != nil })
+}
+
+func (m *Mapping) hasPlaceholders() bool {
+	return slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return hasPlaceholder(m.RSRP) })
 }

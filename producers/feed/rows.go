@@ -1,137 +1,282 @@
 package feed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"eshop/schemas"
 )
 
-// androidUnavailable is what Android's CellInfo gives for a level that it does not have.
-const androidUnavailable = math.MaxInt32
-
-// rowReader gives one file's rows their meaning.
+// rowReader gives one table's rows their meaning. A row, or in nested JSON a report, is taken whole or set aside whole.
 type rowReader struct {
 	*layout
-	*assembler
-	fileUE  string // for a file without a UE column
-	current *instant
+	table    table
+	source   source
+	tally    *Tally
+	evidence *evidence
+	take     func(*piece) error
+	reject   func(schemas.Reject) error
+	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
+	fromBus bool
 
-	hasLevels      bool
-	servingUnheard string // a serving cell, as long as none has been among the measured ones
-	servingHeard   bool
+	piece piece
+	mark  int // the length of the piece's statements before this row, or -1 until the row adds to it
 }
 
-func (r *rowReader) read(row int) error {
-	serving := r.serving.at(row)
-	if name := r.event.at(row); name != "" {
-		return r.readEvent(row, name, serving)
+// fatal is an error that is no row's fault.
+type fatal struct{ error }
+
+// next reads a chunk, and reports whether there was one.
+func (r *rowReader) next() (bool, error) {
+	c, err := r.table.read(r.columns)
+	if err != nil {
+		return false, err
 	}
-	var now *instant
-	for i := range r.slots {
-		slot := &r.slots[i]
-		level, cell := slot.rsrp.values[row], slot.cell.at(row)
-		// Tools write 0, or a huge number, for a cell that they did not measure.
-		heard := level != 0 && level != androidUnavailable && level >= schemas.MinRSRP
-		if !heard && cell == "" && serving == "" {
-			continue
+	for _, derive := range r.derived {
+		derive(c.rows)
+	}
+	r.tally.Rows, r.tally.Filtered = r.tally.Rows+c.filtered, r.tally.Filtered+c.filtered
+	isPlain := r.isPlain(c)
+	for first, end := 0, 1; first < c.rows; first, end = end, end+1 {
+		for end < len(c.continued) && c.continued[end] {
+			end++
 		}
-		if now == nil {
-			var err error
-			if now, err = r.instant(row); err != nil {
+		r.tally.Rows++
+		if err := r.read(c, first, end); err != nil {
+			if err := r.setAside(first, err); err != nil {
+				return false, err
+			}
+		} else if isPlain && r.mark >= 0 && r.evidence.hasLevels && r.evidence.servingHeard == r.evidence.hasServing {
+			end = r.readRun(first, c.rows)
+		}
+	}
+	return c.rows+c.filtered > 0, nil
+}
+
+// isPlain reports whether a chunk is a long table with nothing in it to filter, convert or set aside.
+func (r *rowReader) isPlain(c *chunk) bool {
+	s := &r.slots[0]
+	return len(r.slots) == 1 && !r.mapping.isNested() && !slices.Contains(c.continued, true) && c.broken == nil && s.unit.isDBm() &&
+		len(r.filter.where)+len(r.filter.unless)+len(s.filter.where)+len(s.filter.unless)+len(s.servingWhen) == 0 &&
+		r.serving.isSound() && r.event.isSound() && s.beam.isSound()
+}
+
+// readRun takes the rows after a report's row that only add levels to that report, which most of a long
+// table's rows do, and returns the first that is anything else.
+func (r *rowReader) readRun(after, rows int) int {
+	s, p, row := &r.slots[0], &r.piece, after+1
+	for ; row < rows && p.cell != "" && p.isReport; row++ {
+		level, cell, beam := s.rsrp.values[row], s.cell.values[row], s.fixedBeam
+		if s.beam != nil {
+			if beam = int(s.beam.values[row]); float64(beam) != s.beam.values[row] || beam < 0 {
+				break
+			}
+		}
+		if r.time.values[row] != p.time || !isDBm(level) || beam >= schemas.MaxBeams || cell == "" || r.ue.values[row] != p.ue ||
+			r.serving.at(row) != p.serving || r.event.at(row) != "" {
+			break
+		}
+		p.level(cell, beam, float32(level))
+	}
+	p.rows, r.tally.Rows = p.rows+row-after-1, r.tally.Rows+row-after-1
+	return row
+}
+
+func (r *rowReader) read(c *chunk, first, end int) (err error) {
+	r.mark = -1
+	for row := first; row < end && c.broken != nil; row++ {
+		if err := c.broken[row]; err != nil {
+			return err
+		}
+	}
+	if !r.filter.passes(first) {
+		r.tally.Filtered++
+		return nil
+	}
+	isEvent, measures := false, true
+	if r.event != nil || r.version != nil {
+		if isEvent, measures, err = r.readEvent(c, first); err != nil {
+			return err
+		}
+	}
+	for row := first; row < end && measures; row++ {
+		for i := range r.slots {
+			if err := r.readSlot(c, row, &r.slots[i], isEvent); err != nil {
 				return err
 			}
-			if err := now.report(serving); err != nil {
-				return err
-			}
 		}
-		if heard {
-			if err := r.readLevel(row, now, slot, cell, float32(level)); err != nil {
-				return err
-			}
-		}
+	}
+	switch {
+	case r.mark >= 0:
+		r.piece.rows++
+	case r.fromBus: // in a table, such rows are usual
+		return faultf("no value", "it holds no measurement and no event")
+	default:
+		r.tally.Empty++
 	}
 	return nil
 }
 
-func (r *rowReader) readLevel(row int, now *instant, slot *slot, cell string, level float32) error {
-	if slot.cell == nil {
-		cell = slot.fixedCell
+func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
+	if !s.filter.passes(row) {
+		return nil
 	}
-	beam := float64(slot.fixedBeam)
-	if slot.beam != nil && !math.IsNaN(slot.beam.values[row]) {
-		beam = slot.beam.values[row]
+	if err := s.fault(row); err != nil {
+		return err
+	}
+	level, heard, err := s.unit.level(s.rsrp.values[row])
+	cell, serving := s.cell.at(row), r.serving.at(row)
+	switch {
+	case err != nil:
+		return s.rsrp.blame(err)
+	case !heard && (isEvent || cell == "" && (serving == "" || r.fromBus)):
+		return nil
+	}
+	if err := r.begin(c, row); err != nil {
+		return err
+	}
+	r.piece.report(serving)
+	if s.servingWhen != nil && cell != "" && holds(s.servingWhen, row) {
+		r.piece.flagServing(cell)
+		serving = cell
+	}
+	r.evidence.hasServing = r.evidence.hasServing || serving != ""
+	if !heard {
+		return nil
+	}
+	beam := float64(s.fixedBeam)
+	if s.beam != nil && !math.IsNaN(s.beam.values[row]) && s.beam.values[row] != androidUnavailable {
+		beam = s.beam.values[row]
 	}
 	switch {
-	case !schemas.ValidRSRP(level):
-		return slot.rsrp.blame(fmt.Errorf("%v is not a level in dBm, which is negative; convert a reported index first", level))
+	case cell == "" && s.optional:
+		r.tally.Unnamed++
+		return nil
 	case cell == "":
-		return slot.cell.blame(errors.New("a level has no cell"))
+		return faultf("no value", "column %q: a level has no cell", s.cellName)
 	case beam < noBeam || beam >= schemas.MaxBeams || beam != math.Trunc(beam):
-		return fmt.Errorf("beam %v is not a whole number from 0 to %d", beam, schemas.MaxBeams-1)
+		return faultf("not a beam", "beam %v is not a whole number from 0 to %d", beam, schemas.MaxBeams-1)
+	case beam == noBeam && s.needsBeam:
+		return faultf("not a beam", "a beam's level has no index")
 	}
-	r.hasLevels = true
-	if !r.servingHeard && now.serving != "" {
-		r.servingUnheard, r.servingHeard = now.serving, cell == now.serving
+	if r.evidence.hasLevels = true; !r.evidence.servingHeard && serving != "" {
+		r.evidence.someServing, r.evidence.servingHeard = serving, cell == serving
 	}
-	return r.measure(now, cell, int(beam), level)
+	r.piece.level(cell, int(beam), level)
+	return nil
 }
 
-func (r *rowReader) readEvent(row int, name, serving string) error {
-	kind, err := eventKind(name)
-	if err != nil {
-		return r.event.blame(err)
+func (s *slot) fault(row int) error {
+	if err := s.rsrp.fault(row); err != nil {
+		return err
+	} else if err := s.beam.fault(row); err != nil {
+		return err
+	}
+	return s.cell.fault(row)
+}
+
+// readEvent also says whether the row's levels are measurements.
+func (r *rowReader) readEvent(c *chunk, row int) (isEvent, measures bool, err error) {
+	if r.version != nil && r.version.values[row] != schemas.Version && (!math.IsNaN(r.version.values[row]) || r.version.fault(row) != nil) {
+		return false, false, faultf("unknown version", "it has format version %v; this eshop reads version %d", r.version.values[row], schemas.Version)
+	}
+	name := r.event.at(row)
+	if name == "" {
+		return false, true, r.event.fault(row)
+	}
+	kind := r.mapping.kindOf(name)
+	switch kind {
+	case schemas.KindReport:
+		return false, true, nil
+	case "":
+		return false, false, r.event.blame(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
 	}
 	target := r.target.at(row)
-	if target == "" {
-		return r.target.blame(fmt.Errorf("the %s event names no target cell", name))
+	if kind == schemas.KindClose {
+		target = ""
+	} else if target == "" && (kind == schemas.KindHandover || r.mapping.Events == nil) {
+		return false, false, cmp.Or(r.target.fault(row), faultf("no value", "the %s event names no target cell", name))
 	}
-	now, err := r.instant(row)
-	if err == nil {
-		now.event(kind, serving, target)
+	if err := cmp.Or(r.target.fault(row), r.timeToTrigger.fault(row), r.threshold1.fault(row), r.threshold2.fault(row)); err != nil {
+		return false, false, err
+	} else if err := r.begin(c, row); err != nil {
+		return false, false, err
 	}
+	r.piece.event(kind, r.serving.at(row), target)
+	return true, r.mapping.Events != nil, r.evidence.witness(r.layout, row, kind)
+}
+
+// kindOf is empty for a name that it does not know. Where the mapping lists its events, any other row is a report.
+func (m *Mapping) kindOf(name string) schemas.Kind {
+	if m.Events == nil {
+		return ownEvents[strings.ToLower(name)]
+	}
+	for i, names := range [][]string{m.Events.A3, m.Events.A5, m.Events.Handover, m.Events.Close} {
+		if among(names)(name) {
+			return [...]schemas.Kind{schemas.KindA3, schemas.KindA5, schemas.KindHandover, schemas.KindClose}[i]
+		}
+	}
+	return schemas.KindReport
+}
+
+var ownEvents = map[string]schemas.Kind{
+	"report": schemas.KindReport, "a3": schemas.KindA3, "a5": schemas.KindA5, "handover": schemas.KindHandover, "ho": schemas.KindHandover, "close": schemas.KindClose,
+}
+
+// begin makes the piece that of the row's UE and time. A row that says nothing needs neither.
+func (r *rowReader) begin(c *chunk, row int) error {
+	if r.mark >= 0 {
+		return nil
+	}
+	if err := r.serving.fault(row); err != nil {
+		return err
+	}
+	ue, time, p := r.ue.values[row], r.time.values[row], &r.piece
+	if p.time != time || p.ue != ue || ue == "" || len(p.statements) > maxPieceBytes {
+		switch {
+		case time == noTime:
+			return cmp.Or(r.time.fault(row), r.time.blame(faultf("no value", "no value")))
+		case ue == "":
+			return cmp.Or(r.ue.fault(row), r.ue.blame(faultf("no value", "no value")))
+		}
+		if err := r.flush(); err != nil {
+			return fatal{err}
+		}
+		*p = piece{ue: ue, time: time, line: c.line(row), statements: p.statements}
+	}
+	r.mark = len(p.statements)
+	return nil
+}
+
+// flush hands on the piece in hand.
+func (r *rowReader) flush() (err error) {
+	if len(r.piece.statements) > 0 {
+		err = r.take(&r.piece)
+	}
+	r.piece = piece{statements: r.piece.statements[:0]}
 	return err
 }
 
-func eventKind(name string) (schemas.Kind, error) {
-	switch strings.ToLower(name) {
-	case "a3":
-		return schemas.KindA3, nil
-	case "a5":
-		return schemas.KindA5, nil
-	case "handover", "ho":
-		return schemas.KindHandover, nil
+func (r *rowReader) setAside(row int, cause error) error {
+	if stop, ok := errors.AsType[fatal](cause); ok {
+		return stop.error
 	}
-	return "", fmt.Errorf("%.40q is not A3, A5, handover or empty", name)
-}
-
-func (r *rowReader) instant(row int) (*instant, error) {
-	ue, time := r.fileUE, r.time.values[row]
-	if r.ue != nil {
-		ue = r.ue.values[row]
+	if r.mark >= 0 {
+		r.piece.forget(r.mark)
 	}
-	switch {
-	case r.current != nil && r.current.time == time && r.current.ue == ue:
-		return r.current, nil
-	case time == noTime:
-		return nil, r.time.blame(errors.New("no value"))
-	case ue == "":
-		return nil, r.ue.blame(errors.New("no value"))
+	letter, isRepeat := r.table.letter(row)
+	if letter.Reason, letter.Detail = reasonOf(cause), cause.Error(); letter.Sequence == 0 {
+		letter.File, letter.Name = cmp.Or(letter.File, r.source.path), cmp.Or(letter.Name, r.source.name)
 	}
-	var err error
-	r.current, err = r.at(ue, time)
-	return r.current, err
-}
-
-// verdict catches the mistakes that no single row shows.
-func (r *rowReader) verdict() error {
-	switch {
-	case !r.hasLevels:
-		return errors.New("it holds no measurements")
-	case r.servingUnheard != "" && !r.servingHeard:
-		return fmt.Errorf("no report measures its serving cell (such as %q); serving and measured cells must be spelt alike", r.servingUnheard)
+	if _, ok := errors.AsType[ambiguity](cause); ok && !r.fromBus {
+		return fmt.Errorf("line %d: %w", letter.Line, cause)
 	}
-	return nil
+	if r.tally.reject(&letter, 1); isRepeat {
+		return nil
+	}
+	return r.reject(letter)
 }

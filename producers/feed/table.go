@@ -3,133 +3,202 @@ package feed
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
+	"eshop/internal/atomicfile"
 	"eshop/internal/parquetfile"
+	"eshop/schemas"
 )
 
-// chunkRows is how many rows a table reads at a time.
-const chunkRows = 4096
-
-// table is a file of rows, in any format.
-type table interface {
-	header() []string
-	// read fills the columns with the next rows, and returns how many: none at the end.
-	// Every call passes the same columns.
-	read(columns []binding) (int, error)
-	// locate names a row of the last read, for an error.
-	locate(row int) string
-}
-
-// format is how a table is stored.
-type format int
-
+// A table reads about this much at a time.
 const (
-	formatCSV format = iota
-	formatJSONLines
-	formatParquet
+	chunkRows  = 4096
+	chunkBytes = 4 << 20
 )
 
-var extensions = map[string]format{".csv": formatCSV, ".jsonl": formatJSONLines, ".ndjson": formatJSONLines, ".parquet": formatParquet}
-
-// headBytes is how much of a text file is searched for its header.
-const headBytes = 256 << 10
-
-// withTable opens the file for the time of use. Its content tells its format.
-// A JSON Lines file has no header, so it is read through once to find its keys, unless they are given.
-func withTable(path, timeColumn string, keys []string, use func(table) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return errors.New("not a plain file")
-	}
-	decoder := unicode.BOMOverride(transform.Nop)
-	text := func() *bufio.Reader {
-		return bufio.NewReaderSize(transform.NewReader(io.NewSectionReader(file, 0, 1<<62), decoder), headBytes)
-	}
-	reader := text()
-	head, err := reader.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if !bytes.ContainsRune(head, '\n') { // a spreadsheet on a Mac ends lines with a carriage return alone
-		decoder = transform.Chain(decoder, runes.Map(returnToNewline))
-		reader = text()
-		head, _ = reader.Peek(headBytes) // these bytes have just been read
-	}
-	var rows textRows
-	switch content := bytes.TrimSpace(head); {
-	case bytes.HasPrefix(head, []byte("PAR1")) || extensions[strings.ToLower(filepath.Ext(path))] == formatParquet:
-		return parquetfile.Open(path, func(file *parquet.File) error { return use(newParquetTable(file)) })
-	case len(content) == 0:
-		return errors.New("the file is empty")
-	case bytes.IndexByte(head, 0) >= 0:
-		return errors.New("not CSV, JSON Lines or Parquet; unpack or export it first")
-	case content[0] == '{' || bytes.HasPrefix(bytes.Join(bytes.Fields(content[:min(len(content), 64)]), nil), []byte("[{")):
-		if keys == nil {
-			if keys, err = jsonKeys(reader); err != nil {
-				return err
-			}
-			reader = text()
-		}
-		rows = newJSONRows(reader, keys)
-	default:
-		rows = newCSVRows(reader, head, timeColumn)
-	}
-	return use(&textTable{textRows: rows})
-}
-
-func returnToNewline(r rune) rune {
-	if r == '\r' {
-		return '\n'
-	}
-	return r
-}
-
-// textRows is a text format, row by row.
-type textRows interface {
+// table is rows in any format. JSON that is nested gives several for each report.
+type table interface {
+	// header lists the columns, as far as they are known.
 	header() []string
-	// next returns a row's fields, one per column and valid until the next call, and its line. At the end it returns io.EOF.
-	next() (fields []string, line int, err error)
+	// find returns the position of a column, or -1. Only JSON has scopes.
+	find(within *scope, name string) (int, error)
+	// read fills the columns with the next rows. At the end there are none. Every call passes the same columns.
+	read(columns []binding) (*chunk, error)
+	// letter returns a row of the last read as a dead letter has it, but for the reason. A JSON
+	// document may hold many reports; its second letter is a repeat, and has only its origin.
+	letter(row int) (letter schemas.Reject, isRepeat bool)
 }
 
-type textTable struct {
-	textRows
+// chunk is what a read says of its rows, beside their values.
+type chunk struct {
+	rows int
+	// lines are the rows' lines. Without them, the rows are numbered from first.
 	lines []int
+	first int
+	// continued marks the rows that belong to the report of the row before. It is nil in a flat table.
+	continued []bool
+	broken    map[int]error // rows that could not be split into values
+	filtered  int           // documents that held no report
 }
 
-func (t *textTable) read(columns []binding) (int, error) {
-	t.lines = t.lines[:0]
+func (c *chunk) line(row int) int {
+	if c.lines == nil {
+		return c.first + row
+	}
+	return c.lines[row]
+}
+
+func (c *chunk) reset(columns []binding) {
+	*c = chunk{lines: c.lines[:0], continued: c.continued[:0]}
 	for _, column := range columns {
 		column.clear()
 	}
-	for len(t.lines) < chunkRows {
-		fields, line, err := t.next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		for i := 0; i < len(columns) && err == nil; i++ {
-			err = columns[i].appendText(fields[columns[i].position()])
-		}
-		if err != nil {
-			return 0, fmt.Errorf("line %d: %w", line, err)
-		}
-		t.lines = append(t.lines, line)
-	}
-	return len(t.lines), nil
 }
 
-func (t *textTable) locate(row int) string { return fmt.Sprintf("line %d", t.lines[row]) }
+// add appends a row of text. Without fields it is broken.
+func (c *chunk) add(columns []binding, fields []string, line int, broken error) {
+	for _, column := range columns {
+		if broken != nil {
+			column.appendText("")
+		} else {
+			column.appendText(fields[column.position()])
+		}
+	}
+	if broken != nil {
+		if c.broken == nil {
+			c.broken = map[int]error{}
+		}
+		c.broken[c.rows] = broken
+	}
+	c.rows, c.lines = c.rows+1, append(c.lines, line)
+}
+
+// flatHeader is the columns of a CSV or Parquet file.
+type flatHeader struct {
+	names     []string
+	positions map[string]int // by nameKey; -1 for a name that comes twice
+}
+
+// maxColumns is a spreadsheet's limit.
+const maxColumns = 1 << 14
+
+func (h *flatHeader) header() []string { return h.names }
+
+func (h *flatHeader) find(within *scope, name string) (int, error) {
+	if within != nil {
+		return 0, errNotNested
+	} else if len(h.names) > maxColumns {
+		return 0, fmt.Errorf("it has more than the limit of %d columns", maxColumns)
+	}
+	if h.positions == nil {
+		h.positions = map[string]int{}
+		for i, name := range h.names {
+			if _, twice := h.positions[nameKey(name)]; twice {
+				i = -1
+			}
+			h.positions[nameKey(name)] = i
+		}
+	}
+	position, found := h.positions[nameKey(name)]
+	if position < 0 {
+		return 0, fmt.Errorf("two columns are named %q", name)
+	} else if !found {
+		return -1, nil
+	}
+	return position, nil
+}
+
+// object is a row as JSON, with its keys in the header's order.
+func (h *flatHeader) object(values []string) json.RawMessage {
+	text := []byte{'{'}
+	for i, name := range h.names {
+		pair, _ := json.Marshal(map[string]string{name: values[i]}) // text always can be
+		text = append(append(text, pair[1:len(pair)-1]...), ',')
+	}
+	return append(bytes.TrimSuffix(text, []byte{','}), '}')
+}
+
+var (
+	errNoTable   = errors.New("not CSV, JSON or Parquet; unpack or export it first")
+	errEmpty     = errors.New("the file is empty")
+	errNotNested = errors.New("each and beams in a mapping are for JSON, and this is a table")
+)
+
+// withTable opens a file for the time of use. Its content tells its format. The mapping that use
+// gets is the user's, or for nil the one of eshop's own that suits the file.
+func withTable(s source, options *Options, use func(table, *Mapping) error) error {
+	file, err := s.open()
+	if err != nil {
+		return err
+	}
+	if s.path != Stdin {
+		defer file.Close()
+	}
+	raw, packed, err := unpack(file)
+	if err != nil {
+		return err
+	}
+	magic, _ := raw.Peek(4) // a failure shows again at the next read
+	if _, extension := split(s.path); string(magic) == "PAR1" || extension == ".parquet" {
+		read := func(file *os.File) error {
+			return parquetfile.Read(file, func(file *parquet.File) error { return use(newParquetTable(file), options.mappingOr(longTable)) })
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !packed {
+			return read(file)
+		}
+		return withCopy(raw, read)
+	}
+	text, head, err := asText(raw)
+	if err != nil {
+		return err
+	}
+	if options.Mapping == nil || !options.Mapping.hasPlaceholders() || !isJSON(head) {
+		return withText(text, head, s, options, nil, use)
+	}
+	// JSON has no header, and a slot's key may first appear anywhere.
+	head = slices.Clone(head)
+	return withCopy(text, func(file *os.File) error {
+		again := func() *bufio.Reader { return bufio.NewReaderSize(io.NewSectionReader(file, 0, 1<<62), headBytes) }
+		keys, err := allKeys(newDocuments(again(), head, s, options), options.Mapping.Each)
+		if err != nil {
+			return err
+		}
+		return withText(again(), head, s, options, keys, use)
+	})
+}
+
+func withText(text *bufio.Reader, head []byte, s source, options *Options, keys []string, use func(table, *Mapping) error) error {
+	switch {
+	case len(bytes.TrimSpace(head)) == 0:
+		return errEmpty
+	case bytes.IndexByte(head, 0) >= 0:
+		return errNoTable
+	case isJSON(head):
+		mapping := options.mappingOr(func() *Mapping { return ownFormOf(head) })
+		return use(newJSONTable(newDocuments(text, head, s, options), mapping.Each, keys), mapping)
+	case options.Resend:
+		return errors.New("dead letters are JSON, one a line, and this is not")
+	}
+	mapping := options.mappingOr(longTable)
+	return use(newCSVTable(text, head, mapping.Time[0]), mapping)
+}
+
+// withCopy is for input that must be read out of order, or twice.
+func withCopy(reader io.Reader, use func(*os.File) error) error {
+	scratch, err := atomicfile.NewScratch()
+	if err != nil {
+		return err
+	}
+	defer scratch.Discard()
+	if _, err := io.Copy(scratch, reader); err != nil {
+		return err
+	}
+	return use(scratch.File)
+}

@@ -19,7 +19,8 @@ type decoder[T any] struct {
 	fromInteger func(int64) (T, error)
 	// fromFloat is told whether the number was stored in 32 or 64 bits.
 	fromFloat func(value float64, bits int) (T, error)
-	fromTime  func(schemas.Time) (T, error)
+	// fromTime is told whether the time is in UTC, or a local one stored as if it were.
+	fromTime func(value schemas.Time, isUTC bool) (T, error)
 }
 
 // column is one column's values for the rows in hand.
@@ -28,6 +29,7 @@ type column[T any] struct {
 	index  int
 	name   string
 	values []T
+	faults map[int]error // by row, whose value is then null
 	pages  pageCursor[T]
 }
 
@@ -35,17 +37,40 @@ type column[T any] struct {
 type binding interface {
 	position() int
 	clear()
-	appendText(field string) error
+	appendText(field string)
 	parquetBinding
 }
 
 func (c *column[T]) position() int { return c.index }
-func (c *column[T]) clear()        { c.values = c.values[:0] }
+func (c *column[T]) clear()        { c.values, c.faults = c.values[:0], nil }
 
-func (c *column[T]) appendText(field string) error {
-	value, err := c.fromText(field)
-	c.values = append(c.values, value)
-	return c.blame(err)
+func (c *column[T]) appendText(field string) {
+	if value, err := c.fromText(field); err == nil {
+		c.values = append(c.values, value)
+	} else {
+		c.appendFault(c.blame(err))
+	}
+}
+
+func (c *column[T]) appendFault(err error) {
+	c.setFault(len(c.values), err)
+	c.values = append(c.values, c.null)
+}
+
+func (c *column[T]) setFault(row int, err error) {
+	if c.faults == nil {
+		c.faults = map[int]error{}
+	}
+	c.faults[row] = err
+}
+
+func (c *column[T]) isSound() bool { return c == nil || c.faults == nil }
+
+func (c *column[T]) fault(row int) error {
+	if c.isSound() {
+		return nil
+	}
+	return c.faults[row]
 }
 
 func (c *column[T]) blame(err error) error {
@@ -65,11 +90,12 @@ func (c *column[T]) at(row int) (value T) {
 
 // The spellings of "no value", in any letter case. Ids have fewer, because any word can be an id.
 var (
-	missingIDs     = []string{"n/a", "#n/a", "-", "null", "nan", `\N`}
+	missingIDs     = []string{"n/a", "#n/a", "-", "null", "nan", `\N`, strconv.Itoa(androidUnavailable)}
 	missingNumbers = append([]string{"", "na", "none", "--"}, missingIDs...)
 )
 
-func missingAmong(lists ...[]string) func(string) bool {
+// among compares in any letter case.
+func among(lists ...[]string) func(string) bool {
 	words := slices.Concat(lists...)
 	return func(text string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, text) })
@@ -108,7 +134,7 @@ var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0$`)
 
 // cellSpelling evens out what would make one cell look like two, or no cell like one.
 func cellSpelling(missing []string) func(string) string {
-	isMissing := missingAmong(missingIDs, missing)
+	isMissing := among(missingIDs, missing)
 	return func(text string) string {
 		if text = wholeNumber.ReplaceAllString(text, "$1"); isMissing(text) {
 			return ""
@@ -123,7 +149,10 @@ func textDecoder(spelling func(string) string) decoder[string] {
 		if text = spelling(text); text == "" {
 			return "", nil
 		}
-		return text, schemas.ValidateID("the value", text)
+		if err := schemas.ValidateID("the value", text); err != nil {
+			return "", faultf("bad id", "%v", err)
+		}
+		return text, nil
 	}
 	fromInteger := remember(func(value int64) (string, error) { return id(strconv.FormatInt(value, 10)) }, func(value int64) int64 { return value })
 	return decoder[string]{
@@ -138,13 +167,13 @@ func textDecoder(spelling func(string) string) decoder[string] {
 			}
 			return id(strconv.FormatFloat(value, 'f', -1, bits))
 		},
-		fromTime: func(schemas.Time) (string, error) { return "", errors.New("it holds times, not ids") },
+		fromTime: func(schemas.Time, bool) (string, error) { return "", errors.New("it holds times, not ids") },
 	}
 }
 
 // numberDecoder gives NaN for no value.
 func numberDecoder(missing []string) decoder[float64] {
-	isMissing := missingAmong(missingNumbers, missing)
+	isMissing := among(missingNumbers, missing)
 	var sentinels []float32
 	for _, word := range missing {
 		if value, err := parseNumber(word); err == nil {
@@ -169,11 +198,11 @@ func numberDecoder(missing []string) decoder[float64] {
 			} else if isMissing(text) {
 				return math.NaN(), nil
 			}
-			return 0, fmt.Errorf("%.40q is not a number", text)
+			return 0, faultf("not a number", "%.40q is not a number", text)
 		},
 		fromInteger: func(value int64) (float64, error) { return number(float64(value)), nil },
 		fromFloat:   func(value float64, _ int) (float64, error) { return number(value), nil },
-		fromTime:    func(schemas.Time) (float64, error) { return 0, errors.New("it holds times, not numbers") },
+		fromTime:    func(schemas.Time, bool) (float64, error) { return 0, errors.New("it holds times, not numbers") },
 	}
 }
 

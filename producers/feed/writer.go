@@ -48,8 +48,8 @@ type Writer struct {
 
 // Create begins a table in the format that the path's extension names.
 func Create(path string) (*Writer, error) {
-	format, ok := extensions[strings.ToLower(filepath.Ext(path))]
-	if !ok {
+	extension := strings.ToLower(filepath.Ext(path))
+	if !slices.Contains([]string{".parquet", ".csv", ".jsonl", ".ndjson"}, extension) {
 		return nil, fmt.Errorf("%s must end in .parquet, .csv or .jsonl", path)
 	}
 	file, err := atomicfile.Create(path)
@@ -57,13 +57,13 @@ func Create(path string) (*Writer, error) {
 		return nil, err
 	}
 	writer := &Writer{file: file}
-	switch format {
-	case formatParquet:
+	switch extension {
+	case ".parquet":
 		writer.format = parquet.NewGenericWriter[longRow](file, parquetfile.Options()...)
-	case formatJSONLines:
-		writer.format = jsonWriter{bufio.NewWriterSize(file, 1<<16)}
-	case formatCSV:
+	case ".csv":
 		writer.format = newCSVWriter(file)
+	default:
+		writer.format = jsonWriter{bufio.NewWriterSize(file, 1<<16)}
 	}
 	return writer, nil
 }

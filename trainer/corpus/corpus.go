@@ -1,5 +1,5 @@
 // Package corpus holds labelled rows for training and scoring, at any size. It sorts them by UE into
-// a temporary file, and keeps only an index in memory. Of eshop it imports schemas, stage, packed, labels and dataset.
+// a temporary file, and keeps only an index in memory. Of eshop it imports schemas, stage, atomicfile, packed, labels and dataset.
 package corpus
 
 import (
@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"eshop/internal/atomicfile"
 	"eshop/internal/packed"
 	"eshop/internal/stage"
 	"eshop/processors/dataset"
@@ -37,7 +37,7 @@ type Corpus struct {
 	Episodes Episodes // ordered by UE and time
 	Files    []string // the names of the files that Load read
 
-	spool   *os.File
+	spool   atomicfile.Scratch
 	writer  *bufio.Writer
 	size    int64
 	ues     map[string]*ueChunks
@@ -64,11 +64,10 @@ type ueChunks struct {
 
 // build sorts the rows that fill adds into a file in the folder for temporary files.
 func build(fill func(*Corpus) error) (*Corpus, error) {
-	spool, err := os.CreateTemp("", "eshop-corpus-")
+	spool, err := atomicfile.NewScratch()
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(spool.Name()) // where an open file can be removed, not even a crash leaves it behind
 	c := &Corpus{spool: spool, writer: bufio.NewWriterSize(spool, 1<<18), ues: map[string]*ueChunks{}}
 	if err = fill(c); err == nil {
 		err = c.finish()
@@ -87,6 +86,14 @@ func Load(ctx context.Context, paths ...string) (*Corpus, error) {
 			err = c.load(ctx, paths[i])
 		}
 		return err
+	})
+}
+
+// Build holds the rows that fill adds, each UE's in time order.
+func Build(fill func(add func(*schemas.Row))) (*Corpus, error) {
+	return build(func(c *Corpus) error {
+		fill(c.add)
+		return nil
 	})
 }
 
@@ -195,7 +202,4 @@ func (c *Corpus) Err() error {
 }
 
 // Close removes the temporary file.
-func (c *Corpus) Close() {
-	_ = c.spool.Close()
-	_ = os.Remove(c.spool.Name())
-}
+func (c *Corpus) Close() { c.spool.Discard() }

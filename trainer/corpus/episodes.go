@@ -161,8 +161,8 @@ func (all Episodes) AtMost(rows int) (some Episodes) {
 
 // The least data that is trained on: a UE for each split, and enough handovers to score.
 const (
-	minUEs       = 3
-	minHandovers = 20
+	MinUEs       = 3
+	MinHandovers = 20
 )
 
 // Shares of the UEs. Validation gets more, because an operating point rests on its few missed handovers.
@@ -189,9 +189,9 @@ func (all Episodes) Split(seed uint64) (Splits, error) {
 	for _, useful := range isUseful {
 		counts[useful]++
 	}
-	if handovers := all.Size().Handovers; counts[true] < minUEs || handovers < minHandovers {
+	if handovers := all.Size().Handovers; counts[true] < MinUEs || handovers < MinHandovers {
 		return Splits{}, fmt.Errorf("%w: %d handovers in %d UEs; it takes at least %d handovers in %d UEs",
-			ErrTooLittle, handovers, counts[true], minHandovers, minUEs)
+			ErrTooLittle, handovers, counts[true], MinHandovers, MinUEs)
 	}
 	all = slices.Clone(all)
 	slices.SortStableFunc(all, func(a, b Episode) int { return cmp.Compare(hashes[a.UE], hashes[b.UE]) })

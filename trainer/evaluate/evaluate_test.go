@@ -3,7 +3,9 @@ package evaluate_test
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"eshop/predictor/policy"
 	"eshop/processors/dataset"
 	"eshop/processors/labels"
+	"eshop/producers/sim"
 	"eshop/schemas"
 	"eshop/trainer/corpus"
 	"eshop/trainer/evaluate"
@@ -70,4 +73,18 @@ func TestASlowerPreparationMakesTheBaselinesPrepareEarlier(t *testing.T) {
 	require.Less(t, slow.Extrapolation.Point.Enter, quick.Extrapolation.Point.Enter)
 	require.GreaterOrEqual(t, float64(slow.Rule.Ready), 0.95)
 	require.Equal(t, slow.Rule.Point, m.Points.Rule)
+}
+
+func TestScoringResamplesAsServingDoes(t *testing.T) {
+	m, _ := fixture.Model(t, "compact", 1)
+	drives, random := fixture.Collect(t, fixture.Simulator(t, "report: {period: 10ms}", sim.Config{UEs: 4, Duration: 30 * time.Second})), rand.New(rand.NewPCG(1, 0))
+	drives.Records = slices.DeleteFunc(drives.Records, func(r schemas.Record) bool { return r.Kind == schemas.KindReport && random.IntN(3) > 0 })
+	all := fixture.Corpus(t, drives).Episodes
+	report, err := evaluate.Run(t.Context(), m, all, m.Preparation)
+	require.NoError(t, err)
+	out, _ := predictor.NewStage(predictor.ByModel(m)).Handle(drives)
+	served, err := evaluate.Served(m, all, out)
+	require.NoError(t, err)
+	require.Greater(t, out.Unfit.Resampled, report.Reports/3)
+	require.Equal(t, []any{out.Unfit, served.RMSE, served.HeldMs}, []any{report.Unfit, report.Model.RMSE, report.Model.HeldMs})
 }

@@ -37,31 +37,36 @@ const framesPerBlock = 1024
 func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode) iter.Seq[[]Frame] {
 	return func(yield func([]Frame) bool) {
 		in, out := m.Architecture.Inputs, m.Architecture.Outputs
-		size := min(framesPerBlock, episode.Count)
-		states, inputs, block := slices.Repeat([]*tcn.State{{}}, size), make([]float32, size*in), make([]Frame, 0, size)
+		state, block := new(tcn.State), make([]Frame, 0, min(framesPerBlock, episode.Count))
+		var inputs, latest []float32
 		var pace episodes.Pace
-		var last schemas.Time
+		var grid model.Grid
 		done := 0
 		for row := range episode.Rows(0, episode.Count) {
-			if done > 0 {
-				pace.Observe(row.Time.Sub(last))
-			}
-			encoder.Encode(inputs[len(block)*in:], row.Serving, row.Cells)
+			pace.Observe(row.Time)
 			frame := Frame{Row: *row}
+			frame.Steps = grid.Steps(&m.Card, row.Time, row.Serving, pace.Interval)
+			for range frame.Steps {
+				inputs = slices.Grow(inputs, in)[:len(inputs)+in]
+				encoder.Encode(inputs[len(inputs)-in:], row.Serving, row.Cells)
+			}
 			frame.Sight = policy.See(&episodes.Report{UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval, Event: m.Features.Event})
-			frame.Row.Cells, frame.Known = nil, predictor.Knows(encoder, &frame.Sight)
-			if block, last, done = append(block, frame), row.Time, done+1; len(block) < size && done < episode.Count {
+			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Sight), row.Time.Sub(grid.Stepped)
+			if block, done = append(block, frame), done+1; len(block) < cap(block) && done < episode.Count {
 				continue
 			}
-			outputs := make([]float32, len(block)*out)
-			stream.Step(states[:len(block)], inputs, outputs)
+			outputs := make([]float32, len(inputs)/in*out)
+			stream.Step(slices.Repeat([]*tcn.State{state}, len(inputs)/in), inputs, outputs)
 			for i := range block {
-				block[i].Outputs = outputs[i*out:][:out]
+				if steps := block[i].Steps; steps > 0 {
+					latest, outputs = outputs[(steps-1)*out:][:out], outputs[steps*out:]
+				}
+				block[i].Outputs = latest
 			}
 			if !yield(block) {
 				return
 			}
-			block = make([]Frame, 0, min(size, episode.Count-done))
+			inputs, block = inputs[:0], make([]Frame, 0, min(framesPerBlock, episode.Count-done))
 		}
 	}
 }
@@ -156,7 +161,7 @@ func (p *player) play(block []Frame) {
 
 func (p *player) risk(frame *Frame) {
 	const negligible = -12 // log-odds
-	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" {
+	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" || frame.Age > 0 {
 		return
 	}
 	for rank, cell := range frame.Neighbours[:frame.Count] {

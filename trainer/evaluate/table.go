@@ -88,7 +88,8 @@ func (r Report) Notes() (notes []string) {
 	note(!r.BeatsRule, "The network did not beat the rule on its validation UEs, so this model triggers by the rule.")
 	note(r.Model.R2 < 0.1, "The countdown is little or no better than always guessing its mean.")
 	note(r.Unfit.Cell > 0, "%d reports came from cells that the model does not know; there it triggers by the rule.", r.Unfit.Cell)
-	note(r.Unfit.Interval > 0, "The rule stood in on %d reports that came at a rate that the model was not trained on.", r.Unfit.Interval)
+	note(r.Unfit.Interval > 0, "The rule stood in on %d reports that came at under half the rate that the model was trained on.", r.Unfit.Interval)
+	note(r.Unfit.Resampled > r.Reports/100, "%d reports came off the model's period, and were resampled for it.", r.Unfit.Resampled)
 	note(r.Handovers > 0 && r.Handovers < fewHandovers, "With so few handovers, these scores are rough.")
 	note(true, "The rule and the extrapolation were tuned on the model's validation UEs. The paper's figures are from its own simulator.")
 	return notes

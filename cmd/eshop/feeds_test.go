@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/fixture"
+	"eshop/producers/inspect"
+)
+
+func (s *shell) inspect(arguments ...string) (findings inspect.Findings) {
+	require.NoError(s, json.Unmarshal([]byte(s.run("inspect --json", arguments...)), &findings))
+	return findings
+}
+
+func (s *shell) pipe(input, line string) {
+	command := s.command(line)
+	command.Stdin = strings.NewReader(input)
+	output, err := command.CombinedOutput()
+	require.NoError(s, err, string(output))
+}
+
+func example(t *testing.T, name string) string {
+	path, err := filepath.Abs("../../examples/" + name)
+	require.NoError(t, err)
+	return path
+}
+
+func TestPublicFeedsAgreeWithTheirPublishedCounts(t *testing.T) {
+	type counts struct {
+		UEs     int     `json:"distinct_ues"`
+		Changes int     `json:"serving_cell_changes"`
+		Period  float64 `json:"median_period_s"`
+	}
+	var facts struct {
+		Files map[string]struct {
+			counts
+			LTE, NR *counts
+		}
+	}
+	text, err := os.ReadFile(fixture.Shared(t, "feeds/facts.json"))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &facts))
+	require.Len(t, facts.Files, 16)
+	s := newShell(t)
+	check := func(name, mapping string, want counts) {
+		got := s.inspect(fixture.Shared(t, "feeds/"+name), "--mapping", mapping)
+		if strings.Contains(name, "mobility_sample") {
+			// Its clock goes back five times. Thrice it logs the same 108 reports again, and twice it
+			// runs over its own past with 127 others. The published counts take all those in file order.
+			require.Equal(t, []int{1215 - 108 - 127, 2}, []int{got.Reports, got.ClockSteps})
+			want.Changes, want.Period = 226, 1.5238
+		} else {
+			require.Zero(t, got.Rejected, name)
+		}
+		require.Equal(t, []int{want.UEs, want.Changes}, []int{got.UEs, got.ServingChanges}, name)
+		require.InDelta(t, want.Period, *got.MedianPeriodS, 1e-4, name)
+	}
+	for name, file := range facts.Files {
+		if file.LTE == nil {
+			folder, _, _ := strings.Cut(name, "/")
+			check(name, map[string]string{"uav-lte": "nemo", "ucc-gnettrack": "gnettrack", "oran-sc-ad": "oran", "mobileinsight-rrc": "tshark-rrc"}[folder], file.counts)
+		} else if check(name, example(t, "mappings/rrc-lte.yaml"), *file.LTE); file.NR != nil {
+			check(name, example(t, "mappings/rrc-nr.yaml"), *file.NR)
+		}
+	}
+	wide := s.inspect(fixture.Shared(t, "feeds/kit-vienna/*.csv"), "--mapping", example(t, "mappings/column-per-cell.yaml"))
+	require.Equal(t, []any{2, 0.01, true}, []any{wide.UEs, *wide.MedianPeriodS, wide.Usable})
+	require.Equal(t, 467_050, s.inspect(fixture.Shared(t, "feeds/kit-vienna/drives.parquet")).Reports)
+}
+
+func TestInspectingAFileThatNeedsAMapping(t *testing.T) {
+	s := newShell(t)
+	s.write("export.csv", "Zeit;PCI;Pegel\n")
+	stdout, _, code := s.try("inspect export.csv")
+	require.Equal(t, 1, code)
+	require.Regexp(t, `(?s)It has.*"Pegel".*It lacks.*"time".*"rsrp"`, stdout)
+	stdout, _, _ = s.try("inspect export.csv --json")
+	require.Regexp(t, `(?s)"found": \[\s*"Zeit".*"usable": false`, stdout)
+}
+
+const twoUEs = "time,ue,cell,rsrp\n1767225600,u,a,-80\n1767225601,u,a,-81\n1767225600,v,a,76\n"
+
+func TestRejectedRowsCanBeSentAgain(t *testing.T) {
+	s := newShell(t)
+	s.write("feed.csv", twoUEs)
+	_, log, _ := s.try("process --in feed.csv --out data")
+	require.Regexp(t, `rejected 1 of 3 rows, as at feed.csv: line 4: .* they are in data/feed\.\w+\.rejects.jsonl`, log)
+	s.run("predict --in feed.csv --out predicted")
+	require.Contains(t, s.read("predicted/rejects.jsonl"), `"record":{"time":"1767225600","ue":"v","cell":"a","rsrp":"76"}`)
+	s.write("feed.csv", strings.Replace(twoUEs, ",76", ",-81", 1))
+	s.run("predict --in feed.csv --out predicted")
+	require.NoFileExists(t, s.path("predicted/rejects.jsonl"), "an earlier run's")
+
+	s.startBus()
+	for range 2 {
+		s.pipe(twoUEs, "ingest -")
+	}
+	letters := s.run("tail rejects --all")
+	require.Equal(t, 1, strings.Count(letters, "\n"))
+	for range 2 {
+		s.pipe(letters, "ingest - --resend --unit nr-index")
+	}
+	records := s.run("tail reports --all")
+	require.Equal(t, 3, strings.Count(records, `"kind":"report"`))
+	require.Contains(t, records, `"ue":"v","time":"2026-01-01T00:00:00Z","cells":[{"cell":"a","rsrp":-81}]`)
+}
+
+func TestStandardInputMayBeParquetOrFollowed(t *testing.T) {
+	s := newShell(t)
+	for _, name := range []string{"feed.parquet", "feed.csv"} {
+		s.run("simulate --ues 3 --duration 10s --out " + name)
+	}
+	s.pipe(s.read("feed.parquet"), "process --in - --out whole")
+	s.pipe(s.read("feed.csv"), "ingest - --follow --labels a3")
+	s.run("process --drain --out followed")
+	require.Equal(t, 750, s.episodes("whole").Size().Reports)
+	require.Equal(t, s.rows("whole"), s.rows("followed"))
+}
+
+func TestAVendorsJSONIsRoutedWithHashedIDs(t *testing.T) {
+	const imsi = "001010000000007"
+	s := newShell(t)
+	url, _ := s.startBus()
+	s.write("key", "0123456789abcdef")
+	router := s.start("route --subject vendor.> --id-key-file key --idle 200ms --mapping " + example(t, "mappings/nested.yaml"))
+	s.await(router.stderr, "routing")
+	s.start("predict")
+	client, err := nats.Connect(url)
+	require.NoError(t, err)
+	defer client.Close()
+	everything, err := client.SubscribeSync("eshop.>")
+	require.NoError(t, err)
+	for _, index := range []string{"500", "80"} {
+		require.NoError(t, client.Publish("vendor."+imsi, []byte(`{"ts":1767225600040,"ues":[{"imsi":"`+imsi+`","cells":[
+			{"pci":1,"arfcn":9,"primary":true,"ssb":[{"index":4,"rsrp":76}]},{"pci":2,"arfcn":9,"ssb":[{"index":0,"rsrp":`+index+`}]}]}]}`)))
+	}
+	// A letter, a trigger, the report, and its UE's close.
+	for awaited := map[string]int{"rejects": 1, "triggers": 1, "reports": 2}; awaited["rejects"]+awaited["triggers"]+awaited["reports"] > 0; {
+		message, err := everything.NextMsg(time.Minute)
+		require.NoError(t, err)
+		require.False(t, strings.Contains(message.Subject, imsi) || bytes.Contains(message.Data, []byte(imsi)), message.Subject)
+		awaited[strings.Split(message.Subject, ".")[2]]--
+	}
+	require.Equal(t, "2/9", s.busTriggers()[0].Target)
+	log, code := s.interrupt(router)
+	require.Zero(t, code, log)
+	require.Contains(t, log, "stored 1 reports")
+}
+
+func TestTheClientExample(t *testing.T) {
+	s := newShell(t)
+	s.startBus()
+	s.start("predict")
+	program := exec.CommandContext(t.Context(), "go", "run", example(t, "client"))
+	program.Env = append(os.Environ(), s.env...)
+	output, err := program.CombinedOutput()
+	require.NoError(t, err, string(output))
+	require.Regexp(t, `^prepare cell 202 for phone \d+, until 2`, string(output))
+}

@@ -1,0 +1,70 @@
+// Package intake is the door through which outside reports come onto the bus: it keeps out what the
+// namespace already holds, and routes live JSON. Of eshop it imports schemas, stage, bus, producers, feed and episodes.
+package intake
+
+import (
+	"context"
+
+	"eshop/internal/bus"
+	"eshop/internal/stage"
+	"eshop/processors/episodes"
+	"eshop/schemas"
+)
+
+// Gate drops the records that every stage would: those no newer than their UE's last in the stream.
+// So an ingest can be repeated, resumed, or run on a file that has grown.
+type Gate struct {
+	// Dropped counts them, but for close markers.
+	Dropped    int
+	partitions [schemas.Partitions]marks
+}
+
+// OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
+func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
+	partitions, err := bus.Recall(ctx, connection, "intake", func() marks { return marks{episodes.NewTable[bool]()} })
+	return &Gate{partitions: partitions}, err
+}
+
+// Admit returns the records that are new, and counts them as stored.
+func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
+	fresh, one := &schemas.Batch{Labelling: batch.Labelling, Records: make([]schemas.Record, 0, len(batch.Records))}, new(schemas.Batch)
+	for i := range batch.Records {
+		record := &batch.Records[i]
+		table := g.partitions[schemas.PartitionOf(record.UE)]
+		isOpen := table.Live[record.UE] != nil
+		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
+		if len(table.walk(one)) > 0 {
+			g.Dropped++
+		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
+			fresh.Records = append(fresh.Records, *record)
+		}
+	}
+	return fresh
+}
+
+// Before puts the gate before a source.
+func (g *Gate) Before(source stage.Source) stage.Source { return gated{g, source} }
+
+type gated struct {
+	*Gate
+	source stage.Source
+}
+
+func (g gated) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	return g.source.Produce(ctx, func(batch *schemas.Batch) error { return emit(g.Admit(batch)) })
+}
+
+// marks is a stage that remembers no more of a UE than every stage does.
+type marks struct{ *episodes.Table[bool] }
+
+func (m marks) walk(batch *schemas.Batch) (late []schemas.Record) { return m.Walk(batch, m) }
+
+// Handle leaves late records for the other stages to tell of.
+func (m marks) Handle(batch *schemas.Batch) (struct{}, []schemas.Record) {
+	m.walk(batch)
+	return struct{}{}, nil
+}
+
+func (marks) Report(*bool, episodes.Report)     {}
+func (marks) Handover(*bool, episodes.Handover) {}
+func (marks) End(*bool)                         {}

@@ -1,0 +1,42 @@
+package model
+
+import (
+	"time"
+
+	"eshop/schemas"
+)
+
+const (
+	// slowest is the factor by which a UE's report interval must stay below the model's period.
+	slowest = 2
+	// mostSteps bounds the repeats of one report.
+	mostSteps = 32
+)
+
+// FitsInterval reports whether reports at this interval can be resampled to the model's period. An unknown one, zero, fits.
+func (c *Card) FitsInterval(interval time.Duration) bool { return interval < slowest*c.Period }
+
+// Grid resamples one UE's reports, so that the network takes one step a period whenever they come.
+// It uses no later report. The zero value is ready. Fields are exported for snapshots.
+type Grid struct {
+	Slot    schemas.Time // of the last step
+	Stepped schemas.Time // the last report that took one
+	Serving string
+	Begun   bool
+}
+
+// Steps returns how often the network is to take a report: not at all if its slot has been taken,
+// and more than once for slots that went empty. Without a card, each report is one step.
+func (g *Grid) Steps(card *Card, now schemas.Time, serving string, interval time.Duration) int {
+	steps, slot := 1, now
+	if g.Begun && card != nil && card.FitsInterval(interval) {
+		// What the network said in the last cell is no use in a new one.
+		if slots := now.Sub(g.Slot).Round(card.Period) / card.Period; slots > 0 {
+			steps, slot = int(min(slots, mostSteps)), g.Slot.Add(slots*card.Period)
+		} else if serving == g.Serving {
+			return 0
+		}
+	}
+	*g = Grid{slot, now, serving, true}
+	return steps
+}

@@ -1,0 +1,33 @@
+package feed_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/fixture"
+	"eshop/producers/feed"
+	"eshop/producers/sim"
+	"eshop/schemas"
+)
+
+func BenchmarkRead(b *testing.B) {
+	for name, ues := range map[string]int{"feed.parquet": 200, "feed.csv": 40, "feed.jsonl": 20} {
+		b.Run(name, func(b *testing.B) {
+			path := filepath.Join(b.TempDir(), name)
+			writer, err := feed.Create(path)
+			require.NoError(b, err)
+			require.NoError(b, fixture.Simulator(b, "base: paper-los", sim.Config{UEs: ues, Duration: 30 * time.Second, ByUE: true}).Produce(b.Context(), writer.Write))
+			require.NoError(b, writer.Commit())
+			for b.Loop() {
+				opened, err := feed.Open(b.Context(), []string{path}, feed.Options{})
+				require.NoError(b, err)
+				require.NoError(b, opened.Produce(b.Context(), func(*schemas.Batch) error { return nil }))
+				opened.Close()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*ues*750*36), "ns/row")
+		})
+	}
+}

@@ -1,0 +1,125 @@
+package feed
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"eshop/schemas"
+)
+
+// fault is why one row is set aside. Its reason is one of a few, to count by.
+type fault struct{ reason, detail string }
+
+func (f *fault) Error() string { return f.detail }
+
+func faultf(reason, format string, values ...any) error {
+	return &fault{reason, fmt.Sprintf(format, values...)}
+}
+
+func reasonOf(err error) string {
+	if f, ok := errors.AsType[*fault](err); ok {
+		return f.reason
+	}
+	return "bad value"
+}
+
+// ambiguity stops the reading: any guess could be wrong for every row.
+type ambiguity struct{ error }
+
+func (a ambiguity) Unwrap() error { return a.error }
+
+// Mismatch is a file that lacks what the mapping names.
+type Mismatch struct {
+	Found  []string `json:"found"`
+	Needed []string `json:"needed"`
+	// Preset is one that fits, if any does.
+	Preset string `json:"preset,omitempty"`
+	own    bool
+}
+
+func (m *Mismatch) Error() string {
+	const listed = 10
+	text := fmt.Sprintf("no column %q among %.60q", m.Needed[0], m.Found[:min(len(m.Found), listed)])
+	if len(m.Found) > listed {
+		text += fmt.Sprintf(" and %d more", len(m.Found)-listed)
+	}
+	switch {
+	case m.Preset != "":
+		return text + "; it fits --mapping " + m.Preset
+	case m.own:
+		return text + "; the long table needs time, ue, cell and rsrp, and any other table needs --mapping"
+	}
+	return text
+}
+
+// Tally counts what became of a feed's rows. In nested JSON, a row is one UE's report.
+type Tally struct {
+	Rows     int `json:"rows"`
+	Filtered int `json:"filtered"` // by the mapping's where and unless
+	Empty    int `json:"empty"`    // with no measurement or event
+	Rejected int `json:"rejected"`
+	// Repeats are levels for a cell and beam that their report already had. The first stands.
+	Repeats int `json:"repeats"`
+	// Unnamed are levels of optional measurements that name no cell.
+	Unnamed int `json:"unnamed"`
+	// Reordered are rows that came after a later one of their UE's.
+	Reordered  int                 `json:"reordered"`
+	ClockSteps int                 `json:"clock_steps"`
+	Rejects    map[string]*Rejects `json:"rejects"` // by reason
+}
+
+// Rejects are those of one reason.
+type Rejects struct {
+	Count   int              `json:"count"`
+	First   string           `json:"first"`   // the first one's detail
+	Origins []schemas.Origin `json:"origins"` // of the first few
+}
+
+func (t *Tally) reject(letter *schemas.Reject, rows int) {
+	const listed = 10
+	if t.Rejects == nil {
+		t.Rejects = map[string]*Rejects{}
+	}
+	same := t.Rejects[letter.Reason]
+	if same == nil {
+		same = &Rejects{First: letter.Detail}
+		t.Rejects[letter.Reason] = same
+	}
+	if t.Rejected, same.Count = t.Rejected+rows, same.Count+rows; len(same.Origins) < listed {
+		same.Origins = append(same.Origins, letter.Origin)
+	}
+}
+
+// Commonest lists the reasons, the commonest first.
+func (t *Tally) Commonest() []string {
+	return slices.SortedFunc(maps.Keys(t.Rejects), func(a, b string) int {
+		if difference := t.Rejects[b].Count - t.Rejects[a].Count; difference != 0 {
+			return difference
+		}
+		return strings.Compare(a, b)
+	})
+}
+
+// Example describes the first reject of the commonest reason.
+func (t *Tally) Example() string {
+	same := t.Rejects[t.Commonest()[0]]
+	return fmt.Sprintf("%s: %s", same.Origins[0], same.First)
+}
+
+func (t *Tally) meant() int { return t.Rows - t.Filtered - t.Empty }
+
+// ErrMostlyRejected is a feed that is read wrongly, not one with a few bad rows.
+var ErrMostlyRejected = errors.New("most rows are rejected")
+
+// Check fails if more than half of the rows with content are rejected.
+func (t *Tally) Check() error { return t.checkSince(Tally{}) }
+
+func (t *Tally) checkSince(before Tally) error {
+	if rejected, meant := t.Rejected-before.Rejected, t.meant()-before.meant(); 2*rejected > meant {
+		return fmt.Errorf("%w (%d of %d), as at %s", ErrMostlyRejected, rejected, meant, t.Example())
+	}
+	return nil
+}

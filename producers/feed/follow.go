@@ -1,0 +1,159 @@
+package feed
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"eshop/schemas"
+)
+
+const (
+	pollPause = 10 * time.Millisecond
+	// lastRowPatience is how long a long table's last report waits for more rows. Writers flush in blocks that cut reports in two.
+	lastRowPatience = time.Second
+)
+
+// Follower tails one growing CSV or JSON Lines file, or standard input. It is a stage.Source that ends with its
+// context or with standard input, and only in the second case closes its UEs.
+type Follower struct {
+	*Live
+	Path   string
+	Reject func(schemas.Reject) error
+
+	lines   bytes.Buffer // whole lines that the table has not read
+	partial []byte
+	reader  *rowReader
+	grown   time.Time
+}
+
+// Produce implements stage.Source.
+func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	sources, err := expand([]string{f.Path})
+	if err != nil || len(sources) > 1 {
+		return cmp.Or(err, errors.New("only one file can be followed"))
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	blocks, ticker := make(chan block), time.NewTicker(pollPause)
+	defer ticker.Stop()
+	go tail(ctx, sources[0], blocks)
+	f.origin.File = sources[0].path
+	for ended := false; !ended && err == nil && ctx.Err() == nil; {
+		var next block
+		select {
+		case next = <-blocks:
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+		f.now, ended = time.Now(), errors.Is(next.err, io.EOF)
+		if err = f.add(next, sources[0]); err == nil {
+			err = f.release(emit, ended, ctx.Err() != nil)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return context.Cause(ctx)
+}
+
+func (f *Follower) release(emit func(*schemas.Batch) error, ended, stopped bool) error {
+	batch, letters := f.Release(f.now, ended || stopped)
+	if ended {
+		batch.Records = f.closeIdle(batch.Records, f.now)
+	}
+	for _, letter := range letters {
+		if err := f.Reject(letter); err != nil {
+			return err
+		}
+	}
+	if len(batch.Records) > 0 {
+		if err := emit(batch); err != nil {
+			return err
+		}
+	}
+	if ended || f.tally.Rejected >= hopelessRows/100 {
+		return f.tally.Check()
+	}
+	return nil
+}
+
+// add reads the lines that a block completes.
+func (f *Follower) add(next block, s source) error {
+	if next.err != nil && !errors.Is(next.err, io.EOF) {
+		return next.err
+	}
+	isLast := next.err != nil || next.replaced
+	if f.partial = append(f.partial, next.data...); isLast {
+		f.partial = append(f.partial, '\n')
+	}
+	if end := bytes.LastIndexByte(f.partial[len(f.partial)-min(len(next.data)+1, len(f.partial)):], '\n'); end >= 0 {
+		end = bytes.LastIndexByte(f.partial, '\n') + 1
+		f.lines.Write(f.partial[:end])
+		f.partial, f.grown = f.partial[end:], f.now
+		if err := f.readLines(s, isLast); err != nil {
+			return err
+		}
+	} else if len(f.partial) > maxDocumentBytes {
+		return fmt.Errorf("a line is longer than the limit of %d bytes", maxDocumentBytes)
+	}
+	reader := f.reader
+	if next.replaced {
+		f.reader = nil
+		f.lines.Reset()
+	}
+	if reader != nil && (isLast || len(reader.slots) > 1 || reader.mapping.isNested() || f.now.Sub(f.grown) >= lastRowPatience) {
+		return reader.flush()
+	}
+	return nil
+}
+
+func (f *Follower) readLines(s source, isLast bool) error {
+	if f.reader == nil {
+		// A title may be all that there is so far.
+		err := f.begin(s)
+		if _, isMismatch := errors.AsType[*Mismatch](err); errors.Is(err, errEmpty) || isMismatch && !isLast && bytes.Count(f.lines.Bytes(), []byte("\n")) < titleLines {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	for {
+		if more, err := f.reader.next(); !more || err != nil {
+			return err
+		}
+	}
+}
+
+// begin makes the table once the lines so far show its header. It reads them, and then whatever is added.
+func (f *Follower) begin(s source) error {
+	head := bytes.TrimPrefix(f.lines.Bytes(), []byte("\ufeff"))
+	if bytes.HasPrefix(head, []byte("PAR1")) || bytes.IndexByte(head, 0) >= 0 || isJSON(head) && !isLines(head) {
+		return errors.New("only plain CSV or JSON Lines, in UTF-8, can be followed")
+	}
+	first := bytes.NewBuffer(bytes.Clone(head))
+	text := bufio.NewReaderSize(readerFunc(func(into []byte) (int, error) {
+		if first.Len() > 0 {
+			return first.Read(into)
+		}
+		return f.lines.Read(into)
+	}), headBytes)
+	_, _ = text.Peek(min(len(head), headBytes)) // they are in memory
+	return withText(text, head[:min(len(head), headBytes)], s, &f.options, nil, func(t table, mapping *Mapping) error {
+		reader, err := f.newReader(t, mapping, s)
+		if err == nil {
+			f.reader = reader
+			f.lines.Reset()
+		}
+		return err
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (r readerFunc) Read(into []byte) (int, error) { return r(into) }

@@ -1,0 +1,277 @@
+package feed
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/valyala/fastjson"
+
+	"eshop/schemas"
+)
+
+// maxDocumentRows bounds the levels in one document.
+const maxDocumentRows = 1 << 20
+
+// jsonTable lays documents out as rows: for each report, one for itself, then one for each of its cells and beams.
+type jsonTable struct {
+	next    documents
+	keys    []string
+	report  *scope
+	fields  []*field // by position
+	parser  fastjson.Parser
+	found   map[string]bool // the first documents' paths
+	sampled int
+
+	columns           []binding
+	chunk             chunk
+	documents         []*document // of the rows
+	current, lettered *document
+	inReport          bool // its first row has been added
+	firstRow          int  // of the current document
+	texts             []string
+	text              []byte // what texts point into
+}
+
+func newJSONTable(next documents, each, keys []string) *jsonTable {
+	t := &jsonTable{next: next, keys: keys, found: map[string]bool{}}
+	t.report = t.newScope(nil, each)
+	return t
+}
+
+// newScope is for names that the mapping's Check has passed.
+func (t *jsonTable) newScope(parent *scope, each []string) *scope {
+	s := &scope{parent: parent}
+	for _, name := range each {
+		step := new(lookup)
+		_, _ = step.add(name)
+		s.each = append(s.each, step)
+	}
+	if parent != nil {
+		parent.children = append(parent.children, s)
+	}
+	return s
+}
+
+func (t *jsonTable) header() []string { return t.keys }
+
+// find takes any name, as a document may have it. See unseen.
+func (t *jsonTable) find(within *scope, name string) (int, error) {
+	if within == nil {
+		within = t.report
+	}
+	if index := slices.IndexFunc(within.fields.fields, func(f *field) bool { return f.name == name }); index >= 0 {
+		return slices.Index(t.fields, within.fields.fields[index]), nil
+	}
+	f, err := within.fields.add(name)
+	t.fields, t.texts, within.keyed = append(t.fields, f), append(t.texts, ""), within.keyed || name == keyName
+	return len(t.fields) - 1, err
+}
+
+// unseen names the first step to a field, or the field, that no document has had. It is empty if all were.
+func (t *jsonTable) unseen(within *scope, position int) string {
+	var path []*field
+	for s := within; s != nil && s != t.report; s = s.parent {
+		for _, step := range slices.Backward(s.each) {
+			path = append(path, step.fields[0])
+		}
+	}
+	for _, step := range slices.Backward(t.report.each) {
+		path = append(path, step.fields[0])
+	}
+	for _, f := range slices.Backward(append([]*field{t.fields[position]}, path...)) {
+		if !f.seen {
+			return f.name
+		}
+	}
+	return ""
+}
+
+func (t *jsonTable) paths() []string { return slices.Sorted(maps.Keys(t.found)) }
+
+func (t *jsonTable) read(columns []binding) (*chunk, error) {
+	t.chunk.reset(columns)
+	t.columns, t.documents, t.text = columns, t.documents[:0], nil
+	for size := 0; t.chunk.rows+t.chunk.filtered < chunkRows && size < chunkBytes; size += len(t.current.text) {
+		next, err := t.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		t.current, t.firstRow, t.inReport = &next, t.chunk.rows, false
+		if err := t.addDocument(); err != nil {
+			t.addRow(err)
+		} else if t.chunk.rows == t.firstRow {
+			t.chunk.filtered++
+		}
+	}
+	return &t.chunk, nil
+}
+
+func (t *jsonTable) addDocument() error {
+	const sampled = 20
+	value, err := t.parser.Parse(t.current.text)
+	if err != nil {
+		if strings.Contains(err.Error(), "too big depth") {
+			return faultf("past a limit", "the JSON is nested more than %d deep", fastjson.MaxDepth)
+		}
+		return faultf("not JSON", "not a whole JSON value")
+	}
+	if t.sampled < sampled {
+		t.sampled++
+		listPaths(value, "", t.found)
+	}
+	values := value.GetArray()
+	if value.Type() != fastjson.TypeArray {
+		values = []*fastjson.Value{value}
+	}
+	for _, value := range values {
+		if value.Type() != fastjson.TypeObject {
+			return faultf("not JSON", "not a JSON object")
+		}
+		t.report.fields.clear()
+		if err := t.descend(t.report, 0, item{value: value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// descend follows a scope's lists from the one numbered step.
+func (t *jsonTable) descend(s *scope, step int, it item) error {
+	// A report takes what it lacks from the objects around it. A cell must not: it would take the serving cell's level.
+	if step == len(s.each) || s == t.report {
+		if err := s.fields.fill(it, t.current.source, step == len(s.each)); err != nil {
+			return err
+		}
+	}
+	if step == len(s.each) {
+		return t.addItem(s, it)
+	}
+	items, found, err := s.each[step].items(it, s.keyed && step == len(s.each)-1)
+	if !found && err == nil && s == t.report {
+		err = faultf("no value", "it has no field %q", s.each[step].fields[0].name)
+	}
+	outer := make([]field, len(s.fields.fields))
+	for i, f := range s.fields.fields {
+		outer[i] = *f
+	}
+	for i := 0; i < len(items) && err == nil; i++ {
+		err = t.descend(s, step+1, items[i])
+		for i, f := range s.fields.fields {
+			f.value, f.text = outer[i].value, outer[i].text
+		}
+	}
+	return err
+}
+
+// addItem adds the rows of a report, a cell or a beam, whose fields are set.
+func (t *jsonTable) addItem(s *scope, it item) error {
+	err := t.addOwnRows(s)
+	for i := 0; i < len(s.children) && err == nil; i++ {
+		err = t.descend(s.children[i], 0, it)
+		s.children[i].fields.clear()
+	}
+	if s == t.report {
+		if err != nil && t.chunk.rows-t.firstRow <= maxDocumentRows {
+			t.addRow(err)
+			err = nil // the document's other reports may be sound
+		}
+		t.inReport = false
+	}
+	return err
+}
+
+// addOwnRows adds one row, or where levels are lists, one for each entry of all the scope's lists.
+func (t *jsonTable) addOwnRows(s *scope) error {
+	var lists map[*field][]*fastjson.Value
+	rows, hasLevel := 1, s == t.report
+	for _, f := range s.fields.fields {
+		if hasLevel = hasLevel || f.level && f.value != nil; f.level && f.value.GetArray() != nil {
+			rows, lists = len(f.value.GetArray()), map[*field][]*fastjson.Value{}
+		}
+	}
+	for _, f := range s.fields.fields {
+		if lists != nil && f.value != nil && f.value.Type() == fastjson.TypeArray {
+			if lists[f] = f.value.GetArray(); len(lists[f]) != rows {
+				return faultf("lists of unequal length", "%q has %d entries, beside %d levels", f.name, len(lists[f]), rows)
+			}
+		}
+	}
+	for row := range rows {
+		for _, f := range s.fields.fields {
+			if list, ok := lists[f]; ok {
+				f.value = list[row]
+			} else if lists != nil && f.name == indexName {
+				f.text = strconv.Itoa(row)
+			}
+		}
+		if t.chunk.rows-t.firstRow > maxDocumentRows {
+			return faultf("past a limit", "a document has more than %d levels", maxDocumentRows)
+		}
+		if hasLevel || len(s.children) == 0 && len(s.each) > 0 {
+			t.addRow(nil)
+		}
+		for _, f := range s.fields.fields {
+			if f.level {
+				f.value = nil
+			}
+		}
+	}
+	return nil
+}
+
+func (t *jsonTable) addRow(broken error) {
+	for i, f := range t.fields {
+		if t.texts[i] = f.text; f.value != nil && broken == nil {
+			if t.texts[i], broken = t.spell(f.value); broken != nil {
+				broken = fmt.Errorf("column %q: %w", f.name, broken)
+			}
+		}
+	}
+	t.chunk.add(t.columns, t.texts, t.current.origin.Line, broken)
+	t.chunk.continued, t.documents, t.inReport = append(t.chunk.continued, t.inReport), append(t.documents, t.current), true
+}
+
+// spell gives a value as a CSV file would have it. The text stays as it is, as columns may keep it.
+func (t *jsonTable) spell(value *fastjson.Value) (string, error) {
+	if cap(t.text)-len(t.text) < 1<<10 {
+		t.text = make([]byte, 0, 1<<14)
+	}
+	start := len(t.text)
+	switch value.Type() {
+	case fastjson.TypeNull:
+	case fastjson.TypeString:
+		t.text = append(t.text, value.GetStringBytes()...)
+	case fastjson.TypeArray, fastjson.TypeObject:
+		if len(value.GetArray()) > 0 || value.Type() == fastjson.TypeObject {
+			return "", faultf("bad value", "it holds a list or an object, not one value")
+		}
+	default:
+		// pandas writes the id 101 as 101.0 in a column with gaps.
+		t.text = value.MarshalTo(t.text)
+		t.text = t.text[:start+len(bytes.TrimSuffix(t.text[start:], []byte(".0")))]
+	}
+	return unsafe.String(unsafe.SliceData(t.text[start:]), len(t.text)-start), nil
+}
+
+func (t *jsonTable) letter(row int) (schemas.Reject, bool) {
+	d := t.documents[row]
+	letter := schemas.Reject{Origin: d.origin, Name: d.source.name}
+	if d == t.lettered {
+		return letter, true
+	}
+	t.lettered, letter.Text = d, d.text
+	if compact := new(bytes.Buffer); json.Compact(compact, []byte(d.text)) == nil {
+		letter.Record, letter.Text = compact.Bytes(), ""
+	}
+	return letter, false
+}

@@ -1,0 +1,146 @@
+package feed_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/fixture"
+	"eshop/producers/feed"
+	"eshop/schemas"
+)
+
+// wire gives messages to a Live at times of its own, in ms.
+type wire struct {
+	*testing.T
+	*feed.Live
+	sequence uint64
+}
+
+func newWire(t *testing.T, disorder time.Duration) *wire {
+	live, err := feed.NewLive("router", feed.Options{}, feed.Timing{Disorder: disorder, Idle: 5 * time.Second}, new(feed.Tally))
+	require.NoError(t, err)
+	require.NoError(t, live.ExpectMessages())
+	return &wire{T: t, Live: live}
+}
+
+func wall(ms int) time.Time { return time.UnixMicro(int64(fixture.At(ms))) }
+
+func (w *wire) send(now int, message string) {
+	w.sequence++
+	require.NoError(w, w.Message([]byte(message), schemas.Origin{Subject: "s", Sequence: w.sequence}, wall(now)))
+}
+
+func report(ue string, ms int, cell string) string {
+	return fmt.Sprintf(`{"ue":%q,"time":%q,"serving":"a","cells":[{"cell":%q,"rsrp":-80}]}`, ue, fixture.At(ms), cell)
+}
+
+func (w *wire) release(now int) (records, reasons []string) {
+	batch, letters := w.Release(wall(now), false)
+	require.NoError(w, batch.Validate())
+	for _, letter := range letters {
+		reasons = append(reasons, fmt.Sprint(letter.Sequence, " ", letter.Reason))
+	}
+	return brief(batch.Records), reasons
+}
+
+func TestLiveReportsAreSortedWithinTheirWait(t *testing.T) {
+	w := newWire(t, 100*time.Millisecond)
+	w.send(0, report("u", 80, "a"))
+	w.send(50, report("u", 40, "a"))
+	w.send(60, "["+report("u", 80, "b")+","+report("u", 120, "a")+"]")
+	records, _ := w.release(99)
+	require.Empty(t, records)
+	require.EqualValues(t, 1, w.Oldest())
+
+	records, _ = w.release(100)
+	require.Equal(t, []string{"u@40 report a a=-80", "u@80 report a a=-80 b=-80"}, records)
+	require.EqualValues(t, 3, w.Oldest())
+
+	w.send(110, report("u", 0, "a"))
+	w.send(110, report("u", 48*3600_000, "a"))
+	records, reasons := w.release(300)
+	require.Equal(t, []string{"u@120 report a a=-80"}, records)
+	require.Equal(t, []string{"4 late", "5 from the future"}, reasons)
+	require.Zero(t, w.Oldest())
+}
+
+func TestNoMessageIsLostWithoutALetter(t *testing.T) {
+	w := newWire(t, 0)
+	for message, want := range map[string]string{
+		``: "not JSON", `{"ue":`: "not JSON", `7`: "not JSON", `{}`: "no value",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","celss":[{"cell":"a","rsrp":-80}]}`:                "no value",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","cells":[{"rsrp":-80}]}`:                                         "no value",
+		`{"ue":"u","time":"02/01/2026 00:00:00","cells":[{"cell":"a","rsrp":-80}]}`:                               "ambiguous time",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","version":2,"cells":[{"cell":"a","rsrp":-80}]}`:                  "unknown version",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","kind":"b1","target":"a"}`:                                       "unknown event",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","cells":[{"cell":"a","beams":[1],"beam_rsrp":[-80,-81]}]}`:       "lists of unequal length",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","cells":[{"cell":"a","beam_rsrp":[-80,-81]}]}`:                   "not a beam",
+		`{"ue":"u","time":"2026-01-01T00:00:00Z","cells":[{"cell":"a","rsrp":-80},{"cell":"b","rsrp":"strong"}]}`: "not a number",
+		`{"ue":{"imsi":1},"time":"2026-01-01T00:00:00Z","cells":[{"cell":"a","rsrp":-80}]}`:                       "bad value",
+	} {
+		w.send(0, message)
+		records, reasons := w.release(0)
+		require.Empty(t, records, message)
+		require.Equal(t, []string{fmt.Sprint(w.sequence, " ", want)}, reasons, message)
+	}
+}
+
+func TestIdleUEsAreClosedEvenAfterARestart(t *testing.T) {
+	w := newWire(t, 0)
+	w.send(0, report("gone", 0, "a"))
+	w.send(0, `{"kind":"a3","ue":"gone","time":"2026-01-01T00:00:00.01Z","target":"b"}`)
+	w.release(0)
+	snapshot, err := w.Snapshot()
+	require.NoError(t, err)
+
+	w = newWire(t, 0)
+	require.NoError(t, w.Restore(snapshot, wall(1000)))
+	w.send(3000, report("here", 3000, "a"))
+	w.release(3000)
+	batch, _ := w.Release(wall(6000), false)
+	require.Equal(t, fixture.Batch(schemas.FromA3, fixture.Event(schemas.KindClose, "gone", 10, "")), batch)
+}
+
+func TestFollowingAFileThroughRotation(t *testing.T) {
+	path := fixture.File(t, "feed.csv", "")
+	live, err := feed.NewLive("ingest", feed.Options{}, feed.Timing{Idle: time.Hour}, new(feed.Tally))
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	seen, ended := make(chan string, 100), make(chan error)
+	follower := feed.Follower{Live: live, Path: path, Reject: func(letter schemas.Reject) error {
+		seen <- fmt.Sprint("line ", letter.Line, ": ", letter.Reason)
+		return nil
+	}}
+	go func() {
+		ended <- follower.Produce(ctx, func(batch *schemas.Batch) error {
+			for _, line := range brief(batch.Records) {
+				seen <- line
+			}
+			return nil
+		})
+	}()
+	write := func(text string) {
+		file, err := os.OpenFile(path, os.O_APPEND|os.O_WRONLY|os.O_CREATE, 0o600)
+		require.NoError(t, err)
+		defer file.Close()
+		_, err = file.WriteString(text)
+		require.NoError(t, err)
+	}
+	write("\ufeffA title\n")
+	write("time,ue,cell,rsrp\n1767225600,u,a,-80\n1767225601,u,a,-81\n1767225601,u,b,-9")
+	require.Equal(t, "u@0 report  a=-80", <-seen)
+	write("1\n1767225601,u,c,bad\n")
+	require.Equal(t, "line 6: not a number", <-seen)
+	require.Equal(t, "u@1000 report  a=-81 b=-91", <-seen, "once no more of it comes")
+
+	require.NoError(t, os.Rename(path, path+".1"))
+	write(report("u", 2000, "a") + "\n")
+	require.Equal(t, "u@2000 report a a=-80", <-seen)
+	stop()
+	require.ErrorIs(t, <-ended, context.Canceled)
+}

@@ -1,0 +1,96 @@
+package feed
+
+import (
+	"encoding/binary"
+	"math"
+
+	"eshop/internal/packed"
+	"eshop/schemas"
+)
+
+// piece is what some rows in a row say of one UE at one time. A report may come in many, from
+// anywhere in any file, so they are kept as a compact list of statements until all are in.
+type piece struct {
+	ue         string
+	time       schemas.Time
+	line, rows int
+	statements []byte
+	// As of the last statement.
+	cell, serving string
+	beam          int
+	isReport      bool
+	manyCells     bool
+}
+
+// The statements, each followed by its values.
+const (
+	sayReport  = iota // the serving cell, which may be empty
+	sayServing        // the same, by a flag on a cell
+	sayCell           // the cell that the next levels belong to
+	sayLevel          // its own level
+	sayBeam           // a beam's index and level
+	sayEvent          // the kind, the serving cell and the target
+)
+
+// maxPieceBytes is more than the largest report takes.
+const maxPieceBytes = 1 << 20
+
+func (p *piece) report(serving string) {
+	if !p.isReport || serving != p.serving {
+		p.statements, p.isReport, p.serving = packed.AppendText(append(p.statements, sayReport), serving), true, serving
+	}
+}
+
+func (p *piece) flagServing(cell string) {
+	p.statements = packed.AppendText(append(p.statements, sayServing), cell)
+}
+
+func (p *piece) level(cell string, beam int, level float32) {
+	if cell != p.cell {
+		p.statements, p.cell, p.manyCells = packed.AppendText(append(p.statements, sayCell), cell), cell, p.cell != ""
+	}
+	if p.beam = beam; beam == noBeam {
+		p.statements = append(p.statements, sayLevel)
+	} else {
+		p.statements = append(p.statements, sayBeam, byte(beam))
+	}
+	p.statements = binary.LittleEndian.AppendUint32(p.statements, math.Float32bits(level))
+}
+
+func (p *piece) event(kind schemas.Kind, serving, target string) {
+	p.statements = packed.AppendText(packed.AppendText(packed.AppendText(append(p.statements, sayEvent), string(kind)), serving), target)
+}
+
+// subject is the one cell that a piece measures, and its last beam. It is zero if there are several cells.
+type subject struct {
+	cell string
+	beam int
+}
+
+func (p *piece) subject() subject {
+	if p.manyCells {
+		return subject{}
+	}
+	return subject{p.cell, p.beam}
+}
+
+// forget drops the statements from that length on.
+func (p *piece) forget(length int) {
+	p.statements, p.cell, p.isReport = p.statements[:length], "", false
+}
+
+// header goes before a piece's statements while it is sorted.
+type header struct{ file, line, rows, rewind int }
+
+func (h header) append(to []byte) []byte {
+	for _, value := range [...]int{h.file, h.line, h.rows, h.rewind} {
+		to = binary.AppendUvarint(to, uint64(value))
+	}
+	return to
+}
+
+func readHeader(data []byte) (h header, statements []byte) {
+	r := packed.Reader{Data: data}
+	h = header{int(r.Number()), int(r.Number()), int(r.Number()), int(r.Number())}
+	return h, r.Data
+}

@@ -1,0 +1,164 @@
+package feed
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/itchyny/gojq"
+	"github.com/valyala/fastjson"
+)
+
+// scope is one level of a JSON document: a report, a cell or a beam.
+type scope struct {
+	parent   *scope
+	children []*scope
+	each     []*lookup // leads from the parent's item to this scope's, list by list; none means the same item
+	fields   lookup
+	keyed    bool // its items are the entries of an object
+}
+
+// field is a value that a mapping names.
+type field struct {
+	name  string
+	key   string // its nameKey, if it is a plain name
+	code  *gojq.Code
+	level bool // it goes into one row only, and as a list it makes a row for each entry
+	seen  bool
+	value *fastjson.Value
+	text  string // for a name that stands for no value of the document's
+}
+
+// lookup finds some fields in an item, in one pass over its keys. A name may reach into
+// objects within it, so servingCell.rsrp and "serving cell rsrp" are the same.
+type lookup struct {
+	fields []*field
+	root   keyNode
+}
+
+// keyNode remembers what a path of keys has led to.
+type keyNode struct {
+	prefix   string
+	matches  []*field
+	deeper   bool
+	children map[string]*keyNode
+}
+
+func (l *lookup) add(name string) (*field, error) {
+	f := &field{name: name}
+	var err error
+	if isExpression(name) {
+		f.code, err = compile(name)
+	} else if _, special := (source{}).value(name); !special && name != indexName && name != keyName && name != valueName {
+		f.key = nameKey(name)
+	}
+	l.fields = append(l.fields, f)
+	return f, err
+}
+
+// item is one entry of a list, or of an object.
+type item struct {
+	value *fastjson.Value
+	index int
+	key   string
+}
+
+// fill sets the fields that the item has, and leaves the others as they are. An object around the
+// fields' own item gives only those that have plain names.
+func (l *lookup) fill(it item, from source, isOwn bool) error {
+	if l.visit(&l.root, it.value); !isOwn {
+		return nil
+	}
+	var input any
+	for _, f := range l.fields {
+		switch {
+		case f.key != "":
+			continue
+		case f.name == indexName:
+			f.text = strconv.Itoa(it.index)
+		case f.name == keyName:
+			f.text = it.key
+		case f.name == valueName:
+			f.value = it.value
+		case f.code == nil:
+			f.text, _ = from.value(f.name)
+		default:
+			if input == nil {
+				input = plain(it.value)
+			}
+			results, err := evaluate(f.code, input, 1)
+			if err != nil {
+				return err
+			} else if len(results) > 0 {
+				f.value = results[0]
+			}
+		}
+		f.seen = true
+	}
+	return nil
+}
+
+func (l *lookup) visit(node *keyNode, value *fastjson.Value) {
+	value.GetObject().Visit(func(key []byte, entry *fastjson.Value) {
+		child := node.children[string(key)]
+		if child == nil {
+			child = l.learn(node, string(key))
+		}
+		for _, f := range child.matches {
+			f.value, f.seen = entry, true
+		}
+		if child.deeper {
+			l.visit(child, entry)
+		}
+	})
+}
+
+func (l *lookup) learn(node *keyNode, key string) *keyNode {
+	const remembered = 1 << 12
+	own := nameKey(key)
+	child := &keyNode{prefix: node.prefix + own + " "}
+	for _, f := range l.fields {
+		if rest, ok := strings.CutPrefix(f.key+" ", child.prefix); ok && own != "" && rest == "" {
+			child.matches = append(child.matches, f)
+		} else if ok && own != "" {
+			child.deeper = true
+		}
+	}
+	if node.children == nil || len(node.children) == remembered {
+		node.children = map[string]*keyNode{}
+	}
+	node.children[key] = child
+	return child
+}
+
+func (l *lookup) clear() {
+	for _, f := range l.fields {
+		f.value, f.text = nil, ""
+	}
+}
+
+// items returns what a step of each leads to, and false if the parent has no such field.
+func (l *lookup) items(parent item, keyed bool) (items []item, found bool, err error) {
+	list := l.fields[0]
+	var values []*fastjson.Value
+	if list.value = nil; list.code != nil {
+		values, err = evaluate(list.code, plain(parent.value), maxDocumentRows+1)
+	} else if err = l.fill(parent, source{}, true); list.value == nil {
+		return nil, false, err
+	} else {
+		values = append(values, list.value)
+	}
+	list.seen = true
+	for _, value := range values {
+		switch kind := value.Type(); {
+		case kind == fastjson.TypeArray:
+			for _, entry := range value.GetArray() {
+				items = append(items, item{value: entry, index: len(items)})
+			}
+		case kind == fastjson.TypeObject && keyed:
+			value.GetObject().Visit(func(key []byte, entry *fastjson.Value) { items = append(items, item{entry, len(items), string(key)}) })
+		case kind != fastjson.TypeNull: // converters from XML write a list of one as that one
+			items = append(items, item{value: value, index: len(items)})
+		}
+	}
+	return items, true, err
+}

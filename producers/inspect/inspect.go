@@ -1,0 +1,169 @@
+// Package inspect says what a feed holds, and whether handovers can be predicted from it. It sees the
+// feed as every stage does. Of eshop it imports schemas, stage, feed, events and episodes.
+package inspect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"eshop/internal/stage"
+	"eshop/processors/episodes"
+	"eshop/processors/events"
+	"eshop/producers/feed"
+	"eshop/schemas"
+)
+
+// Findings is what 'eshop inspect --json' prints. docs/feeds.md defines each. A time is null if nothing shows it.
+type Findings struct {
+	Reports        int `json:"reports"`
+	UEs            int `json:"ues"`
+	Cells          int `json:"cells"`
+	Beams          int `json:"beams"` // the most that one cell has
+	WithNeighbours int `json:"reports_with_neighbours"`
+
+	MedianPeriodS *float64 `json:"median_period_s"`
+	P95PeriodS    *float64 `json:"p95_period_s"`
+	Gaps          int      `json:"gaps"`
+	LongestGapS   *float64 `json:"longest_gap_s"`
+	// Unchanged counts the reports with the very levels of the one before.
+	Unchanged int `json:"unchanged_reports"`
+
+	ServingChanges int      `json:"serving_changes"`
+	Handovers      int      `json:"handovers"`
+	Labels         []string `json:"labels"`
+	// Announced counts the handovers whose target was measured shortly before, and WarningS is the median
+	// time for which it had then been the best neighbour.
+	Announced int      `json:"announced_handovers"`
+	WarningS  *float64 `json:"warning_s"`
+
+	feed.Tally
+	// Columns is set for a file that does not fit its mapping.
+	Columns *feed.Mismatch `json:"columns,omitempty"`
+
+	Usable  bool     `json:"usable"`
+	Reasons []string `json:"reasons"` // why not
+	// LeadS is the least that a trigger can lead the event by, and still always be in time.
+	LeadS *float64 `json:"lead_s"`
+	Notes []string `json:"notes"`
+
+	handoverUEs int
+	// The time that the reports span, and how often their levels changed in it.
+	span     time.Duration
+	renewals int
+}
+
+// Inspect reads a source to its end.
+func Inspect(ctx context.Context, source stage.Source) (*Findings, error) {
+	v := &visitor{cells: map[string]bool{}, ues: map[string]*ue{}}
+	table := episodes.NewTable[episode]()
+	err := source.Produce(ctx, func(batch *schemas.Batch) error {
+		for i := range batch.Records {
+			v.count(&batch.Records[i])
+		}
+		table.Walk(batch, v)
+		return nil
+	})
+	f := &v.Findings
+	f.UEs, f.Cells, f.Gaps = len(v.ues), len(v.cells), max(v.episodes-len(v.ues), 0)
+	f.MedianPeriodS, f.P95PeriodS, f.WarningS = v.steps.quantile(0.5), v.steps.quantile(0.95), v.warnings.quantile(0.5)
+	if f.Gaps > 0 {
+		f.LongestGapS = v.steps.quantile(1)
+	}
+	return f, err
+}
+
+type visitor struct {
+	Findings
+	cells           map[string]bool
+	ues             map[string]*ue
+	episodes        int
+	steps, warnings durations
+}
+
+// ue is what the feed itself says of one, across its gaps.
+type ue struct {
+	last                 schemas.Time
+	serving              string
+	begun, hasHandedOver bool
+}
+
+func (v *visitor) count(record *schemas.Record) {
+	u := v.ues[record.UE]
+	if u == nil && record.Kind != schemas.KindClose {
+		u = new(ue)
+		v.ues[record.UE] = u
+	}
+	serving := record.Serving
+	switch {
+	case record.Kind == schemas.KindReport:
+		if v.Reports++; u.begun {
+			v.steps.add(record.Time.Sub(u.last))
+		}
+		u.last, u.begun = record.Time, true
+	case record.Kind == schemas.KindHandover && u.begun && record.Time == u.last && record.Serving == u.serving:
+		serving = record.Target // within one tick of a coarse clock, where no report can show it
+	default:
+		return
+	}
+	if serving != "" && serving != u.serving {
+		if u.serving != "" {
+			v.ServingChanges++
+		}
+		u.serving, v.cells[serving] = serving, true
+	}
+}
+
+type episode struct {
+	previous episodes.Report
+	// When each cell was last heard, and since when the best neighbour has been that.
+	heard     map[string]schemas.Time
+	best      string
+	bestSince schemas.Time
+}
+
+func (v *visitor) Report(e *episode, report episodes.Report) {
+	if e.heard == nil {
+		e.heard, v.episodes = map[string]schemas.Time{}, v.episodes+1
+	} else {
+		v.span += report.Time.Sub(e.previous.Time)
+	}
+	if len(report.Cells) > 0 && slices.EqualFunc(report.Cells, e.previous.Cells, func(a, b schemas.Cell) bool {
+		return a.ID == b.ID && a.RSRP == b.RSRP && slices.Equal(a.BeamRSRP, b.BeamRSRP)
+	}) {
+		v.Unchanged++
+	} else {
+		v.renewals++
+	}
+	for i := range report.Cells {
+		cell := &report.Cells[i]
+		if _, known := e.heard[cell.ID]; !known {
+			v.cells[cell.ID] = true
+		}
+		e.heard[cell.ID], v.Beams = report.Time, max(v.Beams, len(cell.Beams))
+	}
+	if best := events.BestNeighbours(report.Cells, report.Serving)[0]; best != nil && len(report.Cells) > 1 {
+		if v.WithNeighbours++; best.ID != e.best {
+			e.best, e.bestSince = best.ID, report.Time
+		}
+	}
+	e.previous = report
+}
+
+func (v *visitor) Handover(e *episode, handover episodes.Handover) {
+	const lately = 3 // report intervals, or at least a second
+	if u := v.ues[e.previous.UE]; !u.hasHandedOver {
+		u.hasHandedOver, v.handoverUEs = true, v.handoverUEs+1
+	}
+	v.Handovers++
+	if last, ok := e.heard[handover.Target]; ok && e.previous.Time.Sub(last) <= max(lately*e.previous.Interval, time.Second) {
+		v.Announced++
+		warning := time.Duration(0)
+		if e.best == handover.Target {
+			warning = handover.A3.Sub(e.bestSince)
+		}
+		v.warnings.add(warning)
+	}
+}
+
+func (*visitor) End(*episode) {}

@@ -1,0 +1,57 @@
+package inspect
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// slowest is the longest report period that can time a trigger: a preparation lasts no longer by default.
+	slowest = 500 * time.Millisecond
+	// fewestHandovers is the least that says anything of a feed.
+	fewestHandovers = 5
+)
+
+// Needs are what the rest of eshop asks of a feed.
+type Needs struct {
+	Preparation time.Duration
+	// The least that a model is trained on.
+	UEs, Handovers int
+}
+
+// Judge sets the verdict, once the Tally is filled in. A failure to read the feed is then its only reason.
+func (f *Findings) Judge(needs Needs, failure error) {
+	f.Reasons, f.Notes = []string{}, []string{}
+	if failure != nil {
+		f.Reasons = append(f.Reasons, failure.Error())
+		return
+	}
+	say := func(to *[]string, applies bool, format string, values ...any) {
+		if applies {
+			*to = append(*to, fmt.Sprintf(format, values...))
+		}
+	}
+	period, renewal, alone := duration(f.MedianPeriodS), f.span/time.Duration(max(f.renewals, 1)), 10*f.WithNeighbours < f.Reports
+	say(&f.Reasons, alone, "no neighbours: %d of %d reports measure more than one cell; if each cell is logged at times of its own, set --hold", f.WithNeighbours, f.Reports)
+	say(&f.Reasons, f.Handovers == 0, "no handovers: there is nothing to learn or to score")
+	say(&f.Reasons, f.Handovers > 0 && f.Handovers < fewestHandovers, "almost no handovers: %d in all", f.Handovers)
+	say(&f.Reasons, !alone && 2*f.Announced < f.Handovers, "unseen targets: only %d of %d handovers go to a cell that was measured just before; are cells named alike everywhere?", f.Announced, f.Handovers)
+	say(&f.Reasons, period > slowest, "too slow: reports come every %s, and a trigger needs them at least every %s", period, slowest)
+	say(&f.Reasons, renewal > slowest && 2*f.Unchanged > f.Reports,
+		"stale: %d of %d reports repeat the levels of the one before, which are renewed only every %s", f.Unchanged, f.Reports, renewal.Round(time.Millisecond))
+	if f.Usable = len(f.Reasons) == 0; f.Usable {
+		f.LeadS = new(float64((needs.Preparation + period).Microseconds()) / 1e6)
+	}
+
+	say(&f.Notes, f.Handovers > 0 && (f.handoverUEs < needs.UEs || f.Handovers < needs.Handovers),
+		"Training takes at least %d handovers in %d UEs, and this has %d in %d; give more files together.", needs.Handovers, needs.UEs, f.Handovers, f.handoverUEs)
+	say(&f.Notes, f.ServingChanges > 2*f.Handovers, "The labels find %d handovers where the serving cell changes %d times; check --labels and the event's settings. A change across a gap is none.", f.Handovers, f.ServingChanges)
+	say(&f.Notes, f.Unnamed > 0, "%d levels named no cell, and were left out.", f.Unnamed)
+}
+
+func duration(seconds *float64) time.Duration {
+	if seconds == nil {
+		return 0
+	}
+	return time.Duration(*seconds * float64(time.Second)).Round(100 * time.Microsecond)
+}

@@ -1,0 +1,61 @@
+package trainer
+
+import (
+	"iter"
+
+	"eshop/predictor/model"
+	"eshop/processors/episodes"
+	"eshop/schemas"
+	"eshop/trainer/corpus"
+)
+
+// steps yields each of an episode's rows with the number of steps that the network takes on it when serving.
+func steps(card *model.Card, episode *corpus.Episode) iter.Seq2[*schemas.Row, int] {
+	return func(yield func(*schemas.Row, int) bool) {
+		var grid model.Grid
+		var pace episodes.Pace
+		for row := range episode.Rows(0, episode.Count) {
+			if pace.Observe(row.Time); !yield(row, grid.Steps(card, row.Time, row.Serving, pace.Interval)) {
+				return
+			}
+		}
+	}
+}
+
+func isRegular(card *model.Card, all corpus.Episodes) bool {
+	for i := range all {
+		for _, count := range steps(card, &all[i]) {
+			if count != 1 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// resample returns the episodes with one row for each step, and what frees them.
+func resample(card *model.Card, all corpus.Episodes) (_ corpus.Episodes, release func() error, err error) {
+	if isRegular(card, all) {
+		return all, func() error { return nil }, nil
+	}
+	stepped, err := corpus.Build(func(add func(*schemas.Row)) {
+		for i := range all {
+			handovers, last := all[i].Handovers, schemas.Time(-1)
+			for row, count := range steps(card, &all[i]) {
+				for early := schemas.Time(count - 1); early >= 0; early-- { // repeats go just before it, to keep times apart
+					if step := *row; row.Time-early > last {
+						step.Time, step.Handovers, handovers, last = row.Time-early, handovers, nil, row.Time-early
+						add(&step)
+					}
+				}
+			}
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return stepped.Episodes, func() error {
+		defer stepped.Close()
+		return stepped.Err()
+	}, nil
+}
