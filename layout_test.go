@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"trainer/evaluate", "trainer/study"},
 	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
-	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "examples/client"},
+	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "examples/client", "examples/export"},
 }
 
 // pure packages touch no bus, disk or network.

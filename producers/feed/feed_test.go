@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -292,4 +293,13 @@ func TestParquetIDsKeepEveryDigit(t *testing.T) {
 	require.Equal(t, schemas.Record{
 		Kind: schemas.KindReport, UE: "18446744073709551615", Time: 86_401e6, Cells: []schemas.Cell{{ID: "ab000000-0000-0000-0000-000000000001", RSRP: -80.5}},
 	}, mustRead(t, nil, path).Records[1])
+}
+
+func TestACellIsOneHoweverItsNumberIsSpelt(t *testing.T) {
+	const rows = "time,ue,serving,cell,rsrp,event,time_to_trigger_ms\n1767225600,u,%s,%s,-80,,\n1767225600,u,#REF!,2E10,-90,,\n1767225600,u,,2E10,,A3,80 ms\n"
+	for _, spelling := range []string{"101.0", "1.01E+02", "1.010000000000000000e+02"} {
+		batch := mustRead(t, nil, fixture.File(t, "feed.csv", fmt.Sprintf(rows, spelling, "101")))
+		require.Equal(t, "u@0 report 101 101=-80 2E10=-90", brief(batch.Records)[0])
+		require.Equal(t, 80*time.Millisecond, batch.Labelling.TimeToTrigger)
+	}
 }

@@ -144,3 +144,19 @@ func TestFollowingAFileThroughRotation(t *testing.T) {
 	stop()
 	require.ErrorIs(t, <-ended, context.Canceled)
 }
+
+func TestUEsPastTheLimitAreRefusedUntilOthersLeave(t *testing.T) {
+	w := newWire(t, 0)
+	w.LimitUEs(2)
+	for _, ue := range []string{"u", "v", "w"} {
+		w.send(0, report(ue, 0, "a"))
+	}
+	records, reasons := w.release(0)
+	require.Len(t, records, 2)
+	require.Equal(t, []string{"3 past a limit"}, reasons)
+
+	w.release(6000)
+	w.send(6000, report("w", 6000, "a"))
+	records, _ = w.release(6000)
+	require.Equal(t, []string{"w@6000 report a a=-80"}, records)
+}

@@ -90,7 +90,7 @@ func (c *column[T]) at(row int) (value T) {
 
 // The spellings of "no value", in any letter case. Ids have fewer, because any word can be an id.
 var (
-	missingIDs     = []string{"n/a", "#n/a", "-", "null", "nan", `\N`, strconv.Itoa(androidUnavailable)}
+	missingIDs     = []string{"n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#num!", "#name?", "#null!", "-", "null", "nan", `\N`, strconv.Itoa(androidUnavailable)}
 	missingNumbers = append([]string{"", "na", "none", "--"}, missingIDs...)
 )
 
@@ -129,13 +129,21 @@ func remember[K comparable](convert func(K) (string, error), keep func(K) K) fun
 	}
 }
 
-// wholeNumber is how pandas and spreadsheets write the cell 101 in a column that has gaps.
-var wholeNumber = regexp.MustCompile(`^(\d+)[.,]0$`)
+var (
+	// wholeNumber is how pandas and spreadsheets write the cell 101 in a column that has gaps.
+	wholeNumber = regexp.MustCompile(`^(\d+)[.,]0$`)
+	// scientific is how NumPy writes it. The sign tells it from a hexadecimal id.
+	scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+(0\d|1[0-4])$`)
+)
 
 // cellSpelling evens out what would make one cell look like two, or no cell like one.
 func cellSpelling(missing []string) func(string) string {
 	isMissing := among(missingIDs, missing)
 	return func(text string) string {
+		if scientific.MatchString(text) {
+			value, _ := parseNumber(text) // it matches
+			text = strconv.FormatFloat(value, 'f', -1, 64)
+		}
 		if text = wholeNumber.ReplaceAllString(text, "$1"); isMissing(text) {
 			return ""
 		}
@@ -207,7 +215,7 @@ func numberDecoder(missing []string) decoder[float64] {
 }
 
 // No number in a feed has a thousands separator, so a comma is a decimal one.
-var numberSpellings = strings.NewReplacer(",", ".", "−", "-", " dBm", "", "dBm", "")
+var numberSpellings = strings.NewReplacer(",", ".", "−", "-", " dBm", "", "dBm", "", " ms", "", "ms", "")
 
 func parseNumber(text string) (float64, error) {
 	if value, err := strconv.ParseFloat(text, 64); err == nil {
