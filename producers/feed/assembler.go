@@ -3,9 +3,9 @@ package feed
 import (
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
-	"time"
 
 	"eshop/internal/packed"
 	"eshop/processors/events"
@@ -174,28 +174,26 @@ func carve[T any](block *[]T, n int) []T {
 	return part
 }
 
-// held is a UE's latest levels, for a feed that logs each cell at times of its own.
-type held []heldCell
-
-type heldCell struct {
-	schemas.Cell
-	since schemas.Time
+// assemble makes the records of some statements on their own.
+func assemble(statements []byte, ue string, now schemas.Time) []schemas.Record {
+	apart := assembler{tally: new(Tally)}
+	apart.add(statements)
+	records, _ := apart.finish(nil, ue, now) // they are not passed on
+	return records
 }
 
-// complete adds to a report the cells that were measured up to that long before it.
-func (h *held) complete(report *schemas.Record, hold time.Duration) {
-	if hold == 0 || report.Kind != schemas.KindReport {
-		return
-	}
-	*h = slices.DeleteFunc(*h, func(old heldCell) bool {
-		return report.Time.Sub(old.since) > hold || slices.ContainsFunc(report.Cells, func(c schemas.Cell) bool { return c.ID == old.ID })
-	})
-	fresh := report.Cells
-	*h = (*h)[max(len(*h)+len(fresh)-schemas.MaxCells, 0):]
-	for _, old := range *h {
-		report.Cells = append(report.Cells, old.Cell)
-	}
-	for _, cell := range fresh {
-		*h = append(*h, heldCell{cell, report.Time})
+// levelsOf lists what a report measures. A cell's own level is left out where its best beam tells it.
+func levelsOf(report *schemas.Record) iter.Seq2[subject, float32] {
+	return func(yield func(subject, float32) bool) {
+		for _, cell := range report.Cells {
+			if (len(cell.Beams) == 0 || cell.RSRP != slices.Max(cell.BeamRSRP)) && !yield(subject{cell.ID, noBeam}, cell.RSRP) {
+				return
+			}
+			for i, beam := range cell.Beams {
+				if !yield(subject{cell.ID, int(beam)}, cell.BeamRSRP[i]) {
+					return
+				}
+			}
+		}
 	}
 }

@@ -93,6 +93,19 @@ func (t *Tally) reject(letter *schemas.Reject, rows int) {
 	}
 }
 
+// misplace sets aside rows that were read well, and made records that cannot be passed on. Each record has a letter.
+func (t *Tally) misplace(origin schemas.Origin, rows int, records []schemas.Record, fault error, keep func(schemas.Reject) error) error {
+	letter := schemas.Reject{Origin: origin, Reason: reasonOf(fault), Detail: fault.Error()}
+	t.reject(&letter, rows)
+	for _, record := range records {
+		letter.Report = &record
+		if err := keep(letter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Commonest lists the reasons, the commonest first.
 func (t *Tally) Commonest() []string {
 	return slices.SortedFunc(maps.Keys(t.Rejects), func(a, b string) int {

@@ -15,7 +15,7 @@ import (
 
 const (
 	pollPause = 10 * time.Millisecond
-	// lastRowPatience is how long a long table's last report waits for more rows. Writers flush in blocks that cut reports in two.
+	// lastRowPatience is how long each UE's last report in a long table waits for more rows. Writers flush in blocks that cut reports in two.
 	lastRowPatience = time.Second
 )
 
@@ -29,7 +29,6 @@ type Follower struct {
 	lines   bytes.Buffer // whole lines that the table has not read
 	partial []byte
 	reader  *rowReader
-	grown   time.Time
 }
 
 // Produce implements stage.Source.
@@ -95,20 +94,16 @@ func (f *Follower) add(next block, s source) error {
 	if end := bytes.LastIndexByte(f.partial[len(f.partial)-min(len(next.data)+1, len(f.partial)):], '\n'); end >= 0 {
 		end = bytes.LastIndexByte(f.partial, '\n') + 1
 		f.lines.Write(f.partial[:end])
-		f.partial, f.grown = f.partial[end:], f.now
+		f.partial = f.partial[end:]
 		if err := f.readLines(s, isLast); err != nil {
 			return err
 		}
 	} else if len(f.partial) > maxDocumentBytes {
 		return fmt.Errorf("a line is longer than the limit of %d bytes", maxDocumentBytes)
 	}
-	reader := f.reader
 	if next.replaced {
 		f.reader = nil
 		f.lines.Reset()
-	}
-	if reader != nil && (isLast || len(reader.slots) > 1 || reader.mapping.isNested() || f.now.Sub(f.grown) >= lastRowPatience) {
-		return reader.flush()
 	}
 	return nil
 }
@@ -125,7 +120,7 @@ func (f *Follower) readLines(s source, isLast bool) error {
 	}
 	for {
 		if more, err := f.reader.next(); !more || err != nil {
-			return err
+			return cmp.Or(err, f.reader.flush())
 		}
 	}
 }
@@ -147,7 +142,9 @@ func (f *Follower) begin(s source) error {
 	return withText(text, head[:min(len(head), headBytes)], s, &f.options, nil, func(t table, mapping *Mapping) error {
 		reader, err := f.newReader(t, mapping, s)
 		if err == nil {
-			f.reader = reader
+			if f.reader, f.patience = reader, 0; len(reader.slots) == 1 && !mapping.isNested() {
+				f.patience = lastRowPatience
+			}
 			f.lines.Reset()
 		}
 		return err

@@ -16,6 +16,9 @@ import (
 // furthestAhead is how far a live report's time can be past the clock. One further out would make all that follow it late.
 const furthestAhead = 24 * time.Hour
 
+// maxClosed is how many idle UEs are remembered.
+const maxClosed = 1 << 16
+
 // Timing is how a live feed waits.
 type Timing struct {
 	// Disorder is how long each report waits for earlier ones, and for more of itself.
@@ -42,9 +45,14 @@ type Live struct {
 	evidence  evidence
 	assembler assembler
 	ues       map[string]*liveUE // by the id that goes on the bus
+	closed    map[string]*liveUE // some of those that fell idle, to know what comes late for them
 	queue     []*waiting         // in order of arrival
-	letters   []schemas.Reject
-	swept     time.Time
+	// patience is how long a UE's newest report waits for more of itself, if no later one comes. unfinished are those that do.
+	patience   time.Duration
+	unfinished []*waiting
+	restored   uint64 // the last message that was taken before the snapshot
+	letters    []schemas.Reject
+	swept      time.Time
 
 	// The input in hand.
 	now      time.Time
@@ -53,11 +61,15 @@ type Live struct {
 	messages *rowReader
 }
 
+// liveUE has its fields exported for snapshots.
 type liveUE struct {
-	Last    schemas.Time // that was passed on; -1 before the first. It is exported for snapshots.
-	heard   time.Time
-	waiting []*waiting // in order of time
-	held    held
+	Last             schemas.Time // that was passed on; -1 before the first
+	Reported, Closed bool         // at that time
+	passed           []byte       // the statements of that time
+	wasStored        bool         // the bus had that time already
+	heard            time.Time
+	waiting          []*waiting // in order of time
+	held             held
 }
 
 // waiting is the pieces of one UE at one time.
@@ -72,7 +84,7 @@ type waiting struct {
 
 // NewLive names the stage in its letters, and counts into the tally.
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
-	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}}
+	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
 	l.assembler.tally = l.tally
 	return l, cmp.Or(options.Validate(), timing.Validate(), l.labelling().Validate())
 }
@@ -126,20 +138,22 @@ func (l *Live) take(p *piece) error {
 	if w.origin.Sequence == 0 {
 		w.origin.Line = p.line
 	}
-	u := l.ues[w.ue]
+	u := cmp.Or(l.ues[w.ue], l.closed[w.ue])
 	switch {
 	case p.time > schemas.TimeOf(l.now.Add(furthestAhead)):
 		l.refuse(w, faultf("from the future", "its time, %s, is more than a day ahead of the clock", p.time))
 		return nil
-	case u == nil && len(l.ues) >= l.maxUEs:
+	case u != nil && (p.time < u.Last || p.time == u.Last && u.Closed):
+		l.sift(u, w, assemble(w.statements, w.ue, w.time))
+		return nil
+	case l.ues[w.ue] != nil:
+	case len(l.ues) >= l.maxUEs:
 		l.refuse(w, faultf("past a limit", "more than %d UEs are live", l.maxUEs))
 		return nil
-	case u == nil:
-		u = &liveUE{Last: -1}
+	default:
+		u = cmp.Or(u, &liveUE{Last: -1})
 		l.ues[w.ue] = u
-	case p.time < u.Last:
-		l.refuse(w, faultf("late", "it is %s older than its UE's last; --max-disorder sets how long reports wait for such", u.Last.Sub(p.time)))
-		return nil
+		delete(l.closed, w.ue)
 	}
 	u.heard = l.now
 	index, found := slices.BinarySearchFunc(u.waiting, p.time, func(w *waiting, time schemas.Time) int { return cmp.Compare(w.time, time) })
@@ -155,25 +169,33 @@ func (l *Live) take(p *piece) error {
 }
 
 func (l *Live) refuse(w *waiting, fault error) {
-	l.assembler.add(w.statements)
-	records, _ := l.assembler.finish(nil, w.ue, w.time)
-	l.setAside(w, records[0], fault)
+	l.setAside(w, assemble(w.statements, w.ue, w.time), fault)
 }
 
-func (l *Live) setAside(w *waiting, record schemas.Record, fault error) {
-	letter := misplaced(w.origin, record, fault)
-	l.tally.reject(&letter, w.rows)
-	_ = l.keep(letter) // it only appends
+func (l *Live) setAside(w *waiting, records []schemas.Record, fault error) {
+	_ = l.tally.misplace(w.origin, w.rows, records, fault, l.keep) // it only appends
 }
 
 // Release returns the records that have waited long enough, or all, then the closes of idle UEs; and the dead letters so far.
 func (l *Live) Release(now time.Time, all bool) (*schemas.Batch, []schemas.Reject) {
 	batch := &schemas.Batch{Labelling: l.labelling()}
-	for ; len(l.queue) > 0 && (all || l.queue[0].statements == nil || now.Sub(l.queue[0].arrived) >= l.timing.Disorder); l.queue = l.queue[1:] {
-		due := l.queue[0]
-		for u := l.ues[due.ue]; due.statements != nil; u.waiting = u.waiting[1:] {
+	isDue := func(queue []*waiting, wait time.Duration) bool {
+		return len(queue) > 0 && (all || queue[0].statements == nil || now.Sub(queue[0].arrived) >= wait)
+	}
+	passUpTo := func(due *waiting, spared int) {
+		for u := l.ues[due.ue]; due.statements != nil && len(u.waiting) > spared; u.waiting = u.waiting[1:] {
 			batch.Records = l.pass(batch.Records, u, u.waiting[0])
 		}
+	}
+	for ; isDue(l.queue, l.timing.Disorder); l.queue = l.queue[1:] {
+		if due := l.queue[0]; l.patience == 0 {
+			passUpTo(due, 0)
+		} else if passUpTo(due, 1); due.statements != nil {
+			l.unfinished = append(l.unfinished, due)
+		}
+	}
+	for ; isDue(l.unfinished, l.patience); l.unfinished = l.unfinished[1:] {
+		passUpTo(l.unfinished[0], 0)
 	}
 	if now.Sub(l.swept) >= min(time.Second, l.timing.Idle/4) {
 		l.swept, batch.Records = now, l.closeIdle(batch.Records, now.Add(-l.timing.Idle))
@@ -184,25 +206,48 @@ func (l *Live) Release(now time.Time, all bool) (*schemas.Batch, []schemas.Rejec
 }
 
 func (l *Live) pass(records []schemas.Record, u *liveUE, w *waiting) []schemas.Record {
-	l.assembler.add(w.statements)
-	more, fault := l.assembler.finish(records, w.ue, w.time)
-	if w.statements = nil; fault != nil {
-		l.setAside(w, more[len(records)], fault)
-		return records
+	statements := w.statements
+	w.statements = nil
+	l.assembler.add(statements)
+	if w.time > u.Last || !u.Reported {
+		u.held.complete(&l.assembler, w.time, l.options.hold())
 	}
-	u.Last = w.time
-	u.held.complete(&more[len(records)], l.options.hold())
-	return more
+	more, fault := l.assembler.finish(records, w.ue, w.time)
+	own := more[len(records):]
+	switch {
+	case fault != nil:
+		l.setAside(w, own, fault)
+		return records
+	case w.time > u.Last:
+		u.Last, u.Reported, u.Closed, u.passed, u.wasStored = w.time, false, false, statements, false
+	default:
+		offered := len(own)
+		if own = l.sift(u, w, own); len(own) == offered && len(u.passed) < maxPieceBytes {
+			u.passed = append(u.passed, statements...)
+		}
+	}
+	for i := range own {
+		u.Reported, u.Closed = u.Reported || own[i].Kind == schemas.KindReport, own[i].Kind == schemas.KindClose
+	}
+	return more[:len(records)+len(own)]
 }
 
 // closeIdle closes the UEs that have not been heard since that time.
 func (l *Live) closeIdle(records []schemas.Record, since time.Time) []schemas.Record {
 	for id, u := range l.ues {
-		if len(u.waiting) == 0 && !u.heard.After(since) {
-			if delete(l.ues, id); u.Last >= 0 {
-				records = append(records, schemas.Record{Kind: schemas.KindClose, UE: id, Time: u.Last})
-			}
+		if len(u.waiting) > 0 || u.heard.After(since) {
+			continue
+		} else if delete(l.ues, id); u.Last < 0 {
+			continue
 		}
+		for other := range l.closed {
+			if len(l.closed) < maxClosed {
+				break
+			}
+			delete(l.closed, other)
+		}
+		l.closed[id], u.Closed, u.held, u.waiting = u, true, nil, nil
+		records = append(records, schemas.Record{Kind: schemas.KindClose, UE: id, Time: u.Last})
 	}
 	return records
 }
@@ -215,27 +260,28 @@ func (l *Live) Oldest() uint64 {
 	return l.queue[0].origin.Sequence
 }
 
-// liveState is what a restart must not forget: whom to close, and how to label.
+// liveState is what a restart must not forget: whom to close, what is late, and how to label.
 type liveState struct {
-	UEs        map[string]*liveUE
-	Events     map[schemas.Kind]schemas.Labelling
-	HasServing bool
+	UEs, Closed map[string]*liveUE
+	Taken       uint64 // the last message
+	Events      map[schemas.Kind]schemas.Labelling
+	HasServing  bool
 }
 
 // Snapshot leaves out what is waiting, which is read again from Oldest.
 func (l *Live) Snapshot() ([]byte, error) {
 	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.evidence.events, l.evidence.hasServing})
+	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.events, l.evidence.hasServing})
 	return snapshot.Bytes(), err
 }
 
 // Restore counts every UE as heard just now.
 func (l *Live) Restore(snapshot []byte, now time.Time) error {
-	state := liveState{UEs: l.ues}
+	state := liveState{UEs: l.ues, Closed: l.closed}
 	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(&state)
 	for _, u := range l.ues {
 		u.heard = now
 	}
-	l.evidence.events, l.evidence.hasServing = state.Events, state.HasServing
+	l.restored, l.evidence.events, l.evidence.hasServing = state.Taken, state.Events, state.HasServing
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,14 +19,20 @@ import (
 type wire struct {
 	*testing.T
 	*feed.Live
+	tally    *feed.Tally
 	sequence uint64
 }
 
 func newWire(t *testing.T, disorder time.Duration) *wire {
-	live, err := feed.NewLive("router", feed.Options{}, feed.Timing{Disorder: disorder, Idle: 5 * time.Second}, new(feed.Tally))
+	return newWireWith(t, feed.Options{}, disorder)
+}
+
+func newWireWith(t *testing.T, options feed.Options, disorder time.Duration) *wire {
+	tally := new(feed.Tally)
+	live, err := feed.NewLive("router", options, feed.Timing{Disorder: disorder, Idle: 5 * time.Second}, tally)
 	require.NoError(t, err)
 	require.NoError(t, live.ExpectMessages())
-	return &wire{T: t, Live: live}
+	return &wire{T: t, Live: live, tally: tally}
 }
 
 func wall(ms int) time.Time { return time.UnixMicro(int64(fixture.At(ms))) }
@@ -67,6 +74,91 @@ func TestLiveReportsAreSortedWithinTheirWait(t *testing.T) {
 	require.Equal(t, []string{"u@120 report a a=-80"}, records)
 	require.Equal(t, []string{"4 late", "5 from the future"}, reasons)
 	require.Zero(t, w.Oldest())
+}
+
+func TestWhatComesAfterItsTimeWasPassedOn(t *testing.T) {
+	const event = `{"kind":"a3","ue":"u","time":"2026-01-01T00:00:00.04Z","target":"b"}`
+	late := []string{"2 late"}
+	for name, c := range map[string]struct {
+		now              int
+		message          string
+		records, reasons []string
+		repeats          int
+	}{
+		"another cell":           {10, report("u", 40, "b"), nil, late, 0},
+		"another level":          {10, strings.Replace(report("u", 40, "a"), "-80", "-81", 1), nil, late, 0},
+		"a repeat":               {10, report("u", 40, "a"), nil, nil, 1},
+		"an event":               {10, event, []string{"u@40 a3 >b"}, nil, 0},
+		"a repeat with an event": {10, "[" + report("u", 40, "a") + "," + event + "]", []string{"u@40 a3 >b"}, nil, 1},
+		"once closed, older":     {9000, report("u", 0, "a"), nil, late, 0},
+		"once closed, an event":  {9000, event, nil, late, 0},
+		"once closed, a repeat":  {9000, report("u", 40, "a"), nil, nil, 1},
+		"once closed, newer":     {9000, report("u", 80, "a"), []string{"u@80 report a a=-80"}, nil, 0},
+	} {
+		w := newWire(t, 0)
+		w.send(0, report("u", 40, "a"))
+		w.release(0)
+		w.release(c.now)
+		w.send(c.now, c.message)
+		records, reasons := w.release(c.now)
+		require.Equal(t, []any{c.records, c.reasons, c.repeats}, []any{records, reasons, w.tally.Repeats}, name)
+		if reasons != nil {
+			require.Contains(t, w.tally.Example(), "--max-disorder")
+		}
+	}
+}
+
+func TestMessagesReadAgainAfterACrashAreNotLate(t *testing.T) {
+	messages := []string{report("u", 80, "a"), report("u", 80, "b"), report("u", 40, "a")}
+	w := newWire(t, 0)
+	for _, message := range messages {
+		w.send(0, message)
+	}
+	w.release(0)
+	snapshot, err := w.Snapshot()
+	require.NoError(t, err)
+	for _, hasSnapshot := range []bool{true, false} {
+		if w = newWire(t, 0); hasSnapshot {
+			require.NoError(t, w.Restore(snapshot, wall(0)))
+		}
+		for i, message := range messages {
+			w.send(0, message)
+			batch, letters := w.Release(wall(0), false)
+			require.Empty(t, letters)
+			if hasSnapshot || i > 0 {
+				require.Empty(t, batch.Records)
+			} else {
+				w.WasStored(&batch.Records[0])
+			}
+		}
+		w.send(0, report("u", 120, "a"))
+		w.release(0)
+		w.send(0, report("u", 120, "b"))
+		_, reasons := w.release(0)
+		require.Equal(t, []string{"5 late"}, reasons)
+	}
+}
+
+func TestEachUEOfAFollowedTableWaitsForMoreRows(t *testing.T) {
+	w := newWire(t, 100*time.Millisecond)
+	follower := feed.Follower{Live: w.Live}
+	for _, step := range []struct {
+		now  int
+		rows string
+		want []string
+	}{
+		{0, "time,ue,cell,rsrp\n1767225600,u,1,-80\n1767225600,v,1,-80\n", nil},
+		{300, "", nil},
+		{400, "1767225600,u,2,-70\n1767225600,v,2,-70\n1767225601,v,1,-81\n", nil},
+		{500, "", []string{"v@0 report  1=-80 2=-70"}},
+		{1000, "", []string{"u@0 report  1=-80 2=-70"}},
+		{1400, "", []string{"v@1000 report  1=-81"}},
+	} {
+		require.NoError(t, follower.Grow(step.rows, wall(step.now)))
+		records, reasons := w.release(step.now)
+		require.Equal(t, step.want, records, step.now)
+		require.Empty(t, reasons)
+	}
 }
 
 func TestNoMessageIsLostWithoutALetter(t *testing.T) {

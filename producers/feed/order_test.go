@@ -146,6 +146,10 @@ func TestHoldingUsesOnlyThePast(t *testing.T) {
 	b := fixture.File(t, "b.csv", "time,ue,cell,rsrp\n1767225600030,u,b,-90\n1767225600130,u,b,-91\n")
 	require.Equal(t, []string{"u@0 report  a=-80", "u@30 report  b=-90 a=-80", "u@100 report  a=-81 b=-90", "u@130 report  b=-91 a=-81", "u@400 report  a=-82"},
 		brief(read(t, feed.Options{Hold: 200 * time.Millisecond}, a, b).Records))
+
+	beams := fixture.File(t, "f.csv", "time,ue,cell,beam,rsrp\n1767225600000,u,a,0,-70\n1767225600005,u,a,1,-100\n1767225600010,u,a,0,-71\n1767225600208,u,a,2,-90\n")
+	require.Equal(t, []string{"u@0 report  a=-70[0=-70]", "u@5 report  a=-70[1=-100][0=-70]", "u@10 report  a=-71[0=-71][1=-100]", "u@208 report  a=-71[2=-90][0=-71]"},
+		brief(read(t, feed.Options{Hold: 200 * time.Millisecond}, beams).Records))
 }
 
 func TestAFolderGivesItsFeedsAndPassesOverTheRest(t *testing.T) {

@@ -74,22 +74,18 @@ func (p *production) add(key extsort.Key, data []byte) error {
 // setAsideStep is for a piece of a clock's second pass that is no mere repeat.
 func (p *production) setAsideStep(step *rewind, origin schemas.Origin, rows int, statements []byte) error {
 	index, now := p.unkey(p.key)
-	u, apart := &p.ues[index], assembler{tally: new(Tally)}
+	u := &p.ues[index]
 	if u.stepped = step.from; !step.counted {
 		step.counted, p.Tally.ClockSteps = true, p.Tally.ClockSteps+1
 	}
-	apart.add(statements)
-	records, _ := apart.finish(nil, u.id, now)
-	return p.setAside(origin, rows, records[0], faultf("clock stepped back", "the UE's clock went back by %s, over times that it has reported already", step.from.Sub(step.first)))
+	return p.setAside(origin, rows, assemble(statements, u.id, now), faultf("clock stepped back", "the UE's clock went back by %s, over times that it has reported already", step.from.Sub(step.first)))
 }
 
-func (p *production) setAside(origin schemas.Origin, rows int, record schemas.Record, fault error) error {
+func (p *production) setAside(origin schemas.Origin, rows int, records []schemas.Record, fault error) error {
 	if p.produced {
 		return nil
 	}
-	letter := misplaced(origin, record, fault)
-	p.Tally.reject(&letter, rows)
-	return p.keep(letter)
+	return p.Tally.misplace(origin, rows, records, fault, p.keep)
 }
 
 func (p *production) finish() (err error) {
@@ -109,10 +105,10 @@ func (p *production) finish() (err error) {
 		closeUE()
 	}
 	if p.rows > 0 {
+		u.held.complete(&p.assembler, now, p.hold)
 		if more, fault := p.assembler.finish(records, u.id, now); fault != nil {
-			err = p.setAside(p.origin, p.rows, more[len(records)], fault)
+			err = p.setAside(p.origin, p.rows, more[len(records):], fault)
 		} else {
-			u.held.complete(&more[len(records)], p.hold)
 			records, u.passed = more, now
 		}
 	}
@@ -122,11 +118,6 @@ func (p *production) finish() (err error) {
 	clear(p.seen)
 	p.batches[u.labelling], p.rows = records, 0
 	return cmp.Or(err, p.flush(u.labelling, batchRecords))
-}
-
-// misplaced is the letter for rows that were read well, and made a record that cannot be passed on.
-func misplaced(origin schemas.Origin, record schemas.Record, fault error) schemas.Reject {
-	return schemas.Reject{Origin: origin, Reason: reasonOf(fault), Detail: fault.Error(), Report: &record}
 }
 
 // flush emits a labelling's records, if there are more than atLeast.
