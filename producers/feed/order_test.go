@@ -134,6 +134,34 @@ func TestAClockThatStepsBackIsNotSortedIntoItsPast(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSameCellsMeasuredAgainMakeAClockStep(t *testing.T) {
+	// section has a row for each second and cell. The serving cell, s, changes every ten; n is the other.
+	section := func(from, to, offset int, cells, rest string) (text string) {
+		for second := from; second < to; second++ {
+			serving, other := string("ab"[second/10%2]), string("ba"[second/10%2])
+			for _, cell := range strings.NewReplacer("s", serving, "n", other).Replace(cells) {
+				text += fmt.Sprintf("%s,u,%s,%c,%s\n", fixture.At(1000*second+offset), serving, cell, rest)
+			}
+		}
+		return text
+	}
+	both := section(0, 40, 0, "sn", "-80,")
+	for name, c := range map[string]struct {
+		rows     string
+		rejected int
+	}{
+		"events after the levels":    {both + section(9, 13, 0, "n", ",A3"), 0},
+		"neighbours after serving":   {section(0, 40, 0, "s", "-80,") + section(5, 40, 0, "nc", "-90,"), 0},
+		"the same at their own time": {section(0, 40, 0, "s", "-80,") + section(5, 40, 10, "nc", "-90,"), 0},
+		"repeats with a new cell":    {both + section(5, 40, 0, "sc", "-80,"), 0},
+		"back to near the start":     {both + section(1, 50, 0, "sn", "-90,"), 78},
+		"back to before the start":   {section(20, 40, 0, "sn", "-80,") + section(0, 50, 0, "sn", "-90,"), 40},
+	} {
+		r := read(t, feed.Options{}, fixture.File(t, "feed.csv", "time,ue,serving,cell,rsrp,event\n"+c.rows))
+		require.Equal(t, []int{c.rejected, min(c.rejected, 1)}, []int{r.Rejected, r.ClockSteps}, name)
+	}
+}
+
 func TestAChangeOfCellWithinOneTickOfACoarseClock(t *testing.T) {
 	path := fixture.File(t, "u.csv", "t,own,rsrp\n1767225600,a,-80\n1767225600,a,-81\n1767225600,b,-70\n1767225601,a,-80\n")
 	r := read(t, feed.Options{Mapping: parsed(t, "time: t\nserving: own\nmeasurements: {cell: own, rsrp: rsrp}")}, path)

@@ -58,7 +58,7 @@ func (p *production) add(key extsort.Key, data []byte) error {
 	}
 	h, statements := readHeader(data)
 	origin := schemas.Origin{File: p.sources[h.file].path, Line: h.line}
-	if p.key = key; h.rewind > 0 && p.rewinds[h.rewind-1].isStep && !p.seen[string(statements)] {
+	if p.key = key; h.rewind > 0 && p.rewinds[h.rewind-1].isStep() && !p.seen[string(statements)] {
 		return p.setAsideStep(p.rewinds[h.rewind-1], origin, h.rows, statements)
 	} else if len(p.rewinds) > 0 {
 		p.seen[string(statements)] = true
