@@ -41,9 +41,9 @@ func (f eventFlags) choices() feed.Choices {
 // feedFlags say how to read a feed.
 type feedFlags struct {
 	Mapping    string        `placeholder:"FILE|PRESET" help:"For any form but eshop's own: a YAML file, or nemo, gnettrack, oran or tshark-rrc."`
-	TimeFormat string        `placeholder:"FORMAT" help:"For ambiguous times: s, ms, us, ns, day-first, month-first, spreadsheet, or a pattern such as %Y%m%d%H%M%S."`
+	TimeFormat string        `placeholder:"FORMAT" help:"For ambiguous times: s, ms, us, ns, day-first, month-first, year-first, spreadsheet, or a pattern such as %Y%m%d%H%M%S."`
 	TimeZone   string        `placeholder:"ZONE" help:"Of times that state none, as in Europe/Dublin or +01:00 (default: UTC)."`
-	Unit       string        `default:"auto" enum:"auto,dbm,nr-index,lte-index" help:"Of the levels: ${enum}. auto is the mapping's, or else dbm."`
+	Unit       string        `default:"auto" enum:"auto,dbm,tenths-dbm,nr-index,lte-index" help:"Of the levels: ${enum}. auto is the mapping's, or else dbm."`
 	Hold       time.Duration `placeholder:"DURATION" help:"Keep each cell's level in later reports for this long, where cells are logged at times of their own."`
 	Labels     string        `default:"auto" enum:"auto,a3,serving,machine" help:"Where handovers come from: ${enum}. a3 means the event's own rows."`
 	eventFlags

@@ -22,6 +22,7 @@ type TimeFormat string
 const (
 	DayFirst    TimeFormat = "day-first"
 	MonthFirst  TimeFormat = "month-first"
+	YearFirst   TimeFormat = "year-first"  // where the year has two digits
 	Spreadsheet TimeFormat = "spreadsheet" // days since 1899-12-30
 )
 
@@ -35,8 +36,10 @@ const noTime schemas.Time = math.MinInt64
 // The spellings of a time. Go's parser accepts a fraction, after a point or a comma, in all of them.
 var (
 	clocks       = []string{"15:04:05", "3:04:05 PM", "15.04.05", "15-04-05", "150405", "15:04"}
-	plainLayouts = layouts("2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2.1.06", "2-Jan-06", "Mon, 2 Jan 2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006")
-	orderLayouts = map[TimeFormat][]string{DayFirst: layouts("2/1/2006", "2-1-2006", "2/1/06"), MonthFirst: layouts("1/2/2006", "1-2-2006", "1/2/06")}
+	plainLayouts = layouts("2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2-Jan-06", "Mon, 2 Jan 2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006")
+	orderLayouts = map[TimeFormat][]string{
+		DayFirst: layouts("2/1/2006", "2-1-2006", "2/1/06", "2.1.06", "2-1-06"), MonthFirst: layouts("1/2/2006", "1-2-2006", "1/2/06", "1-2-06"), YearFirst: layouts("06/1/2", "06.1.2", "06-1-2"),
+	}
 )
 
 func layouts(dates ...string) (all []string) {
@@ -62,8 +65,8 @@ type clock struct {
 }
 
 func newClock(format TimeFormat, zone string) (*clock, error) {
-	if !slices.Contains([]TimeFormat{"", DayFirst, MonthFirst, Spreadsheet}, format) && timeUnits[format] == 0 && !format.isPattern() {
-		return nil, fmt.Errorf("time format %q is not s, ms, us, ns, %s, %s, %s or a pattern such as %%Y%%m%%d%%H%%M%%S", string(format), DayFirst, MonthFirst, Spreadsheet)
+	if !slices.Contains([]TimeFormat{"", DayFirst, MonthFirst, YearFirst, Spreadsheet}, format) && timeUnits[format] == 0 && !format.isPattern() {
+		return nil, fmt.Errorf("time format %q is not s, ms, us, ns, %s, %s, %s, %s or a pattern such as %%Y%%m%%d%%H%%M%%S", string(format), DayFirst, MonthFirst, YearFirst, Spreadsheet)
 	}
 	c := &clock{format: format, last: noTime}
 	offset, err := time.Parse("Z07:00", zone)
@@ -140,22 +143,32 @@ func (c *clock) parse(original string) (schemas.Time, error) {
 		return c.placeBy(parsed, layout), nil
 	}
 	if orderLayouts[c.format] == nil {
-		byDay, dayLayout := tryLayouts(text, orderLayouts[DayFirst])
-		byMonth, monthLayout := tryLayouts(text, orderLayouts[MonthFirst])
-		switch {
-		case dayLayout != "" && monthLayout != "" && !byDay.Equal(byMonth):
-			return 0, ambiguity{faultf("ambiguous time", "the date in %q is ambiguous; set --time-format %s or %s", text, DayFirst, MonthFirst)}
-		case dayLayout != "" && monthLayout != "":
-			return c.placeBy(byDay, dayLayout), nil
-		case dayLayout != "":
-			c.format, c.layout = DayFirst, dayLayout
-			return c.placeBy(byDay, dayLayout), nil
-		case monthLayout != "":
-			c.format, c.layout = MonthFirst, monthLayout
-			return c.placeBy(byMonth, monthLayout), nil
+		if value, err := c.parseInAnyOrder(text); value != noTime {
+			return value, err
 		}
 	}
 	return 0, faultf("not a time", "%.40q is not a time such as 2026-01-31T12:00:00.040Z; --time-format takes a pattern for any other", original)
+}
+
+// parseInAnyOrder gives noTime if no order of day, month and year fits. If only one does, that settles it for the file.
+func (c *clock) parseInAnyOrder(text string) (schemas.Time, error) {
+	var orders []string
+	var date time.Time
+	layout, agree := "", true
+	for _, order := range []TimeFormat{DayFirst, MonthFirst, YearFirst} {
+		if parsed, found := tryLayouts(text, orderLayouts[order]); found != "" {
+			orders, agree, date, layout = append(orders, string(order)), agree && (layout == "" || parsed.Equal(date)), parsed, found
+		}
+	}
+	switch {
+	case orders == nil:
+		return noTime, nil
+	case !agree:
+		return 0, ambiguity{faultf("ambiguous time", "the date in %q is ambiguous; set --time-format %s", text, strings.Join(orders, " or "))}
+	case len(orders) == 1:
+		c.format, c.layout = TimeFormat(orders[0]), layout
+	}
+	return c.placeBy(date, layout), nil
 }
 
 func tryLayouts(text string, layouts []string) (time.Time, string) {

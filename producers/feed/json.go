@@ -34,8 +34,9 @@ type jsonTable struct {
 	chunk             chunk
 	documents         []*document // of the rows
 	current, lettered *document
-	inReport          bool // its first row has been added
-	firstRow          int  // of the current document
+	around            []*fastjson.Value // the objects that hold the item in hand, the outermost first
+	inReport          bool              // its first row has been added
+	firstRow          int               // of the current document
 	texts             []string
 	text              []byte // what texts point into
 }
@@ -147,13 +148,16 @@ func (t *jsonTable) addDocument() error {
 
 // descend follows a scope's lists from the one numbered step.
 func (t *jsonTable) descend(s *scope, step int, it item) error {
-	// A report takes what it lacks from the objects around it. A cell must not: it would take the serving cell's level.
+	// A report takes whatever it lacks from the objects around it. For a cell or a beam, see inherit.
 	if step == len(s.each) || s == t.report {
 		if err := s.fields.fill(it, t.current.source, step == len(s.each)); err != nil {
 			return err
 		}
 	}
 	if step == len(s.each) {
+		if s != t.report {
+			s.inherit(t.around)
+		}
 		return t.addItem(s, it)
 	}
 	items, found, err := s.each[step].items(it, s.keyed && step == len(s.each)-1)
@@ -164,12 +168,14 @@ func (t *jsonTable) descend(s *scope, step int, it item) error {
 	for i, f := range s.fields.fields {
 		outer[i] = *f
 	}
+	t.around = append(t.around, it.value)
 	for i := 0; i < len(items) && err == nil; i++ {
 		err = t.descend(s, step+1, items[i])
 		for i, f := range s.fields.fields {
 			f.value, f.text = outer[i].value, outer[i].text
 		}
 	}
+	t.around = t.around[:len(t.around)-1]
 	return err
 }
 

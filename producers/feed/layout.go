@@ -86,7 +86,7 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	if ue == nil {
 		ue = []string{sourceName}
 	}
-	b.ue = bindParts(b, nil, ue, true, "/", textDecoder(func(ue string) string { return ue }))
+	b.ue = bindParts(b, nil, ue, true, "/", textDecoder(withoutPointZero))
 	b.serving, b.event = b.id(nil, mapping.Serving, !mapping.own), b.id(nil, []string{mapping.Event}, !mapping.own && b.json == nil)
 	b.target, b.filter = b.id(nil, mapping.Target, b.json == nil), filter{b.tests(nil, mapping.Where, nil), b.tests(nil, mapping.Unless, nil)}
 	if mapping.own {
@@ -154,7 +154,7 @@ func bindColumn[T any](b *binder, within *scope, name string, required bool, dec
 	return bound
 }
 
-// bindParts joins several columns' values. Without the first there is none.
+// bindParts joins several columns' values. Without any one there is none: a part alone would be another id.
 func bindParts[T any](b *binder, within *scope, names []string, required bool, joint string, decoder decoder[T]) *column[T] {
 	if len(names) < 2 {
 		return bindColumn(b, within, strings.Join(names, ""), required, decoder)
@@ -174,7 +174,7 @@ func bindParts[T any](b *binder, within *scope, names []string, required bool, j
 			switch {
 			case fault != nil:
 				joined.appendFault(fault)
-			case texts[0] == "":
+			case slices.Contains(texts, ""):
 				joined.appendText("")
 			default:
 				joined.appendText(strings.Join(texts, joint))

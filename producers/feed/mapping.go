@@ -33,7 +33,7 @@ type Mapping struct {
 
 	Where        Condition     `yaml:"where" count:"1 1000" single:""`
 	Unless       Condition     `yaml:"unless" count:"1 1000" single:""`
-	Unit         Unit          `yaml:"unit" oneof:"dbm nr-index lte-index"`
+	Unit         Unit          `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
 	Missing      []string      `yaml:"missing" count:"0 100" single:""` // further spellings of "no value"
 	Hold         time.Duration `yaml:"hold" range:"0s 1m"`              // how long a cell's level stays in later reports
 	Measurements []Measurement `yaml:"measurements" count:"1 1000" single:"" required:""`
@@ -63,7 +63,7 @@ type Measurement struct {
 	Beam        string    `yaml:"beam"`
 	RSRP        string    `yaml:"rsrp"`
 	Beams       *Beams    `yaml:"beams"`
-	Unit        Unit      `yaml:"unit" oneof:"dbm nr-index lte-index"`
+	Unit        Unit      `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
 	Where       Condition `yaml:"where" count:"1 1000" single:""`
 	Unless      Condition `yaml:"unless" count:"1 1000" single:""`
 	ServingWhen Condition `yaml:"serving_when" count:"1 1000" single:""`

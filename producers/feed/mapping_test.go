@@ -104,6 +104,32 @@ func TestWhatAMappingCanSay(t *testing.T) {
 			 {"id":"v","pci":2,"Own":{"RSRP":-70},"nbs":{"pci":1,"rsrp":-99}}]},{"pci":3,"ues":[]}]}`,
 			[]string{"u@0 report 1 1=-80 2=-85[4=-85]", "v@0 report 2 2=-70 1=-99"},
 		},
+		"names in the objects around a cell": {
+			"time: t\nmeasurements: {each: [carriers, cells], cell: [pci, arfcn], rsrp: rsrp, beams: {each: ssb, beam: i, rsrp: rsrp}}",
+			`{"t":1767225600,"arfcn":4,"rsrp":-60,"carriers":[{"arfcn":5,"rsrp":-61,"cells":[{"pci":1,"arfcn":6,"rsrp":-80},{"pci":1,"rsrp":-81},{"pci":2}]},
+			 {"cells":[{"pci":1,"i":7,"ssb":[{"rsrp":-82},{"i":8}]}]}]}`,
+			[]string{"feed@0 report  1/6=-80 1/5=-81 1/4=-82[7=-82]"},
+		},
+		"a part of an id is none": {
+			"time: t\nserving: [pci, f]\nmeasurements: [{cell: [pci, f], rsrp: rsrp, optional: true}, {cell: [n pci, n f], rsrp: n rsrp, optional: true}]",
+			"t,pci,f,rsrp,n pci,n f,n rsrp\n1767225600,1,5,-80,2,,-70\n1767225601,1,,-80,2,5,-70\n",
+			[]string{"feed@0 report 1/5 1/5=-80", "feed@1000 report  2/5=-70"},
+		},
+		"no value as R and pandas write it, and a UE's number": {
+			"time: t\nue: ue\nserving: own\nmeasurements: {cell: pci, rsrp: rsrp, optional: true}",
+			"t,ue,own,pci,rsrp\n1767225600,7,1,1,-80\n1767225601,7.0,NA,1,-80\n1767225601,7,None,<NA>,-60\n",
+			[]string{"7@0 report 1 1=-80", "7@1000 report  1=-80"},
+		},
+		"tenths of a dBm": {
+			"time: t\nunit: tenths-dbm\nmeasurements: {rsrp: 'c {cell}'}",
+			"t,c a,c b,c c,c d,c e\n1767225600,-805,-999,-1052,2147483647,-9999\n",
+			[]string{"feed@0 report  a=-80.5 b=-99.9 c=-105.2"},
+		},
+		"levels far down": {
+			"time: t\nmeasurements: {rsrp: 'c {cell}'}",
+			"t,c a,c b,c c,c d,c e\n1767225600,-309,-999,-1000,-450.5,-999.9\n",
+			[]string{"feed@0 report  a=-309 d=-450.5"},
+		},
 		"cells by key, and beams by place": {
 			"time: t\nue: ue\nmeasurements: {each: cells, cell: $key, beam: $index, rsrp: $value}",
 			`{"t":1767225600,"ue":12345678901234567890,"cells":{"a":[-80,null,-70],"b":[-90]}}`,
@@ -213,7 +239,7 @@ func TestBadMappingsNameTheirLine(t *testing.T) {
 		"line 4: measurements[2] needs either cell, or {cell} in rsrp": "time: t\nmeasurements:\n- {rsrp: r, cell: c}\n- {rsrp: r}",
 		`time format "hours" is not`:                                   good + "time_format: hours",
 		`time zone "Mars" is not`:                                      good + "time_zone: Mars",
-		"line 3: unit must be one of dbm, nr-index, lte-index":         good + "unit: watts",
+		"line 3: unit must be one of dbm, tenths-dbm, nr-index":        good + "unit: watts",
 		"line 3: where must hold names with their values":              good + "where: rat == NR",
 		"line 2: measurements.rsrp must be text, in quotes":            "time: t\nmeasurements: {rsrp: {cell}}",
 		"line 2: measurements has a wrong jq expression":               "time: t\nmeasurements: {rsrp: '.a | | b', cell: c}",

@@ -157,7 +157,7 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 		r.tally.Unnamed++
 		return nil
 	case cell == "":
-		return faultf("no value", "column %q: a level has no cell", s.cellName)
+		return faultf("no value", "column %q: a level has no cell, or only a part of its id", s.cellName)
 	case beam < noBeam || beam >= schemas.MaxBeams || beam != math.Trunc(beam):
 		return faultf("not a beam", "beam %v is not a whole number from 0 to %d", beam, schemas.MaxBeams-1)
 	case beam == noBeam && s.needsBeam:

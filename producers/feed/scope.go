@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +66,7 @@ type item struct {
 // fill sets the fields that the item has, and leaves the others as they are. An object around the
 // fields' own item gives only those that have plain names.
 func (l *lookup) fill(it item, from source, isOwn bool) error {
-	if l.visit(&l.root, it.value); !isOwn {
+	if l.visit(&l.root, it.value, false); !isOwn {
 		return nil
 	}
 	var input any
@@ -97,17 +98,32 @@ func (l *lookup) fill(it item, from source, isOwn bool) error {
 	return nil
 }
 
-func (l *lookup) visit(node *keyNode, value *fastjson.Value) {
+// inherit takes the fields that a cell or a beam lacks from the nearest object around it. It takes no level,
+// which would be another cell's.
+func (s *scope) inherit(around []*fastjson.Value) {
+	if len(s.children) == 0 && !slices.ContainsFunc(s.fields.fields, func(f *field) bool { return f.level && f.value != nil }) {
+		return
+	}
+	for i := len(around) - 1; i >= 0 && slices.ContainsFunc(s.fields.fields, (*field).inherits); i-- {
+		s.fields.visit(&s.fields.root, around[i], true)
+	}
+}
+
+func (f *field) inherits() bool { return f.value == nil && f.key != "" && !f.level }
+
+func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
 	value.GetObject().Visit(func(key []byte, entry *fastjson.Value) {
 		child := node.children[string(key)]
 		if child == nil {
 			child = l.learn(node, string(key))
 		}
 		for _, f := range child.matches {
-			f.value, f.seen = entry, true
+			if !isAround || f.inherits() {
+				f.value, f.seen = entry, true
+			}
 		}
 		if child.deeper {
-			l.visit(child, entry)
+			l.visit(child, entry, isAround)
 		}
 	})
 }

@@ -88,11 +88,8 @@ func (c *column[T]) at(row int) (value T) {
 	return value
 }
 
-// The spellings of "no value", in any letter case. Ids have fewer, because any word can be an id.
-var (
-	missingIDs     = []string{"n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#num!", "#name?", "#null!", "-", "null", "nan", `\N`, strconv.Itoa(androidUnavailable)}
-	missingNumbers = append([]string{"", "na", "none", "--"}, missingIDs...)
-)
+// The spellings of "no value", in any letter case. A UE's id has none, because any word can be one.
+var missingWords = []string{"", "na", "<na>", "none", "--", "n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#num!", "#name?", "#null!", "-", "null", "nan", `\N`, strconv.Itoa(androidUnavailable)}
 
 // among compares in any letter case.
 func among(lists ...[]string) func(string) bool {
@@ -136,15 +133,17 @@ var (
 	scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+(0\d|1[0-4])$`)
 )
 
+func withoutPointZero(id string) string { return wholeNumber.ReplaceAllString(id, "$1") }
+
 // cellSpelling evens out what would make one cell look like two, or no cell like one.
 func cellSpelling(missing []string) func(string) string {
-	isMissing := among(missingIDs, missing)
+	isMissing := among(missingWords, missing)
 	return func(text string) string {
 		if scientific.MatchString(text) {
 			value, _ := parseNumber(text) // it matches
 			text = strconv.FormatFloat(value, 'f', -1, 64)
 		}
-		if text = wholeNumber.ReplaceAllString(text, "$1"); isMissing(text) {
+		if text = withoutPointZero(text); isMissing(text) {
 			return ""
 		}
 		return text
@@ -181,7 +180,7 @@ func textDecoder(spelling func(string) string) decoder[string] {
 
 // numberDecoder gives NaN for no value.
 func numberDecoder(missing []string) decoder[float64] {
-	isMissing := among(missingNumbers, missing)
+	isMissing := among(missingWords, missing)
 	var sentinels []float32
 	for _, word := range missing {
 		if value, err := parseNumber(word); err == nil {
