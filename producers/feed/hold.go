@@ -38,5 +38,5 @@ func (h *held) complete(a *assembler, now schemas.Time, hold time.Duration) {
 		cell := a.cell(l.cell)
 		return cell == nil || !cell.measure(l.beam, l.level)
 	})
-	*h, a.tooMany = append(kept, (*h)[old:]...), false // a held cell that finds no room is no fault of the report's
+	*h, a.tooMany = slices.Delete(*h, len(kept), old), false // a held cell that finds no room is no fault of the report's
 }

@@ -107,7 +107,7 @@ func (f *Feed) findSteps() error {
 			switch r := own[i]; {
 			case header.rewind == r.number:
 				r.second(report)
-			case now <= r.last && header.file == r.file && header.line <= r.line: // only what came before it can be what it runs over
+			case now >= r.floor && now <= r.last && header.file == r.file && header.line <= r.line: // only what came before it can be what it runs over
 				r.earlier(report)
 			}
 		}
@@ -124,6 +124,8 @@ type rivalry struct {
 	at         schemas.Time
 	// Of the rewind's pieces: those that are no repeats, and among them those at odds with the earlier rows.
 	novel, clashes int
+	// disputes are those that differ only in the serving cell. They count once the earlier rows prove to go on past them.
+	disputes int
 }
 
 func (r *rivalry) isStep() bool { return r.clashes > 0 && 2*r.clashes >= r.novel }
@@ -135,12 +137,12 @@ func (r *rivalry) earlier(report *schemas.Record) {
 	for about, level := range levelsOf(report) {
 		r.unanswered[about] = heldLevel{about, level, report.Time}
 	}
-	r.serving, r.at = report.Serving, report.Time
+	r.serving, r.at, r.clashes, r.disputes = report.Serving, report.Time, r.clashes+r.disputes, 0
 }
 
 func (r *rivalry) second(report *schemas.Record) {
-	clashes := r.serving != "" && report.Serving != "" && report.Serving != r.serving
-	isNovel := clashes
+	disputes := r.serving != "" && report.Serving != "" && report.Serving != r.serving
+	isNovel, clashes := disputes, false
 	for about, level := range levelsOf(report) {
 		rival, found := r.unanswered[about]
 		if delete(r.unanswered, about); rival != (heldLevel{about, level, report.Time}) {
@@ -153,5 +155,7 @@ func (r *rivalry) second(report *schemas.Record) {
 	}
 	if clashes {
 		r.clashes++
+	} else if disputes {
+		r.disputes++
 	}
 }
