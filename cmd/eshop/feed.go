@@ -161,6 +161,9 @@ func logTally(log zerolog.Logger, tally *feed.Tally, where string) {
 	if tally.Unnamed > 0 {
 		log.Info().Msgf("ignored %d levels that name no cell", tally.Unnamed)
 	}
+	for _, doubt := range tally.Doubts {
+		log.Warn().Msg(doubt)
+	}
 	if tally.Rejected > 0 {
 		log.Warn().Msgf("rejected %d of %d rows, as at %s; %s", tally.Rejected, tally.Rows, tally.Example(), where)
 	}

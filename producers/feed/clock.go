@@ -62,6 +62,8 @@ type clock struct {
 	layout   string         // the last that worked
 	lastText string
 	last     schemas.Time
+	// For times without a date; see placeOnDays.
+	startsNextDay, isDateless, wentBack bool
 }
 
 func newClock(format TimeFormat, zone string) (*clock, error) {
@@ -190,12 +192,16 @@ func (c *clock) placeBy(parsed time.Time, layout string) schemas.Time {
 
 // place puts a time of day on the day nearest the row before, so that a drive can pass midnight.
 func (c *clock) place(parsed time.Time, hasZone bool) schemas.Time {
-	const day = 24 * time.Hour
+	const evening = 6 * time.Hour // how far back over midnight is likelier than so long a silence
 	switch {
-	case parsed.Year() == 0 && c.last == noTime:
-		return schemas.TimeOf(parsed.AddDate(1970, 0, 0))
 	case parsed.Year() == 0:
 		ofDay := schemas.TimeOf(parsed.AddDate(1970, 0, 0))
+		if c.isDateless = true; c.last == noTime && c.startsNextDay {
+			return ofDay.Add(day)
+		} else if c.last == noTime {
+			return ofDay
+		}
+		c.wentBack = c.wentBack || ofDay.Sub(c.last) > day-evening
 		return ofDay.Add(max(c.last.Sub(ofDay).Round(day), 0))
 	case hasZone:
 		return schemas.TimeOf(parsed)

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,18 +21,26 @@ const (
 	titleLines   = 50 // how far down the header may be
 	quotedLines  = 20 // how many lines a field in quotes may run over
 	footerLines  = 1000
+	footerBytes  = 1 << 10 // in a line
 )
+
+const separatorMarks = ",;\t|"
 
 // csvTable reads delimited text as people save it: any common separator, a title, a footer, empty rows.
 // It goes line by line, so that a stray quote costs one row and not the rest of the file.
 type csvTable struct {
 	flatHeader
-	lines     lineReader
-	separator string
-	ahead     []textLine // read, and put back
-	notes     []textLine // a footer, unless more rows follow
-	fields    []string
-	quoted    *bufio.Reader
+	written []string // the header as it stands
+	timeAt  int      // the position of the time column
+	// fewestFields is what a row needs that leaves off its empty slots. isRagged is set once one has.
+	fewestFields int
+	isRagged     bool
+	lines        lineReader
+	separator    string
+	ahead        []textLine // read, and put back
+	notes        []csvRow   // a footer, unless more rows follow
+	fields       []string
+	quoted       *bufio.Reader
 
 	chunk chunk
 	texts []string
@@ -39,35 +49,62 @@ type csvTable struct {
 type textLine struct {
 	text   string
 	number int
+	isOpen bool // it has no line end
 }
 
-// newCSVTable takes as the header the first line with the time column, or failing that, for the
-// sake of the error that follows, the line with the most fields. head is the reader's first bytes.
-func newCSVTable(reader *bufio.Reader, head []byte, timeColumn string) *csvTable {
+type csvRow struct {
+	textLine
+	fields []string
+	broken error
+}
+
+// newCSVTable takes as the header the first line with the time column and a level's. Failing that, for the sake of
+// the error that follows, it takes the last with the time column, or else the one with the most fields.
+// head is the reader's first bytes.
+func newCSVTable(reader *bufio.Reader, head []byte, mapping *Mapping) *csvTable {
+	const hasTime, hasBoth = 1, 2
 	t := &csvTable{lines: lineReader{reader: reader, limit: maxLineBytes}, quoted: bufio.NewReader(nil)}
-	separator, headerEnd, number, end, wanted := ",", 0, 0, 0, nameKey(timeColumn)
-search:
+	separator, headerEnd, number, end, best, wanted := ",", 0, 0, 0, 0, nameKey(mapping.Time[0])
 	for line := range bytes.Lines(head) {
-		if number, end = number+1, end+len(line); number > titleLines {
+		if number, end = number+1, end+len(line); number > titleLines || best == hasBoth {
 			break
 		}
-		for _, t.separator = range []string{",", ";", "\t", "|"} {
+		for _, t.separator = range strings.Split(separatorMarks, "") {
 			names, _ := t.split(string(line))
-			found := len(names) > 1 && slices.ContainsFunc(names, func(name string) bool { return nameKey(name) == wanted })
-			if found || len(names) > len(t.names) {
-				t.names, t.lines.number, separator, headerEnd = slices.Clone(names), number, t.separator, end
+			rank, timeAt := 0, slices.IndexFunc(names, func(name string) bool { return nameKey(name) == wanted })
+			if timeAt >= 0 && len(names) > 1 {
+				if rank = hasTime; slices.ContainsFunc(mapping.levelNames(), func(level string) bool { return slices.ContainsFunc(names, namePattern(level).MatchString) }) {
+					rank = hasBoth
+				}
 			}
-			if found {
-				break search
+			if rank > best || rank == best && (rank == hasTime || len(names) > len(t.written)) {
+				t.written, t.timeAt, t.lines.number, separator, headerEnd, best = slices.Clone(names), max(timeAt, 0), number, t.separator, end, rank
 			}
 		}
 	}
-	for len(t.names) > 0 && t.names[len(t.names)-1] == "" {
-		t.names = t.names[:len(t.names)-1]
+	for len(t.written) > 0 && t.written[len(t.written)-1] == "" {
+		t.written = t.written[:len(t.written)-1]
 	}
-	t.separator = separator
+	t.flatHeader, t.separator, t.fewestFields = newFlatHeader(t.written), separator, len(t.written)
 	_, _ = reader.Discard(headerEnd) // it is all in the buffer
 	return t
+}
+
+// expect lets rows end early, if of the columns that are read only spare ones come last.
+func (t *csvTable) expect(columns, spare []binding) {
+	needed := 0
+	for _, column := range columns {
+		if !slices.Contains(spare, column) {
+			needed = max(needed, column.position()+1)
+		}
+	}
+	if slices.ContainsFunc(spare, func(column binding) bool { return column.position() >= needed }) {
+		t.fewestFields = needed
+	}
+}
+
+func (t *csvTable) pad(fields []string) []string {
+	return append(fields, make([]string, max(len(t.names)-len(fields), 0))...)
 }
 
 // split returns a record's fields without the space around them, valid until the next call.
@@ -95,7 +132,7 @@ func (t *csvTable) nextLine() (line textLine, err error) {
 		return line, nil
 	}
 	line.text, err = t.lines.next()
-	line.number = t.lines.number
+	line.number, line.isOpen = t.lines.number, t.lines.isOpen
 	return line, err
 }
 
@@ -119,7 +156,7 @@ func (t *csvTable) nextRecord() (line textLine, fields []string, broken, err err
 		taken, text = append(taken, more), text+"\n"+more.text
 	}
 	if fields, err := t.split(text); err == nil && len(fields) == len(t.names) {
-		return textLine{text, line.number}, fields, nil, nil
+		return textLine{text: text, number: line.number}, fields, nil, nil
 	}
 	t.ahead = append(taken, t.ahead...)
 	return line, nil, csv.ErrQuote, nil
@@ -128,9 +165,9 @@ func (t *csvTable) nextRecord() (line textLine, fields []string, broken, err err
 func (t *csvTable) read(columns []binding) (*chunk, error) {
 	t.chunk.reset(columns)
 	t.texts = t.texts[:0]
-	add := func(line textLine, fields []string, broken error) {
-		t.chunk.add(columns, fields, line.number, broken)
-		t.texts = append(t.texts, line.text)
+	add := func(row csvRow) {
+		t.chunk.add(columns, row.fields, row.number, row.broken)
+		t.texts = append(t.texts, row.text)
 	}
 	for size := 0; t.chunk.rows < chunkRows && size < chunkBytes; {
 		line, fields, broken, err := t.nextRecord()
@@ -145,37 +182,76 @@ func (t *csvTable) read(columns []binding) (*chunk, error) {
 				filled, last = filled+1, i
 			}
 		}
-		switch isWhole := len(fields) >= len(t.names) && last < len(t.names); {
+		isWhole := len(fields) >= len(t.names) && last < len(t.names)
+		// A last line that is the first to be short has been cut.
+		isShort := len(fields) < len(t.names) && len(fields) >= t.fewestFields && (t.isRagged || !line.isOpen)
+		isNote := broken == nil && filled > 0 && t.isNote(fields, filled)
+		switch {
 		case broken != nil:
 			broken = faultf("malformed row", "%v", broken)
-		case filled == 0 || strings.HasPrefix(fields[0], "#") && (filled == 1 || !isWhole) || isWhole && slices.Equal(fields[:len(t.names)], t.names):
+		case filled == 0 || strings.HasPrefix(fields[0], "#") && (filled == 1 || !isWhole) || isWhole && slices.Equal(fields[:len(t.names)], t.written):
 			continue
-		case isNote(fields, filled) && len(t.notes) < footerLines:
-			t.notes = append(t.notes, textLine{line.text[:min(len(line.text), 1<<10)], line.number})
-			continue
-		case !isWhole:
+		case isNote && filled == 1 && last == 0:
+			broken = faultf("malformed row", "one field only, in the midst of the table; start a remark with #")
+		case !isWhole && !isShort:
 			broken = faultf("malformed row", "%d fields, but the header has %d", len(fields), len(t.names))
+		case !isNote && line.isOpen && last == len(fields)-1 && isRead(columns, last):
+			broken = t.judgeEnd(line, fields[last])
+		}
+		if isShort {
+			fields, t.isRagged = t.pad(fields), t.isRagged || !isNote
+		}
+		if isNote && len(t.notes) < footerLines && len(line.text) <= footerBytes {
+			t.notes = append(t.notes, csvRow{line, slices.Clone(fields), broken})
+			continue
 		}
 		for _, note := range t.notes {
-			add(note, nil, faultf("malformed row", "one field only, in the midst of the table; start a remark with #"))
+			add(note)
 		}
-		add(line, fields, broken)
+		add(csvRow{line, fields, broken})
 		t.notes, size = t.notes[:0], size+len(line.text)
 	}
 	return &t.chunk, nil
 }
 
+// cutLevel is what is left of a level of -100 dBm or less. Read as it is, it would make the best cell of the worst.
+var cutLevel = regexp.MustCompile(`^-1\d$`)
+
+// judgeEnd is for a value that the file ends in. Nothing tells a clean file from one that is still being written.
+func (t *csvTable) judgeEnd(line textLine, value string) error {
+	const advice = "if the file is still being written, use 'eshop ingest --follow'"
+	if cutLevel.MatchString(value) {
+		return faultf("malformed row", "the file ends in %s with no line end, which looks cut short; %s", value, advice)
+	}
+	t.chunk.doubt = fmt.Sprintf("line %d has no line end, so its last value may be cut short; %s", line.number, advice)
+	return nil
+}
+
 func (t *csvTable) letter(row int) (schemas.Reject, bool) {
 	letter := schemas.Reject{Origin: schemas.Origin{Line: t.chunk.line(row)}}
 	if fields, _ := t.split(t.texts[row]); t.chunk.broken[row] == nil {
-		letter.Record = t.object(fields)
+		letter.Record = t.object(t.pad(fields))
 	} else {
 		letter.Text = t.texts[row]
 	}
 	return letter, false
 }
 
-// isNote recognises a footer: words alone in the first field. One number there is a row cut short.
-func isNote(fields []string, filled int) bool {
-	return filled == 1 && fields[0] != "" && !unicode.IsDigit(rune(fields[0][0]))
+var (
+	word = regexp.MustCompile(`^\D|\pL{4}`)
+	// summary begins a spreadsheet's total row, or an export's count of its rows.
+	summary = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|median|min|minimum|max|maximum|count|rows|records)(\PL|$)`)
+)
+
+// isNote recognises what may be a footer: words alone in the first field, where one number is a row cut short;
+// or a row with no time that has a summary's label, or next to nothing else.
+func (t *csvTable) isNote(fields []string, filled int) bool {
+	hasDigit := t.timeAt < len(fields) && strings.ContainsFunc(fields[t.timeAt], unicode.IsDigit)
+	switch {
+	case filled == 1 && fields[0] != "":
+		return word.MatchString(fields[0])
+	case hasDigit && (t.timeAt == 0 || len(fields) >= len(t.names)):
+		return false
+	}
+	return summary.MatchString(fields[0]) || filled <= 2 && t.timeAt < len(fields) && !hasDigit
 }

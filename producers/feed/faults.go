@@ -69,6 +69,42 @@ type Tally struct {
 	Reordered  int                 `json:"reordered"`
 	ClockSteps int                 `json:"clock_steps"`
 	Rejects    map[string]*Rejects `json:"rejects"` // by reason
+	// Doubts are signs of a mistake that sets no row aside. With Warn, they go there as they arise instead.
+	Doubts []string     `json:"-"`
+	Warn   func(string) `json:"-"`
+
+	// aliases is set where ids are hashed, as a file's name or a row's text may hold one. It numbers the files.
+	aliases map[string]string
+}
+
+func (t *Tally) doubt(texts ...string) {
+	const listed = 20
+	for _, text := range texts {
+		if t.Warn != nil {
+			t.Warn(text)
+		} else if len(t.Doubts) < listed && !slices.Contains(t.Doubts, text) {
+			t.Doubts = append(t.Doubts, text)
+		}
+	}
+}
+
+// hideIDs keeps the names of files and subjects, and what rows hold, out of all that the tally tells.
+func (t *Tally) hideIDs(key *Key, sources []source) {
+	if key == nil {
+		return
+	}
+	t.aliases = map[string]string{}
+	for i, s := range sources {
+		t.aliases[s.path] = fmt.Sprint("file ", i+1)
+	}
+}
+
+// nameOf is what a message may call a file.
+func (t *Tally) nameOf(path string) string {
+	if t.aliases == nil {
+		return path
+	}
+	return t.aliases[path]
 }
 
 // Rejects are those of one reason.
@@ -83,13 +119,16 @@ func (t *Tally) reject(letter *schemas.Reject, rows int) {
 	if t.Rejects == nil {
 		t.Rejects = map[string]*Rejects{}
 	}
-	same := t.Rejects[letter.Reason]
+	same, origin, detail := t.Rejects[letter.Reason], letter.Origin, letter.Detail
+	if t.aliases != nil {
+		origin.File, origin.Subject, detail = t.nameOf(origin.File), "", letter.Reason+" (without --id-key-file, the detail is shown)"
+	}
 	if same == nil {
-		same = &Rejects{First: letter.Detail}
+		same = &Rejects{First: detail}
 		t.Rejects[letter.Reason] = same
 	}
 	if t.Rejected, same.Count = t.Rejected+rows, same.Count+rows; len(same.Origins) < listed {
-		same.Origins = append(same.Origins, letter.Origin)
+		same.Origins = append(same.Origins, origin)
 	}
 }
 

@@ -60,6 +60,14 @@ func (o *Options) Validate() error {
 	return cmp.Or(err, plain.Apply(schemas.PaperLabelling(schemas.FromA3)).Validate())
 }
 
+// idOf is the id under which a piece's UE goes on.
+func (o *Options) idOf(p *piece) string {
+	if p.isHashed {
+		return p.ue
+	}
+	return o.Key.Hash(p.ue)
+}
+
 // finish makes a letter ready to be kept.
 func (o *Options) finish(letter schemas.Reject, stage string) schemas.Reject {
 	letter.Version, letter.Stage = schemas.Version, stage
@@ -79,6 +87,8 @@ type Feed struct {
 	numbers    map[string]int      // of ues, by their id in the files
 	labellings []schemas.Labelling // as the files support them, before the choices
 	rewinds    []*rewind
+	dateless   []daySpan
+	sharesUEs  bool // some UE is in two files
 	pieces     extsort.Sorter
 	letters    extsort.Sorter
 	produced   bool
@@ -95,7 +105,7 @@ type ue struct {
 
 // Open reads the files, folders and globs. With an error, the Feed still has its Tally.
 func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err error) {
-	f = &Feed{options: options, numbers: map[string]int{}}
+	f = &Feed{options: options}
 	defer func() {
 		if err != nil {
 			f.Close()
@@ -107,33 +117,50 @@ func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err
 	if f.sources, err = expand(patterns); err != nil {
 		return f, err
 	}
-	var all evidence
+	f.Tally.hideIDs(options.Key, f.sources)
+	all, err := f.readAll(ctx)
+	if err == nil && f.placeOnDays() {
+		if slices.ContainsFunc(f.sources, func(s source) bool { return s.path == Stdin }) {
+			return f, errors.New("its times of day go back over midnight, so it must be read twice; save standard input to a file")
+		}
+		f.Close()
+		f = &Feed{options: options, sources: f.sources, Tally: Tally{aliases: f.Tally.aliases}}
+		all, err = f.readAll(ctx)
+	}
+	if err != nil {
+		return f, err
+	}
+	err = all.check(&options)
+	for _, labelling := range f.Labellings() {
+		err = cmp.Or(err, labelling.Validate())
+	}
+	if err != nil && len(f.sources) == 1 {
+		return f, fmt.Errorf("%s: %w", f.Tally.nameOf(f.sources[0].path), err)
+	} else if err != nil {
+		return f, fmt.Errorf("the feed: %w", err)
+	}
+	return f, f.findSteps()
+}
+
+func (f *Feed) readAll(ctx context.Context) (all evidence, err error) {
+	f.numbers = map[string]int{}
 	for number, s := range f.sources {
 		var found evidence
-		err := withTable(s, &options, func(t table, mapping *Mapping) error { return f.read(ctx, number, t, mapping, &found) })
+		err := withTable(s, &f.options, func(t table, mapping *Mapping) error { return f.read(ctx, number, t, mapping, &found) })
 		mismatch, isMismatch := errors.AsType[*Mismatch](err)
 		if s.doubtful && !found.hasLevels && (isMismatch || errors.Is(err, errNoTable) || errors.Is(err, errNotNested) || errors.Is(err, errEmpty)) && len(f.Skipped)+1 < len(f.sources) {
-			f.Skipped = append(f.Skipped, s.path)
+			f.Skipped = append(f.Skipped, f.Tally.nameOf(s.path))
 			continue
 		} else if isMismatch && s.path != Stdin {
 			mismatch.Preset = fittingPreset(s)
 		}
 		if err != nil {
-			return f, fmt.Errorf("%s: %w", s.path, err)
+			return all, fmt.Errorf("%s: %w", f.Tally.nameOf(s.path), err)
 		}
 		all.add(&found)
 	}
 	f.numbers = nil
-	err = all.check(options.Choices)
-	for _, labelling := range f.Labellings() {
-		err = cmp.Or(err, labelling.Validate())
-	}
-	if err != nil && len(f.sources) == 1 {
-		return f, fmt.Errorf("%s: %w", f.sources[0].path, err)
-	} else if err != nil {
-		return f, fmt.Errorf("the feed: %w", err)
-	}
-	return f, f.findSteps()
+	return all, nil
 }
 
 func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, found *evidence) error {
@@ -141,12 +168,13 @@ func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, 
 	if err != nil {
 		return err
 	}
-	timelines, buffer := map[int]*timeline{}, []byte(nil)
+	timelines, buffer, span := map[int]*timeline{}, []byte(nil), daySpan{file: number, first: schemas.MaxTime}
 	reader := rowReader{layout: layout, table: t, source: f.sources[number], tally: &f.Tally, evidence: found, reject: f.keep, take: func(p *piece) error {
 		index, err := f.admit(p)
 		if err != nil {
 			return err
 		}
+		span.first, span.last = min(span.first, p.time), max(span.last, p.time)
 		line := timelines[index]
 		if line == nil {
 			line = &timeline{ue: index, file: number, earliest: p.time, latest: p.time}
@@ -166,13 +194,20 @@ func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, 
 	if err == nil {
 		err = cmp.Or(reader.flush(), layout.mismatch(t), f.Tally.checkSince(before))
 	}
+	if err == nil {
+		f.Tally.doubt(layout.doubts(t)...)
+	}
+	if span.goesBack = layout.clock.wentBack; layout.clock.isDateless && len(timelines) > 0 {
+		f.dateless = append(f.dateless, span)
+	}
 	// A UE is labelled by the best that any of its files has.
 	supported := found.supports(f.options.Choices)
 	if !slices.Contains(f.labellings, supported) {
 		f.labellings = append(f.labellings, supported)
 	}
 	for index := range timelines {
-		if u := &f.ues[index]; u.labelling < 0 || rank(supported) > rank(f.labellings[u.labelling]) {
+		u := &f.ues[index]
+		if f.sharesUEs = f.sharesUEs || u.labelling >= 0; u.labelling < 0 || rank(supported) > rank(f.labellings[u.labelling]) {
 			u.labelling = slices.Index(f.labellings, supported)
 		}
 	}
@@ -194,12 +229,16 @@ func (f *Feed) unkey(key extsort.Key) (ue int, time schemas.Time) {
 }
 
 func (f *Feed) admit(p *piece) (int, error) {
-	index, known := f.numbers[p.ue]
+	name := p.ue
+	if f.options.Resend { // some letters have a UE's id, and others its hash
+		name = f.options.idOf(p)
+	}
+	index, known := f.numbers[name]
 	if !known {
 		if index = len(f.ues); index == MaxUEs {
 			return 0, fmt.Errorf("line %d: more than the limit of %d UEs", p.line, MaxUEs)
 		}
-		f.numbers[p.ue], f.ues = index, append(f.ues, ue{id: f.options.Key.Hash(p.ue), labelling: -1})
+		f.numbers[name], f.ues = index, append(f.ues, ue{id: f.options.idOf(p), labelling: -1})
 	}
 	f.ues[index].last = max(f.ues[index].last, p.time)
 	return index, nil

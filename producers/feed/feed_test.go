@@ -108,6 +108,9 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 		"header in other case":         edit("time,ue", " Time , UE", "rsrp", "RSRP", "A3", "a3"),
 		"spaces and quotes":            edit(",u,", `, "u", `),
 		"title, empty rows and footer": "Drive 7, \"north\" loop\n\n" + edit("A3\n", "A3\n\n,,,,,,\n# tunnel\n") + "Exported by hand\n",
+		"a title with a time":          "Date:,2026-01-01,Time:,12:00,,,,,x\nTime;12:00\n" + clean,
+		"counts and totals below":      clean + "\nTotal rows,5\n5 rows exported\n(5 rows)\nAverage,,,,1.5,-79,\n,,,,,-79,\nMittel,,,,,-79,\nTotal,5,5,5,2,-315.5,1",
+		"no last line end":             strings.TrimSpace(clean),
 		"trailing separators":          edit("\n", ",\n"),
 		"header repeated":              edit("A3\n", "A3\ntime,ue,serving,cell,beam,rsrp,event\n"),
 		"a row repeated":               clean + "2026-01-01T00:00:00.04Z,u,b,b,,-75,\n",
@@ -132,10 +135,11 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
   {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "a", "beam": 0, "rsrp": -80.5},
   {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "b", "event": "A3"}, {"Time": 1767225600, "UE": "u", "serving": "a",
    "cell": "b", "rsrp": -90},
-  {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "a", "beam": 3, "rsrp": -70},
+  {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "a", "beam": 3, "rsrp": -70, "NaN \" NaN": [NaN, -Infinity]},
+  {"Time": 1767225600, "UE": "u", "serving": "a", "cell": "c", "beam": NaN, "rsrp": NaN},
   {"Time": 1767225600.04, "UE": "u", "serving": "b", "cell": "b", "rsrp": -75}
 ]`,
-		"JSON Lines, any keys": `{"ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","cell":"a","beam":0,"rsrp":-80.5,"note":{"x":[1]}}
+		"JSON Lines, any keys": `{"ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","cell":"a","beam":0,"rsrp":-80.5,"note":{"x":[1,NaN,Infinity]}}
 
 {"ue":"u","time":1767225600,"serving":"a","cell":"b","beam":null,"rsrp":"-90"}
 {"ue":"u","time":1767225600,"serving":"a","cell":"a","beam":3.0,"rsrp":-70}
@@ -151,17 +155,17 @@ func TestATableAsPeopleSaveIt(t *testing.T) {
 func TestBadFilesNameTheirFault(t *testing.T) {
 	packed := compress(t, clean+strings.Repeat("# more\n", 1000), func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) })
 	for want, text := range map[string]string{
-		"the file is empty":                         "\n",
-		"not CSV, JSON or Parquet":                  "PK\x03\x04\x00\x00",
-		"damaged compressed file":                   "\x1f\x8b\x08\x00",
-		"cut short":                                 packed[:len(packed)-12],
-		"not a whole Parquet file":                  "PAR1 and no more",
-		`no column "rsrp" among ["time" "ue"`:       edit("rsrp", "level"),
-		`no column "rsrp" among ["cell" "level"`:    `{"time":1767225600,"ue":"u","cell":"a","level":-80}`,
-		`two columns are named "ue"`:                edit("serving", "UE"),
-		"it holds no measurements":                  "time,ue,cell,rsrp\n",
-		"no report measures its serving cell":       edit(",u,a,", ",u,A,", ",u,b,", ",u,B,"),
-		"is ambiguous; set --time-format day-first": withTimes("02/01/2026 00:00:00", "02/01/2026 00:00:01"),
+		"the file is empty":                      "\n",
+		"not CSV, JSON or Parquet":               "PK\x03\x04\x00\x00",
+		"damaged compressed file":                "\x1f\x8b\x08\x00",
+		"cut short":                              packed[:len(packed)-12],
+		"not a whole Parquet file":               "PAR1 and no more",
+		`no column "rsrp" among ["time" "ue"`:    edit("rsrp", "level"),
+		`no column "rsrp" among ["cell" "level"`: `{"time":1767225600,"ue":"u","cell":"a","level":-80}`,
+		`two columns are named "UE"; a mapping can name the second as "ue.1"`: edit("ue,serving", "UE,ue"),
+		"it holds no measurements":                                                    "time,ue,cell,rsrp\n",
+		"no report measures its serving cell":                                         edit(",u,a,", ",u,A,", ",u,b,", ",u,B,"),
+		"is ambiguous; set --time-format day-first":                                   withTimes("02/01/2026 00:00:00", "02/01/2026 00:00:01"),
 		`"26/03/14 10:00:00" is ambiguous; set --time-format day-first or year-first`: withTimes("26/03/14 10:00:00", "26/03/14 10:00:01"),
 		`"26.03.14 10:00:00" is ambiguous`:                                            withTimes("26.03.14 10:00:00", "26.03.14 10:00:01"),
 		"line 2: column \"time\": the unit of time 0 is ambiguous":                    withTimes("0", "40"),
@@ -284,6 +288,29 @@ func TestParquetOfOtherTypes(t *testing.T) {
 	require.Equal(t, schemas.Record{
 		Kind: schemas.KindReport, UE: "4000000000", Time: fixture.At(0), Serving: "101", Cells: []schemas.Cell{{ID: "7", RSRP: -80.5}, {ID: "101", RSRP: -70}},
 	}, mustRead(t, nil, path).Records[0])
+}
+
+func TestParquetWithListsAndRecords(t *testing.T) {
+	type cell struct {
+		Cell   string    `parquet:"cell"`
+		RSRP   *float32  `parquet:"rsrp"`
+		Beams  []int32   `parquet:"beams,list"`
+		Levels []float64 `parquet:"beam_rsrp"`
+	}
+	type record struct {
+		Time  int64  `parquet:"time,timestamp(millisecond)"`
+		UE    string `parquet:"ue"`
+		Cells []cell `parquet:"cells,list"`
+		Own   *cell  `parquet:"own"`
+	}
+	path, start := filepath.Join(t.TempDir(), "feed.parquet"), int64(fixture.At(0))/1000
+	require.NoError(t, parquet.WriteFile(path, []record{
+		{start, "u", []cell{{"a", nil, []int32{1, 2}, []float64{-80, -70}}, {"b", new(float32(-90.5)), nil, nil}, {"c", nil, []int32{3}, []float64{-99}}}, nil},
+		{start + 40, "u", nil, &cell{Cell: "a", Beams: []int32{4}, Levels: []float64{-81}}},
+	}))
+	require.Equal(t, []string{"u@0 report  a=-70[1=-80][2=-70] b=-90.5 c=-99[3=-99]"}, brief(mustRead(t, nil, path).Records))
+	own := parsed(t, "time: time\nmeasurements: {cell: own.cell, beam: own.beams, rsrp: own.beam_rsrp}")
+	require.Equal(t, []string{"feed@40 report  a=-81[4=-81]"}, brief(mustRead(t, own, path).Records))
 }
 
 func TestParquetIDsKeepEveryDigit(t *testing.T) {

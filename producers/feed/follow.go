@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"eshop/schemas"
 )
@@ -28,7 +31,7 @@ type Follower struct {
 
 	lines   bytes.Buffer // whole lines that the table has not read
 	partial []byte
-	reader  *rowReader
+	unfit   error // why the lines so far show no header
 }
 
 // Produce implements stage.Source.
@@ -43,6 +46,7 @@ func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error)
 	defer ticker.Stop()
 	go tail(ctx, sources[0], blocks)
 	f.origin.File = sources[0].path
+	f.tally.hideIDs(f.options.Key, sources)
 	for ended := false; !ended && err == nil && ctx.Err() == nil; {
 		var next block
 		select {
@@ -55,8 +59,13 @@ func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error)
 			err = f.release(emit, ended, ctx.Err() != nil)
 		}
 	}
+	if err == nil && !f.evidence.hasLevels { // the wait for a header, or for a field, is over
+		if err = f.unfit; f.reader != nil {
+			err = f.reader.mismatch(f.reader.table)
+		}
+	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.Path, err)
+		return fmt.Errorf("%s: %w", f.tally.nameOf(sources[0].path), err)
 	}
 	return context.Cause(ctx)
 }
@@ -91,6 +100,9 @@ func (f *Follower) add(next block, s source) error {
 	if f.partial = append(f.partial, next.data...); isLast {
 		f.partial = append(f.partial, '\n')
 	}
+	if f.reader == nil && !isPlainText(f.partial) {
+		return errNotFollowable
+	}
 	if end := bytes.LastIndexByte(f.partial[len(f.partial)-min(len(next.data)+1, len(f.partial)):], '\n'); end >= 0 {
 		end = bytes.LastIndexByte(f.partial, '\n') + 1
 		f.lines.Write(f.partial[:end])
@@ -110,9 +122,11 @@ func (f *Follower) add(next block, s source) error {
 
 func (f *Follower) readLines(s source, isLast bool) error {
 	if f.reader == nil {
-		// A title may be all that there is so far.
 		err := f.begin(s)
-		if _, isMismatch := errors.AsType[*Mismatch](err); errors.Is(err, errEmpty) || isMismatch && !isLast && bytes.Count(f.lines.Bytes(), []byte("\n")) < titleLines {
+		if _, isMismatch := errors.AsType[*Mismatch](err); errors.Is(err, errEmpty) {
+			return nil
+		} else if isMismatch && !isLast && mayBeTitle(f.lines.String()) {
+			f.unfit = err
 			return nil
 		} else if err != nil {
 			return err
@@ -128,8 +142,8 @@ func (f *Follower) readLines(s source, isLast bool) error {
 // begin makes the table once the lines so far show its header. It reads them, and then whatever is added.
 func (f *Follower) begin(s source) error {
 	head := bytes.TrimPrefix(f.lines.Bytes(), []byte("\ufeff"))
-	if bytes.HasPrefix(head, []byte("PAR1")) || bytes.IndexByte(head, 0) >= 0 || isJSON(head) && !isLines(head) {
-		return errors.New("only plain CSV or JSON Lines, in UTF-8, can be followed")
+	if isJSON(head) && !isLines(head) {
+		return errNotFollowable
 	}
 	first := bytes.NewBuffer(bytes.Clone(head))
 	text := bufio.NewReaderSize(readerFunc(func(into []byte) (int, error) {
@@ -142,13 +156,39 @@ func (f *Follower) begin(s source) error {
 	return withText(text, head[:min(len(head), headBytes)], s, &f.options, nil, func(t table, mapping *Mapping) error {
 		reader, err := f.newReader(t, mapping, s)
 		if err == nil {
-			if f.reader, f.patience = reader, 0; len(reader.slots) == 1 && !mapping.isNested() {
+			if f.reader, f.unfit, f.patience = reader, nil, 0; len(reader.slots) == 1 && !mapping.isNested() {
 				f.patience = lastRowPatience
 			}
 			f.lines.Reset()
 		}
 		return err
 	})
+}
+
+var errNotFollowable = errors.New("only plain CSV or JSON Lines, in UTF-8 and with newlines, can be followed")
+
+// isPlainText goes by a file's first bytes, as one that is not may never end a line.
+func isPlainText(start []byte) bool {
+	text := string(start[:min(len(start), headBytes)])
+	endsLinesInReturns := !strings.Contains(text, "\n") && strings.Contains(strings.TrimRight(text, "\r"), "\r")
+	return !endsLinesInReturns && !strings.Contains(text, "\x00") &&
+		!slices.ContainsFunc([]string{gzipMagic, zstdMagic, parquetMagic}, func(magic string) bool { return strings.HasPrefix(text, magic) })
+}
+
+// mayBeTitle reports whether a header may still follow these lines. It does not follow a row that is mostly numbers.
+func mayBeTitle(lines string) bool {
+	for line := range strings.Lines(lines) {
+		fields, numbers := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separatorMarks, r) }), 0
+		for _, field := range fields {
+			if field = strings.TrimLeft(field, ` "-`); field != "" && unicode.IsDigit(rune(field[0])) {
+				numbers++
+			}
+		}
+		if numbers > 1 && 2*numbers > len(fields) {
+			return false
+		}
+	}
+	return strings.Count(lines, "\n") < titleLines
 }
 
 type readerFunc func([]byte) (int, error)

@@ -36,8 +36,9 @@ func fuzzFile(t *testing.T, folder string, options feed.Options, content []byte)
 func FuzzText(f *testing.F) {
 	for _, seed := range []string{
 		clean, edit(",", ";", ".", ","), "T\n" + edit("-70", `"-7""0"`), withTimes("12:00:00", "1 Jan 2026 00:00:00+01"),
+		clean + "Total,5", withTimes("00:00:01", "23:59:59"),
 		report("u", 0, "a") + "\n" + `{"kind":"a5","ue":"u","time":1767225601,"target":"b","threshold1_dbm":-90,"threshold2_dbm":-80}`,
-		"[\n" + `{"time":1767225600,"ue":"u","cell":"a","beam":[1,2],"rsrp":[-80,-81]}` + "\n]",
+		"[\n" + `{"time":1767225600,"ue":"u","cell":"a","beam":[1,2],"rsrp":[-80,NaN]}` + "\n]",
 	} {
 		f.Add([]byte(seed))
 	}
@@ -55,6 +56,14 @@ func FuzzParquet(f *testing.F) {
 	var seed bytes.Buffer
 	require.NoError(f, parquet.Write(&seed, []row{{1, "u", new(int32(1)), new(float32(-80))}, {2, "v", nil, nil}, {3, "u", new(int32(1)), new(float32(7))}}))
 	f.Add(seed.Bytes())
+	type nested struct {
+		Time  int64  `parquet:"time,timestamp(millisecond)"`
+		UE    string `parquet:"ue"`
+		Cells []row  `parquet:"cells,list"`
+	}
+	var lists bytes.Buffer
+	require.NoError(f, parquet.Write(&lists, []nested{{1, "u", []row{{Cell: new(int32(1)), RSRP: new(float32(-80))}, {}}}, {2, "u", nil}}))
+	f.Add(lists.Bytes())
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) { fuzzFile(t, folder, feed.Options{}, content) })
 }

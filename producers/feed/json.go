@@ -100,7 +100,7 @@ func (t *jsonTable) paths() []string { return slices.Sorted(maps.Keys(t.found)) 
 func (t *jsonTable) read(columns []binding) (*chunk, error) {
 	t.chunk.reset(columns)
 	t.columns, t.documents, t.text = columns, t.documents[:0], nil
-	for size := 0; t.chunk.rows+t.chunk.filtered < chunkRows && size < chunkBytes; size += len(t.current.text) {
+	for size := 0; t.chunk.size() < chunkRows && size < chunkBytes; size += len(t.current.text) {
 		next, err := t.next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -108,7 +108,9 @@ func (t *jsonTable) read(columns []binding) (*chunk, error) {
 			return nil, err
 		}
 		t.current, t.firstRow, t.inReport = &next, t.chunk.rows, false
-		if err := t.addDocument(); err != nil {
+		if next.record != nil {
+			t.chunk.resent = append(t.chunk.resent, &next)
+		} else if err := t.addDocument(); err != nil {
 			t.addRow(err)
 		} else if t.chunk.rows == t.firstRow {
 			t.chunk.filtered++
@@ -119,7 +121,7 @@ func (t *jsonTable) read(columns []binding) (*chunk, error) {
 
 func (t *jsonTable) addDocument() error {
 	const sampled = 20
-	value, err := t.parser.Parse(t.current.text)
+	value, err := parseJSON(&t.parser, t.current.text)
 	if err != nil {
 		if strings.Contains(err.Error(), "too big depth") {
 			return faultf("past a limit", "the JSON is nested more than %d deep", fastjson.MaxDepth)

@@ -51,6 +51,32 @@ type evidence struct {
 	// A serving cell, and whether any has been among the measured ones.
 	someServing  string
 	servingHeard bool
+	// What serving_when has failed on, and whether any row under it has had a serving cell.
+	unflagged  string
+	hasFlagged bool
+}
+
+// noteFlag is for each row of a slot that has serving_when, once that has been tried.
+func (e *evidence) noteFlag(s *slot, row int, serving string) {
+	if e.hasFlagged = e.hasFlagged || serving != ""; e.hasFlagged || e.unflagged != "" {
+		return
+	}
+	for _, t := range s.servingWhen {
+		if value := t.column.at(row); !t.matches(value) {
+			e.unflagged = fmt.Sprintf("column %q has values such as %.40q", t.column.name, value)
+		}
+	}
+}
+
+// checkServing catches a mapping whose serving cells come to nothing.
+func (e *evidence) checkServing() error {
+	switch {
+	case e.unflagged != "" && !e.hasFlagged:
+		return errors.New("the mapping's serving_when holds for no row; " + e.unflagged)
+	case e.someServing != "" && !e.servingHeard:
+		return fmt.Errorf("no report measures its serving cell (such as %q); serving and measured cells must be spelt alike", e.someServing)
+	}
+	return nil
 }
 
 // witness notes an event's row.
@@ -107,16 +133,16 @@ func (e *evidence) add(other *evidence) {
 	}
 	maps.Copy(e.events, other.events)
 	e.hasServing, e.hasLevels, e.servingHeard = e.hasServing || other.hasServing, e.hasLevels || other.hasLevels, e.servingHeard || other.servingHeard
-	e.someServing = cmp.Or(e.someServing, other.someServing)
+	e.someServing, e.unflagged, e.hasFlagged = cmp.Or(e.someServing, other.someServing), cmp.Or(e.unflagged, other.unflagged), e.hasFlagged || other.hasFlagged
 }
 
 // check catches the mistakes that no single row shows.
-func (e *evidence) check(c Choices) error {
-	switch {
+func (e *evidence) check(options *Options) error {
+	switch c, err := options.Choices, e.checkServing(); {
 	case !e.hasLevels:
 		return errors.New("it holds no measurements")
-	case e.someServing != "" && !e.servingHeard:
-		return fmt.Errorf("no report measures its serving cell (such as %q); serving and measured cells must be spelt alike", e.someServing)
+	case err != nil && !options.Resend: // letters may hold only neighbours
+		return err
 	case c.Source == schemas.FromA3 && e.supports(c).Source != schemas.FromA3:
 		return fmt.Errorf("it has no %s rows to take labels from", strings.ToUpper(string(cmp.Or(c.event(), schemas.KindA3))))
 	case c.Source == schemas.FromServing && !e.hasServing:

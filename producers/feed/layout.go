@@ -2,6 +2,7 @@ package feed
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 // layout is a mapping bound to one table's columns. A column that the table lacks is nil.
 type layout struct {
 	mapping                    *Mapping
+	clock                      *clock
 	time                       *column[schemas.Time]
 	ue, serving, event, target *column[string]
 	filter                     filter
@@ -23,6 +25,7 @@ type layout struct {
 	columns  []binding // that the table fills
 	derived  []func(rows int)
 	expected []expectation
+	unread   []string // what the table shows that the mapping may have been meant to read
 }
 
 // slot is where each row may hold one level.
@@ -55,10 +58,11 @@ func (f *filter) passes(row int) bool {
 	return (f.where == nil || holds(f.where, row)) && (f.unless == nil || !holds(f.unless, row))
 }
 
-// expectation is a required field of JSON, which only the end of the file shows to be missing.
+// expectation is a field of JSON, which only the end of the file shows to be missing.
 type expectation struct {
 	within   *scope
 	position int
+	optional bool
 }
 
 // binder finds columns by name, and keeps the first error.
@@ -70,6 +74,7 @@ type binder struct {
 	unit    Unit // the user's, over the mapping's
 	ids     map[int]*column[string]
 	lacking []string
+	spare   []binding // those of slots that a row may leave off
 	err     error
 }
 
@@ -81,6 +86,7 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	if err != nil {
 		return nil, err
 	}
+	b.clock, clock.startsNextDay = clock, s.startsNextDay
 	b.time = bindParts(b, nil, mapping.Time, true, " ", clock.decoder())
 	ue := mapping.UE
 	if ue == nil {
@@ -96,13 +102,16 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 		b.version = b.number(nil, "version", false)
 	}
 	for _, measurement := range mapping.Measurements {
-		b.bindSlots(measurement)
+		before := len(b.columns)
+		if b.bindSlots(measurement); measurement.Optional || strings.Contains(measurement.RSRP, "{n}") {
+			b.spare = append(b.spare, b.columns[before:]...)
+		}
 	}
 	if len(b.slots) == 0 && b.lacking == nil {
 		b.lacking = []string{mapping.Measurements[0].RSRP}
 	}
 	if b.err != nil || b.lacking == nil {
-		return b.layout, b.err
+		return b.layout, cmp.Or(b.err, b.fit())
 	}
 	if mapping.Otherwise != nil && b.json == nil {
 		if other, err := bind(mapping.Otherwise, t, s, options); err == nil {
@@ -112,18 +121,62 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	return nil, &Mismatch{Found: t.header(), Needed: b.lacking, own: mapping.own}
 }
 
-// mismatch tells, at the end of JSON, what the mapping names that never came.
-func (l *layout) mismatch(t table) error {
-	var lacking []string
+func (b *binder) lack(name string, optional bool) {
+	if optional {
+		b.unread = append(b.unread, notFound(name))
+	} else if !slices.Contains(b.lacking, name) {
+		b.lacking = append(b.lacking, name)
+	}
+}
+
+func notFound(name string) string {
+	return fmt.Sprintf("the mapping's optional %.60q was not found; if the feed has it, it is spelt otherwise", name)
+}
+
+// fit finishes with a table that has all that the mapping needs.
+func (b *binder) fit() error {
+	if text, isText := b.table.(*csvTable); isText {
+		text.expect(b.columns, b.spare)
+	}
+	flat, isFlat := b.table.(interface {
+		unreadRepeat([]binding) (first, repeat string)
+	})
+	if !isFlat {
+		return nil
+	} else if first, repeat := flat.unreadRepeat(b.columns); repeat != "" && b.mapping.own {
+		return fmt.Errorf("two columns are named %q; a mapping can name the second as %q", first, repeat)
+	} else if repeat != "" {
+		b.unread = append(b.unread, fmt.Sprintf("two columns are named %q, and only the first is read; a mapping can name the second as %q", first, repeat))
+	}
+	return nil
+}
+
+// unseen lists the names of the mapping's that no JSON so far has had.
+func (l *layout) unseen(t table, optional bool) (names []string) {
 	for _, e := range l.expected {
-		if name := t.(*jsonTable).unseen(e.within, e.position); name != "" && !slices.Contains(lacking, name) {
-			lacking = append(lacking, name)
+		json := t.(*jsonTable)
+		if name := json.unseen(e.within, e.position); name != "" && e.optional == optional && len(json.found) > 0 && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	if lacking == nil || len(t.(*jsonTable).found) == 0 {
-		return nil
+	return names
+}
+
+// mismatch tells, at the end of JSON, what the mapping needs that never came.
+func (l *layout) mismatch(t table) error {
+	if lacking := l.unseen(t, false); lacking != nil {
+		return &Mismatch{Found: t.(*jsonTable).paths(), Needed: lacking, own: l.mapping.own}
 	}
-	return &Mismatch{Found: t.(*jsonTable).paths(), Needed: lacking, own: l.mapping.own}
+	return nil
+}
+
+// doubts are the likely mistakes in a mapping that leave a table readable.
+func (l *layout) doubts(t table) []string {
+	doubts := slices.Clone(l.unread)
+	for _, name := range l.unseen(t, true) {
+		doubts = append(doubts, notFound(name))
+	}
+	return doubts
 }
 
 // bindColumn returns nil for no name, and for a column that the table lacks.
@@ -142,13 +195,13 @@ func bindColumn[T any](b *binder, within *scope, name string, required bool, dec
 	}
 	position, err := b.table.find(within, name)
 	if b.err = cmp.Or(b.err, err); err != nil || position < 0 {
-		if required && !slices.Contains(b.lacking, name) {
-			b.lacking = append(b.lacking, name)
+		if required {
+			b.lack(name, false)
 		}
 		return nil
 	}
 	if required && b.json != nil {
-		b.expected = append(b.expected, expectation{within, position})
+		b.expected = append(b.expected, expectation{within, position, false})
 	}
 	bound.index, b.columns = position, append(b.columns, bound)
 	return bound
@@ -205,7 +258,11 @@ func (b *binder) number(within *scope, name string, required bool) *column[float
 func (b *binder) level(within *scope, name string, required bool) *column[float64] {
 	bound := b.number(within, name, required)
 	if bound != nil && b.json != nil {
-		b.json.fields[bound.index].level = true
+		if b.json.fields[bound.index].level = true; !required && !b.mapping.own {
+			b.expected = append(b.expected, expectation{within, bound.index, true})
+		}
+	} else if bound == nil && name != "" && !required {
+		b.lack(name, true)
 	}
 	return bound
 }
@@ -260,8 +317,18 @@ func (b *binder) bindSlots(m Measurement) {
 		}
 		b.bindSlot(one, strings.NewReplacer("{n}", found.number, "{cell}", found.cell).Replace, found.beam)
 	}
-	if matches == nil && !m.Optional {
-		b.lacking = append(b.lacking, m.RSRP)
+	if matches == nil {
+		b.lack(m.RSRP, m.Optional)
+	} else if m.Cell != nil && strings.Contains(m.Cell[0], "{n}") && strings.Contains(m.RSRP, "{n}") {
+		// A slot that has a cell and no level has that spelt otherwise.
+		pattern := namePattern(m.Cell[0])
+		for _, name := range b.table.header() {
+			if groups := pattern.FindStringSubmatch(name); groups != nil {
+				if number := groups[pattern.SubexpIndex("n")]; !slices.ContainsFunc(matches, func(found match) bool { return found.number == number }) {
+					b.lack(strings.ReplaceAll(m.RSRP, "{n}", number), m.Optional)
+				}
+			}
+		}
 	}
 }
 

@@ -55,10 +55,13 @@ type Live struct {
 	swept      time.Time
 
 	// The input in hand.
-	now      time.Time
-	origin   schemas.Origin
-	message  *document
-	messages *rowReader
+	now     time.Time
+	origin  schemas.Origin
+	message *document
+	reader  *rowReader
+	// The mapping is judged once, when enough has come since the first input.
+	begun  time.Time
+	judged bool
 }
 
 // liveUE has its fields exported for snapshots.
@@ -86,6 +89,7 @@ type waiting struct {
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
 	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
 	l.assembler.tally = l.tally
+	tally.hideIDs(options.Key, nil)
 	return l, cmp.Or(options.Validate(), timing.Validate(), l.labelling().Validate())
 }
 
@@ -114,9 +118,9 @@ func (l *Live) ExpectMessages() (err error) {
 		}
 		return *message, nil
 	}
-	l.messages, err = l.newReader(newJSONTable(next, mapping.Each, nil), mapping, source{})
+	l.reader, err = l.newReader(newJSONTable(next, mapping.Each, nil), mapping, source{})
 	if err == nil {
-		l.messages.fromBus = true
+		l.reader.fromBus = true
 	}
 	return err
 }
@@ -124,8 +128,8 @@ func (l *Live) ExpectMessages() (err error) {
 // Message takes one JSON object, or a list of them.
 func (l *Live) Message(data []byte, origin schemas.Origin, now time.Time) error {
 	l.now, l.origin, l.message = now, origin, &document{text: string(data), origin: origin}
-	_, err := l.messages.next()
-	return cmp.Or(err, l.messages.flush())
+	_, err := l.reader.next()
+	return cmp.Or(err, l.reader.flush())
 }
 
 func (l *Live) keep(letter schemas.Reject) error {
@@ -134,7 +138,7 @@ func (l *Live) keep(letter schemas.Reject) error {
 }
 
 func (l *Live) take(p *piece) error {
-	w := &waiting{ue: l.options.Key.Hash(p.ue), time: p.time, statements: slices.Clone(p.statements), rows: p.rows, origin: l.origin, arrived: l.now}
+	w := &waiting{ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows, origin: l.origin, arrived: l.now}
 	if w.origin.Sequence == 0 {
 		w.origin.Line = p.line
 	}
@@ -200,9 +204,30 @@ func (l *Live) Release(now time.Time, all bool) (*schemas.Batch, []schemas.Rejec
 	if now.Sub(l.swept) >= min(time.Second, l.timing.Idle/4) {
 		l.swept, batch.Records = now, l.closeIdle(batch.Records, now.Add(-l.timing.Idle))
 	}
+	l.judgeMapping(now, all)
 	letters := l.letters
 	l.letters = nil
 	return batch, letters
+}
+
+// judgeMapping tells of what would stop a whole file. Here it cannot, as what is lacking may yet come.
+func (l *Live) judgeMapping(now time.Time, isLast bool) {
+	const enough = 5 * time.Second
+	if l.judged || l.reader == nil || l.tally.Rows == 0 {
+		return
+	} else if l.begun.IsZero() {
+		l.begun = now
+	}
+	if l.judged = isLast || now.Sub(l.begun) >= enough; !l.judged {
+		return
+	}
+	if lacking := l.reader.unseen(l.reader.table, false); lacking != nil {
+		l.tally.doubt(fmt.Sprintf("nothing so far has had %q; check the spelling, here or in --mapping", lacking))
+	}
+	if err := l.evidence.checkServing(); err != nil {
+		l.tally.doubt("so far, " + err.Error())
+	}
+	l.tally.doubt(l.reader.doubts(l.reader.table)...)
 }
 
 func (l *Live) pass(records []schemas.Record, u *liveUE, w *waiting) []schemas.Record {

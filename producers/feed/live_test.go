@@ -140,8 +140,9 @@ func TestMessagesReadAgainAfterACrashAreNotLate(t *testing.T) {
 }
 
 func TestEachUEOfAFollowedTableWaitsForMoreRows(t *testing.T) {
-	w := newWire(t, 100*time.Millisecond)
-	follower := feed.Follower{Live: w.Live}
+	live, err := feed.NewLive("ingest", feed.Options{}, feed.Timing{Disorder: 100 * time.Millisecond, Idle: time.Hour}, new(feed.Tally))
+	require.NoError(t, err)
+	w, follower := &wire{T: t, Live: live}, feed.Follower{Live: live}
 	for _, step := range []struct {
 		now  int
 		rows string
@@ -198,10 +199,14 @@ func TestIdleUEsAreClosedEvenAfterARestart(t *testing.T) {
 	require.Equal(t, fixture.Batch(schemas.FromA3, fixture.Event(schemas.KindClose, "gone", 10, "")), batch)
 }
 
-func TestFollowingAFileThroughRotation(t *testing.T) {
-	path := fixture.File(t, "feed.csv", "")
+func newFollowed(t *testing.T) *feed.Live {
 	live, err := feed.NewLive("ingest", feed.Options{}, feed.Timing{Idle: time.Hour}, new(feed.Tally))
 	require.NoError(t, err)
+	return live
+}
+
+func TestFollowingAFileThroughRotation(t *testing.T) {
+	path, live := fixture.File(t, "feed.csv", ""), newFollowed(t)
 	ctx, stop := context.WithCancel(t.Context())
 	seen, ended := make(chan string, 100), make(chan error)
 	follower := feed.Follower{Live: live, Path: path, Reject: func(letter schemas.Reject) error {
@@ -233,8 +238,45 @@ func TestFollowingAFileThroughRotation(t *testing.T) {
 	require.NoError(t, os.Rename(path, path+".1"))
 	write(report("u", 2000, "a") + "\n")
 	require.Equal(t, "u@2000 report a a=-80", <-seen)
+
+	file, err := os.OpenFile(path, os.O_WRONLY, 0) // so that it is never seen shorter
+	require.NoError(t, err)
+	defer file.Close()
+	_, err = file.WriteString(report("u", 3000, "a") + "\n" + report("u", 4000, "a") + "\n")
+	require.NoError(t, err)
+	require.Equal(t, []string{"u@3000 report a a=-80", "u@4000 report a a=-80"}, []string{<-seen, <-seen})
 	stop()
 	require.ErrorIs(t, <-ended, context.Canceled)
+}
+
+func TestAFileThatCannotBeFollowedSaysSo(t *testing.T) {
+	for text, want := range map[string]string{
+		"time,ue,cell,level\n1767225600,u,1,-80\n": `no column "rsrp"`,
+		"\x1f\x8b\x08": "only plain CSV", "t\x00i\x00": "only plain CSV", "time,ue,cell,rsrp\r1": "with newlines",
+	} {
+		follower := feed.Follower{Live: newFollowed(t), Path: fixture.File(t, "feed", text)}
+		require.ErrorContains(t, follower.Produce(t.Context(), nil), want)
+	}
+	// Until it is stopped, these might yet be followed by something that fits.
+	for _, text := range []string{"Date:,2026-01-01,Time:,12:00\ntime,ue,cell,level\n", `{"time":1767225600,"ue":"u","cell":1,"level":-80}` + "\n"} {
+		follower := feed.Follower{Live: newFollowed(t), Path: fixture.File(t, "feed", "")}
+		require.NoError(t, follower.Grow(text, wall(0)))
+		ctx, stop := context.WithCancel(t.Context())
+		stop()
+		require.ErrorContains(t, follower.Produce(ctx, nil), `no column "rsrp"`)
+	}
+}
+
+func TestNamesThatNoMessageHasAreTold(t *testing.T) {
+	w := newWireWith(t, feed.Options{Mapping: parsed(t, "time: time\nue: ue\nserving: srv\nmeasurements: [{each: cells, cell: cell, rsrp: rsrp}, {each: nbz, cell: cell, rsrp: rsrp}]")}, 0)
+	var warnings []string
+	w.tally.Warn = func(text string) { warnings = append(warnings, text) }
+	w.send(0, report("u", 0, "a"))
+	for _, now := range []int{0, 5000, 10_000} {
+		w.release(now)
+	}
+	require.Len(t, warnings, 1)
+	require.Contains(t, warnings[0], `["srv" "nbz"]`)
 }
 
 func TestUEsPastTheLimitAreRefusedUntilOthersLeave(t *testing.T) {

@@ -36,6 +36,7 @@ type Mapping struct {
 	Unit         Unit          `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
 	Missing      []string      `yaml:"missing" count:"0 100" single:""` // further spellings of "no value"
 	Hold         time.Duration `yaml:"hold" range:"0s 1m"`              // how long a cell's level stays in later reports
+	SameTime     time.Duration `yaml:"same_time" range:"0s 1s"`         // how far apart the rows of one report may be
 	Measurements []Measurement `yaml:"measurements" count:"1 1000" single:"" required:""`
 
 	// Otherwise is tried on a table that lacks this mapping's columns.
@@ -181,4 +182,25 @@ func (m *Mapping) isNested() bool {
 
 func (m *Mapping) hasPlaceholders() bool {
 	return slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return hasPlaceholder(m.RSRP) })
+}
+
+// levelNames lists the columns or patterns that hold levels, in the mapping and its alternatives.
+func (m *Mapping) levelNames() (names []string) {
+	for ; m != nil; m = m.Otherwise {
+		for _, measurement := range m.Measurements {
+			names = append(names, measurement.RSRP)
+		}
+	}
+	return names
+}
+
+// reportNames lists the names that a report's own object is searched for, but for those in conditions.
+func (m *Mapping) reportNames() []string {
+	names := slices.Concat(m.Time, m.UE, m.Serving, m.Target, []string{m.Event})
+	for _, measurement := range m.Measurements {
+		if measurement.Each == nil {
+			names = append(append(names, measurement.Cell...), measurement.Beam, measurement.RSRP)
+		}
+	}
+	return names
 }

@@ -130,6 +130,25 @@ func TestWhatAMappingCanSay(t *testing.T) {
 			"t,c a,c b,c c,c d,c e\n1767225600,-309,-999,-1000,-450.5,-999.9\n",
 			[]string{"feed@0 report  a=-309 d=-450.5"},
 		},
+		"rows that leave off their empty slots": {
+			"time: t\nmeasurements: [{cell: pci, rsrp: rsrp}, {cell: 'n{n} pci', rsrp: 'n{n} rsrp'}]",
+			"t,pci,rsrp,n1 pci,n1 rsrp,n2 pci,n2 rsrp\n1767225600,1,-80\n1767225601,1,-80,2,-70",
+			[]string{"feed@0 report  1=-80", "feed@1000 report  1=-80 2=-70"},
+		},
+		"repeated names": {
+			"time: t\nmeasurements: [{cell: pci, rsrp: rsrp}, {cell: 'pci.{n}', rsrp: 'rsrp.{n}'}]",
+			"t,PCI,RSRP,PCI,RSRP,PCI,RSRP\n1767225600,1,-80,2,-70,3,-60\nt,PCI,RSRP,PCI,RSRP,PCI,RSRP\n",
+			[]string{"feed@0 report  1=-80 2=-70 3=-60"},
+		},
+		"one line with NaN": {
+			"time: t\nmeasurements: {rsrp: 'c {cell}'}", `{"t":1767225600,"c a":-80,"c b":NaN,"c c":-Infinity}`, []string{"feed@0 report  a=-80"},
+		},
+		"a list in an object that is too long to be read whole": {
+			"each: data\ntime: t\nue: ue\nwhere: {c: 1}\nmeasurements: {cell: c, rsrp: r}",
+			`{"ue":"u","data":[{"t":1767225600,"c":1,"r":-80},` + strings.Repeat(`{"x":"`+strings.Repeat("x", 1<<20)+`"},`, 17) +
+				`{"t":1767225601,"c":1,"r":-81}],"end":[1]} {"ue":"v","data":[{"t":1767225600,"c":1,"r":-82}]}`,
+			[]string{"u@0 report  1=-80", "u@1000 report  1=-81", "v@0 report  1=-82"},
+		},
 		"cells by key, and beams by place": {
 			"time: t\nue: ue\nmeasurements: {each: cells, cell: $key, beam: $index, rsrp: $value}",
 			`{"t":1767225600,"ue":12345678901234567890,"cells":{"a":[-80,null,-70],"b":[-90]}}`,
@@ -210,9 +229,9 @@ func TestTsharkWithRepeatedKeys(t *testing.T) {
 		return `{"_source":{"layers":{"frame":{"frame.time_epoch":"` + time + `"},"nr-rrc":` + layer + `,"nr-rrc":"NR RRC"}}}`
 	}
 	report := `{"nr-rrc.measResults_element":{"a":{"nr-rrc.measResultServingCell_element":` + cell(1, 66) + `},"b":{"nr-rrc.measResultListNR_tree":{"Item 0":{"nr-rrc.MeasResultNR_element":` + cell(2, 60) + `}}}}}`
-	path := fixture.File(t, "trace.json", "["+frame("1767225600.041000000", report)+","+frame("1767225600.041300000", report)+","+frame("1767225600.5", `{}`)+","+
+	path := fixture.File(t, "trace.json", "["+frame("1767225600.049900000", report)+","+frame("1767225600.050200000", report)+","+frame("1767225600.5", `{}`)+","+
 		frame("1767225601.000000000", `{"nr-rrc.reconfigurationWithSync_element":{"c":{"nr-rrc.physCellId":"2"}}}`)+"]")
-	require.Equal(t, []string{"trace@40 report 1 1=-91[3=-87] 2=-97[3=-87]", "trace@1000 handover >2"}, brief(mustRead(t, mapping(t, "tshark-rrc"), path).Records))
+	require.Equal(t, []string{"trace@49 report 1 1=-91[3=-87] 2=-97[3=-87]", "trace@1000 handover >2"}, brief(mustRead(t, mapping(t, "tshark-rrc"), path).Records))
 }
 
 func TestAFileThatNeedsAMappingListsItsColumns(t *testing.T) {
@@ -228,6 +247,27 @@ func TestAFileThatNeedsAMappingListsItsColumns(t *testing.T) {
 	}
 	_, err := tryRead(t, feed.Options{Mapping: parsed(t, "time: t\nserving: sreving\nmeasurements: {cell: c, rsrp: r}")}, fixture.File(t, "f.json", `{"t":1767225600,"serving":1,"c":1,"r":-80}`))
 	require.ErrorContains(t, err, `no column "sreving"`)
+}
+
+func TestAMappingsMistakesAreTold(t *testing.T) {
+	const table, nested = "t,pci,rsrp,own,n1 pci,n1 rsrp,n2 pci,n2 rsrp (dBm),x,x\n1767225600,1,-80,Y,2,-70,3,-60,-61,-62\n", `{"t":1767225600,"pci":1,"rsrp":-80,"nbs":[]}`
+	for _, c := range []struct{ more, file, failure, doubt string }{
+		{"{cell: pci, rsrp: rsrp, serving_when: {own: true}}", table, `serving_when holds for no row; column "own" has values such as "Y"`, ""},
+		{"{cell: 'n{n} pci', rsrp: 'n{n} rsrp'}", table, `no column "n2 rsrp"`, ""},
+		{"{cell: 'n{n} pci', rsrp: 'n{n} rsrp', optional: true}", table, "", `optional "n2 rsrp" was not found`},
+		{"{cell: 'n{n} pci', rsrp: 'n{n} rspr', optional: true}", table, "", `optional "n{n} rspr" was not found`},
+		{"{cell: n1 pci, rsrp: n1 rspr, optional: true}", table, "", `optional "n1 rspr" was not found`},
+		{"{cell: n1 pci, rsrp: x}", table, "", `can name the second as "x.1"`},
+		{"{each: nbz, cell: pci, rsrp: rsrp, optional: true}", nested, "", `optional "nbz" was not found`},
+	} {
+		m := parsed(t, "time: t\nmeasurements: [{cell: pci, rsrp: rsrp}, "+c.more+"]")
+		if r, err := tryRead(t, feed.Options{Mapping: m}, fixture.File(t, "feed", c.file)); c.failure != "" {
+			require.ErrorContains(t, err, c.failure)
+		} else {
+			require.Len(t, r.Doubts, 1, c.more)
+			require.Contains(t, r.Doubts[0], c.doubt)
+		}
+	}
 }
 
 func TestBadMappingsNameTheirLine(t *testing.T) {

@@ -150,12 +150,15 @@ func TestOnlyTheSameCellsMeasuredAgainMakeAClockStep(t *testing.T) {
 		rows     string
 		rejected int
 	}{
-		"events after the levels":    {both + section(9, 13, 0, "n", ",A3"), 0},
-		"neighbours after serving":   {section(0, 40, 0, "s", "-80,") + section(5, 40, 0, "nc", "-90,"), 0},
-		"the same at their own time": {section(0, 40, 0, "s", "-80,") + section(5, 40, 10, "nc", "-90,"), 0},
-		"repeats with a new cell":    {both + section(5, 40, 0, "sc", "-80,"), 0},
-		"back to near the start":     {both + section(1, 50, 0, "sn", "-90,"), 78},
-		"back to before the start":   {section(20, 40, 0, "sn", "-80,") + section(0, 50, 0, "sn", "-90,"), 40},
+		"events after the levels":        {both + section(9, 13, 0, "n", ",A3"), 0},
+		"events before the levels":       {section(9, 10, 0, "n", ",A3") + section(39, 40, 0, "n", ",A3") + both, 0},
+		"levels that go on after events": {section(0, 10, 0, "s", "-80,") + section(39, 40, 0, "n", ",A3") + section(9, 20, 0, "s", "-80,"), 0},
+		"back, and in other cells":       {section(0, 40, 0, "s", "-80,") + strings.NewReplacer("a", "x", "b", "y").Replace(section(30, 50, 0, "s", "-80,")), 10},
+		"neighbours after serving":       {section(0, 40, 0, "s", "-80,") + section(5, 40, 0, "nc", "-90,"), 0},
+		"the same at their own time":     {section(0, 40, 0, "s", "-80,") + section(5, 40, 10, "nc", "-90,"), 0},
+		"repeats with a new cell":        {both + section(5, 40, 0, "sc", "-80,"), 0},
+		"back to near the start":         {both + section(1, 50, 0, "sn", "-90,"), 78},
+		"back to before the start":       {section(20, 40, 0, "sn", "-80,") + section(0, 50, 0, "sn", "-90,"), 40},
 	} {
 		r := read(t, feed.Options{}, fixture.File(t, "feed.csv", "time,ue,serving,cell,rsrp,event\n"+c.rows))
 		require.Equal(t, []int{c.rejected, min(c.rejected, 1)}, []int{r.Rejected, r.ClockSteps}, name)
@@ -178,6 +181,18 @@ func TestHoldingUsesOnlyThePast(t *testing.T) {
 	beams := fixture.File(t, "f.csv", "time,ue,cell,beam,rsrp\n1767225600000,u,a,0,-70\n1767225600005,u,a,1,-100\n1767225600010,u,a,0,-71\n1767225600208,u,a,2,-90\n")
 	require.Equal(t, []string{"u@0 report  a=-70[0=-70]", "u@5 report  a=-70[1=-100][0=-70]", "u@10 report  a=-71[0=-71][1=-100]", "u@208 report  a=-71[2=-90][0=-71]"},
 		brief(read(t, feed.Options{Hold: 200 * time.Millisecond}, beams).Records))
+}
+
+func TestTimesOfDayThatBeginAfterMidnight(t *testing.T) {
+	const header, before, after = "time,ue,cell,rsrp\n", "23:59:59,u,a,-80\n00:00:00,u,a,-80\n", "00:00:00,u,b,-70\n"
+	for _, files := range [][]string{{before, after}, {after, before}, {after + before}} {
+		var paths []string
+		for _, rows := range files {
+			paths = append(paths, fixture.File(t, "feed.csv", header+rows))
+		}
+		r := read(t, feed.Options{}, paths...)
+		require.Equal(t, []any{2, 3, schemas.Time(86_400e6), 2}, []any{r.Reports(), r.Rows, r.Records[1].Time, len(r.Records[1].Cells)}, files)
+	}
 }
 
 func TestAFolderGivesItsFeedsAndPassesOverTheRest(t *testing.T) {

@@ -27,11 +27,11 @@ type parquetBinding interface {
 }
 
 func newParquetTable(file *parquet.File) *parquetTable {
-	t := &parquetTable{file: file, chunk: chunk{first: 1}}
+	var names []string
 	for _, column := range file.Root().Columns() {
-		t.names = append(t.names, column.Name())
+		names = append(names, column.Name())
 	}
-	return t
+	return &parquetTable{flatHeader: newFlatHeader(names), file: file, chunk: chunk{first: 1}}
 }
 
 func (t *parquetTable) read(columns []binding) (*chunk, error) {

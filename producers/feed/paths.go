@@ -53,7 +53,7 @@ func allKeys(next documents, each []string) (keys []string, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if value, err := parser.Parse(d.text); err == nil {
+		if value, err := parseJSON(parser, d.text); err == nil {
 			visit(item{value: value}, steps)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 // anywhere in any file, so they are kept as a compact list of statements until all are in.
 type piece struct {
 	ue         string
+	isHashed   bool // its ue is so already
 	time       schemas.Time
 	line, rows int
 	statements []byte

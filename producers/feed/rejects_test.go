@@ -35,6 +35,7 @@ func TestABadRowIsSetAsideAndTheRestIsRead(t *testing.T) {
 		at + "u,a,\xff,,-70,": {"bad id", "not UTF-8"},
 		"noon,u,a,c,,-70,":    {"not a time", `"noon" is not a time`},
 		"12,u,a,c,,-70,":      {"not a time", "not a time like those before it"},
+		"Total,,,,,-70,":      {"not a time", `"Total" is not a time`},
 		"tunnel":              {"malformed row", "one field only"},
 		at + strings.Repeat("u", 257) + ",a,c,,-70,": {"bad id", "the limit is 256"},
 	} {
@@ -60,6 +61,34 @@ func TestAWideRowOrAJSONReportIsTakenWholeOrNotAtAll(t *testing.T) {
 	require.Equal(t, []string{"u@0 report  1=-80", "u@1000 report  1=-80"}, brief(r.Records))
 	require.Equal(t, 3, r.Rejected)
 	require.Equal(t, []string{"bad value", "not JSON"}, []string{r.letters[0].Reason, r.letters[1].Reason}, "a document has one letter")
+}
+
+func TestAFileThatIsCutAtEitherEnd(t *testing.T) {
+	const table, lines = "time,ue,cell,rsrp\n1767225600,u,a,-80\n1767225600,u,b,", "\n" + `{"time":1767225600,"ue":"u","cell":"a","rsrp":-80}`
+	for text, want := range map[string][2]int{ // letters and doubts
+		table + "-10": {1, 0}, table + "-11": {1, 0}, table + "-91": {0, 1}, table + "-91\n": {0, 0}, table: {0, 0},
+		`25600,"ue":"u"}` + lines: {1, 0}, `[{"a":1}]}` + lines: {1, 0},
+	} {
+		r := read(t, feed.Options{}, fixture.File(t, "feed", text))
+		require.Equal(t, want, [2]int{len(r.letters), len(r.Doubts)}, text)
+		require.Equal(t, 1, r.Reports())
+	}
+}
+
+func TestLettersThatHoldARecordAreReadAsTheyAre(t *testing.T) {
+	secret, err := feed.LoadKey(fixture.File(t, "key", "0123456789abcdef"))
+	require.NoError(t, err)
+	for _, key := range []*feed.Key{nil, secret} {
+		w := newWireWith(t, feed.Options{Key: key}, 0)
+		w.send(0, report("u", 80, "a"))
+		w.release(0)
+		w.send(0, `[{"ue":"u","time":1767225600,"serving":"a","cells":[{"cell":"a","rsrp":-82,"beams":[1],"beam_rsrp":[-80]}]},{"kind":"a3","ue":"u","time":1767225600,"target":"b"}]`)
+		w.send(0, strings.Replace(report("u", 40, "a"), "-80", "70", 1))
+		_, letters := w.Release(wall(0), true)
+		r, id := read(t, feed.Options{Resend: true, Key: key, Unit: feed.NRIndex}, lettersFile(t, letters)), key.Hash("u")
+		require.Equal(t, []string{id + "@0 report a a=-82[1=-80]", id + "@0 a3 >b", id + "@40 report a a=-87"}, brief(r.Records))
+		require.Len(t, r.Records, 4, "one UE, closed once")
+	}
 }
 
 func lettersFile(t *testing.T, letters []schemas.Reject) string {
@@ -97,10 +126,13 @@ func TestAKeyKeepsIDsOutOfRecordsAndLetters(t *testing.T) {
 	require.NoError(t, err)
 	path := fixture.File(t, imsi+".csv", strings.ReplaceAll(clean+"2026-01-01T00:00:01Z,u,b,b,,70,\n", ",u,", ","+imsi+","))
 	r := read(t, feed.Options{Key: key}, path)
-	all, err := json.Marshal([]any{r.Records, r.letters})
+	all, err := json.Marshal([]any{r.Records, r.letters, r.Tally, r.Example()})
 	require.NoError(t, err)
 	require.NotContains(t, string(all), imsi)
 	require.Equal(t, "02398fafd55522d722db3b8a6750b34e", r.Records[0].UE, "as 'openssl dgst -sha256 -hmac' gives it")
+
+	_, err = tryRead(t, feed.Options{Key: key}, path, fixture.File(t, imsi+".csv", ""))
+	require.EqualError(t, err, "file 2: the file is empty")
 
 	letters := lettersFile(t, r.letters)
 	require.Equal(t, []string{r.Records[0].UE + "@1000 report b b=-87"}, brief(read(t, feed.Options{Key: key, Resend: true, Unit: feed.NRIndex}, letters).Records))

@@ -23,6 +23,7 @@ type rowReader struct {
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
 
+	ticks map[string]schemas.Time // for same_time: each UE's latest
 	piece piece
 	mark  int // the length of the piece's statements before this row, or -1 until the row adds to it
 }
@@ -40,6 +41,14 @@ func (r *rowReader) next() (bool, error) {
 		derive(c.rows)
 	}
 	r.tally.Rows, r.tally.Filtered = r.tally.Rows+c.filtered, r.tally.Filtered+c.filtered
+	if c.doubt != "" {
+		r.tally.doubt(r.tally.nameOf(r.source.path) + ": " + c.doubt)
+	}
+	for _, resent := range c.resent {
+		if err := r.readResent(resent); err != nil {
+			return false, err
+		}
+	}
 	isPlain := r.isPlain(c)
 	for first, end := 0, 1; first < c.rows; first, end = end, end+1 {
 		for end < len(c.continued) && c.continued[end] {
@@ -54,7 +63,7 @@ func (r *rowReader) next() (bool, error) {
 			end = r.readRun(first, c.rows)
 		}
 	}
-	return c.rows+c.filtered > 0, nil
+	return c.size() > 0, nil
 }
 
 // isPlain reports whether a chunk is a long table with nothing in it to filter, convert or set aside.
@@ -140,9 +149,12 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 		return err
 	}
 	r.piece.report(serving)
-	if s.servingWhen != nil && cell != "" && holds(s.servingWhen, row) {
-		r.piece.flagServing(cell)
-		serving = cell
+	if s.servingWhen != nil && cell != "" {
+		if holds(s.servingWhen, row) {
+			r.piece.flagServing(cell)
+			serving = cell
+		}
+		r.evidence.noteFlag(s, row, serving)
 	}
 	r.evidence.hasServing = r.evidence.hasServing || serving != ""
 	if !heard {
@@ -194,6 +206,7 @@ func (r *rowReader) readEvent(c *chunk, row int) (isEvent, measures bool, err er
 		return false, true, nil
 	case "":
 		return false, false, r.event.blame(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
+	default:
 	}
 	target := r.target.at(row)
 	if kind == schemas.KindClose {
@@ -236,6 +249,9 @@ func (r *rowReader) begin(c *chunk, row int) error {
 		return err
 	}
 	ue, time, p := r.ue.values[row], r.time.values[row], &r.piece
+	if r.mapping.SameTime > 0 && time != noTime {
+		time = r.tick(ue, time)
+	}
 	if p.time != time || p.ue != ue || ue == "" || len(p.statements) > maxPieceBytes {
 		switch {
 		case time == noTime:
@@ -250,6 +266,18 @@ func (r *rowReader) begin(c *chunk, row int) error {
 	}
 	r.mark = len(p.statements)
 	return nil
+}
+
+// tick gives a row the time of its UE's row before, if it follows that closely enough to be part of it.
+func (r *rowReader) tick(ue string, time schemas.Time) schemas.Time {
+	const remembered = 1 << 16
+	if last, ok := r.ticks[ue]; ok && time.Sub(last).Abs() <= r.mapping.SameTime {
+		return last
+	} else if r.ticks == nil || len(r.ticks) == remembered {
+		r.ticks = map[string]schemas.Time{}
+	}
+	r.ticks[ue] = time
+	return time
 }
 
 // flush hands on the piece in hand.

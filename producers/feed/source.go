@@ -37,6 +37,8 @@ type source struct {
 	path     string
 	name     string // see sourceName
 	doubtful bool   // it is read only if it fits the mapping
+	// startsNextDay puts a first time of day on 1970-01-02; see placeOnDays.
+	startsNextDay bool
 }
 
 // split returns a file's name without its extension, and that extension. Compression counts for neither.
@@ -143,14 +145,17 @@ const headBytes = 256 << 10
 // maxWindowBytes bounds the memory that a zstd frame can ask for. It is the zstd tool's own limit.
 const maxWindowBytes = 128 << 20
 
+// How the files that are not text begin.
+const gzipMagic, zstdMagic, parquetMagic = "\x1f\x8b", "\x28\xb5\x2f\xfd", "PAR1"
+
 // unpack undoes gzip or zstd. It says whether there was any.
 func unpack(file io.Reader) (reader *bufio.Reader, packed bool, err error) {
 	reader = bufio.NewReaderSize(file, headBytes)
 	var unpacked io.Reader
 	switch magic, _ := reader.Peek(4); { // a failure shows again at the next read
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+	case bytes.HasPrefix(magic, []byte(gzipMagic)):
 		unpacked, err = gzip.NewReader(reader)
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
+	case bytes.HasPrefix(magic, []byte(zstdMagic)):
 		unpacked, err = zstd.NewReader(reader, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes))
 	default:
 		return reader, false, nil
@@ -187,7 +192,8 @@ func returnToNewline(r rune) rune {
 type lineReader struct {
 	reader *bufio.Reader
 	limit  int
-	number int // of the last line
+	number int  // of the last line
+	isOpen bool // it had no line end
 }
 
 func (l *lineReader) next() (string, error) {
@@ -207,7 +213,7 @@ func (l *lineReader) next() (string, error) {
 		case long != nil:
 			part = append(long, part...)
 		}
-		l.number++
+		l.number, l.isOpen = l.number+1, err != nil && !bytes.HasSuffix(part, []byte("\r"))
 		return string(bytes.TrimRight(part, "\r\n")), nil
 	}
 }

@@ -46,7 +46,11 @@ type chunk struct {
 	continued []bool
 	broken    map[int]error // rows that could not be split into values
 	filtered  int           // documents that held no report
+	resent    []*document   // dead letters that hold a finished record
+	doubt     string
 }
+
+func (c *chunk) size() int { return c.rows + c.filtered + len(c.resent) }
 
 func (c *chunk) line(row int) int {
 	if c.lines == nil {
@@ -83,7 +87,44 @@ func (c *chunk) add(columns []binding, fields []string, line int, broken error) 
 // flatHeader is the columns of a CSV or Parquet file.
 type flatHeader struct {
 	names     []string
-	positions map[string]int // by nameKey; -1 for a name that comes twice
+	positions map[string]int // by nameKey
+	repeats   map[int]int    // from a column to the next of its name
+}
+
+// newFlatHeader numbers the repeats of a name as pandas does: PCI, PCI.1, PCI.2.
+func newFlatHeader(written []string) flatHeader {
+	h, numbers := flatHeader{slices.Clone(written), map[string]int{}, map[int]int{}}, map[int]int{}
+	for i, name := range slices.Backward(written) {
+		h.positions[nameKey(name)] = i
+	}
+	for i, name := range written {
+		first := h.positions[nameKey(name)]
+		if first == i || nameKey(name) == "" {
+			continue
+		} else if numbers[first] == 0 {
+			h.repeats[first] = i
+		}
+		for taken := true; taken; _, taken = h.positions[nameKey(h.names[i])] {
+			numbers[first]++
+			h.names[i] = fmt.Sprint(name, ".", numbers[first])
+		}
+		h.positions[nameKey(h.names[i])] = i
+	}
+	return h
+}
+
+// unreadRepeat finds a column that is read while the next of its name is not.
+func (h *flatHeader) unreadRepeat(columns []binding) (first, repeat string) {
+	for _, column := range columns {
+		if next, twice := h.repeats[column.position()]; twice && !isRead(columns, next) {
+			return h.names[column.position()], h.names[next]
+		}
+	}
+	return "", ""
+}
+
+func isRead(columns []binding, position int) bool {
+	return slices.ContainsFunc(columns, func(column binding) bool { return column.position() == position })
 }
 
 // maxColumns is a spreadsheet's limit.
@@ -97,22 +138,10 @@ func (h *flatHeader) find(within *scope, name string) (int, error) {
 	} else if len(h.names) > maxColumns {
 		return 0, fmt.Errorf("it has more than the limit of %d columns", maxColumns)
 	}
-	if h.positions == nil {
-		h.positions = map[string]int{}
-		for i, name := range h.names {
-			if _, twice := h.positions[nameKey(name)]; twice {
-				i = -1
-			}
-			h.positions[nameKey(name)] = i
-		}
+	if position, found := h.positions[nameKey(name)]; found {
+		return position, nil
 	}
-	position, found := h.positions[nameKey(name)]
-	if position < 0 {
-		return 0, fmt.Errorf("two columns are named %q", name)
-	} else if !found {
-		return -1, nil
-	}
-	return position, nil
+	return -1, nil
 }
 
 // object is a row as JSON, with its keys in the header's order.
@@ -146,9 +175,9 @@ func withTable(s source, options *Options, use func(table, *Mapping) error) erro
 		return err
 	}
 	magic, _ := raw.Peek(4) // a failure shows again at the next read
-	if _, extension := split(s.path); string(magic) == "PAR1" || extension == ".parquet" {
+	if _, extension := split(s.path); string(magic) == parquetMagic || extension == ".parquet" {
 		read := func(file *os.File) error {
-			return parquetfile.Read(file, func(file *parquet.File) error { return use(newParquetTable(file), options.mappingOr(longTable)) })
+			return parquetfile.Read(file, func(file *parquet.File) error { return use(parquetTableFor(file, s, options)) })
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !packed {
 			return read(file)
@@ -181,13 +210,13 @@ func withText(text *bufio.Reader, head []byte, s source, options *Options, keys 
 	case bytes.IndexByte(head, 0) >= 0:
 		return errNoTable
 	case isJSON(head):
-		mapping := options.mappingOr(func() *Mapping { return ownFormOf(head) })
+		mapping := options.mappingOr(func() *Mapping { return ownFormOf(head, options) })
 		return use(newJSONTable(newDocuments(text, head, s, options), mapping.Each, keys), mapping)
 	case options.Resend:
 		return errors.New("dead letters are JSON, one a line, and this is not")
 	}
 	mapping := options.mappingOr(longTable)
-	return use(newCSVTable(text, head, mapping.Time[0]), mapping)
+	return use(newCSVTable(text, head, mapping), mapping)
 }
 
 // withCopy is for input that must be read out of order, or twice.

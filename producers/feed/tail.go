@@ -1,10 +1,12 @@
 package feed
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"eshop/internal/stage"
@@ -32,25 +34,28 @@ func tail(ctx context.Context, s source, blocks chan<- block) {
 	_ = stage.Send(ctx, blocks, block{err: err}) // if ctx has ended, nobody waits for it
 }
 
-// tailOne returns nil once another file has taken the path, or this one has been emptied.
+// tailOne returns nil once another file has taken the path, or this one has been emptied or overwritten.
 func tailOne(ctx context.Context, file *os.File, path string, blocks chan<- block) error {
 	opened, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	buffer := make([]byte, headBytes)
-	for offset, gone := int64(0), false; ; {
-		count, err := file.Read(buffer)
-		if offset += int64(count); count > 0 {
-			err = stage.Send(ctx, blocks, block{data: append([]byte(nil), buffer[:count]...)})
+	grows, reader, buffer := path != Stdin && opened.Mode().IsRegular(), io.Reader(file), make([]byte, headBytes)
+	if grows {
+		reader = &sameFile{file: file}
+	}
+	for gone := false; ; {
+		count, err := reader.Read(buffer)
+		if count > 0 {
+			err = stage.Send(ctx, blocks, block{data: slices.Clone(buffer[:count])})
 		}
 		switch {
 		case err == nil:
 			continue
-		case !errors.Is(err, io.EOF) || path == Stdin || !opened.Mode().IsRegular():
-			return err
-		case gone: // and its last lines have been read since
+		case errors.Is(err, errRewritten), gone && errors.Is(err, io.EOF): // and its last lines have been read since
 			return stage.Send(ctx, blocks, block{replaced: true})
+		case !errors.Is(err, io.EOF) || !grows:
+			return err
 		}
 		select {
 		case <-time.After(pollPause):
@@ -58,7 +63,29 @@ func tailOne(ctx context.Context, file *os.File, path string, blocks chan<- bloc
 			return context.Cause(ctx)
 		}
 		if now, err := os.Stat(path); err == nil {
-			gone = !os.SameFile(opened, now) || now.Size() < offset
+			gone = !os.SameFile(opened, now)
 		}
 	}
+}
+
+var errRewritten = errors.New("the file no longer holds what was read")
+
+// sameFile reads the last bytes again with the next, since a file's size does not show that it was overwritten.
+type sameFile struct {
+	file   io.ReaderAt
+	offset int64
+	last   []byte
+}
+
+func (f *sameFile) Read(into []byte) (int, error) {
+	const compared = 4 << 10
+	known := len(f.last)
+	count, err := f.file.ReadAt(into, f.offset-int64(known))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
+	} else if !bytes.HasPrefix(into[:count], f.last) {
+		return 0, errRewritten
+	}
+	f.offset, f.last = f.offset+int64(count-known), append(f.last[:0], into[max(count-compared, 0):count]...)
+	return copy(into, into[known:count]), err
 }

@@ -29,6 +29,7 @@ func TestTheCounts(t *testing.T) {
 	))
 	require.Equal(t, []int{6, 2, 3, 5, 1, 2, 2, 1, 1}, []int{f.Reports, f.UEs, f.Cells, f.WithNeighbours, f.Gaps, f.Unchanged, f.ServingChanges, f.Handovers, f.Announced})
 	require.Equal(t, []float64{0.15, 9, 0.4}, []float64{*f.MedianPeriodS, *f.LongestGapS, *f.WarningS})
+	require.Contains(t, (&inspect.Findings{Reports: 2, ServingChanges: 1}).String(), "changes 1 time\n")
 }
 
 func TestTheVerdictNamesWhatIsWrong(t *testing.T) {

@@ -20,11 +20,11 @@ func (f *Findings) String() string {
 	if f.Reports > 0 {
 		line("Reports", "%d, of which %d with a neighbour", f.Reports, f.WithNeighbours)
 		line("UEs", "%d", f.UEs)
-		line("Cells", "%d, with up to %d beams each", f.Cells, f.Beams)
+		line("Cells", "%d, with up to %s each", f.Cells, count(f.Beams, "beam"))
 		line("Period", "%s at the median, %s at the 95th percentile", duration(f.MedianPeriodS), duration(f.P95PeriodS))
-		line("Gaps", "%d, the longest %s; %d steps back of a clock", f.Gaps, duration(f.LongestGapS), f.ClockSteps)
-		line("Repeats", "%d levels given twice; %d reports unchanged from the one before", f.Repeats, f.Unchanged)
-		line("Handovers", "%d, from %s; the serving cell changes %d times", f.Handovers, strings.Join(f.Labels, " and "), f.ServingChanges)
+		line("Gaps", "%d, the longest %s; %s back of a clock", f.Gaps, duration(f.LongestGapS), count(f.ClockSteps, "step"))
+		line("Repeats", "%s given twice; %s unchanged from the one before", count(f.Repeats, "level"), count(f.Unchanged, "report"))
+		line("Handovers", "%d, from %s; the serving cell changes %s", f.Handovers, strings.Join(f.Labels, " and "), count(f.ServingChanges, "time"))
 	}
 	line("Rejected", "%d", f.Rejected)
 	for _, reason := range f.Commonest() {
@@ -43,6 +43,13 @@ func (f *Findings) String() string {
 		text.WriteString(note + "\n")
 	}
 	return text.String()
+}
+
+func count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(number, " ", noun)
 }
 
 func places(origins []schemas.Origin) string {

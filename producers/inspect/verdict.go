@@ -45,8 +45,12 @@ func (f *Findings) Judge(needs Needs, failure error) {
 
 	say(&f.Notes, f.Handovers > 0 && (f.handoverUEs < needs.UEs || f.Handovers < needs.Handovers),
 		"Training takes at least %d handovers in %d UEs, and this has %d in %d; give more files together.", needs.Handovers, needs.UEs, f.Handovers, f.handoverUEs)
-	say(&f.Notes, f.ServingChanges > 2*f.Handovers, "The labels find %d handovers where the serving cell changes %d times; check --labels and the event's settings. A change across a gap is none.", f.Handovers, f.ServingChanges)
-	say(&f.Notes, f.Unnamed > 0, "%d levels named no cell, and were left out.", f.Unnamed)
+	say(&f.Notes, f.ServingChanges > 2*f.Handovers, "The labels find %s where the serving cell changes %s; check --labels and the event's settings. A change across a gap is none.",
+		count(f.Handovers, "handover"), count(f.ServingChanges, "time"))
+	say(&f.Notes, f.Unnamed > 0, "Left out %s that named no cell.", count(f.Unnamed, "level"))
+	for _, doubt := range f.Doubts {
+		say(&f.Notes, true, "Note: %s.", doubt)
+	}
 }
 
 func duration(seconds *float64) time.Duration {

@@ -1,9 +1,8 @@
 # NR measurement reports and handover commands from `tshark -T json`, with or without
 # --no-duplicate-keys. Each file is one UE. A cell is its PCI, as a report names no frequency.
-# A report that is logged twice, bare and inside an LTE message, is one: times are cut to 10 ms.
 each: |
   ._source.layers
-  | (.frame["frame.time_epoch"] | tostring | sub("(?<kept>\\.\\d\\d)\\d+"; .kept)) as $time
+  | .frame["frame.time_epoch"] as $time
   | def within($key): .. | objects | .[$key] | values;
     def level: first(within("nr-rrc.measQuantityResults.rsrp"), null);
     def cell: {
@@ -17,6 +16,7 @@ each: |
          cells: ($serving + [within("nr-rrc.measResultListNR_tree") | within("nr-rrc.MeasResultNR_element") | cell])}),
     (within("nr-rrc.reconfigurationWithSync_element") | first(within("nr-rrc.physCellId")) as $target | {$time, event: "handover", $target})
 time: time
+same_time: 5ms    # a message may be logged twice, bare and inside an LTE one, about 1 ms apart
 serving: serving
 event: event
 target: target

@@ -1,0 +1,65 @@
+package feed
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"eshop/schemas"
+)
+
+// unwrapLetters gives the input of dead letters as if from its origin, or else the records that they hold.
+// Those that hold neither are passed over.
+func unwrapLetters(next documents, key *Key) documents {
+	return func() (document, error) {
+		for {
+			wrapped, err := next()
+			if err != nil {
+				return wrapped, err
+			}
+			var letter schemas.Reject
+			if err := json.Unmarshal([]byte(wrapped.text), &letter); err != nil || letter.Reason == "" {
+				return wrapped, fmt.Errorf("line %d is not a dead letter", wrapped.origin.Line)
+			}
+			isSealed := letter.Sealed != nil
+			if letter, err = key.unseal(letter); err != nil {
+				return wrapped, fmt.Errorf("line %d: %w", wrapped.origin.Line, err)
+			}
+			if text := string(letter.Record) + letter.Text; text != "" {
+				return document{text: text, origin: letter.Origin, source: source{path: letter.File, name: letter.Name}}, nil
+			} else if letter.Report != nil && letter.Report.Validate() == nil {
+				return document{origin: wrapped.origin, record: letter.Report, isHashed: isSealed}, nil
+			}
+		}
+	}
+}
+
+// inputOfLetters joins the input of the letters at a file's start.
+func inputOfLetters(head []byte, options *Options) (input []byte) {
+	for next := newDocuments(bufio.NewReader(bytes.NewReader(head)), head, source{}, options); ; {
+		d, err := next()
+		if err != nil { // a fault is met again when the file is read
+			return input
+		}
+		input = append(input, d.text...)
+	}
+}
+
+// readResent takes a letter's record. It has been through a mapping and a unit already, so it passes by both.
+func (r *rowReader) readResent(d *document) error {
+	record := d.record
+	p := piece{ue: record.UE, isHashed: d.isHashed, time: record.Time, line: d.origin.Line, rows: 1}
+	if r.tally.Rows++; record.Kind == schemas.KindReport {
+		p.report(record.Serving)
+		for about, level := range levelsOf(record) {
+			p.level(about.cell, about.beam, level)
+			r.evidence.hasLevels = true
+		}
+		r.evidence.hasServing = r.evidence.hasServing || record.Serving != ""
+	} else {
+		p.event(record.Kind, record.Serving, record.Target)
+		_ = r.evidence.witness(new(layout), 0, record.Kind) // it states no settings that could be wrong
+	}
+	return r.take(&p)
+}
