@@ -31,7 +31,7 @@ const separatorMarks = ",;\t|"
 type csvTable struct {
 	flatHeader
 	written []string // the header as it stands
-	timeAt  int      // the position of the time column
+	timeAt  int      // the position of the time column, or -1
 	// fewestFields is what a row needs that leaves off its empty slots. isRagged is set once one has.
 	fewestFields int
 	isRagged     bool
@@ -78,7 +78,7 @@ func newCSVTable(reader *bufio.Reader, head []byte, mapping *Mapping) *csvTable 
 				}
 			}
 			if rank > best || rank == best && (rank == hasTime || len(names) > len(t.written)) {
-				t.written, t.timeAt, t.lines.number, separator, headerEnd, best = slices.Clone(names), max(timeAt, 0), number, t.separator, end, rank
+				t.written, t.timeAt, t.lines.number, separator, headerEnd, best = slices.Clone(names), timeAt, number, t.separator, end, rank
 			}
 		}
 	}
@@ -246,12 +246,13 @@ var (
 // isNote recognises what may be a footer: words alone in the first field, where one number is a row cut short;
 // or a row with no time that has a summary's label, or next to nothing else.
 func (t *csvTable) isNote(fields []string, filled int) bool {
-	hasDigit := t.timeAt < len(fields) && strings.ContainsFunc(fields[t.timeAt], unicode.IsDigit)
+	reachesTime := t.timeAt >= 0 && t.timeAt < len(fields)
+	hasDigit := reachesTime && strings.ContainsFunc(fields[t.timeAt], unicode.IsDigit)
 	switch {
 	case filled == 1 && fields[0] != "":
 		return word.MatchString(fields[0])
-	case hasDigit && (t.timeAt == 0 || len(fields) >= len(t.names)):
+	case t.timeAt < 0, hasDigit && (t.timeAt == 0 || len(fields) >= len(t.names)):
 		return false
 	}
-	return summary.MatchString(fields[0]) || filled <= 2 && t.timeAt < len(fields) && !hasDigit
+	return summary.MatchString(fields[0]) || filled <= 2 && reachesTime && !hasDigit
 }

@@ -153,7 +153,7 @@ func TestOnlyTheSameCellsMeasuredAgainMakeAClockStep(t *testing.T) {
 		"events after the levels":        {both + section(9, 13, 0, "n", ",A3"), 0},
 		"events before the levels":       {section(9, 10, 0, "n", ",A3") + section(39, 40, 0, "n", ",A3") + both, 0},
 		"levels that go on after events": {section(0, 10, 0, "s", "-80,") + section(39, 40, 0, "n", ",A3") + section(9, 20, 0, "s", "-80,"), 0},
-		"back, and in other cells":       {section(0, 40, 0, "s", "-80,") + strings.NewReplacer("a", "x", "b", "y").Replace(section(30, 50, 0, "s", "-80,")), 10},
+		"back, and in other cells":       {both + strings.NewReplacer("a", "x", "b", "y").Replace(section(30, 50, 300, "sn", "-80,")), 18},
 		"neighbours after serving":       {section(0, 40, 0, "s", "-80,") + section(5, 40, 0, "nc", "-90,"), 0},
 		"the same at their own time":     {section(0, 40, 0, "s", "-80,") + section(5, 40, 10, "nc", "-90,"), 0},
 		"repeats with a new cell":        {both + section(5, 40, 0, "sc", "-80,"), 0},
