@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 WITH_LIBTORCH := trainer/torch/shim/with-libtorch.sh
 
-.PHONY: build demo reproduce test lint install check-gpu generate clean bin/eshop bin/eshop-train
+.PHONY: build demo reproduce test chaos lint install check-gpu generate clean bin/eshop bin/eshop-train
 
 build: bin/eshop bin/eshop-train
 
@@ -14,7 +14,12 @@ reproduce: build
 test:
 	$(WITH_LIBTORCH) go test -tags libtorch $(TESTFLAGS) ./...
 
+RUNS ?= 50
+chaos:
+	go test ./internal/chaos -count=1 -timeout=0 -parallel=3 -v -runs=$(RUNS) $(CHAOSFLAGS)
+
 lint:
+	go vet -tags chaos ./internal/bus
 	go vet ./...
 	$(WITH_LIBTORCH) go vet -tags libtorch ./...
 	$(WITH_LIBTORCH) golangci-lint run --build-tags libtorch

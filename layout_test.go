@@ -11,17 +11,17 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn"},
+	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
 	{"schemas"},
 	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
 	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
-	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "processors/labels", "predictor/policy"},
+	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "internal/ops", "internal/replay", "processors/labels", "predictor/policy"},
 	{"producers/sim", "processors", "predictor/model", "trainer/score", "trainer/corpus"},
 	{"predictor", "predictor/onnx", "internal/registry"},
 	{"trainer/evaluate", "trainer/study"},
 	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
-	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "examples/client", "examples/export"},
+	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "examples/client", "examples/export", "internal/chaos", "deploy"},
 }
 
 // pure packages touch no bus, disk or network.
@@ -36,7 +36,7 @@ var onlyImporters = map[string][]string{
 	"github.com/sugarme/gotch": {"trainer/torch"},
 	"github.com/nats-io":       {"internal/bus"},
 	"eshop/trainer/torch":      {"cmd/eshop-train"},
-	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "internal/intake", "producers/client"},
+	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "internal/intake", "internal/ops", "internal/replay", "producers/client"},
 	"eshop/internal/fixture":   nil,
 }
 

@@ -1,6 +1,7 @@
 package predictor
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"eshop/internal/packed"
@@ -10,19 +11,26 @@ import (
 	"eshop/schemas"
 )
 
-// History is a UE's latest reports, packed, oldest first.
-type History struct{ Reports [][]byte }
+// History is a UE's latest reports, packed, oldest first, each after its length. It is one slice so that a snapshot is one copy.
+type History struct {
+	Data  []byte
+	Count int
+}
 
-// add keeps at most limit reports, reusing the space of those that it drops.
-func (h *History) add(report *episodes.Report, limit int) {
-	if limit == 0 {
-		return
+// add keeps at most limit reports.
+func (h *History) add(report []byte, limit int) {
+	for ; h.Count >= limit; h.Count-- {
+		_, h.Data = cutReport(h.Data)
 	}
-	var space []byte
-	for len(h.Reports) >= limit {
-		space, h.Reports = h.Reports[0][:0], h.Reports[1:]
+	if need := len(report) + binary.MaxVarintLen32; cap(h.Data)-len(h.Data) < need {
+		h.Data = append(make([]byte, 0, len(h.Data)+len(h.Data)/4+4*need), h.Data...)
 	}
-	h.Reports = append(h.Reports, packed.Append(space, report.Serving, report.Cells))
+	h.Data, h.Count = append(binary.AppendUvarint(h.Data, uint64(len(report))), report...), h.Count+1
+}
+
+func cutReport(data []byte) (report, rest []byte) {
+	length, size := binary.Uvarint(data)
+	return data[size:][:length], data[size+int(length):]
 }
 
 // warmState is a network's state for one UE, and whose it is.
@@ -59,10 +67,12 @@ func (n *inference) warm(episode *Episode) {
 	// An output depends on nothing older than the receptive field, so this gives the very
 	// state that the model would have, had it been running all along.
 	*state = warmState{model: n.model}
-	past := episode.History.Reports
-	for _, n.history.Data = range past[max(len(past)-n.model.Architecture.ReceptiveField(), 0):] {
-		serving, cells := n.history.Report()
-		n.add(&n.warmUp, &state.State, serving, cells)
+	field := n.model.Architecture.ReceptiveField()
+	for past, left := episode.History.Data, episode.History.Count; left > 0; left-- {
+		if n.history.Data, past = cutReport(past); left <= field {
+			serving, cells := n.history.Report()
+			n.add(&n.warmUp, &state.State, serving, cells)
+		}
 	}
 	outputs := n.step(&n.warmUp)
 	state.outputs = slices.Clone(outputs[max(len(outputs)-n.model.Architecture.Outputs, 0):])

@@ -71,7 +71,8 @@ type Moment struct {
 type Output struct {
 	Predictions []schemas.Prediction
 	policy.Log
-	Unfit Unfit
+	Handovers int
+	Unfit     Unfit
 }
 
 // Unfit counts reports unlike those that the model was trained on.

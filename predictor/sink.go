@@ -33,7 +33,7 @@ func (s *TriggerSink) Due() bool { return s.lines.Len() > 0 }
 
 // Seal returns the triggers themselves, so that the commit stores them.
 func (s *TriggerSink) Seal() ([]byte, error) {
-	defer s.Discard()
+	defer s.lines.Reset()
 	return append([]byte(nil), s.lines.Bytes()...), nil
 }
 
@@ -42,5 +42,8 @@ func (*TriggerSink) Reveal(receipt []byte) ([][]byte, error) {
 	return slices.Collect(bytes.SplitSeq(bytes.TrimSuffix(receipt, []byte("\n")), []byte("\n"))), nil
 }
 
+// Claimed has nothing to clear away.
+func (*TriggerSink) Claimed() {}
+
 // Discard drops the triggers that were not sealed.
-func (s *TriggerSink) Discard() { s.lines.Reset() }
+func (s *TriggerSink) Discard(bool) { s.lines.Reset() }

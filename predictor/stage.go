@@ -5,6 +5,7 @@ package predictor
 import (
 	"time"
 
+	"eshop/internal/packed"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/processors/episodes"
@@ -21,6 +22,7 @@ type Stage struct {
 	inference *inference // nil without a model
 	retained  int        // reports kept per UE
 	steps     steps
+	packed    []byte
 }
 
 // Episode is one UE's state. A snapshot holds its reports, not the network's activations: they are
@@ -52,6 +54,17 @@ func (s *Stage) SetJudge(judge Judge) {
 	}
 }
 
+// Restore also warms the network, so that a worker which is to take over is ready when it says so.
+func (s *Stage) Restore(snapshot []byte) error {
+	err := s.Table.Restore(snapshot)
+	for _, ue := range s.Live {
+		if err == nil && s.inference != nil && ue.State != nil {
+			s.inference.warm(ue.State)
+		}
+	}
+	return err
+}
+
 // Handle runs the network once for the whole batch, then judges its reports in order.
 func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	late := s.Walk(batch, &s.steps)
@@ -81,6 +94,7 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 		case schemas.KindClose:
 			step.episode.Holds.End(&out.Log)
 		default:
+			out.Handovers++
 			step.episode.Holds.Handover(*step.handover, judge.Preparation, &out.Log)
 		}
 	}
@@ -103,7 +117,10 @@ func (s *Stage) resample(step *step) {
 		if s.inference != nil {
 			s.inference.queue(episode, report)
 		}
-		episode.History.add(report, s.retained)
+		if s.retained > 0 {
+			s.packed = packed.Append(s.packed[:0], report.Serving, report.Cells)
+			episode.History.add(s.packed, s.retained)
+		}
 	}
 }
 

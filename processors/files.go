@@ -1,4 +1,4 @@
-// Package processors is the labelling stage's way to disk: the labeller's rows go into Parquet
+// Package processors is the way to disk: the labeller's rows and the archiver's records go into Parquet
 // files that appear whole or not at all. It imports schemas, stage, atomicfile and its own packages.
 package processors
 
@@ -18,7 +18,7 @@ import (
 
 // Summary is what a run of the labeller has made.
 type Summary struct {
-	stage.Counts
+	stage.Counts              `json:"-"`
 	Rows, Labelled, Handovers int
 }
 
@@ -47,7 +47,7 @@ func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Durat
 	folder, name := filepath.Dir(path), filepath.Base(path)
 	entries, _ := os.ReadDir(folder) // a missing folder is made below
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".parquet") && entry.Name() != name {
+		if strings.HasSuffix(entry.Name(), ".parquet") && entry.Name() != name || strings.HasPrefix(entry.Name(), datePrefix) {
 			return summary, occupied(folder, entry.Name())
 		}
 	}

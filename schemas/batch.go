@@ -67,6 +67,9 @@ func (l Labelling) Validate() error {
 type Batch struct {
 	Labelling Labelling
 	Records   []Record
+	// Sequence and Stored are its message's, if it was read from the report stream.
+	Sequence uint64
+	Stored   Time
 }
 
 // Validate checks the settings and every record.

@@ -27,6 +27,8 @@ const (
 	JSON       Topic = "json"       // one JSON record a message, from any client, for the router
 	Promotions Topic = "promotions" // which model predictors are to run
 	Commits    Topic = "commits"    // private: each stage's place in each partition
+	Snapshots  Topic = "snapshots"  // private: each stage's state
+	Crew       Topic = "crew"       // private, and not stored: the workers' heartbeats
 	Progress   Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
 )
 
@@ -59,7 +61,7 @@ func (n Namespace) StageSubject(topic Topic, stage string, partition int) string
 
 // Wildcard matches all of the topic. JSON has one subject, so that its clients need know nothing of partitions.
 func (n Namespace) Wildcard(topic Topic) string {
-	if topic == JSON {
+	if topic == JSON || topic == Crew {
 		return strings.TrimSuffix(n.prefix(topic), ".")
 	}
 	return n.prefix(topic) + ">"

@@ -33,6 +33,7 @@ var (
 )
 
 type command struct {
+	cli.LogFlags
 	Eshop string `default:"bin/eshop" type:"existingfile" help:"The program."`
 	Out   string `default:"out/reproduce" help:"Where the results and reports go."`
 	Seeds int    `default:"3" help:"How many seeds. Each draws the surroundings, the traffic and the first weights."`

@@ -24,6 +24,7 @@ import (
 
 type command struct {
 	cli.TrainJob
+	cli.LogFlags
 	CheckCUDA bool `name:"check-cuda" env:"-" help:"Instead, check training on CUDA against training on the CPU."`
 }
 

@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
-	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
-	"eshop/internal/cli"
-	"eshop/internal/stage"
 	"eshop/schemas"
 )
 
@@ -19,12 +18,17 @@ type storeFlag struct {
 }
 
 type busCommand struct {
-	Listen string `default:"127.0.0.1:4222" placeholder:"HOST:PORT" help:"A loopback address; port 0 picks a free one (default: ${default})."`
+	Listen     string `default:"127.0.0.1:4222" placeholder:"HOST:PORT" help:"Port 0 picks a free one. Any host but loopback needs --token-file (default: ${default})."`
+	TokenFile  string `placeholder:"FILE" help:"Let in only clients that have the token in this file."`
+	TLSCert    string `name:"tls-cert" placeholder:"FILE" help:"Serve TLS with this certificate."`
+	TLSKey     string `name:"tls-key" placeholder:"FILE" help:"And this key."`
+	SyncAlways bool   `help:"Put each message on the disk itself before acknowledging it. That survives a power cut, and is far slower."`
 	storeFlag
 }
 
 func (c *busCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	broker, err := bus.StartBroker(c.Listen, c.Store, log)
+	config := bus.BrokerConfig{Listen: c.Listen, Store: c.Store, Token: c.TokenFile, Certificate: c.TLSCert, Key: c.TLSKey, SyncAlways: c.SyncAlways}
+	broker, err := bus.StartBroker(config, log)
 	if err != nil {
 		return err
 	}
@@ -34,28 +38,62 @@ func (c *busCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	return nil
 }
 
+// retention is a size in bytes, or bus.Unlimited.
+type retention int64
+
+func (r *retention) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	if *r = retention(size); string(text) == "unlimited" {
+		*r = bus.Unlimited
+	} else if err != nil || size == 0 || size > math.MaxInt64 {
+		return fmt.Errorf("%q is not a size such as 50GiB, or unlimited", text)
+	}
+	return nil
+}
+
 // busFlags choose the server and the namespace.
 type busFlags struct {
-	NATS      string `name:"nats" placeholder:"URL" group:"Bus" help:"A NATS server with JetStream. Without it, a broker runs inside this command."`
-	Namespace string `default:"default" group:"Bus" help:"Keeps pipelines on one server apart."`
+	NATS      string    `name:"nats" placeholder:"URL" group:"Bus" help:"A NATS server with JetStream, or several with commas between. Without it, a broker runs inside this command."`
+	Namespace string    `default:"default" group:"Bus" help:"Keeps pipelines on one server apart."`
+	Retention retention `placeholder:"SIZE" group:"Bus" help:"Set how much the namespace's report stream holds (a new one: 4GiB)."`
+	Replicas  int       `placeholder:"N" group:"Bus" help:"For a new namespace (default: 3 in a cluster)."`
 	storeFlag
+
+	Credentials string `name:"nats-creds" placeholder:"FILE" group:"Access" help:"A user's JWT and seed."`
+	NKey        string `name:"nats-nkey" placeholder:"FILE" group:"Access" help:"An NKey's seed."`
+	Token       string `name:"nats-token-file" placeholder:"FILE" group:"Access" help:"A token."`
+	CA          string `name:"nats-ca" placeholder:"FILE" group:"Access" help:"Use TLS, and trust this authority."`
+	Certificate string `name:"nats-cert" placeholder:"FILE" group:"Access" help:"A client certificate."`
+	Key         string `name:"nats-key" placeholder:"FILE" group:"Access" help:"Its key."`
 }
 
 func (f busFlags) with(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
-	url, namespace := f.NATS, schemas.Namespace(f.Namespace)
-	if err := namespace.Validate(); err != nil {
+	return f.withServer(log, func(config bus.Config) error { return withConnection(ctx, log, config, use) })
+}
+
+// withServer starts a broker if none is named.
+func (f busFlags) withServer(log zerolog.Logger, use func(bus.Config) error) error {
+	config := bus.Config{
+		URL: f.NATS, Namespace: schemas.Namespace(f.Namespace), Retention: int64(f.Retention), Replicas: f.Replicas,
+		Access: bus.Access{Credentials: f.Credentials, NKey: f.NKey, Token: f.Token, CA: f.CA, Certificate: f.Certificate, Key: f.Key},
+	}
+	if err := config.Validate(); err != nil {
 		return err
 	}
-	if url == "" {
-		broker, err := bus.StartBroker(bus.AnyPort, f.Store, log)
+	if config.URL == "" {
+		broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: f.Store}, log)
 		if err != nil {
 			return err
 		}
 		defer broker.Close()
-		url = broker.URL()
-		log.Info().Msgf("no --nats given: serving %s at %s", f.Store, url)
+		config.URL, config.Access = broker.URL(), bus.Access{}
+		log.Info().Msgf("no --nats given: serving %s at %s", f.Store, config.URL)
 	}
-	connection, err := bus.Connect(ctx, url, namespace, log)
+	return use(config)
+}
+
+func withConnection(ctx context.Context, log zerolog.Logger, config bus.Config, use func(*bus.Bus) error) error {
+	connection, err := bus.Connect(ctx, config, log)
 	if err != nil {
 		return err
 	}
@@ -63,49 +101,17 @@ func (f busFlags) with(ctx context.Context, log zerolog.Logger, use func(*bus.Bu
 	return use(connection)
 }
 
-// withExisting is with for a command that only looks: a mistyped store must not pass for an empty one.
-func (f busFlags) withExisting(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
+// checkStore is for a command that only looks: a mistyped store must not pass for an empty one.
+func (f busFlags) checkStore() error {
 	if _, err := os.Stat(f.Store); f.NATS == "" && err != nil {
 		return fmt.Errorf("there is no store at %s; pass --store or --nats", f.Store)
 	}
-	return f.with(ctx, log, use)
-}
-
-// workerFlags are for the stages that run on the bus.
-type workerFlags struct {
-	busFlags
-	Drain      bool          `group:"Bus" help:"Exit once all stored reports are handled and committed."`
-	Checkpoint time.Duration `default:"1m" group:"Bus" help:"How often to store the stage's state, and to close Parquet files."`
-}
-
-func (f workerFlags) Validate() error {
-	if f.Checkpoint < 10*time.Millisecond {
-		return fmt.Errorf("--checkpoint must be at least 10ms, not %s", f.Checkpoint)
-	}
 	return nil
 }
 
-// work is with for a worker. Ctrl-C is how one that is not draining is meant to stop.
-func (f workerFlags) work(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
-	if err := f.with(ctx, log, use); f.Drain || !cli.IsInterruption(err) {
+func (f busFlags) withExisting(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
+	if err := f.checkStore(); err != nil {
 		return err
 	}
-	return nil
-}
-
-// outcome makes broken messages a failure, once all the others are handled.
-func outcome(counts stage.Counts, err error) error {
-	if counts.Broken > 0 && (err == nil || cli.IsInterruption(err)) {
-		return fmt.Errorf("broken messages set aside: %d; 'eshop tail rejects --all' has the reasons", counts.Broken)
-	}
-	return err
-}
-
-// describe says what a stage has read.
-func describe(counts stage.Counts) string {
-	text := fmt.Sprintf("read %d reports", counts.Reports)
-	if counts.Late > 0 {
-		text += fmt.Sprintf(" and left out %d late or repeated records", counts.Late)
-	}
-	return text
+	return f.with(ctx, log, use)
 }

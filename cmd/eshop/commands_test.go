@@ -121,7 +121,7 @@ func TestABrokenMessageIsNamedOnceAndBlocksNothing(t *testing.T) {
 
 	_, log, code := s.try("process --drain --out data")
 	require.Equal(t, 1, code)
-	require.Contains(t, log, "on eshop.default.reports.3 is broken and was set aside: not a protobuf batch")
+	require.Contains(t, log, "is broken and was set aside: not a protobuf batch")
 	require.Equal(t, 50, s.episodes("data").Size().Reports)
 	require.Contains(t, s.run("tail rejects --all"), `"partition":3`)
 	s.run("process --drain --out data")

@@ -13,6 +13,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/cli"
 	"eshop/internal/intake"
+	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/producers"
 	"eshop/producers/feed"
@@ -83,7 +84,7 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 	if err != nil {
 		return err
 	}
-	return workerFlags{busFlags: c.busFlags}.work(ctx, log, func(connection *bus.Bus) error {
+	return serviceFlags{busFlags: c.busFlags}.serve(ctx, log, "ingest", false, func(connection *bus.Bus, _ *ops.Ops) error {
 		log.Info().Msgf("following %s in namespace %s", c.Feed[0], connection.Namespace)
 		keep := intake.Letterbox(connection, log)
 		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, connection)
@@ -100,6 +101,7 @@ func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, co
 	if err != nil {
 		return err
 	}
+	defer intake.KeepGateFresh(ctx, connection)()
 	err = publish(ctx, log, gate.Before(source), connection)
 	logDropped(log, gate.Dropped)
 	return err

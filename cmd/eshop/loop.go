@@ -9,6 +9,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/cli"
 	"eshop/internal/loop"
+	"eshop/internal/ops"
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
@@ -29,8 +30,8 @@ func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection 
 	serving, stopServing := context.WithCancel(healthy)
 	if c.ownPredictor {
 		group.Go(func() error {
-			predict := predictCommand{RuleDB: policy.DefaultRuleDB, workerFlags: workerFlags{Checkpoint: bus.DefaultCheckpoint}}
-			if err := predict.onBus(serving, log, connection, c.model, func(predictor.Output) {}); !cli.IsInterruption(err) {
+			predict := predictCommand{RuleDB: policy.DefaultRuleDB}
+			if err := predict.onBus(serving, log, connection, ops.New(predictor.StageName), c.model, func(predictor.Output) {}); !cli.IsInterruption(err) {
 				return err
 			}
 			return nil

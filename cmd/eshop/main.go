@@ -11,6 +11,7 @@ import (
 
 type commands struct {
 	Config kong.ConfigFlag `placeholder:"FILE" help:"A YAML file of flag values."`
+	cli.LogFlags
 
 	Run      runCommand      `cmd:"" help:"Run the whole pipeline: produce, label, train, predict on unseen UEs, score."`
 	Bus      busCommand      `cmd:"" help:"Run the embedded broker alone, for separate workers."`
@@ -23,6 +24,10 @@ type commands struct {
 	Predict  predictCommand  `cmd:"" help:"Turn reports into prepare and cancel triggers."`
 	Evaluate evaluateCommand `cmd:"" help:"Score a model on a feed or a scenario, beside the rule and linear extrapolation."`
 	Model    modelCommand    `cmd:"" help:"List, show, push, promote, roll back and export models."`
+	Archive  archiveCommand  `cmd:"" help:"Keep the raw reports in Parquet, beyond the stream's retention."`
+	Replay   replayCommand   `cmd:"" help:"Play a stream or an archive again, into a namespace of its own."`
+	Status   statusCommand   `cmd:"" help:"Show the streams, and each stage's lag, workers, rate and model."`
+	Retire   retireCommand   `cmd:"" help:"Stop keeping reports for a stage that is no longer run."`
 	Tail     tailCommand     `cmd:"" help:"Print a stream, one JSON object a line."`
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
-	"eshop/internal/cli"
+	"eshop/internal/ops"
 	"eshop/internal/registry"
 	"eshop/internal/stage"
 	"eshop/predictor"
@@ -52,7 +52,9 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		}
 	}
 	if len(c.Feed.In) == 0 {
-		return c.work(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection, m, func(predictor.Output) {}) })
+		return c.serve(ctx, log, predictor.StageName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
+			return c.onBus(ctx, log, connection, shown, m, countOutcomes(shown))
+		})
 	}
 	var summary predictor.Summary
 	err = c.Feed.read(ctx, log, filepath.Join(c.Out, feed.RejectsFile), func(source stage.Source) (err error) {
@@ -92,7 +94,7 @@ func (c *predictCommand) decider(m *model.Model) string {
 }
 
 // onBus runs the model, or for nil follows the promotions. It calls observe with each output, one at a time.
-func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, m *model.Model, observe func(predictor.Output)) error {
+func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, shown *ops.Ops, m *model.Model, observe func(predictor.Output)) error {
 	var lock sync.Mutex
 	var total predictor.Summary
 	count := func(output predictor.Output) {
@@ -104,7 +106,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	}
 	judge := c.judge(m)
 	worker := bus.Worker[predictor.Output]{
-		Name: predictor.StageName, Topic: schemas.Triggers, Checkpoint: c.Checkpoint, Drain: c.Drain,
+		Name: predictor.StageName, Topic: schemas.Triggers, Shadow: true, Model: func() string { return idOf(m) },
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 			return predictor.NewStage(judge), &predictor.TriggerSink{Observe: count}, nil
 		},
@@ -117,7 +119,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 			return err
 		}
 		go func() { stop(watcher.Run(ctx)) }()
-		m, worker.Setting = watcher.Current(), watcher.Setting
+		m, worker.Setting, worker.Model = watcher.Current(), watcher.Setting, func() string { return idOf(watcher.Current()) }
 		worker.Apply = func(ctx context.Context, logic stage.Stage[predictor.Output], setting string) error {
 			promoted, err := watcher.Model(ctx, setting)
 			logic.(*predictor.Stage).SetJudge(c.judge(promoted))
@@ -125,11 +127,31 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 		}
 	}
 	log.Info().Msgf("predicting in namespace %s with %s", connection.Namespace, c.decider(m))
-	counts, err := bus.Run(ctx, connection, worker)
-	if err == nil || cli.IsInterruption(err) {
+	return runWorker(ctx, c.workerFlags, triggerTiming, connection, shown, worker, func(counts stage.Counts) {
 		log.Info().Msgf("%s; published %d triggers%s", describe(counts), counts.Published, describeOutcomes(total))
+	})
+}
+
+func idOf(m *model.Model) string {
+	if m == nil {
+		return predictor.RuleID
 	}
-	return outcome(counts, err)
+	return m.ID
+}
+
+// countOutcomes feeds the metrics from which the live ready and wasted rates come.
+func countOutcomes(shown *ops.Ops) func(predictor.Output) {
+	handovers := shown.Counter("handovers_total", "Handovers seen.").WithLabelValues()
+	preparations := shown.Counter("preparations_total", "Preparations that have ended, by outcome.", "outcome")
+	for _, outcome := range []schemas.Outcome{schemas.Used, schemas.UsedLate, schemas.PassedOver, schemas.Cancelled, schemas.Expired, schemas.CutOff} {
+		preparations.WithLabelValues(string(outcome)) // so that a rate is 0, and not missing
+	}
+	return func(output predictor.Output) {
+		handovers.Add(float64(output.Handovers))
+		for _, preparation := range output.Preparations {
+			preparations.WithLabelValues(string(preparation.Outcome)).Inc()
+		}
+	}
 }
 
 func describeOutcomes(summary predictor.Summary) (text string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/processors"
 	"eshop/processors/labels"
@@ -55,7 +56,7 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		return err
 	}
 	if len(c.Feed.In) == 0 {
-		return c.work(ctx, log, func(connection *bus.Bus) error { return c.onBus(ctx, log, connection) })
+		return c.serve(ctx, log, processorName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error { return c.onBus(ctx, log, connection, shown) })
 	}
 	paths, err := feed.Expand(c.Feed.In)
 	if err != nil {
@@ -87,27 +88,36 @@ func nameFor(paths []string) string {
 	return processors.FeedFile(fmt.Sprintf("%.6x", hash.Sum(nil)))
 }
 
-func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus) error {
+const (
+	processorName = "processor"
+	rowsHelp      = "Rows in the Parquet files that have appeared."
+)
+
+func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, shown *ops.Ops) error {
 	var lock sync.Mutex
 	var total processors.Summary
-	counts, err := bus.Run(ctx, connection, bus.Worker[[]schemas.Row]{
-		Name: "processor", Topic: schemas.Datasets, Checkpoint: c.Checkpoint, Drain: c.Drain,
+	rows := shown.Counter("rows_total", rowsHelp).WithLabelValues()
+	observe := func(file processors.Summary) {
+		lock.Lock()
+		defer lock.Unlock()
+		total.Rows, total.Labelled, total.Handovers = total.Rows+file.Rows, total.Labelled+file.Labelled, total.Handovers+file.Handovers
+		rows.Add(float64(file.Rows))
+	}
+	if !c.Drain {
+		log.Info().Msgf("labelling namespace %s into %s", connection.Namespace, c.Out)
+	}
+	return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, bus.Worker[[]schemas.Row]{
+		Name: processorName, Topic: schemas.Datasets,
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
-			sink, err := processors.NewFileSink(c.Out, connection.ID(), partition, func(file processors.Summary) {
-				lock.Lock()
-				defer lock.Unlock()
-				total.Rows, total.Labelled, total.Handovers = total.Rows+file.Rows, total.Labelled+file.Labelled, total.Handovers+file.Handovers
-			})
+			sink, err := processors.NewRowSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})
 			return labels.New(c.MaxCountdown), sink, err
 		},
+	}, func(counts stage.Counts) {
+		total.Counts = counts
+		if c.report(log, total); c.Drain && counts == (stage.Counts{}) {
+			log.Info().Msgf("namespace %s has no reports that a processor has not committed already", connection.Namespace)
+		}
 	})
-	if total.Counts = counts; err == nil || ctx.Err() != nil {
-		c.report(log, total)
-	}
-	if err == nil && counts == (stage.Counts{}) {
-		log.Info().Msgf("namespace %s has no reports that a processor has not committed already", connection.Namespace)
-	}
-	return outcome(counts, err)
 }
 
 func (c *processCommand) report(log zerolog.Logger, summary processors.Summary) {

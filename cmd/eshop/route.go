@@ -8,14 +8,16 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/cli"
 	"eshop/internal/intake"
+	"eshop/internal/ops"
+	"eshop/schemas"
 )
 
 type routeCommand struct {
 	Subject string `placeholder:"SUBJECT" help:"A subject that carries a vendor's JSON, to go with --mapping (default: eshop.NAMESPACE.json)."`
 	liveFlags
 	Feed  feedFlags `embed:"" group:"Feed"`
-	Drain bool      `group:"Bus" help:"Exit once all stored messages are routed."`
-	busFlags
+	Drain bool      `group:"Worker" help:"Exit once all stored messages are routed."`
+	serviceFlags
 }
 
 func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
@@ -27,7 +29,14 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err := router.Prepare(); err != nil {
 		return err
 	}
-	return workerFlags{busFlags: c.busFlags, Drain: c.Drain}.work(ctx, log, func(connection *bus.Bus) error {
+	return c.serve(ctx, log, "router", c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
+		reports, rejects := shown.Counter("reports_total", "Reports handled.").WithLabelValues(), shown.Counter("rejects_total", ops.RejectsHelp, "reason")
+		router.Observe = func(stored int, letters []schemas.Reject) {
+			reports.Add(float64(stored))
+			for i := range letters {
+				rejects.WithLabelValues(letters[i].Reason).Inc()
+			}
+		}
 		inbox, err := connection.Inbox(ctx, c.Subject)
 		if err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/cli"
+	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/predictor"
 	"eshop/predictor/model"
@@ -116,7 +117,7 @@ func closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator
 func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source stage.Source, folder *runFolder, content *report.Content) (result trainer.Result, err error) {
 	// Every UE's reports pass through a store that is not kept: the labelled rows hold them all.
 	process := processCommand{Out: folder.path(dataFolder), countdownFlag: c.countdownFlag, workerFlags: draining}
-	err = overBus(ctx, log, folder.path("all-reports"), source, func(connection *bus.Bus) error { return process.onBus(ctx, log, connection) })
+	err = overBus(ctx, log, folder.path("all-reports"), source, func(connection *bus.Bus) error { return process.onBus(ctx, log, connection, ops.New(processorName)) })
 	if err != nil {
 		return result, err
 	}
@@ -148,15 +149,16 @@ func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source st
 	return result, cmp.Or(err, data.Err(), predictor.WriteResults(folder.path(""), output))
 }
 
-var draining = workerFlags{Drain: true, Checkpoint: bus.DefaultCheckpoint}
+var draining = workerFlags{Drain: true}
 
+// onOwnBus sets no limit, as all is published before any is read.
 func onOwnBus(ctx context.Context, log zerolog.Logger, store string, use func(*bus.Bus) error) error {
-	broker, err := bus.StartBroker(bus.AnyPort, store, log)
+	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: store}, log)
 	if err != nil {
 		return err
 	}
 	defer broker.Close()
-	return busFlags{NATS: broker.URL(), Namespace: "default"}.with(ctx, log, use)
+	return withConnection(ctx, log, bus.Config{URL: broker.URL(), Namespace: "default", Retention: bus.Unlimited}, use)
 }
 
 // overBus publishes the source on a broker of its own, and then runs the stage there.
@@ -187,7 +189,7 @@ func (c *runCommand) train(ctx context.Context, log zerolog.Logger, folder *runF
 
 // collect drains the predictor. It returns the countdowns, and the triggers as a subscriber reads them from the bus.
 func (c *predictCommand) collect(ctx context.Context, log zerolog.Logger, connection *bus.Bus, m *model.Model) (all predictor.Output, err error) {
-	err = c.onBus(ctx, log, connection, m, func(output predictor.Output) {
+	err = c.onBus(ctx, log, connection, ops.New(predictor.StageName), m, func(output predictor.Output) {
 		all.Predictions = append(all.Predictions, output.Predictions...)
 		all.Preparations = append(all.Preparations, output.Preparations...)
 	})

@@ -19,6 +19,7 @@ import (
 	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/cli"
+	"eshop/internal/ops"
 	"eshop/internal/registry"
 	"eshop/internal/retrain"
 	"eshop/predictor/model"
@@ -33,7 +34,7 @@ type trainCommand struct {
 	Every  int  `default:"1000" group:"Follow" help:"How many fresh handovers start a round."`
 	Window int  `default:"5000000" group:"Follow" help:"How many of the newest rows a round trains on."`
 	Drain  bool `group:"Follow" help:"Run at most one round, on what has been announced, and exit."`
-	busFlags
+	serviceFlags
 }
 
 func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
@@ -50,7 +51,7 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 	if err = cmp.Or(c.Options().Validate(), err); err != nil {
 		return err
 	}
-	return workerFlags{busFlags: c.busFlags, Drain: c.Drain}.work(ctx, log, func(connection *bus.Bus) error {
+	return c.serve(ctx, log, "trainer", c.Drain, func(connection *bus.Bus, _ *ops.Ops) error {
 		follower := &retrain.Follower{
 			Registry: registry.Registry{Bus: connection}, Log: log, Seed: c.Seed,
 			Train: func(ctx context.Context, files []string, holder *model.Model) ([]byte, error) {

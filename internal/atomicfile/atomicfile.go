@@ -4,6 +4,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -70,6 +71,12 @@ func (f *File) Abort() {
 
 // Reveal gives a sealed file its final path. Doing so twice is harmless.
 func Reveal(hidden, path string) error {
+	folder := filepath.Dir(path)
+	if _, err := os.Stat(folder); err != nil {
+		if err := cmp.Or(os.MkdirAll(folder, 0o777), syncFolder(folder)); err != nil {
+			return err
+		}
+	}
 	err := os.Rename(hidden, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = os.Stat(path)

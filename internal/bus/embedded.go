@@ -32,18 +32,40 @@ type Broker struct {
 	lock   *flock.Flock
 }
 
-// StartBroker serves the store on a loopback address, until Close.
-func StartBroker(listen, store string, log zerolog.Logger) (*Broker, error) {
-	host, port, err := loopback(listen)
+// BrokerConfig says where a broker listens and stores, and whom it lets in.
+type BrokerConfig struct {
+	Listen, Store string
+	// Token, Certificate and Key name files. Without a token, it listens on loopback only.
+	Token, Certificate, Key string
+	// SyncAlways makes each message safe from a power cut before it is acknowledged.
+	SyncAlways bool
+}
+
+// NoSigs: the server's own handler would exit the process before the stages had committed.
+func (c BrokerConfig) options() (options *server.Options, err error) {
+	options = &server.Options{JetStream: true, StoreDir: c.Store, NoSigs: true, SyncAlways: c.SyncAlways}
+	if options.Authorization, err = readToken(c.Token); err != nil {
+		return nil, err
+	} else if options.Host, options.Port, err = address(c.Listen, c.Token != ""); err != nil {
+		return nil, err
+	} else if c.Certificate != "" || c.Key != "" {
+		options.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: c.Certificate, KeyFile: c.Key})
+	}
+	return options, err
+}
+
+// StartBroker serves the store until Close.
+func StartBroker(config BrokerConfig, log zerolog.Logger) (*Broker, error) {
+	options, err := config.options()
 	if err != nil {
 		return nil, err
 	}
+	store := config.Store
 	lock, err := lockStore(store)
 	if err != nil {
 		return nil, err
 	}
-	// NoSigs: the server's own handler would exit the process before the stages had committed.
-	nats, err := server.NewServer(&server.Options{Host: host, Port: port, JetStream: true, StoreDir: store, NoSigs: true})
+	nats, err := server.NewServer(options)
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
@@ -76,8 +98,7 @@ func (b *Broker) Close() {
 	_ = b.lock.Unlock()
 }
 
-// loopback refuses any other address, because the embedded broker has no authentication.
-func loopback(listen string) (host string, port int, err error) {
+func address(listen string, hasToken bool) (host string, port int, err error) {
 	host, digits, err := net.SplitHostPort(listen)
 	number, portErr := strconv.ParseUint(digits, 10, 16)
 	if err != nil || portErr != nil {
@@ -86,8 +107,8 @@ func loopback(listen string) (host string, port int, err error) {
 	if host == "localhost" {
 		host = "127.0.0.1"
 	}
-	if !net.ParseIP(host).IsLoopback() {
-		return "", 0, fmt.Errorf("the embedded broker has no authentication, so it listens on loopback only, not on %q; for other hosts run a NATS server and pass --nats", listen)
+	if !net.ParseIP(host).IsLoopback() && !hasToken {
+		return "", 0, fmt.Errorf("without --token-file the embedded broker lets anyone in, so it listens on loopback only, not on %q", listen)
 	}
 	if number == 0 {
 		return host, server.RANDOM_PORT, nil

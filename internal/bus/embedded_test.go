@@ -12,21 +12,21 @@ import (
 
 func TestAStoreAndAPortHaveOneBroker(t *testing.T) {
 	store := t.TempDir()
-	broker, err := bus.StartBroker(bus.AnyPort, store, zerolog.Nop())
+	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: store}, zerolog.Nop())
 	require.NoError(t, err)
 	url := broker.URL()
 	require.True(t, strings.HasPrefix(url, "nats://127.0.0.1:"))
 
-	_, err = bus.StartBroker(bus.AnyPort, store, zerolog.Nop())
+	_, err = bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: store}, zerolog.Nop())
 	require.ErrorContains(t, err, "in use by another eshop; join its broker with --nats "+url)
-	_, err = bus.StartBroker(strings.TrimPrefix(url, "nats://"), t.TempDir(), zerolog.Nop())
+	_, err = bus.StartBroker(bus.BrokerConfig{Listen: strings.TrimPrefix(url, "nats://"), Store: t.TempDir()}, zerolog.Nop())
 	require.ErrorContains(t, err, "address already in use")
 
 	broker.Close()
-	_, err = bus.Connect(t.Context(), strings.Replace(url, "//", "//me:secret@", 1), "test", zerolog.Nop())
+	_, err = bus.Connect(t.Context(), bus.Config{URL: strings.Replace(url, "//", "//me:secret@", 1), Namespace: "test"}, zerolog.Nop())
 	require.ErrorContains(t, err, "cannot reach a NATS server at nats://***@127.0.0.1:")
 	require.NotContains(t, err.Error(), "secret")
-	broker, err = bus.StartBroker(bus.AnyPort, store, zerolog.Nop())
+	broker, err = bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: store}, zerolog.Nop())
 	require.NoError(t, err)
 	broker.Close()
 }

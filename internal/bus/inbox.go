@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"eshop/internal/stage"
 	"eshop/schemas"
 )
 
@@ -40,6 +40,8 @@ type Inbox struct {
 	bus     *Bus
 	stream  jetstream.Stream
 	stage   string
+	// ownStream is the name that its stream has if it was made for this inbox, which may then purge it.
+	ownStream string
 }
 
 // outsideSubject begins with a plain token, as a wildcard there would take in the server's own subjects.
@@ -49,15 +51,16 @@ var outsideSubject = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.([^\s.*>]+|\*))*(
 func (b *Bus) Inbox(ctx context.Context, subject string) (*Inbox, error) {
 	own := b.Namespace.Wildcard(schemas.JSON)
 	if subject == "" || subject == own {
-		return &Inbox{own, b, b.streams[schemas.JSON], "router"}, nil
+		return &Inbox{own, b, b.streams[schemas.JSON], "router", b.Namespace.Stream(schemas.JSON)}, nil
 	} else if first, _, _ := strings.Cut(subject, "."); !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
 		return nil, fmt.Errorf("subject %q must be a NATS subject that begins with a plain word, and not with eshop or _INBOX", subject)
 	}
 	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(subject)))
-	inbox := &Inbox{Subject: subject, bus: b, stage: "router-" + id}
+	inbox := &Inbox{subject, b, b.streams[schemas.JSON], "router-" + id, b.Namespace.Stream(schemas.Topic("json-" + id))}
 	name, err := b.js.StreamNameBySubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		inbox.stream, err = b.js.CreateStream(ctx, streamConfig("eshop-inbox-"+id, subject))
+		like := inbox.stream.CachedInfo().Config
+		inbox.stream, err = b.ensure(ctx, streamConfig(inbox.ownStream, subject, like.MaxBytes, like.Replicas), true)
 	} else if err == nil {
 		inbox.stream, err = b.js.Stream(ctx, name)
 	}
@@ -95,7 +98,9 @@ func (in *Inbox) Serve(ctx context.Context, drain bool, open func(snapshot []byt
 			}
 			return in.attempt(ctx, end, open)
 		})
-		if errors.Is(err, errFenced) {
+		if errors.Is(err, errRewound) {
+			continue
+		} else if errors.Is(err, errFenced) {
 			in.bus.log.Info().Msgf("another router has %s; standing by", in.Subject)
 			if err = in.bus.persist(ctx, drain, func() error { return in.standBy(ctx, end) }); err == nil {
 				continue
@@ -108,7 +113,7 @@ func (in *Inbox) Serve(ctx context.Context, drain bool, open func(snapshot []byt
 func (in *Inbox) standBy(ctx context.Context, end uint64) error {
 	for seen := uint64(0); ; {
 		f, err := in.bus.readFence(ctx, in.stage, 0)
-		if err != nil || f.revision == seen || f.Input >= end {
+		if err != nil || f.revision == seen || f.Input.Sequence >= end {
 			return err
 		}
 		if seen, err = f.revision, pause(ctx, takeOver); err != nil {
@@ -119,69 +124,100 @@ func (in *Inbox) standBy(ctx context.Context, end uint64) error {
 
 func (in *Inbox) attempt(ctx context.Context, end uint64, open func([]byte) (Handler, error)) error {
 	f, err := in.bus.readFence(ctx, in.stage, 0)
-	if err != nil || f.Input >= end {
+	if err != nil {
 		return err
 	}
-	var snapshot []byte
-	if f.Snapshot != "" {
-		if snapshot, err = f.get(ctx, f.Snapshot); err != nil {
-			return err
-		}
+	info, err := in.bus.state(ctx, in.stream)
+	if err == nil {
+		err = in.bus.checkMark(ctx, in.stream, info, f.Input)
 	}
-	if err := f.advance(ctx, f.Input, "", nil, nil); err != nil {
+	if errors.Is(err, errRewound) {
+		in.bus.log.Error().Msgf("%s has lost its end, as in a power cut; reading all that it has again", info.Config.Name)
+		f.Input, err = mark{}, nil
+	}
+	if err != nil || f.Input.Sequence >= end {
+		return err
+	}
+	snapshot, err := f.snapshot(ctx)
+	if errors.Is(err, errDamaged) { // it only says whom to close, which the stages see to as well
+		snapshot = nil
+	} else if err != nil {
+		return err
+	}
+	if err := f.advance(ctx, func(*commit) {}); err != nil {
 		return err
 	}
 	handler, err := open(snapshot)
 	if err != nil {
 		return err
 	}
-	reader, err := in.bus.newReader(ctx, in.stream, in.Subject, f.Input)
-	if err != nil {
-		return err
-	}
-	defer reader.close()
-	return follow(ctx, reader, f, end, handler)
+	return in.follow(ctx, f, end, handler)
 }
 
-func follow(ctx context.Context, reader *reader, f *fence, end uint64, handler Handler) error {
+func (in *Inbox) follow(ctx context.Context, f *fence, end uint64, handler Handler) error {
 	steady := context.WithoutCancel(ctx) // Ctrl-C stops the reading, never a commit
+	reader, stop := context.WithCancel(ctx)
+	defer stop()
+	messages, ended := make(chan Message, inboxBurst), make(chan error, 1)
+	go func(input reading) {
+		ended <- input.each(reader, func(message Message) error { return stage.Send(reader, messages, message) })
+		close(messages)
+	}(reading{in.bus, in.stream, in.Subject, f.Input, end, f.Input.Sequence == 0})
+	ticker := time.NewTicker(inboxTick)
+	defer ticker.Stop()
 	position, committed, stored := f.Input, time.Now(), time.Now()
-	for done := false; !done; {
-		tick, cancel := context.WithTimeout(ctx, inboxTick)
-		var err error
-		for count, more := 0, true; more && err == nil && count < inboxBurst && position < end; count++ {
-			var message Message
-			if message, err = reader.next(tick); err == nil {
-				position, more, err = message.Sequence, message.pending, handler.Take(message)
-			} else if tick.Err() != nil {
-				more, err = false, nil
-			}
+	for count, isOpen := 0, true; isOpen; count++ {
+		var message Message
+		select {
+		case message, isOpen = <-messages:
+		case <-ticker.C:
 		}
-		cancel()
-		if err != nil {
-			return err
-		}
-		done = position >= end || ctx.Err() != nil
-		held, err := handler.Flush(steady, done)
-		if err != nil {
-			return err
-		} else if !done && time.Since(committed) < inboxCommit {
-			continue
-		}
-		var snapshot []byte
-		if done || time.Since(stored) >= inboxSnapshot {
-			if snapshot, err = handler.Snapshot(); err != nil {
+		if message.removed != nil {
+			in.bus.log.Error().Msg(message.removed.Error())
+			letter := schemas.Reject{Version: schemas.Version, Stage: "router", Origin: schemas.Origin{Subject: in.Subject, Sequence: message.removed.First}, Reason: "gap", Detail: message.removed.Error()}
+			if err := in.bus.Reject(steady, letter); err != nil {
 				return err
 			}
-			stored = time.Now()
+		} else if message.Sequence > 0 {
+			if err := handler.Take(message); err != nil {
+				return err
+			} else if position = message.mark(); message.pending > 0 && count < inboxBurst {
+				continue
+			}
 		}
-		if err := f.advance(steady, cmp.Or(held, position+1)-1, "", nil, snapshot); err != nil {
+		held, err := handler.Flush(steady, !isOpen)
+		if count = 0; err != nil {
 			return err
+		} else if isOpen && time.Since(committed) < inboxCommit {
+			continue
 		}
-		committed = time.Now()
+		done, withState := position, !isOpen || time.Since(stored) >= inboxSnapshot
+		if held > 0 {
+			done = mark{Sequence: held - 1}
+		}
+		if err := in.commit(steady, f, done, handler, withState); err != nil {
+			return err
+		} else if committed = time.Now(); withState {
+			stored = committed
+		}
 	}
-	if position < end {
-		return context.Cause(ctx)
+	return <-ended
+}
+
+func (in *Inbox) commit(ctx context.Context, f *fence, done mark, handler Handler, withState bool) (err error) {
+	var snapshot []byte
+	if !withState {
+		err = f.advance(ctx, func(next *commit) { next.Input = done })
+	} else if snapshot, err = handler.Snapshot(); err == nil {
+		err = f.checkpoint(ctx, done, snapshot)
 	}
-	return nil
+	if err != nil || in.stream.CachedInfo().Config.Name != in.ownStream {
+		return err
+	}
+	// Outside publishers cannot make room as ours do, so half is kept free.
+	info, err := in.bus.state(ctx, in.stream)
+	if err != nil || info.Config.MaxBytes < 0 || int64(info.State.Bytes) < info.Config.MaxBytes/2 {
+		return err
+	}
+	return in.stream.Purge(ctx, jetstream.WithPurgeSequence(min(done.Sequence, (info.State.FirstSeq+info.State.LastSeq)/2)+1))
 }

@@ -86,10 +86,7 @@ func (l *Listener) hear(message *nats.Msg, progress string) {
 	if partition, err := strconv.ParseUint(number, 10, 8); err == nil && partition < schemas.Partitions {
 		l.handled[partition], l.answered = max(l.handled[partition], sequence), time.Now()
 	}
-	select {
-	case l.progressed <- struct{}{}:
-	default:
-	}
+	signal(l.progressed)
 }
 
 // Append is Bus.Append, for a batch that CatchUp is to wait for.

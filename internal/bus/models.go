@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"eshop/schemas"
@@ -54,8 +55,8 @@ func (b *Bus) Models(ctx context.Context) (models []StoredModel, err error) {
 
 // AppendPromotion adds to the promotions topic, if its last message still has the sequence after.
 func (b *Bus) AppendPromotion(ctx context.Context, after uint64, promotion []byte) error {
-	_, err := b.js.Publish(ctx, b.Namespace.Subject(schemas.Promotions, 0), promotion, jetstream.WithExpectLastSequencePerSubject(after))
-	if isOvertaken(err) {
+	_, err := b.publishAfter(ctx, after, &nats.Msg{Subject: b.Namespace.Subject(schemas.Promotions, 0), Data: promotion})
+	if errors.Is(err, errFenced) {
 		return ErrOvertaken
 	}
 	return err

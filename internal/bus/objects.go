@@ -3,27 +3,15 @@ package bus
 import (
 	"bytes"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"eshop/schemas"
 )
-
-func (b *Bus) objectStore(ctx context.Context, name schemas.Topic) (jetstream.ObjectStore, error) {
-	bucket := b.Namespace.Stream(name)
-	store, err := b.js.ObjectStore(ctx, bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket})
-	}
-	return store, err
-}
 
 // transfer bounds the move of an object by its size, at a slow 4 MB a second. It cannot be cancelled:
 // nats.go answers a cancelled read by blocking until the deadline.
 func transfer(ctx context.Context, size int) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), requestTimeout+time.Duration(size)*time.Microsecond/4)
+	return context.WithTimeout(context.WithoutCancel(ctx), 3*requestTimeout+time.Duration(size)*time.Microsecond/4)
 }
 
 func putObject(ctx context.Context, store jetstream.ObjectStore, meta jetstream.ObjectMeta, data []byte) error {

@@ -11,94 +11,154 @@ import (
 	"eshop/schemas"
 )
 
-const (
-	// prefetchBytes caps a reader's buffer, which by default is 500 messages of any size. A worker's
-	// partitions share a connection, which the server drops if 64 MiB wait to be sent on it.
-	prefetchBytes = 2 << 20
-	// readerLinger is how long the server keeps the consumer of a reader that has gone.
-	readerLinger = 30 * time.Second
-	heartbeat    = 2 * time.Second
-)
-
 // Message is a stored message.
 type Message struct {
 	Sequence uint64
+	Stored   time.Time
 	Data     []byte
-	pending  bool // more are stored after it
-	awaited  bool // its producer waits to hear that it has been handled
+	serial   serial
+	pending  uint64 // how many are stored after it
+	awaited  bool   // its producer waits to hear that it has been handled
+	removed  *Removed
 }
 
-// errInterrupted means that a reader may have missed a message, and must be made again.
-var errInterrupted = errors.New("the reader was interrupted")
-
-// reader follows a subject in order. It acknowledges nothing: a stage's place is in its own commits.
-// nats.go's ordered consumer is not used, because its repairs block, and in a cluster can stall for good.
-type reader struct {
-	bus       *Bus
-	consumer  *jetstream.ConsumerInfo
-	messages  jetstream.MessagesContext
-	delivered uint64
-	quiet     time.Time // since the last message, or the last check
-	behind    bool      // of the server, at the last check
+// mark is a place in a stream. Its time tells it from a message that has since been given the same sequence.
+type mark struct {
+	Sequence uint64 `json:"sequence"`
+	Stored   int64  `json:"stored,omitempty"` // in ns; 0 if unknown
 }
 
-func (b *Bus) newReader(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*reader, error) {
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerLinger,
-	})
-	if err != nil {
-		return nil, err
+func (m *Message) mark() mark { return mark{m.Sequence, m.Stored.UnixNano()} }
+
+// Removed is a stretch of a stream that was deleted before a reader got to it.
+type Removed struct {
+	Stream      string
+	First, Last uint64
+}
+
+func (r *Removed) Error() string {
+	return fmt.Sprintf("messages %d to %d of %s were removed before they were read", r.First, r.Last, r.Stream)
+}
+
+func removedAfter(info *jetstream.StreamInfo, read uint64) *Removed {
+	if info.State.FirstSeq <= read+1 {
+		return nil
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(prefetchBytes), jetstream.PullExpiry(5*heartbeat), jetstream.PullHeartbeat(heartbeat))
-	return &reader{bus: b, consumer: consumer.CachedInfo(), messages: messages, quiet: time.Now()}, err
+	return &Removed{info.Config.Name, read + 1, info.State.FirstSeq - 1}
 }
 
-// next waits for a message. Once ctx has ended it returns none, even if some are waiting.
-func (r *reader) next(ctx context.Context) (Message, error) {
-	for ctx.Err() == nil {
-		wait, cancel := context.WithDeadline(ctx, r.quiet.Add(heartbeat))
-		message, err := r.messages.Next(jetstream.NextContext(wait))
-		idle := err != nil && wait.Err() != nil
-		cancel()
-		if idle && (ctx.Err() != nil || r.isWhole(ctx)) {
-			continue
+// errRewound means that a stream has lost its end, as in a power cut, or has been made anew.
+var errRewound = errors.New("the stream no longer has the last message that was read from it")
+
+// endless is a sequence that no stream reaches.
+const endless = ^uint64(0)
+
+// reading follows a subject in order, across lost connections and dead servers.
+type reading struct {
+	bus     *Bus
+	stream  jetstream.Stream
+	subject string
+	after   mark
+	end     uint64
+	// fromOldest begins with whatever the stream still has.
+	fromOldest bool
+}
+
+// each is also told of removed messages, by one that has nothing else.
+func (r reading) each(ctx context.Context, each func(Message) error) error {
+	if r.after.Sequence >= r.end {
+		return nil
+	}
+	return r.bus.persist(ctx, r.end != endless, func() error {
+		if err := r.check(ctx, each); err != nil {
+			return err
 		}
-		r.quiet, r.behind = time.Now(), false
+		consumer, err := r.bus.consume(ctx, r.stream, r.subject, r.after.Sequence)
 		if err != nil {
-			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
+			return err
 		}
-		metadata, err := message.Metadata()
-		if r.delivered++; err != nil || metadata.Sequence.Consumer != r.delivered {
-			return Message{}, errInterrupted
+		defer consumer.close()
+		for expected := consumer.info.NumPending; r.after.Sequence < r.end; {
+			message, err := consumer.next(ctx)
+			isIdle := errors.Is(err, errIdle)
+			if err != nil && !isIdle {
+				return err
+			} else if isIdle && expected > 0 || message.pending+1 < expected { // some have gone unread
+				if err := r.check(ctx, each); err != nil {
+					return err
+				}
+			}
+			if expected = message.pending; isIdle {
+				if err := r.checkEnd(ctx); err != nil {
+					return err
+				}
+			} else if message.Sequence > r.after.Sequence {
+				if err := r.pass(message, each); err != nil {
+					return err
+				}
+			}
 		}
-		return Message{metadata.Sequence.Stream, message.Data(), metadata.NumPending > 0, message.Headers().Get(awaitedHeader) != ""}, nil
-	}
-	return Message{}, context.Cause(ctx)
+		return nil
+	})
 }
 
-// isWhole asks the server what it has sent. A lost message shows as a gap only once another follows it,
-// and none may. One that is still on its way has until the next check to arrive.
-func (r *reader) isWhole(ctx context.Context) bool {
-	if !r.bus.conn.IsConnected() {
-		return false
+func (r *reading) pass(message Message, each func(Message) error) error {
+	if message.Sequence > r.end { // the last was removed
+		r.end = r.after.Sequence
+		return nil
+	} else if err := each(message); err != nil {
+		return err
 	}
-	asking, cancel := context.WithTimeout(ctx, 2*heartbeat)
-	defer cancel()
-	consumer, err := r.bus.js.Consumer(asking, r.consumer.Stream, r.consumer.Name)
-	if ctx.Err() != nil {
-		return true
-	}
-	wasBehind := r.behind
-	r.quiet, r.behind = time.Now(), err != nil || consumer.CachedInfo().Delivered.Consumer != r.delivered
-	return !wasBehind || !r.behind
+	r.after, r.fromOldest = message.mark(), false
+	return nil
 }
 
-func (r *reader) close() {
-	r.messages.Stop()
-	ctx, cancel := context.WithTimeout(context.Background(), heartbeat)
-	defer cancel()
-	_ = r.bus.js.DeleteConsumer(ctx, r.consumer.Stream, r.consumer.Name) // else it expires
+// check finds what the server would skip over without a word.
+func (r *reading) check(ctx context.Context, each func(Message) error) error {
+	if r.fromOldest {
+		return nil
+	}
+	info, err := r.bus.state(ctx, r.stream)
+	if err != nil {
+		return err
+	} else if err := r.bus.checkMark(ctx, r.stream, info, r.after); err != nil {
+		return err
+	}
+	removed := removedAfter(info, r.after.Sequence)
+	if removed == nil {
+		return nil
+	} else if err := each(Message{removed: removed}); err != nil {
+		return err
+	}
+	r.after = mark{Sequence: removed.Last}
+	return nil
+}
+
+func (b *Bus) checkMark(ctx context.Context, stream jetstream.Stream, info *jetstream.StreamInfo, at mark) error {
+	if at.Stored == 0 {
+		return nil
+	} else if info.State.LastSeq < at.Sequence {
+		return errRewound
+	}
+	message, err := stream.GetMsg(ctx, at.Sequence)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	} else if err == nil && message.Time.UnixNano() != at.Stored {
+		return errRewound
+	}
+	return err
+}
+
+// checkEnd stops the wait for a last message that has been removed.
+func (r *reading) checkEnd(ctx context.Context) error {
+	if r.end == endless {
+		return nil
+	}
+	last, err := lastIn(ctx, r.stream, r.subject)
+	if err == nil {
+		r.end = min(r.end, last.Sequence)
+	}
+	return err
 }
 
 // last returns a subject's newest message, which has sequence 0 if there is none.
@@ -108,81 +168,77 @@ func (b *Bus) last(ctx context.Context, topic schemas.Topic, subject string) (*j
 }
 
 func lastIn(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
-	message, err := stream.GetLastMsgForSubject(ctx, subject)
+	return orNone(stream.GetLastMsgForSubject(ctx, subject))
+}
+
+// firstAfter is like last, for a partition's next report message.
+func (b *Bus) firstAfter(ctx context.Context, partition int, sequence uint64) (*jetstream.RawStreamMsg, error) {
+	return orNone(b.streams[schemas.Reports].GetMsg(ctx, sequence+1, jetstream.WithGetMsgSubject(b.Namespace.Subject(schemas.Reports, partition))))
+}
+
+func orNone(message *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return &jetstream.RawStreamMsg{}, nil
 	}
 	return message, err
 }
 
-// ReadAll calls each for every message that the topic holds now.
+// Last returns the topic's newest message, which has sequence 0 if there is none.
+func (b *Bus) Last(ctx context.Context, topic schemas.Topic) (Message, error) {
+	return b.lastOn(ctx, topic, b.Namespace.Wildcard(topic))
+}
+
+func (b *Bus) lastOn(ctx context.Context, topic schemas.Topic, subject string) (last Message, err error) {
+	err = b.retry(ctx, func(ctx context.Context) error {
+		message, err := b.last(ctx, topic, subject)
+		if err == nil {
+			last = Message{Sequence: message.Sequence, Stored: message.Time, Data: message.Data}
+		}
+		return err
+	})
+	return last, err
+}
+
+// ReadAll calls each for every message that the topic holds now. It fails with a Removed if retention overtakes it.
 func (b *Bus) ReadAll(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
-	end, err := b.Last(ctx, topic)
+	return b.readStored(ctx, topic, b.Namespace.Wildcard(topic), 0, endless, each)
+}
+
+// ReadPartition is ReadAll for one partition's reports, from and to those sequences. From 0, it begins with the oldest.
+func (b *Bus) ReadPartition(ctx context.Context, partition int, from, to uint64, each func(Message) error) error {
+	return b.readStored(ctx, schemas.Reports, b.Namespace.Subject(schemas.Reports, partition), from, to, each)
+}
+
+func (b *Bus) readStored(ctx context.Context, topic schemas.Topic, subject string, from, to uint64, each func(Message) error) error {
+	last, err := b.lastOn(ctx, topic, subject)
 	if err != nil {
 		return err
 	}
-	return b.read(ctx, topic, 0, end.Sequence, each)
-}
-
-// Last returns the topic's newest message, which has sequence 0 if there is none.
-func (b *Bus) Last(ctx context.Context, topic schemas.Topic) (Message, error) {
-	message, err := b.last(ctx, topic, b.Namespace.Wildcard(topic))
-	if err != nil {
-		return Message{}, err
-	}
-	return Message{Sequence: message.Sequence, Data: message.Data}, nil
-}
-
-// Follow calls each for every message of the topic after that sequence, as it comes, until ctx ends.
-func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
-	return b.read(ctx, topic, after, endless, each)
-}
-
-// endless is a sequence that no stream reaches.
-const endless = ^uint64(0)
-
-func (b *Bus) read(ctx context.Context, topic schemas.Topic, position, end uint64, each func(Message) error) error {
-	return b.persist(ctx, end != endless, func() error {
-		reader, err := b.newReader(ctx, b.streams[topic], b.Namespace.Wildcard(topic), position)
-		if err != nil {
-			return err
+	return reading{b, b.streams[topic], subject, mark{Sequence: max(from, 1) - 1}, min(last.Sequence, to), from == 0}.each(ctx, func(message Message) error {
+		if message.removed != nil {
+			return message.removed
 		}
-		defer reader.close()
-		for position < end {
-			message, err := reader.next(ctx)
-			if err != nil {
-				return err
-			}
-			if err := each(message); err != nil {
-				return err
-			}
-			position = message.Sequence
-		}
-		return nil
+		return each(message)
 	})
 }
 
-// persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite,
-// until the server has been silent for the bus's Patience.
-func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) error {
-	for {
-		err := attempt()
-		if !IsPassing(err) {
-			return err
+// Follow calls each for every message of the topic after that sequence, as it comes, until ctx ends.
+// It logs an error if retention overtakes it.
+func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
+	return reading{b, b.streams[topic], b.Namespace.Wildcard(topic), mark{Sequence: after}, endless, after == 0}.each(ctx, func(message Message) error {
+		if message.removed != nil {
+			b.log.Error().Msg(message.removed.Error())
+			return nil
 		}
-		for since := time.Now(); ; {
-			if err := pause(ctx, retryPause); err != nil {
-				return err
-			}
-			probe, cancel := context.WithTimeout(ctx, min(requestTimeout, b.Patience))
-			_, err := b.last(probe, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
-			cancel()
-			if !IsPassing(err) {
-				break
-			}
-			if finite && time.Since(since) >= b.Patience {
-				return b.silence()
-			}
-		}
+		return each(message)
+	})
+}
+
+// Batch decodes a message of the report stream.
+func (m *Message) Batch() (*schemas.Batch, error) {
+	batch, err := schemas.UnmarshalBatch(m.Data)
+	if err == nil {
+		batch.Sequence, batch.Stored = m.Sequence, schemas.TimeOf(m.Stored)
 	}
+	return batch, err
 }

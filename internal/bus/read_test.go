@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"io"
+	"errors"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -18,34 +18,34 @@ import (
 	"eshop/schemas"
 )
 
-// lossyProxy passes connections on to the server. Once, in place of the line that holds the word, it hangs up.
-func lossyProxy(t *testing.T, server, word string) (url string) {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", bus.AnyPort)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	var lost atomic.Bool
-	relay := func(client net.Conn) {
-		defer func() { _ = client.Close() }()
-		upstream, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(server, "nats://"))
-		if err != nil {
-			return
-		}
-		defer func() { _ = upstream.Close() }()
-		go func() { _, _ = io.Copy(upstream, client) }()
-		for lines := bufio.NewReader(upstream); err == nil; {
-			var line []byte
-			if line, err = lines.ReadBytes('\n'); bytes.Contains(line, []byte(word)) && !lost.Swap(true) {
+// through connects by way of a proxy that passes each line, either way, through change. For nil it hangs up.
+func (r *rig) through(change func(line []byte) []byte) *bus.Bus {
+	listener, err := new(net.ListenConfig).Listen(r.Context(), "tcp", bus.AnyPort)
+	require.NoError(r, err)
+	r.Cleanup(func() { _ = listener.Close() })
+	relay := func(from, to net.Conn) {
+		defer func() { _ = errors.Join(from.Close(), to.Close()) }()
+		for lines := bufio.NewReader(from); ; {
+			line, err := lines.ReadBytes('\n')
+			if line = change(line); err != nil || line == nil {
 				return
 			}
-			_, _ = client.Write(line)
+			_, _ = to.Write(line)
 		}
 	}
+	server := strings.TrimPrefix(r.broker.URL(), "nats://")
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client)
+			if upstream, err := new(net.Dialer).DialContext(r.Context(), "tcp", server); err == nil {
+				go relay(client, upstream)
+				go relay(upstream, client)
+			}
 		}
 	}()
-	return "nats://" + listener.Addr().String()
+	connection, err := bus.Connect(r.Context(), bus.Config{URL: "nats://" + listener.Addr().String(), Namespace: "test"}, zerolog.Nop())
+	require.NoError(r, err)
+	r.Cleanup(connection.Close)
+	return connection
 }
 
 // No later message shows the gap, as happens when the server drops a slow client.
@@ -53,9 +53,13 @@ func TestAReaderNoticesThatTheLastMessagesWereLost(t *testing.T) {
 	r := newRig(t)
 	require.NoError(t, r.Append(t.Context(), 0, []byte("first")))
 	require.NoError(t, r.Append(t.Context(), 0, []byte("the-last-one")))
-	connection, err := bus.Connect(t.Context(), lossyProxy(t, r.broker.URL(), "the-last-one"), "test", zerolog.Nop())
-	require.NoError(t, err)
-	defer connection.Close()
+	var lost atomic.Bool
+	connection := r.through(func(line []byte) []byte {
+		if bytes.Contains(line, []byte("the-last-one")) && !lost.Swap(true) {
+			return nil
+		}
+		return line
+	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var read []string
@@ -64,4 +68,5 @@ func TestAReaderNoticesThatTheLastMessagesWereLost(t *testing.T) {
 		return nil
 	}))
 	require.Equal(t, []string{"first", "the-last-one"}, read)
+	require.True(t, lost.Load())
 }

@@ -1,27 +1,27 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"eshop/internal/stage"
 	"eshop/schemas"
 )
 
-// DefaultCheckpoint is how often a worker stores its state, unless set otherwise.
-const DefaultCheckpoint = time.Minute
-
-// standBy is how long a worker leaves a partition alone after losing a commit to another.
-const standBy = time.Second
+// handOverPatience is how long a worker that is stopping goes on serving, for its successors to get ready.
+const handOverPatience = 8 * time.Second
 
 // Worker says how to run a stage on the bus.
 type Worker[O any] struct {
-	Name  string        // keeps this stage's commits apart from those of others
-	Topic schemas.Topic // where its sink's messages go
+	Name  string        // workers of one name share the partitions
+	Topic schemas.Topic // where its sink's messages go, if it has any
 	// Open makes a partition's stage and sink, anew each time the partition is recovered.
 	Open func(partition int) (stage.Stage[O], stage.Sink[O], error)
 	// Setting, if set, says what a partition should run with now, such as a model's id, and Apply puts
@@ -30,108 +30,186 @@ type Worker[O any] struct {
 	Apply   func(ctx context.Context, logic stage.Stage[O], setting string) error
 	// Checkpoint is the longest time for which output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
+	// Shadow builds a partition's state while its last worker still serves it, so that the hand-over leaves no pause.
+	// It suits a stage that commits its output at once.
+	Shadow bool
+	// Idle, if set, is the silence after which a stage.Closer's UEs are closed, for every stage.
+	Idle time.Duration
 	// Drain ends the run once the input stored at its start is committed, by whichever worker.
-	Drain  bool
-	recall bool // restore the stage even if there is no input left for it
+	Drain bool
+	// Model names what it runs for 'eshop status', and Monitor shows the rest. Both are optional.
+	Model   func() string
+	Monitor *Monitor
 }
 
-// Run works on every partition until it has drained or ctx ends, and commits before it returns.
-// It counts what this worker committed.
-func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (stage.Counts, error) {
-	group, working := errgroup.WithContext(ctx)
-	var partitions [schemas.Partitions]partition[O]
-	for number := range partitions {
-		partitions[number] = partition[O]{Worker: worker, bus: bus, number: number}
-		group.Go(func() error { return partitions[number].run(working) })
+// Run serves this worker's share of the partitions until it has drained or ctx ends, and hands them
+// over before it returns. It counts what this worker committed.
+func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (total stage.Counts, err error) {
+	worker.Monitor = cmp.Or(worker.Monitor, new(Monitor))
+	var ends [schemas.Partitions]uint64
+	if worker.Drain {
+		if ends, err = bus.ends(ctx); err != nil {
+			return total, err
+		}
 	}
-	err := group.Wait()
-	var total stage.Counts
+	crew, err := bus.join(ctx, worker.Name, worker.Monitor)
+	if err != nil {
+		return total, err
+	}
+	defer crew.leave()
+
+	// When staying ends the worker begins to leave, and when working does it stops at once.
+	staying, leave := context.WithCancelCause(ctx)
+	working, halt := context.WithCancel(context.WithoutCancel(ctx))
+	defer leave(nil)
+	defer halt()
+	var helpers, group errgroup.Group
+	helpers.Go(func() error {
+		<-staying.Done()
+		crew.update(func(self *Member) { self.Leaving = true })
+		_ = pause(working, handOverPatience)
+		halt()
+		return nil
+	})
+	helpers.Go(func() error { return worker.sendHeartbeats(working, crew) })
+	helpers.Go(func() error { return bus.keepRoom(working, crew) })
+
+	var partitions [schemas.Partitions]partition[O]
+	var draining errgroup.Group
+	for number := range partitions {
+		p := &partitions[number]
+		*p = partition[O]{Worker: worker, bus: bus, crew: crew, number: number, news: make(chan struct{}, 1)}
+		group.Go(func() error {
+			err := p.run(staying, working)
+			if err != nil {
+				leave(err)
+			}
+			return err
+		})
+		if worker.Drain {
+			draining.Go(func() error { return p.awaitCommit(staying, ends[number]) })
+		}
+	}
+	if worker.Drain {
+		crew.update(func(self *Member) { self.Needs = slices.Max(ends[:]) })
+		leave(cmp.Or(draining.Wait(), errDrained))
+	}
+	err = group.Wait()
+	halt()
+	_ = helpers.Wait() // they end only with their context
 	for i := range partitions {
 		total.Add(partitions[i].committed)
-		if err == nil && partitions[i].stopped {
-			err = context.Cause(ctx)
-		}
+	}
+	if cause := context.Cause(staying); (err == nil || errors.Is(err, errUncommitted) && ctx.Err() == nil) && !errors.Is(cause, errDrained) {
+		err = cause
 	}
 	return total, err
 }
 
-// Recall returns each partition's stage as all the reports stored now leave it. The stage has no
-// output. Its state is committed under name, so the next call reads only what is new.
-func Recall[S stage.Stage[struct{}]](ctx context.Context, bus *Bus, name string, open func() S) (stages [schemas.Partitions]S, err error) {
-	_, err = Run(ctx, bus, Worker[struct{}]{
-		Name: name, Checkpoint: DefaultCheckpoint, Drain: true, recall: true,
-		Open: func(partition int) (stage.Stage[struct{}], stage.Sink[struct{}], error) {
-			stages[partition] = open()
-			return stages[partition], noSink{}, nil
-		},
+var errDrained = errors.New("drained")
+
+// ends returns each partition's last report message.
+func (b *Bus) ends(ctx context.Context) (ends [schemas.Partitions]uint64, err error) {
+	err = eachPartition(func(partition int) error {
+		last, err := b.lastOn(ctx, schemas.Reports, b.Namespace.Subject(schemas.Reports, partition))
+		ends[partition] = last.Sequence
+		return err
 	})
-	return stages, err
+	return ends, err
 }
 
-type noSink struct{}
+func eachPartition(do func(partition int) error) error {
+	var group errgroup.Group
+	for partition := range schemas.Partitions {
+		group.Go(func() error { return do(partition) })
+	}
+	return group.Wait()
+}
 
-func (noSink) Add(struct{}) error              { return nil }
-func (noSink) Due() bool                       { return false }
-func (noSink) Seal() ([]byte, error)           { return nil, nil }
-func (noSink) Reveal([]byte) ([][]byte, error) { return nil, nil }
-func (noSink) Discard()                        {}
+func (w *Worker[O]) sendHeartbeats(ctx context.Context, crew *crew) error {
+	var rate float64
+	for counted, since := 0, time.Now(); pause(ctx, beat) == nil; {
+		if elapsed := time.Since(since); elapsed >= time.Second {
+			reports := w.Monitor.Vitals().Handled.Reports
+			rate, counted, since = float64(reports-counted)/elapsed.Seconds(), reports, time.Now()
+		}
+		crew.update(func(self *Member) {
+			if self.Rate = rate; w.Model != nil {
+				self.Model = w.Model()
+			}
+		})
+	}
+	return nil
+}
 
 // partition is one worker's job on one partition.
 type partition[O any] struct {
 	Worker[O]
 	bus       *Bus
+	crew      *crew
 	number    int
-	end       uint64 // the input to stop at
 	committed stage.Counts
-	warned    bool // of late records
-	stopped   bool // by its context, before its end
+	warned    bool          // of late records
+	news      chan struct{} // of a checkpoint
 }
 
-func (p *partition[O]) input() string { return p.bus.Namespace.Subject(schemas.Reports, p.number) }
-
-func (p *partition[O]) run(ctx context.Context) error {
-	p.end = endless
-	for {
-		err := p.bus.persist(ctx, p.Drain, func() error { return p.attempt(ctx) })
-		if errors.Is(err, errFenced) {
-			if err = pause(ctx, standBy); err == nil {
-				continue
-			}
+func (p *partition[O]) run(staying, working context.Context) error {
+	for staying.Err() == nil {
+		err := p.bus.persist(staying, false, func() error { return p.attempt(staying, working) })
+		switch {
+		case errors.Is(err, errFenced), errors.Is(err, errRewound):
+			p.bus.log.Debug().Msgf("partition %d: %v", p.number, err)
+			_ = pause(staying, retryPause) // for the heartbeat of whoever has it
+		case err != nil && !errors.Is(err, staying.Err()) && !errors.Is(err, context.Cause(staying)):
+			return fmt.Errorf("partition %d: %w", p.number, err)
 		}
-		// Being stopped is no error here, or it would hide another partition's failed last commit.
-		p.stopped = err != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
-		if err == nil || p.stopped {
-			return nil
-		}
-		return fmt.Errorf("partition %d: %w", p.number, err)
 	}
+	return nil
 }
 
-// attempt starts from the last commit. After any doubt about a write, all that is in memory is
-// thrown away and a new attempt reads what really happened.
-func (p *partition[O]) attempt(ctx context.Context) error {
-	if p.Drain && p.end == endless {
-		last, err := p.bus.last(ctx, schemas.Reports, p.input())
+// await returns nil once the partition's order is as wanted.
+func (p *partition[O]) await(ctx context.Context, isWanted func(order) bool) error {
+	for !isWanted(p.crew.order(p.number)) {
+		select {
+		case <-p.crew.changed[p.number]:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+func (p *partition[O]) say(claim uint64, isReady bool) {
+	p.Monitor.partitions[p.number].serving.Store(claim > 0)
+	p.crew.update(func(self *Member) { self.Claims[p.number], self.Ready[p.number] = claim, isReady })
+}
+
+// awaitCommit returns once the output up to end is committed and delivered. A commit follows its predecessor's delivery.
+func (p *partition[O]) awaitCommit(ctx context.Context, end uint64) error {
+	for reached := uint64(0); ; {
+		var f *fence
+		var unread *jetstream.RawStreamMsg
+		err := p.bus.retry(ctx, func(ctx context.Context) (err error) {
+			if f, err = p.bus.readFence(ctx, p.Name, p.number); err == nil && p.Monitor.partitions[p.number].waiting.Load() == 0 {
+				unread, err = p.bus.firstAfter(ctx, p.number, f.Input.Sequence)
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		p.end = last.Sequence
+		// Until a worker has claimed it, the commit may be of a stream that has since been rewound or cut.
+		isClaimed := p.Monitor.partitions[p.number].serving.Load() || !p.crew.order(p.number).free
+		if isClaimed && (f.Input.Sequence >= end || unread != nil && unread.Sequence == 0) {
+			if reached = cmp.Or(reached, f.revision); !f.hasReceipt() || reached != f.revision {
+				return nil
+			}
+		}
+		select {
+		case <-p.news:
+		case <-time.After(beat):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
-	logic, sink, err := p.Open(p.number)
-	if err != nil {
-		return err
-	}
-	defer sink.Discard()
-	fence, err := p.bus.readFence(ctx, p.Name, p.number)
-	if err != nil {
-		return err
-	}
-	t := &tenure[O]{partition: p, stage: logic, sink: sink, fence: fence, position: fence.SnapshotInput, setting: fence.Setting}
-	if err := t.finishDelivery(ctx); err != nil || fence.Input >= p.end && !p.recall {
-		return err
-	}
-	if err := t.restore(ctx); err != nil {
-		return err
-	}
-	return t.work(ctx)
 }

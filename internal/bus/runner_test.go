@@ -1,6 +1,7 @@
 package bus_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -41,21 +42,43 @@ type rig struct {
 	drives        *schemas.Batch
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T) *rig { return newRigOf(t, 0) }
+
+func newRigOf(t *testing.T, retention int64) *rig {
 	t.Parallel()
 	r := &rig{T: t, store: t.TempDir(), folder: t.TempDir(), drives: fixture.Drives(t, 10, 10*time.Second)}
 	r.start(bus.AnyPort)
 	t.Cleanup(func() { r.broker.Close() })
-	var err error
-	r.Bus, err = bus.Connect(t.Context(), r.broker.URL(), "test", zerolog.Nop())
-	require.NoError(t, err)
-	t.Cleanup(r.Close)
+	r.Bus = r.connect(retention, zerolog.Nop())
 	return r
+}
+
+func (r *rig) connect(retention int64, log zerolog.Logger) *bus.Bus {
+	connection, err := bus.Connect(r.Context(), bus.Config{URL: r.broker.URL(), Namespace: "test", Retention: retention}, log)
+	require.NoError(r, err)
+	r.Cleanup(connection.Close)
+	return connection
+}
+
+// client is anybody else's.
+func (r *rig) client() *nats.Conn {
+	client, err := nats.Connect(r.broker.URL())
+	require.NoError(r, err)
+	r.Cleanup(client.Close)
+	return client
+}
+
+func (r *rig) stream(topic schemas.Topic) jetstream.Stream {
+	js, err := jetstream.New(r.client())
+	require.NoError(r, err)
+	stream, err := js.Stream(r.Context(), r.Namespace.Stream(topic))
+	require.NoError(r, err)
+	return stream
 }
 
 func (r *rig) start(listen string) {
 	var err error
-	r.broker, err = bus.StartBroker(listen, r.store, zerolog.Nop())
+	r.broker, err = bus.StartBroker(bus.BrokerConfig{Listen: listen, Store: r.store}, zerolog.Nop())
 	require.NoError(r, err)
 }
 
@@ -71,7 +94,7 @@ func (r *rig) processor() bus.Worker[[]schemas.Row] {
 	return bus.Worker[[]schemas.Row]{
 		Name: "processor", Topic: schemas.Datasets, Checkpoint: time.Hour, Drain: true,
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
-			sink, err := processors.NewFileSink(r.folder, r.ID(), partition, func(processors.Summary) {})
+			sink, err := processors.NewRowSink(processors.Destination{Folder: r.folder, StreamID: r.ID(), Partition: partition, Observe: func(processors.Summary) {}})
 			return labels.New(time.Minute), sink, err
 		},
 	}
@@ -81,7 +104,7 @@ var rule = predictor.ByRule(policy.Rule(-3))
 
 func (r *rig) predictor() bus.Worker[predictor.Output] {
 	return bus.Worker[predictor.Output]{
-		Name: "predictor", Topic: schemas.Triggers, Checkpoint: time.Hour, Drain: true,
+		Name: "predictor", Topic: schemas.Triggers, Checkpoint: time.Hour, Drain: true, Shadow: true,
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 			return predictor.NewStage(rule), &predictor.TriggerSink{}, nil
 		},
@@ -89,10 +112,12 @@ func (r *rig) predictor() bus.Worker[predictor.Output] {
 }
 
 func (r *rig) drain() {
-	_, err := bus.Run(r.Context(), r.Bus, r.processor())
+	counts, err := bus.Run(r.Context(), r.Bus, r.processor())
 	require.NoError(r, err)
-	_, err = bus.Run(r.Context(), r.Bus, r.predictor())
+	require.Zero(r, counts.Gaps)
+	counts, err = bus.Run(r.Context(), r.Bus, r.predictor())
 	require.NoError(r, err)
+	require.Zero(r, counts.Gaps)
 }
 
 func messages[T any](r *rig, topic schemas.Topic) (all []T) {
@@ -203,7 +228,7 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 			entries, err := os.ReadDir(r.folder)
 			require.NoError(t, err)
 			for _, entry := range entries {
-				require.True(t, strings.HasSuffix(entry.Name(), ".parquet"), "%s was left behind", entry.Name())
+				require.True(t, entry.Name() == "date=2026-01-01", "%s was left behind", entry.Name())
 			}
 		})
 	}
@@ -258,44 +283,47 @@ func TestAnInterruptCommitsWhatWasHandled(t *testing.T) {
 	r.requireExactlyOnce()
 }
 
-func TestAWorkerThatWakesAfterAnotherHasCommittedIsFenced(t *testing.T) {
-	r := newRig(t)
-	r.publish(r.drives.Records)
-	client, err := nats.Connect(r.broker.URL())
-	require.NoError(t, err)
-	defer client.Close()
-	plain, err := client.SubscribeSync(r.Namespace.Wildcard(schemas.Triggers))
-	require.NoError(t, err)
-	require.NoError(t, client.Flush())
+func TestAWorkerThatWakesAfterAnotherHasTakenOverIsFenced(t *testing.T) {
+	for _, step := range []string{"sealed", "revealed"} {
+		t.Run(step, func(t *testing.T) {
+			r := newRig(t)
+			r.publish(r.drives.Records)
+			client := r.client()
+			plain, err := client.SubscribeSync(r.Namespace.Wildcard(schemas.Triggers))
+			require.NoError(t, err)
+			require.NoError(t, client.Flush())
 
-	// Both workers freeze between sealing and committing, until others have done all the work.
-	var frozen sync.WaitGroup
-	thaw := make(chan struct{})
-	freezer := func() func(string) error {
-		frozen.Add(1)
-		arrive := sync.OnceFunc(frozen.Done)
-		return func(step string) error {
-			if step == "sealed" {
-				arrive()
-				<-thaw
+			var frozen sync.WaitGroup
+			thaw := make(chan struct{})
+			freezer := func() func(string) error {
+				frozen.Add(1)
+				arrive := sync.OnceFunc(frozen.Done)
+				return func(reached string) error {
+					if reached == step {
+						arrive()
+						<-thaw
+					}
+					return nil
+				}
 			}
-			return nil
-		}
-	}
-	processor, predictor := hooked(r.processor(), false, freezer()), hooked(r.predictor(), false, freezer())
-	var sleepers errgroup.Group
-	sleepers.Go(func() error { _, err := bus.Run(t.Context(), r.Bus, processor); return err })
-	sleepers.Go(func() error { _, err := bus.Run(t.Context(), r.Bus, predictor); return err })
-	frozen.Wait()
-	r.drain()
-	close(thaw)
-	require.NoError(t, sleepers.Wait())
-	r.requireExactlyOnce()
+			// Heartbeats are garbled both ways, so only the fence tells it of its successor.
+			deaf := r.through(func(line []byte) []byte { return bytes.ReplaceAll(line, []byte(`"stage":"pr`), []byte(`"stage":"xx`)) })
+			processor, predictor := hooked(r.processor(), false, freezer()), hooked(r.predictor(), false, freezer())
+			var sleepers errgroup.Group
+			sleepers.Go(func() error { _, err := bus.Run(t.Context(), deaf, processor); return err })
+			sleepers.Go(func() error { _, err := bus.Run(t.Context(), deaf, predictor); return err })
+			frozen.Wait()
+			r.drain()
+			close(thaw)
+			require.NoError(t, sleepers.Wait())
+			r.requireExactlyOnce()
 
-	require.NoError(t, client.Flush())
-	seen, _, err := plain.Pending()
-	require.NoError(t, err)
-	require.Len(t, messages[schemas.Trigger](r, schemas.Triggers), seen, "a plain subscriber sees only committed triggers")
+			require.NoError(t, client.Flush())
+			seen, _, err := plain.Pending()
+			require.NoError(t, err)
+			require.Len(t, messages[schemas.Trigger](r, schemas.Triggers), seen, "a plain subscriber hears each trigger once")
+		})
+	}
 }
 
 func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
@@ -404,14 +432,7 @@ func TestAnnouncedFilesMayBeMovedAway(t *testing.T) {
 	r.publish(r.drives.Records)
 	r.drain()
 	require.NoError(t, os.RemoveAll(r.folder))
-	client, err := nats.Connect(r.broker.URL())
-	require.NoError(t, err)
-	defer client.Close()
-	js, err := jetstream.New(client)
-	require.NoError(t, err)
-	announcements, err := js.Stream(t.Context(), r.Namespace.Stream(schemas.Datasets))
-	require.NoError(t, err)
-	require.NoError(t, announcements.Purge(t.Context()))
+	require.NoError(t, r.stream(schemas.Datasets).Purge(t.Context()))
 	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Zero(t, counts)

@@ -2,126 +2,144 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
-
-	"github.com/nats-io/nats.go/jetstream"
+	"time"
 
 	"eshop/internal/stage"
 	"eshop/schemas"
 )
 
-var errUncommitted = errors.New("stopped while the NATS server was not answering; the next worker will redo what was not committed")
-
 // tenure is a worker's time on a partition, from one recovery to the next.
-//
-// Output becomes visible in three steps: the sink seals it, the fence commits the receipt with the
-// input position, and only then is it revealed and published. No commit is made until the one before
-// has been delivered, so after a crash only the newest can be unfinished. Publishing straight under
-// the fence would not do: a plain subscriber also sees messages that the compare-and-set refuses.
 type tenure[O any] struct {
 	*partition[O]
-	stage       stage.Stage[O]
-	sink        stage.Sink[O]
-	fence       *fence
-	position    uint64 // the last input that the stage has seen
-	setting     string
+	stage stage.Stage[O]
+	sink  stage.Sink[O]
+	fence *fence
+
+	messages chan Message
+	failed   chan error // the reading
+	ahead    *Message   // taken from messages, and not yet handled
+	position mark       // the last input that the stage has seen
+	isBehind bool       // more is stored
+	// The producers' numbers since the stage began, and since this tenure did.
+	serials, seen serials
+
 	uncommitted stage.Counts
+	delivered   uint64      // the sequence of the partition's last output
+	upload      chan upload // of a snapshot, while there is one
+	wasHolding  bool        // so eshop's own purges have removed nothing that it needs
+	isRefused   bool        // its last commit
 }
 
-func (t *tenure[O]) restore(ctx context.Context) error {
-	if t.Setting == nil {
-		t.setting = ""
-	} else if err := t.Apply(ctx, t.stage, t.setting); err != nil {
-		return err
+// serve handles messages until the partition is to go to another worker, or ctx ends. A commit is never cut short.
+func (t *tenure[O]) serve(ctx context.Context) error {
+	steady, shown := context.WithoutCancel(ctx), &t.Monitor.partitions[t.number]
+	// Partitions take turns, so that their checkpoints do not add up to one long pause.
+	checkpoints := time.NewTimer(t.Checkpoint - t.Checkpoint/2/schemas.Partitions*time.Duration(t.number))
+	defer checkpoints.Stop()
+	sweeper := t.newSweeper()
+	defer sweeper.stop()
+	shown.position.Store(t.fence.Input.Sequence)
+	next, err := t.bus.firstAfter(ctx, t.number, t.position.Sequence)
+	if t.isBehind = err != nil || next.Sequence > 0; !t.isBehind {
+		shown.waiting.Store(0)
 	}
-	if t.fence.Snapshot == "" {
-		return nil
+	if err = nil; t.ahead != nil {
+		err = t.handle(steady, *t.ahead)
 	}
-	snapshot, err := t.fence.get(ctx, t.fence.Snapshot)
-	if err != nil {
-		return err
+	for o, isDue := t.crew.order(t.number), false; err == nil; {
+		needed := t.fence.SnapshotInput.Sequence < o.needs && (t.position.Sequence >= o.needs || !t.isBehind)
+		switch {
+		case o.ousted:
+			return errFenced
+		case o.successor || o.abandoned || ctx.Err() != nil:
+			return t.handOver(steady, o.successor && t.Shadow)
+		case (isDue || needed) && t.upload == nil && t.hasNews():
+			isDue, err = false, t.beginCheckpoint(steady)
+			continue
+		}
+		shown.busy.Store(0)
+		select {
+		case message := <-t.messages:
+			shown.busy.Store(time.Now().UnixNano())
+			err = t.handle(steady, message)
+		case done := <-t.upload:
+			err = t.endCheckpoint(steady, done)
+		case <-checkpoints.C:
+			isDue = t.position.Sequence > t.fence.SnapshotInput.Sequence
+			checkpoints.Reset(t.Checkpoint)
+		case <-sweeper.ticks:
+			sweeper.sweep(ctx, t.isBehind)
+		case <-t.crew.changed[t.number]:
+			o = t.crew.order(t.number)
+		case err = <-t.failed:
+		case <-ctx.Done():
+		}
 	}
-	if err := t.stage.Restore(snapshot); err != nil {
-		return fmt.Errorf("restoring %s: %w", t.fence.Snapshot, err)
-	}
-	return nil
+	return err
 }
 
-func (t *tenure[O]) work(ctx context.Context) error {
-	reader, err := t.bus.newReader(ctx, t.bus.streams[schemas.Reports], t.input(), t.position)
-	if err != nil {
-		return err
-	}
-	defer reader.close()
-	// Ctrl-C stops the reading, never a commit.
-	steady := context.WithoutCancel(ctx)
-	for t.position < t.end && ctx.Err() == nil {
-		if err := t.workUntilCheckpoint(ctx, steady, reader); err != nil {
-			return err
-		}
-		if t.position >= t.fence.Input && t.position > t.fence.SnapshotInput {
-			if err := t.commit(steady, true); IsPassing(err) && ctx.Err() != nil {
-				return errUncommitted
-			} else if err != nil {
-				return err
-			}
-		}
-	}
-	if t.position < t.end {
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
-func (t *tenure[O]) workUntilCheckpoint(ctx, steady context.Context, reader *reader) error {
-	ctx, cancel := context.WithTimeout(ctx, t.Checkpoint)
-	defer cancel()
-	for t.position < t.end {
-		message, err := reader.next(ctx)
-		if err != nil {
-			if ctx.Err() != nil {
-				return nil
-			}
-			return err
-		}
-		if err := t.handle(steady, message); err != nil {
-			return err
-		}
-		if message.awaited {
-			t.bus.tellProgress(t.Name, t.number, message.Sequence)
-		}
-	}
-	return nil
+// hasNews is false during the replay of what is committed already.
+func (t *tenure[O]) hasNews() bool {
+	return t.position.Sequence >= t.fence.Input.Sequence && t.position.Sequence > t.fence.SnapshotInput.Sequence
 }
 
 func (t *tenure[O]) handle(ctx context.Context, message Message) error {
-	replaying := message.Sequence <= t.fence.Input
-	if !replaying {
-		if err := t.followSetting(ctx); err != nil {
+	if message.removed != nil {
+		return t.skip(ctx, message.removed)
+	} else if t.seen.observe(message.serial) > 0 {
+		if err := t.checkOvertaken(ctx); err != nil {
 			return err
 		}
 	}
-	t.position = message.Sequence
-	batch, err := t.decode(message.Data)
-	if err != nil {
-		if replaying {
-			return nil
+	if t.isBehind = message.pending > 0; message.Sequence <= t.fence.Input.Sequence {
+		if batch, err := t.decode(message); err == nil {
+			t.stage.Handle(batch)
 		}
-		t.uncommitted.Broken++
-		t.bus.log.Error().Msgf("message %d on %s is broken and was set aside: %v", message.Sequence, t.input(), err)
+		t.position = message.mark()
+		t.rest()
+		return nil
+	}
+	t.Monitor.partitions[t.number].waiting.Store(message.Stored.UnixNano())
+	if err := t.followSetting(ctx); err != nil {
+		return err
+	} else if err := t.handleNew(ctx, message); err != nil {
+		return err
+	}
+	if t.rest(); message.awaited {
+		t.bus.tellProgress(t.Name, t.number, message.Sequence)
+	}
+	return nil
+}
+
+func (t *tenure[O]) rest() {
+	shown := &t.Monitor.partitions[t.number]
+	if shown.position.Store(max(t.position.Sequence, t.fence.Input.Sequence)); !t.isBehind {
+		shown.waiting.Store(0)
+	}
+}
+
+func (t *tenure[O]) handleNew(ctx context.Context, message Message) error {
+	if missing := t.serials.observe(message.serial); missing > 0 {
+		if err := t.tellOfGap(ctx, message.Sequence, fmt.Sprintf("%d of a producer's messages are missing before message %d", missing, message.Sequence)); err != nil {
+			return err
+		}
+	}
+	t.position = message.mark()
+	batch, err := t.decode(message)
+	if err != nil {
+		t.count(stage.Counts{Broken: 1})
+		t.bus.log.Error().Msgf("partition %d: message %d is broken and was set aside: %v", t.number, message.Sequence, err)
 		return t.reject(ctx, message.Sequence, err.Error())
 	}
 	output, late := t.stage.Handle(batch)
-	if replaying {
-		return nil
-	}
-	t.uncommitted.Count(batch, late)
-	if len(late) > 0 {
+	var counts stage.Counts
+	counts.Count(batch, late)
+	if t.count(counts); len(late) > 0 {
 		reason := fmt.Sprintf("%d records are no newer than their UE's last, starting with UE %q at %s", len(late), late[0].UE, late[0].Time)
 		if !t.warned {
 			t.warned = true
-			t.bus.log.Warn().Msgf("message %d on %s: %s; 'eshop tail rejects' lists any more", message.Sequence, t.input(), reason)
+			t.bus.log.Warn().Msgf("partition %d: message %d: %s; 'eshop tail rejects' lists any more", t.number, message.Sequence, reason)
 		}
 		if err := t.reject(ctx, message.Sequence, reason); err != nil {
 			return err
@@ -130,27 +148,16 @@ func (t *tenure[O]) handle(ctx context.Context, message Message) error {
 	if err := t.sink.Add(output); err != nil || !t.sink.Due() {
 		return err
 	}
-	return t.commit(ctx, false)
+	return t.commit(ctx)
 }
 
-// followSetting makes a checkpoint between the last message under one setting and the first under the next.
-func (t *tenure[O]) followSetting(ctx context.Context) error {
-	if t.Setting == nil {
-		return nil
-	}
-	wanted := t.Setting(t.number)
-	if wanted == t.setting {
-		return nil
-	}
-	t.setting = wanted
-	if err := t.Apply(ctx, t.stage, wanted); err != nil {
-		return err
-	}
-	return t.commit(ctx, true)
+func (t *tenure[O]) count(counts stage.Counts) {
+	t.uncommitted.Add(counts)
+	t.Monitor.count(counts, 0)
 }
 
-func (t *tenure[O]) decode(data []byte) (*schemas.Batch, error) {
-	batch, err := schemas.UnmarshalBatch(data)
+func (t *tenure[O]) decode(message Message) (*schemas.Batch, error) {
+	batch, err := message.Batch()
 	if err != nil {
 		return nil, err
 	}
@@ -162,77 +169,37 @@ func (t *tenure[O]) decode(data []byte) (*schemas.Batch, error) {
 	return batch, nil
 }
 
-// reject speaks of a message that stays in the report stream.
-func (t *tenure[O]) reject(ctx context.Context, sequence uint64, reason string) error {
-	return t.bus.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: t.Name, Partition: t.number, Origin: schemas.Origin{Sequence: sequence}, Reason: reason})
+// skip goes past removed messages. It tells of them, unless they were eshop's own to purge.
+func (t *tenure[O]) skip(ctx context.Context, removed *Removed) error {
+	if err := t.checkOvertaken(ctx); err != nil {
+		return err
+	}
+	purged, err := t.bus.readFence(ctx, purgeRecord, 0)
+	if err != nil || removed.Last <= purged.Input.Sequence && (t.wasHolding || t.fence.revision == 0) {
+		return err
+	}
+	t.position = mark{Sequence: removed.Last}
+	return t.tellOfGap(ctx, removed.First, removed.Error()+"; any of them in this partition are lost")
 }
 
-func (t *tenure[O]) commit(ctx context.Context, checkpoint bool) error {
-	receipt, err := t.sink.Seal()
-	if err != nil {
-		return err
-	}
-	var snapshot []byte
-	if checkpoint {
-		if snapshot, err = t.stage.Snapshot(); err != nil {
-			return err
-		}
-	}
-	if err := t.fence.advance(ctx, t.position, t.setting, receipt, snapshot); err != nil {
-		return err
-	}
-	t.committed.Add(t.uncommitted)
-	t.uncommitted = stage.Counts{}
-	if err := t.deliver(ctx, receipt, 0); err != nil || !checkpoint || len(receipt) == 0 {
-		return err
-	}
-	// With the receipt gone, users are free to move the files and to purge the announcements.
-	return t.fence.advance(ctx, t.position, t.setting, nil, nil)
-}
-
-// deliveryID is each delivered message's id: its commit's revision, its number, and how many the
-// commit has. It tells a successor how far delivery got, and lets the server drop a rival's repeat.
-const deliveryID = "%d/%d/%d"
-
-func (t *tenure[O]) output() string { return t.bus.Namespace.Subject(t.Topic, t.number) }
-
-func (t *tenure[O]) deliver(ctx context.Context, receipt []byte, done int) error {
-	if len(receipt) == 0 {
-		return nil
-	}
-	messages, err := t.sink.Reveal(receipt)
-	for i := done; i < len(messages) && err == nil; i++ {
-		id := fmt.Sprintf(deliveryID, t.fence.revision, i+1, len(messages))
-		if _, err = t.bus.js.Publish(ctx, t.output(), messages[i], jetstream.WithMsgID(id)); err == nil {
-			t.committed.Published++
-		}
+// checkOvertaken explains messages that are missing from a replay: a newer snapshot has let them be purged.
+func (t *tenure[O]) checkOvertaken(ctx context.Context) error {
+	newest, err := t.bus.readFence(ctx, t.Name, t.number)
+	if err == nil && newest.SnapshotInput.Sequence > t.position.Sequence {
+		return errFenced
 	}
 	return err
 }
 
-// finishDelivery publishes whatever the last commit's worker did not.
-func (t *tenure[O]) finishDelivery(ctx context.Context) error {
-	receipt := t.fence.Receipt
-	if len(receipt) == 0 && t.fence.ReceiptObject == "" {
-		return nil
-	}
-	last, err := t.bus.last(ctx, t.Topic, t.output())
-	if err != nil {
-		return err
-	}
-	var revision uint64
-	var done, total int
-	if _, err := fmt.Sscanf(last.Header.Get(jetstream.MsgIDHeader), deliveryID, &revision, &done, &total); err != nil || revision < t.fence.revision {
-		done = 0
-	} else if revision > t.fence.revision {
-		return errFenced
-	} else if done == total {
-		return nil
-	}
-	if t.fence.ReceiptObject != "" {
-		if receipt, err = t.fence.get(ctx, t.fence.ReceiptObject); err != nil {
-			return err
-		}
-	}
-	return t.deliver(ctx, receipt, done)
+// tellOfGap counts it at once: it may be the last that this worker does.
+func (t *tenure[O]) tellOfGap(ctx context.Context, sequence uint64, what string) error {
+	t.committed.Gaps++
+	t.Monitor.count(stage.Counts{Gaps: 1}, 0)
+	t.bus.log.Error().Msgf("partition %d: %s", t.number, what)
+	return t.bus.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: t.Name, Partition: t.number, Origin: schemas.Origin{Sequence: sequence}, Reason: "gap", Detail: what})
+}
+
+// reject speaks of a message that stays in the report stream.
+func (t *tenure[O]) reject(ctx context.Context, sequence uint64, reason string) error {
+	return t.bus.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: t.Name, Partition: t.number, Origin: schemas.Origin{Sequence: sequence}, Reason: reason})
 }

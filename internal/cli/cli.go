@@ -16,7 +16,6 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
 )
 
 // Exit codes.
@@ -41,12 +40,12 @@ func (r Reported) Error() string { return fmt.Sprintf("exit status %d", int(r)) 
 
 // Main parses the arguments into grammar, runs the chosen command and returns the exit code.
 // A command's Run method may take a context.Context and a zerolog.Logger.
-func Main(grammar any, options ...kong.Option) int {
+func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) int {
 	ctx, stop := interruptible()
 	defer stop()
 	parser := kong.Must(grammar, append(options,
 		kong.DefaultEnvars("ESHOP"), kong.Configuration(loadConfig), kong.NamedMapper("files", kong.MapperFunc(takeFiles)),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(newLogger()), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
 	arguments := os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
@@ -56,7 +55,7 @@ func Main(grammar any, options ...kong.Option) int {
 		return fail(fmt.Errorf("%w (see --help)", err), exitUsage)
 	}
 	var reported Reported
-	switch err := command.Run(); {
+	switch err := command.Run(grammar.logger()); {
 	case err == nil:
 		return 0
 	case errors.As(err, &reported):
@@ -69,7 +68,11 @@ func Main(grammar any, options ...kong.Option) int {
 }
 
 func fail(err error, code int) int {
-	fmt.Fprintln(os.Stderr, "eshop:", strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "))
+	if text := strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "); logsJSON() {
+		new(LogFlags{Log: "json"}.logger()).Error().Int("exit", code).Msg(text)
+	} else {
+		fmt.Fprintln(os.Stderr, "eshop:", text)
+	}
 	return code
 }
 
@@ -88,14 +91,6 @@ func interruptible() (context.Context, func()) {
 		time.AfterFunc(echo, func() { signal.Stop(signals) })
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-// OnTerminal reports whether logs and progress are seen by a person as they come.
-func OnTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
-
-func newLogger() zerolog.Logger {
-	console := zerolog.ConsoleWriter{Out: zerolog.SyncWriter(os.Stderr), TimeFormat: time.TimeOnly, NoColor: !OnTerminal()}
-	return zerolog.New(console).With().Timestamp().Logger()
 }
 
 // PrintJSON writes value to standard output.

@@ -4,10 +4,13 @@ package intake
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"eshop/internal/bus"
 	"eshop/internal/stage"
 	"eshop/processors/episodes"
+	"eshop/producers/feed"
 	"eshop/schemas"
 )
 
@@ -21,8 +24,35 @@ type Gate struct {
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
-	partitions, err := bus.Recall(ctx, connection, "intake", func() marks { return marks{episodes.NewTable[bool]()} })
+	partitions, err := bus.Recall(ctx, connection, "intake", func() marks {
+		table := episodes.NewTable[bool]()
+		table.Memory = feed.MaxUEs / schemas.Partitions * 11 / 10 // partitions are not quite even
+		return marks{table}
+	})
 	return &Gate{partitions: partitions}, err
+}
+
+// recallPause is short enough that reports are seldom purged before a gate has learnt of them.
+const recallPause = 15 * time.Second
+
+// KeepGateFresh spares the next Gate a long read. It returns what stops it.
+func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var refreshing sync.WaitGroup
+	refreshing.Go(func() {
+		for {
+			select {
+			case <-time.After(recallPause):
+				_, _ = OpenGate(ctx, connection) // the publishing meets any lasting fault too
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		refreshing.Wait()
+	}
 }
 
 // Admit returns the records that are new, and counts them as stored.

@@ -31,7 +31,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	broker, err := bus.StartBroker(bus.AnyPort, t.TempDir(), zerolog.Nop())
+	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: t.TempDir()}, zerolog.Nop())
 	require.NoError(t, err)
 	t.Cleanup(broker.Close)
 	r := &rig{T: t, url: broker.URL()}
@@ -43,7 +43,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) connect() *bus.Bus {
-	connection, err := bus.Connect(r.Context(), r.url, "test", zerolog.Nop())
+	connection, err := bus.Connect(r.Context(), bus.Config{URL: r.url, Namespace: "test"}, zerolog.Nop())
 	require.NoError(r, err)
 	r.Cleanup(connection.Close)
 	return connection
@@ -148,7 +148,7 @@ func TestOfTwoRoutersOneStandsByAndThenTakesOver(t *testing.T) {
 				standingBy <- i
 			}
 		}))
-		connection, err := bus.Connect(t.Context(), r.url, "test", log)
+		connection, err := bus.Connect(t.Context(), bus.Config{URL: r.url, Namespace: "test"}, log)
 		require.NoError(t, err)
 		t.Cleanup(connection.Close)
 		ctx, stop := context.WithCancel(t.Context())

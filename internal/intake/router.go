@@ -18,6 +18,8 @@ type Router struct {
 	Log     zerolog.Logger
 	Options feed.Options
 	Timing  feed.Timing
+	// Observe, if set, is told of each flush: its count of reports, and its dead letters.
+	Observe func(stored int, letters []schemas.Reject)
 
 	// Totals, over all of its attempts.
 	Stored, Dropped int
@@ -40,6 +42,7 @@ func (r *Router) Prepare() (err error) {
 // Run routes the inbox until ctx ends, or with drain until what it holds now is done. It closes only idle UEs.
 func (r *Router) Run(ctx context.Context, inbox *bus.Inbox, drain bool) error {
 	r.subject, r.keep = inbox.Subject, Letterbox(r.Bus, r.Log)
+	defer KeepGateFresh(ctx, r.Bus)()
 	return inbox.Serve(ctx, drain, func(snapshot []byte) (_ bus.Handler, err error) {
 		if err = r.Prepare(); err == nil && snapshot != nil {
 			err = r.live.Restore(snapshot, time.Now())
@@ -59,6 +62,7 @@ func (r *Router) Take(message bus.Message) error {
 // Flush implements bus.Handler.
 func (r *Router) Flush(ctx context.Context, all bool) (uint64, error) {
 	batch, letters := r.live.Release(time.Now(), all)
+	before := r.Stored
 	if len(batch.Records) > 0 {
 		stored, err := producers.Publish(ctx, producers.Batches{r.gate.Admit(batch)}, r.Bus)
 		if r.Stored, r.Dropped, r.gate.Dropped = r.Stored+stored, r.Dropped+r.gate.Dropped, 0; err != nil {
@@ -69,6 +73,9 @@ func (r *Router) Flush(ctx context.Context, all bool) (uint64, error) {
 		if err := r.keep(letter); err != nil {
 			return 0, err
 		}
+	}
+	if r.Observe != nil {
+		r.Observe(r.Stored-before, letters)
 	}
 	return r.live.Oldest(), nil
 }

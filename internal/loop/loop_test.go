@@ -26,11 +26,11 @@ var rule = predictor.ByRule(policy.Rule(policy.DefaultRuleDB))
 
 // connect returns two connections to a new broker: the gNB's and the predictor's.
 func connect(t *testing.T) (connections [2]*bus.Bus) {
-	broker, err := bus.StartBroker(bus.AnyPort, t.TempDir(), zerolog.Nop())
+	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: t.TempDir()}, zerolog.Nop())
 	require.NoError(t, err)
 	t.Cleanup(broker.Close)
 	for i := range connections {
-		connections[i], err = bus.Connect(t.Context(), broker.URL(), "test", zerolog.Nop())
+		connections[i], err = bus.Connect(t.Context(), bus.Config{URL: broker.URL(), Namespace: "test"}, zerolog.Nop())
 		require.NoError(t, err)
 		t.Cleanup(connections[i].Close)
 	}

@@ -38,7 +38,7 @@ func (f *Follower) add(message bus.Message) error {
 		return nil
 	}
 	if f.Folder != "" {
-		file.Path = filepath.Join(f.Folder, filepath.Base(file.Path))
+		file.Path = filepath.Join(f.Folder, filepath.Base(filepath.Dir(file.Path)), filepath.Base(file.Path)) // in its date's folder
 	}
 	w := &f.window
 	w.lock.Lock()

@@ -45,8 +45,16 @@ type Sink[O any] interface {
 	// Reveal makes committed output visible, and returns the messages to publish about it. After a
 	// crash another sink is given the same receipt, and must return the same messages.
 	Reveal(receipt []byte) (messages [][]byte, err error)
-	// Discard drops what has been added and not sealed.
-	Discard()
+	// Claimed says that no worker that began before this sink was made can commit any more.
+	Claimed()
+	// Discard drops what has been added and not sealed; and if its commit was refused, what was sealed last.
+	Discard(isRefused bool)
+}
+
+// Closer is a stage that can tell which of its UEs have fallen silent.
+type Closer interface {
+	// Idle returns close markers for those that have had no record since the call before.
+	Idle() []*schemas.Batch
 }
 
 // Counts is what a run has handled.
@@ -54,6 +62,7 @@ type Counts struct {
 	Reports   int // not counting late ones
 	Late      int // records no newer than their UE's last
 	Broken    int // messages that could not be decoded
+	Gaps      int // places where input was lost
 	Published int // messages put on the bus
 }
 
@@ -66,7 +75,7 @@ func (c *Counts) Count(batch *schemas.Batch, late []schemas.Record) {
 // Add adds other's counts.
 func (c *Counts) Add(other Counts) {
 	c.Reports, c.Late, c.Broken = c.Reports+other.Reports, c.Late+other.Late, c.Broken+other.Broken
-	c.Published += other.Published
+	c.Gaps, c.Published = c.Gaps+other.Gaps, c.Published+other.Published
 }
 
 // queueDepth is how many batches may wait between two steps of Run.

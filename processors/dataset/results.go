@@ -86,5 +86,5 @@ func CreateTriggers(path string) (*Writer[schemas.Trigger], error) { return trig
 
 // ReadTriggers reads a file of triggers in order.
 func ReadTriggers(path string, each func(schemas.Trigger)) error {
-	return triggerFormat.read(path, each)
+	return triggerFormat.read(path, always(each))
 }

@@ -48,7 +48,7 @@ var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode:
 func CreateRows(path string) (*Writer[schemas.Row], error) { return rowFormat.create(path) }
 
 // ReadRows reads a file of labelled rows in order.
-func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read(path, each) }
+func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read(path, always(each)) }
 
 // CheckRows reads no more than it takes to tell that the file is a whole one of labelled rows.
 func CheckRows(path string) error {
@@ -82,18 +82,10 @@ var beamIndices = func() (indices [schemas.MaxBeams]int32) {
 func encodeRow(from *schemas.Row, to *storedRow) {
 	*to = storedRow{
 		UE: from.UE, Time: int64(from.Time), Episode: int64(from.Episode), Serving: from.Serving, Target: from.Target,
-		Cells: to.Cells[:0], Handovers: to.Handovers[:0],
+		Cells: encodeCells(to.Cells[:0], from.Cells), Handovers: to.Handovers[:0],
 	}
 	if from.Labelled() {
 		to.TEF = &from.TEF
-	}
-	for i := range from.Cells {
-		cell := &from.Cells[i]
-		stored := storedCell{Cell: cell.ID, RSRP: cell.RSRP, Beams: cell.Beams, BeamRSRP: cell.BeamRSRP}
-		if beam, ok := cell.BestBeam(); ok {
-			stored.BestBeam = &beamIndices[beam]
-		}
-		to.Cells = append(to.Cells, stored)
 	}
 	for _, handover := range from.Handovers {
 		stored := storedHandover{int64(handover.T0), int64(handover.A3), handover.Target, "", handover.Event.Threshold1, handover.Event.Threshold2}
@@ -105,21 +97,37 @@ func encodeRow(from *schemas.Row, to *storedRow) {
 }
 
 func decodeRow(from *storedRow) (schemas.Row, error) {
-	row := schemas.Row{UE: from.UE, Time: schemas.Time(from.Time), Episode: schemas.Time(from.Episode), Serving: from.Serving}
+	row := schemas.Row{UE: from.UE, Time: schemas.Time(from.Time), Episode: schemas.Time(from.Episode), Serving: from.Serving, Cells: decodeCells(from.Cells)}
 	if from.TEF != nil {
 		row.TEF, row.Target = *from.TEF, from.Target
-	}
-	row.Cells = slices.Grow(row.Cells, len(from.Cells))
-	for _, stored := range from.Cells {
-		cell := schemas.Cell{ID: stored.Cell, RSRP: stored.RSRP}
-		if len(stored.Beams)+len(stored.BeamRSRP) > 0 {
-			cell.Beams, cell.BeamRSRP = stored.Beams, stored.BeamRSRP
-		}
-		row.Cells = append(row.Cells, cell)
 	}
 	for _, stored := range from.Handovers {
 		event := schemas.Event{A5: stored.Event == "A5", Threshold1: stored.Threshold1, Threshold2: stored.Threshold2}
 		row.Handovers = append(row.Handovers, schemas.Handover{T0: schemas.Time(stored.T0), A3: schemas.Time(stored.A3), Target: stored.Target, Event: event})
 	}
 	return row, row.Validate()
+}
+
+func encodeCells(to []storedCell, cells []schemas.Cell) []storedCell {
+	for i := range cells {
+		cell := &cells[i]
+		stored := storedCell{Cell: cell.ID, RSRP: cell.RSRP, Beams: cell.Beams, BeamRSRP: cell.BeamRSRP}
+		if beam, ok := cell.BestBeam(); ok {
+			stored.BestBeam = &beamIndices[beam]
+		}
+		to = append(to, stored)
+	}
+	return to
+}
+
+func decodeCells(from []storedCell) (cells []schemas.Cell) {
+	cells = slices.Grow(cells, len(from))
+	for _, stored := range from {
+		cell := schemas.Cell{ID: stored.Cell, RSRP: stored.RSRP}
+		if len(stored.Beams)+len(stored.BeamRSRP) > 0 {
+			cell.Beams, cell.BeamRSRP = stored.Beams, stored.BeamRSRP
+		}
+		cells = append(cells, cell)
+	}
+	return cells
 }

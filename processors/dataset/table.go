@@ -1,4 +1,4 @@
-// Package dataset owns eshop's Parquet files: labelled rows, predictions and triggers.
+// Package dataset owns eshop's Parquet files: labelled rows, the archive, predictions and triggers.
 // Of eshop it imports schemas, atomicfile and parquetfile.
 package dataset
 
@@ -83,7 +83,7 @@ func (w *Writer[T]) Commit() error {
 // Abort removes an uncommitted file.
 func (w *Writer[T]) Abort() { w.File.Abort() }
 
-func (f format[T, S]) read(path string, each func(T)) error {
+func (f format[T, S]) read(path string, each func(T) error) error {
 	return f.open(path, func(file *parquet.File) error { return f.readRows(file, each) })
 }
 
@@ -105,7 +105,7 @@ func (f format[T, S]) open(path string, use func(*parquet.File) error) error {
 	return nil
 }
 
-func (f format[T, S]) readRows(file *parquet.File, each func(T)) error {
+func (f format[T, S]) readRows(file *parquet.File, each func(T) error) error {
 	reader := parquet.NewGenericReader[S](file)
 	defer reader.Close()
 	for {
@@ -113,15 +113,25 @@ func (f format[T, S]) readRows(file *parquet.File, each func(T)) error {
 		count, readErr := reader.Read(stored)
 		for i := range count {
 			value, err := f.decode(&stored[i])
+			if err == nil {
+				err = each(value)
+			}
 			if err != nil {
 				return err
 			}
-			each(value)
 		}
 		if errors.Is(readErr, io.EOF) {
 			return nil
 		} else if readErr != nil {
 			return readErr
 		}
+	}
+}
+
+// always is for a reader that never stops early.
+func always[T any](each func(T)) func(T) error {
+	return func(value T) error {
+		each(value)
+		return nil
 	}
 }

@@ -5,14 +5,17 @@ package episodes
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
+	"maps"
+	"slices"
 	"time"
 
 	"eshop/schemas"
 )
 
-// maxClosed is how many departed UEs a table remembers, to recognise a feed that is sent again.
-const maxClosed = 1 << 16
+// usualMemory is how many departed UEs a table remembers, to recognise records that are sent again.
+const usualMemory = 1 << 11
 
 // Report is a report with what the episode so far adds to it.
 type Report struct {
@@ -36,14 +39,19 @@ type Visitor[S any] interface {
 // Table holds one partition's UEs. Fields are exported for snapshots, which S must be fit for too.
 type Table[S any] struct {
 	Live       map[string]*UE[S]
-	Closed     map[string]schemas.Time // each departed UE's last record
-	Departures []Departure             // oldest first
+	Departures []Departure // oldest first
+	// Memory is how many departures it keeps.
+	Memory int
+	closed map[string]schemas.Time // each departed UE's last record
 }
 
 // UE is one live UE.
 type UE[S any] struct {
 	Tracker Tracker
 	State   *S // nil until the episode's first report
+	// Labelling is what its episode began under, for a close marker that no producer sends.
+	Labelling schemas.Labelling
+	isIdle    bool // since the last call of Idle
 }
 
 // Departure is a UE's close.
@@ -54,7 +62,7 @@ type Departure struct {
 
 // NewTable returns an empty table.
 func NewTable[S any]() *Table[S] {
-	return &Table[S]{Live: map[string]*UE[S]{}, Closed: map[string]schemas.Time{}}
+	return &Table[S]{Live: map[string]*UE[S]{}, Memory: usualMemory, closed: map[string]schemas.Time{}}
 }
 
 // Walk shows the batch to the visitor, and returns the records that were no newer than their UE's last.
@@ -86,7 +94,7 @@ func (t *Table[S]) admit(record *schemas.Record, event schemas.Event) *UE[S] {
 		}
 		return ue
 	}
-	if last, ok := t.Closed[record.UE]; ok && record.Time <= last {
+	if last, ok := t.closed[record.UE]; ok && record.Time <= last {
 		return nil
 	}
 	ue := &UE[S]{Tracker: newTracker()}
@@ -102,16 +110,19 @@ func (t *Table[S]) close(marker *schemas.Record, labelling schemas.Labelling, vi
 	departure := Departure{marker.UE, ue.Tracker.Last}
 	ue.end(labelling, visitor)
 	delete(t.Live, marker.UE)
-	t.Closed[departure.UE], t.Departures = departure.Last, append(t.Departures, departure)
-	if len(t.Departures) > maxClosed {
-		if oldest := t.Departures[0]; t.Closed[oldest.UE] == oldest.Last {
-			delete(t.Closed, oldest.UE)
+	t.closed[departure.UE], t.Departures = departure.Last, append(t.Departures, departure)
+	if len(t.Departures) > t.Memory {
+		if oldest := t.Departures[0]; t.closed[oldest.UE] == oldest.Last {
+			delete(t.closed, oldest.UE)
 		}
 		t.Departures = t.Departures[1:]
 	}
 }
 
 func (ue *UE[S]) observe(record *schemas.Record, labelling schemas.Labelling, visitor Visitor[S]) {
+	if ue.isIdle = false; ue.State == nil {
+		ue.Labelling = labelling
+	}
 	if handover, ok := ue.Tracker.observe(record, labelling); ok && ue.State != nil {
 		visitor.Handover(ue.State, handover)
 	}
@@ -134,6 +145,19 @@ func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {
 	*ue = UE[S]{Tracker: newTracker()}
 }
 
+// Idle implements stage.Closer. It changes nothing that a visitor sees.
+func (t *Table[S]) Idle() []*schemas.Batch {
+	batches := map[schemas.Labelling]*schemas.Batch{}
+	for id, ue := range t.Live {
+		if ue.isIdle {
+			batch := cmp.Or(batches[ue.Labelling], &schemas.Batch{Labelling: ue.Labelling})
+			batch.Records, batches[ue.Labelling] = append(batch.Records, schemas.Record{Kind: schemas.KindClose, UE: id, Time: ue.Tracker.Last}), batch
+		}
+		ue.isIdle = true
+	}
+	return slices.Collect(maps.Values(batches))
+}
+
 // Snapshot encodes the table and every UE's state.
 func (t *Table[S]) Snapshot() ([]byte, error) {
 	var snapshot bytes.Buffer
@@ -143,5 +167,9 @@ func (t *Table[S]) Snapshot() ([]byte, error) {
 
 // Restore fills an empty table from a snapshot.
 func (t *Table[S]) Restore(snapshot []byte) error {
-	return gob.NewDecoder(bytes.NewReader(snapshot)).Decode(t)
+	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(t)
+	for _, departure := range t.Departures {
+		t.closed[departure.UE] = departure.Last
+	}
+	return err
 }

@@ -23,9 +23,17 @@ type Client struct {
 	publishing sync.Mutex // keeps each UE's records in the order of the calls
 }
 
-// Connect joins a NATS server with JetStream, such as 'eshop bus'.
+// Access names the files with credentials, an NKey's seed, a token, and what TLS needs.
+type Access = bus.Access
+
+// Connect joins a NATS server with JetStream, such as 'eshop bus'. Once ctx has ended, Publish no longer waits for room in a full stream.
 func Connect(ctx context.Context, url, namespace string) (*Client, error) {
-	connection, err := bus.Connect(ctx, url, schemas.Namespace(namespace), zerolog.Nop())
+	return ConnectWith(ctx, url, namespace, Access{})
+}
+
+// ConnectWith is Connect for a server that does not let everyone in.
+func ConnectWith(ctx context.Context, url, namespace string, access Access) (*Client, error) {
+	connection, err := bus.Connect(ctx, bus.Config{URL: url, Namespace: schemas.Namespace(namespace), Access: access}, zerolog.Nop())
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ for python in python3 python; do
   usable "$pip_torch" && found "$pip_torch"
 done
 
-if nvidia-smi -L >/dev/null 2>&1; then
+if [[ ${LIBTORCH_DEVICE:-} == cuda ]] || { [[ -z ${LIBTORCH_DEVICE:-} ]] && nvidia-smi -L >/dev/null 2>&1; }; then
   flavour=cu128 conda_build='cuda*'
 elif [[ $(uname -m) == x86_64 ]]; then
   flavour=cpu conda_build='cpu_mkl*'

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"eshop/internal/bus"
+	"eshop/internal/replay"
+	"eshop/schemas"
+)
+
+type replayCommand struct {
+	Into    string   `default:"replay" placeholder:"NAMESPACE" help:"Where it goes: a namespace that has had nothing but replays (default: ${default})."`
+	Archive []string `type:"files" placeholder:"DIR" help:"Read what 'eshop archive' has written, and not the stream of --namespace."`
+	Speed   float64  `placeholder:"FACTOR" help:"1 is as it happened, 10 ten times as fast (default: flat out)."`
+
+	From         time.Time `placeholder:"TIME" group:"Selection" help:"The first report's time, as in 2026-01-01T12:00:00Z."`
+	Until        time.Time `placeholder:"TIME" group:"Selection" help:"The time at which to stop."`
+	FromSequence uint64    `placeholder:"N" group:"Selection" help:"The first message of the report stream."`
+	ToSequence   uint64    `placeholder:"N" group:"Selection" help:"And the last."`
+	UE           []string  `name:"ue" sep:"none" placeholder:"ID" group:"Selection" help:"Only this UE. It can be given several times."`
+	busFlags
+}
+
+func (c *replayCommand) Validate() error {
+	switch {
+	case c.Speed != 0 && !(c.Speed >= 0.001):
+		return errors.New("--speed must be at least 0.001")
+	case !c.Until.IsZero() && (!c.Until.After(c.From) || c.Until.Unix() <= 0):
+		return errors.New("--until must be after --from, and after 1970")
+	case c.ToSequence > 0 && c.ToSequence < c.FromSequence:
+		return errors.New("--to-sequence must not be below --from-sequence")
+	case c.Into == c.Namespace || c.Into == "default":
+		return fmt.Errorf("--into must be another namespace than %s, so that the replay fires no live triggers", c.Into)
+	}
+	return schemas.Namespace(c.Into).Validate()
+}
+
+func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error) {
+	source := &replay.Replay{Speed: c.Speed, Selection: replay.Selection{
+		From: max(schemas.TimeOf(c.From), 0), Until: max(schemas.TimeOf(c.Until), 0), FromSequence: c.FromSequence, ToSequence: c.ToSequence, UEs: c.UE,
+	}}
+	if c.Archive != nil {
+		source.Origin, err = replay.Archive(c.Archive)
+	} else {
+		err = c.checkStore()
+	}
+	if err != nil {
+		return err
+	}
+	return c.withServer(log, func(origin bus.Config) error {
+		target := origin
+		target.Namespace, origin.Retention = schemas.Namespace(c.Into), 0
+		return withConnection(ctx, log, target, func(into *bus.Bus) error {
+			if err := into.ReserveForReplay(ctx); err != nil {
+				return err
+			} else if source.Origin != nil {
+				return publishNew(ctx, log, source, into)
+			}
+			return withConnection(ctx, log, origin, func(from *bus.Bus) error {
+				source.Origin = replay.Stream(from, log)
+				return publishNew(ctx, log, source, into)
+			})
+		})
+	})
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"eshop/internal/bus"
+	"eshop/internal/cli"
+	"eshop/internal/registry"
+)
+
+type statusCommand struct {
+	JSON  bool `help:"Print it as JSON; with --watch, one object a line."`
+	Watch bool `help:"Print it again every second, until stopped."`
+	busFlags
+}
+
+type status struct {
+	*bus.Status
+	Promoted string `json:"promoted_model"`
+}
+
+func (c *statusCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
+		for ticks := time.Tick(time.Second); ; {
+			if err := c.show(ctx, connection); !c.Watch || err != nil && ctx.Err() == nil {
+				return err
+			}
+			select {
+			case <-ticks:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	})
+}
+
+func (c *statusCommand) show(ctx context.Context, connection *bus.Bus) error {
+	streams, err := connection.Status(ctx)
+	if err != nil {
+		return err
+	}
+	promotion, err := registry.Registry{Bus: connection}.Current(ctx)
+	now := status{streams, promotion.Model}
+	switch {
+	case err != nil:
+		return err
+	case c.Watch && c.JSON:
+		return json.NewEncoder(os.Stdout).Encode(now)
+	case c.Watch && term.IsTerminal(int(os.Stdout.Fd())):
+		fmt.Print("\x1b[H\x1b[J") // home, and clear
+	}
+	return cli.Print(now, now.String(), c.JSON)
+}
+
+func (s status) String() string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	row := func(format string, values ...any) { _, _ = fmt.Fprintf(table, format+"\n", values...) }
+	row("Namespace %s; promoted model: %s\n", s.Namespace, cmp.Or(s.Promoted, "none"))
+	row("STREAM\tMESSAGES\tSIZE\tLIMIT\tREPLICAS\tOLDEST")
+	for _, stream := range s.Streams {
+		limit, oldest := "-", "-"
+		if stream.MaxBytes > 0 {
+			limit = humanize.IBytes(uint64(stream.MaxBytes))
+		}
+		if stream.Messages > 0 {
+			oldest = humanize.Time(stream.Oldest)
+		}
+		row("%s\t%d\t%s\t%s\t%d\t%s", stream.Topic, stream.Messages, humanize.IBytes(stream.Bytes), limit, stream.Replicas, oldest)
+	}
+	if len(s.Stages) == 0 {
+		row("\nNo stage has run here.")
+	} else {
+		row("\nSTAGE\tLAG\tREPORTS/S\tWORKER\tMODEL\tPARTITIONS")
+	}
+	for _, stage := range s.Stages {
+		served := 0
+		for _, worker := range stage.Workers {
+			served += len(worker.Partitions)
+		}
+		row("%s\t%.3fs\t%.0f\t%d running\t\t%d of %d served", stage.Stage, stage.LagS, stage.Rate, len(stage.Workers), served, len(stage.Partitions))
+		for _, worker := range stage.Workers {
+			name := fmt.Sprintf("%s, process %d", worker.Host, worker.PID)
+			if worker.Leaving {
+				name += ", leaving"
+			}
+			row("\t\t%.0f\t%s\t%s\t%s", worker.Rate, name, worker.Model, strings.Trim(fmt.Sprint(worker.Partitions), "[]"))
+		}
+	}
+	_ = table.Flush() // into memory
+	return text.String()
+}
+
+type retireCommand struct {
+	Stage string `arg:"" help:"Its name, as 'eshop status' has it."`
+	busFlags
+}
+
+func (c *retireCommand) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
+		if err := connection.Retire(ctx, c.Stage); err != nil {
+			return err
+		}
+		log.Info().Msgf("reports no longer wait for the %s in namespace %s", c.Stage, connection.Namespace)
+		return nil
+	})
+}

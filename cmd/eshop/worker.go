@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"eshop/internal/bus"
+	"eshop/internal/cli"
+	"eshop/internal/ops"
+	"eshop/internal/stage"
+)
+
+// serviceFlags are for the commands that run until they are stopped.
+type serviceFlags struct {
+	busFlags
+	Metrics string `placeholder:"HOST:PORT" group:"Worker" help:"Serve /metrics, /healthz and /readyz there. With no host, on loopback."`
+}
+
+// serve is with for a service. Ctrl-C is how one that is not draining is meant to stop.
+func (f serviceFlags) serve(ctx context.Context, log zerolog.Logger, name string, isDraining bool, use func(*bus.Bus, *ops.Ops) error) error {
+	shown := ops.New(name)
+	if f.Metrics != "" {
+		url, stop, err := shown.Serve(ctx, f.Metrics)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		log.Info().Msgf("metrics are at %s/metrics", url)
+	}
+	err := f.with(ctx, log, func(connection *bus.Bus) error {
+		shown.Connected(connection)
+		return use(connection, shown)
+	})
+	if isDraining || !cli.IsInterruption(err) {
+		return err
+	}
+	return nil
+}
+
+// workerFlags are for the stages that run on the bus.
+type workerFlags struct {
+	serviceFlags
+	Drain      bool           `group:"Worker" help:"Exit once all stored reports are handled and committed."`
+	Checkpoint *time.Duration `placeholder:"DURATION" group:"Worker" help:"How often to store the stage's state, and to close Parquet files (default: 5m, and for predict 5s)."`
+	MaxLag     *time.Duration `placeholder:"DURATION" group:"Worker" help:"How far behind it can be and still be ready (default: 1m, and for predict 1s)."`
+	CloseIdle  time.Duration  `default:"1m" group:"Worker" help:"Close a UE that its producer has left open, after this much silence or up to twice that. 0 never does."`
+}
+
+// Files are closed seldom, so that they are large. A predictor's checkpoints are what bounds its pause after a crash.
+var (
+	fileTiming    = timing{checkpoint: 5 * time.Minute, maxLag: time.Minute}
+	triggerTiming = timing{checkpoint: 5 * time.Second, maxLag: time.Second}
+)
+
+type timing struct{ checkpoint, maxLag time.Duration }
+
+func (f workerFlags) Validate() error {
+	if f.Checkpoint != nil && *f.Checkpoint < 10*time.Millisecond {
+		return fmt.Errorf("--checkpoint must be at least 10ms, not %s", f.Checkpoint)
+	} else if f.CloseIdle != 0 && f.CloseIdle < 100*time.Millisecond {
+		return fmt.Errorf("--close-idle must be 0 or at least 100ms, not %s", f.CloseIdle)
+	}
+	return nil
+}
+
+// runWorker completes the worker from the flags. Broken messages and gaps are a failure, once all else is handled.
+func runWorker[O any](ctx context.Context, f workerFlags, usual timing, connection *bus.Bus, shown *ops.Ops, worker bus.Worker[O], report func(stage.Counts)) error {
+	worker.Drain, worker.Idle, worker.Checkpoint = f.Drain, f.CloseIdle, *cmp.Or(f.Checkpoint, &usual.checkpoint)
+	worker.Monitor = shown.Watch(connection, *cmp.Or(f.MaxLag, &usual.maxLag))
+	counts, err := bus.Run(ctx, connection, worker)
+	if err != nil && !cli.IsInterruption(err) {
+		return err
+	}
+	switch report(counts); {
+	case counts.Gaps > 0:
+		return fmt.Errorf("places where input was lost: %d; 'eshop tail rejects --all' has them", counts.Gaps)
+	case counts.Broken > 0:
+		return fmt.Errorf("broken messages set aside: %d; 'eshop tail rejects --all' has the reasons", counts.Broken)
+	}
+	return err
+}
+
+// describe says what a stage has read.
+func describe(counts stage.Counts) string {
+	text := fmt.Sprintf("read %d reports", counts.Reports)
+	if counts.Late > 0 {
+		text += fmt.Sprintf(" and left out %d late or repeated records", counts.Late)
+	}
+	return text
+}

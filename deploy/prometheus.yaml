@@ -1,0 +1,6 @@
+global: {scrape_interval: 5s}
+scrape_configs:
+  - job_name: eshop
+    # Compose's DNS has an address for each replica.
+    dns_sd_configs:
+      - {names: [router, processor, archiver, predictor, trainer], type: A, port: 9090, refresh_interval: 10s}

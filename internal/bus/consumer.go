@@ -1,0 +1,102 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// prefetchBytes caps a consumer's buffer, which by default is 500 messages of any size. A worker's
+	// partitions share a connection, which the server drops if 64 MiB wait to be sent on it.
+	prefetchBytes = 2 << 20
+	// linger is how long the server keeps a consumer whose reader has gone.
+	linger    = 30 * time.Second
+	heartbeat = time.Second
+)
+
+var (
+	// errInterrupted means that a consumer may have missed a message, and must be made again.
+	errInterrupted = errors.New("the reader was interrupted")
+	errIdle        = errors.New("no message came")
+)
+
+// consumer acknowledges nothing: a stage's place is in its own commits. nats.go's ordered
+// consumer is not used, because its repairs block, and in a cluster can stall for good.
+type consumer struct {
+	bus       *Bus
+	info      *jetstream.ConsumerInfo
+	messages  jetstream.MessagesContext
+	delivered uint64
+	behind    bool // of the server, at the last check
+}
+
+// consume gives up soon: a cluster may place the consumer on a server that has just died.
+func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*heartbeat)
+	defer cancel()
+	created, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: linger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	messages, err := created.Messages(jetstream.PullMaxBytes(prefetchBytes), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
+	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
+}
+
+// next waits a heartbeat for a message. Once ctx has ended it returns none, even if some are waiting.
+func (c *consumer) next(ctx context.Context) (Message, error) {
+	for ctx.Err() == nil {
+		wait, cancel := context.WithTimeout(ctx, heartbeat)
+		message, err := c.messages.Next(jetstream.NextContext(wait))
+		isIdle := err != nil && wait.Err() != nil
+		if cancel(); isIdle {
+			if err := c.checkWhole(ctx); err != nil {
+				return Message{}, err
+			}
+			continue
+		} else if c.behind = false; err != nil {
+			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
+		}
+		metadata, err := message.Metadata()
+		if c.delivered++; err != nil || metadata.Sequence.Consumer != c.delivered {
+			return Message{}, errInterrupted
+		}
+		header := message.Headers()
+		return Message{
+			Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: message.Data(),
+			serial: serialOf(header.Get(jetstream.MsgIDHeader)), pending: metadata.NumPending, awaited: header.Get(awaitedHeader) != "",
+		}, nil
+	}
+	return Message{}, context.Cause(ctx)
+}
+
+// checkWhole asks the server what it has sent. A lost message shows as a gap only once another follows it,
+// and none may. One that is still on its way has until the next check to arrive.
+func (c *consumer) checkWhole(ctx context.Context) error {
+	asking, cancel := context.WithTimeout(ctx, heartbeat)
+	defer cancel()
+	server, err := c.bus.js.Consumer(asking, c.info.Stream, c.info.Name)
+	wasBehind := c.behind
+	c.behind = err != nil || server.CachedInfo().Delivered.Consumer != c.delivered || server.CachedInfo().NumPending > 0
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case !c.behind:
+		return errIdle
+	case wasBehind || errors.Is(err, jetstream.ErrConsumerNotFound):
+		return errInterrupted
+	}
+	return nil
+}
+
+// close does not wait for the server, on which the consumer would expire anyway.
+func (c *consumer) close() {
+	c.messages.Stop()
+	go func() { _ = c.bus.js.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
+}

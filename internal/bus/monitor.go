@@ -1,0 +1,63 @@
+package bus
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// Monitor shows a running worker to its metrics. The zero value is ready, and is safe for concurrent use.
+type Monitor struct {
+	// Published, if set, is told how long after its input was stored each message was. It is set before the run.
+	Published func(latency time.Duration)
+
+	lock       sync.Mutex
+	handled    stage.Counts
+	recoveries int
+	partitions [schemas.Partitions]struct {
+		serving  atomic.Bool
+		position atomic.Uint64
+		// waiting is when the oldest input that has not been handled was stored, and busy when the step in hand began. Each is in ns, or 0.
+		waiting, busy atomic.Int64
+	}
+}
+
+// Vitals are a worker's at one moment.
+type Vitals struct {
+	// Handled counts input when it is handled, so again if its commit is lost.
+	Handled    stage.Counts
+	Recoveries int // times that a partition's state was rebuilt
+	Partitions int // served now
+	// Lag is the age of the oldest input that waits in its partitions, and Stuck the longest that a step has been in hand.
+	Lag, Stuck time.Duration
+}
+
+// Vitals returns those of now.
+func (m *Monitor) Vitals() Vitals {
+	m.lock.Lock()
+	v := Vitals{Handled: m.handled, Recoveries: m.recoveries}
+	m.lock.Unlock()
+	age := func(since int64) time.Duration {
+		if since == 0 {
+			return 0
+		}
+		return time.Since(time.Unix(0, since))
+	}
+	for i := range m.partitions {
+		p := &m.partitions[i]
+		if v.Lag, v.Stuck = max(v.Lag, age(p.waiting.Load())), max(v.Stuck, age(p.busy.Load())); p.serving.Load() {
+			v.Partitions++
+		}
+	}
+	return v
+}
+
+func (m *Monitor) count(counts stage.Counts, recoveries int) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.handled.Add(counts)
+	m.recoveries += recoveries
+}

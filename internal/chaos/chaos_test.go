@@ -1,0 +1,82 @@
+//go:build linux
+
+// Package chaos_test is the fault suite: real workers on a three-node cluster, under seeded faults, must
+// give the very rows and triggers of an undisturbed run. A seed fixes the faults, their order and the pauses.
+package chaos_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/testbed"
+	"eshop/processors/dataset"
+	"eshop/schemas"
+)
+
+var (
+	runs      = flag.Uint64("runs", 0, "how many runs, each with every fault")
+	firstSeed = flag.Uint64("seed", 1, "the first run's seed")
+	programs  string
+)
+
+func TestMain(m *testing.M) {
+	if flag.Parse(); *runs == 0 {
+		fmt.Println("skipped: 'make chaos' runs it")
+		return
+	}
+	var err error
+	if programs, err = os.MkdirTemp("", "eshop-programs-"); err == nil {
+		defer func() { _ = os.RemoveAll(programs) }()
+		err = testbed.Build(context.Background(), programs, "-tags", "chaos")
+	}
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+func TestNothingIsLostOrDoubled(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			r, order := newRun(t, seed), slices.Clone(faults)
+			r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+			r.under(order)
+			want, got := r.results()
+			require.Empty(t, stored[schemas.Reject](r, schemas.Rejects))
+			requireSame(t, want.rows, got.rows)
+			requireSame(t, want.triggers, got.triggers)
+
+			files, err := dataset.Files(r.path("rows"))
+			require.NoError(t, err)
+			require.Len(t, stored[schemas.Announcement](r, schemas.Datasets), len(files))
+			t.Logf("%d rows in %d files, and %d triggers", len(got.rows), len(files), len(got.triggers))
+		})
+	}
+}
+
+// requireSame shows only the first difference.
+func requireSame[T any](t *testing.T, want, got []T) {
+	for i := range min(len(want), len(got)) {
+		if !reflect.DeepEqual(want[i], got[i]) {
+			require.Equal(t, want[i], got[i], "number %d of %d, where %d came", i, len(want), len(got))
+		}
+	}
+	require.Equal(t, len(want), len(got))
+}
+
+func TestTheSuiteFailsWithoutFencing(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, *firstSeed, "CHAOS_UNFENCED=1")
+	r.under(slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.name != "SIGSTOP between a commit and its triggers" }))
+	want, got := r.results()
+	require.Greater(t, len(got.triggers), len(want.triggers))
+	t.Logf("%d triggers, where %d are right", len(got.triggers), len(want.triggers))
+}

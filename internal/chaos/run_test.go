@@ -1,0 +1,235 @@
+//go:build linux
+
+package chaos_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/bus"
+	"eshop/internal/fixture"
+	"eshop/internal/stage"
+	"eshop/internal/testbed"
+	"eshop/processors/dataset"
+	"eshop/producers"
+	"eshop/producers/feed"
+	"eshop/producers/sim"
+	"eshop/schemas"
+)
+
+const processor, predictor = "processor", "predictor"
+
+var commands = map[string]string{processor: "process --out rows --checkpoint 2s", predictor: "predict --model model --checkpoint 2s"}
+
+// run is a cluster, workers, and a producer that goes on until it is stopped.
+type run struct {
+	*testing.T
+	ctx     context.Context
+	random  *rand.Rand
+	bed     *testbed.Bed
+	cluster *testbed.Cluster
+	bus     *bus.Bus
+	workers map[string][]*testbed.Process
+}
+
+// The report stream is small, so that it is purged throughout.
+func newRun(t *testing.T, seed uint64, env ...string) *run {
+	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Minute)
+	r := &run{T: t, ctx: ctx, random: rand.New(rand.NewPCG(seed, 0)), workers: map[string][]*testbed.Process{}}
+	r.bed = &testbed.Bed{Programs: programs, Folder: t.TempDir(), Env: append(env, "ESHOP_LOG_LEVEL=debug")}
+	t.Cleanup(func() {
+		cancel()
+		if r.bed.Close(); t.Failed() {
+			r.keepLogs()
+		}
+	})
+	var err error
+	r.cluster, err = r.bed.StartCluster(ctx, "../../deploy/kubernetes/nats.conf")
+	require.NoError(t, err)
+	r.bus, err = bus.Connect(ctx, bus.Config{URL: r.cluster.URL, Namespace: "default", Access: bus.Access{Token: r.cluster.TokenFile}, Retention: 4 << 20}, zerolog.Nop())
+	require.NoError(t, err)
+	t.Cleanup(r.bus.Close)
+	_, model := fixture.Model(t, "compact", seed)
+	require.NoError(t, os.WriteFile(r.path("model"), model, 0o600))
+	r.scale(processor, 1)
+	r.scale(predictor, 1)
+	return r
+}
+
+func (r *run) path(name string) string { return filepath.Join(r.bed.Folder, name) }
+
+func (r *run) keepLogs() {
+	folder, err := os.MkdirTemp("", "eshop-chaos-") //nolint:usetesting // it must outlive the test
+	require.NoError(r, err)
+	for i, p := range r.bed.Processes() {
+		name := fmt.Sprintf("%02d-%s.log", i, strings.TrimLeft(p.Args[1], "-"))
+		require.NoError(r, os.WriteFile(filepath.Join(folder, name), []byte(fmt.Sprintln(p.ProcessState)+p.Log()), 0o600))
+	}
+	r.Log("each process's log is in", folder)
+}
+
+// pause is for a seeded part of that time.
+func (r *run) pause(longest time.Duration) {
+	testbed.Pause(r.ctx, longest/4+time.Duration(r.random.Int64N(int64(longest*3/4))))
+}
+
+func (r *run) add(stage string) {
+	r.workers[stage] = append(r.workers[stage], r.bed.Eshop(commands[stage]))
+}
+
+func (r *run) remove(stage string) *testbed.Process {
+	index := r.random.IntN(len(r.workers[stage]))
+	worker := r.workers[stage][index]
+	r.workers[stage] = slices.Delete(r.workers[stage], index, index+1)
+	return worker
+}
+
+func (r *run) scale(stage string, count int) {
+	for len(r.workers[stage]) < count {
+		r.add(stage)
+	}
+	for len(r.workers[stage]) > count {
+		require.NoError(r, r.remove(stage).Stop(r.ctx))
+	}
+	r.awaitWorkers(stage, count)
+}
+
+// awaitWorkers returns once that many share all partitions evenly.
+func (r *run) awaitWorkers(stage string, count int) {
+	for {
+		status, err := r.bus.Status(r.ctx)
+		require.NoError(r, cmp.Or(err, r.ctx.Err()), "waiting for %d of %s: %+v", count, stage, status)
+		for _, s := range status.Stages {
+			served := 0
+			for _, worker := range s.Workers {
+				if share := len(worker.Partitions); share*count > schemas.Partitions-count {
+					served += share
+				} else {
+					served = -schemas.Partitions
+				}
+			}
+			if s.Stage == stage && len(s.Workers) == count && served == schemas.Partitions {
+				return
+			}
+		}
+		testbed.Pause(r.ctx, 200*time.Millisecond)
+	}
+}
+
+// leaderOf waits until all three replicas are current, as an operator would before taking a node away.
+func (r *run) leaderOf(topic schemas.Topic) int {
+	token, err := os.ReadFile(r.cluster.TokenFile)
+	require.NoError(r, err)
+	client, err := nats.Connect(r.cluster.URL, nats.Token(string(token)))
+	require.NoError(r, err)
+	defer client.Close()
+	js, err := jetstream.New(client)
+	require.NoError(r, err)
+	for ; r.ctx.Err() == nil; testbed.Pause(r.ctx, 100*time.Millisecond) {
+		asking, cancel := context.WithTimeout(r.ctx, time.Second)
+		stream, err := js.Stream(asking, r.bus.Namespace.Stream(topic))
+		if cancel(); err != nil {
+			continue
+		}
+		group := stream.CachedInfo().Cluster
+		require.Len(r, group.Replicas, 2)
+		for node := range r.cluster.Nodes {
+			if group.Leader == testbed.NodeName(node) && group.Replicas[0].Current && group.Replicas[1].Current {
+				return node
+			}
+		}
+	}
+	require.Fail(r, "the stream has no leader")
+	return 0
+}
+
+// copied also writes what it produces into a feed.
+type copied struct {
+	stage.Source
+	to *feed.Writer
+}
+
+func (c copied) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	return c.Source.Produce(ctx, func(batch *schemas.Batch) error { return errors.Join(c.to.Write(batch), emit(batch)) })
+}
+
+// under injects the faults while reports flow, and then lets the workers finish.
+func (r *run) under(faults []fault) {
+	writer, err := feed.Create(r.path("feed.parquet"))
+	require.NoError(r, err)
+	simulator := fixture.Simulator(r, "base: paper-nlos", sim.Config{UEs: 32, Duration: time.Hour, Seed: r.random.Uint64N(1000)})
+	producing, stop := context.WithCancel(r.ctx)
+	defer stop()
+	produced := make(chan error, 1)
+	go func() {
+		_, err := producers.Publish(producing, copied{producers.RealTime{Source: simulator}, writer}, r.bus)
+		produced <- err
+	}()
+	for _, f := range faults {
+		r.pause(time.Second)
+		began := time.Now()
+		f.inject(r)
+		r.awaitWorkers(processor, len(r.workers[processor]))
+		r.awaitWorkers(predictor, len(r.workers[predictor]))
+		r.Logf("%s, %s: %s", began.Format(time.TimeOnly), time.Since(began).Round(100*time.Millisecond), f.name)
+		require.Empty(r, produced, "the producer has given up")
+	}
+	stop()
+	require.ErrorIs(r, <-produced, context.Canceled)
+	require.NoError(r, writer.Commit())
+	for stage, command := range commands {
+		require.NoError(r, r.bed.Eshop(command+" --drain").Succeed(r.ctx))
+		for _, worker := range r.workers[stage] {
+			require.NoError(r, worker.Stop(r.ctx))
+		}
+	}
+}
+
+// results are rows and triggers, each UE's in order.
+type results struct {
+	rows     []schemas.Row
+	triggers []schemas.Trigger
+}
+
+func (r *run) read(rows string, triggers []schemas.Trigger) (all results) {
+	files, err := dataset.Files(r.path(rows))
+	require.NoError(r, err)
+	for _, file := range files {
+		require.NoError(r, dataset.ReadRows(file, func(row schemas.Row) { all.rows = append(all.rows, row) }))
+	}
+	slices.SortFunc(all.rows, func(a, b schemas.Row) int { return cmp.Or(cmp.Compare(a.UE, b.UE), cmp.Compare(a.Time, b.Time)) })
+	slices.SortStableFunc(triggers, func(a, b schemas.Trigger) int { return cmp.Compare(a.UE, b.UE) })
+	return results{all.rows, triggers}
+}
+
+func stored[T any](r *run, topic schemas.Topic) (all []T) {
+	require.NoError(r, r.bus.ReadAll(r.ctx, topic, func(message bus.Message) error {
+		all = append(all, *new(T))
+		return json.Unmarshal(message.Data, &all[len(all)-1])
+	}))
+	return all
+}
+
+// results returns those of an undisturbed run on the same reports, and those of this one.
+func (r *run) results() (want, got results) {
+	require.NoError(r, r.bed.Eshop("process --in feed.parquet --out undisturbed").Succeed(r.ctx))
+	require.NoError(r, r.bed.Eshop("predict --in feed.parquet --model model --out predicted").Succeed(r.ctx))
+	require.NoError(r, dataset.ReadTriggers(r.path("predicted/triggers.parquet"), func(t schemas.Trigger) { want.triggers = append(want.triggers, t) }))
+	require.NotEmpty(r, want.triggers)
+	return r.read("undisturbed", want.triggers), r.read("rows", stored[schemas.Trigger](r, schemas.Triggers))
+}

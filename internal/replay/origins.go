@@ -1,0 +1,51 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/rs/zerolog"
+
+	"eshop/internal/bus"
+	"eshop/processors/dataset"
+	"eshop/schemas"
+)
+
+// Stream replays what a namespace holds now. It passes over a broken message, as the stages did.
+func Stream(connection *bus.Bus, log zerolog.Logger) Origin {
+	return func(ctx context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error {
+		return connection.ReadPartition(ctx, partition, selection.FromSequence, cmp.Or(selection.ToSequence, math.MaxUint64), func(message bus.Message) error {
+			batch, err := message.Batch()
+			if err != nil {
+				log.Warn().Msgf("passed over message %d, which is broken: %v", message.Sequence, err)
+				return nil
+			}
+			return emit(batch)
+		})
+	}
+}
+
+// Archive replays the files that 'eshop archive' has written, at or under the paths.
+func Archive(paths []string) (Origin, error) {
+	files, err := dataset.ArchiveFiles(paths)
+	return func(_ context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error {
+		const batchRecords = 1 << 10
+		batch := new(schemas.Batch)
+		for _, path := range files[partition] {
+			err := dataset.ReadArchive(path, func(archived dataset.Archived) (err error) {
+				if len(batch.Records) == batchRecords || batch.Labelling != archived.Labelling {
+					err, batch = emit(batch), &schemas.Batch{Labelling: archived.Labelling}
+				}
+				if selection.hasMessage(archived.Sequence) {
+					batch.Records = append(batch.Records, archived.Record)
+				}
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return emit(batch)
+	}, err
+}

@@ -1,0 +1,178 @@
+// Package replay is a source of what a report stream or an archive holds, as it was, at any speed.
+// Of eshop it imports schemas, stage, bus and dataset.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// Selection is the part to replay. A zero field leaves nothing out.
+type Selection struct {
+	From, Until              schemas.Time // of the records; Until is not included
+	FromSequence, ToSequence uint64       // of their messages
+	UEs                      []string
+}
+
+func (s *Selection) hasMessage(sequence uint64) bool {
+	return sequence >= s.FromSequence && (s.ToSequence == 0 || sequence <= s.ToSequence)
+}
+
+// Origin gives one partition's batches in the order of their storing. It may leave out what the selection would.
+type Origin func(ctx context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error
+
+// Replay is a stage.Source. It keeps the records' times, and merges the partitions by them.
+type Replay struct {
+	Origin Origin
+	Selection
+	// Speed is event time over the clock's. Zero is flat out.
+	Speed float64
+}
+
+// head is what a partition has still to give of its batch in hand.
+type head struct {
+	batches   chan *schemas.Batch
+	labelling schemas.Labelling
+	records   []schemas.Record
+}
+
+// Produce closes the UEs that the selection leaves open.
+func (r *Replay) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	wanted := map[int]map[string]bool{}
+	for _, ue := range r.UEs {
+		if partition := schemas.PartitionOf(ue); wanted[partition] == nil {
+			wanted[partition] = map[string]bool{ue: true}
+		} else {
+			wanted[partition][ue] = true
+		}
+	}
+	var heads []*head
+	for partition := range schemas.Partitions {
+		if ues := wanted[partition]; ues != nil || r.UEs == nil {
+			h := &head{batches: make(chan *schemas.Batch, 1)}
+			heads = append(heads, h)
+			group.Go(func() error { return r.read(ctx, partition, ues, h.batches) })
+		}
+	}
+	group.Go(func() error { return r.merge(ctx, heads, emit) })
+	return group.Wait()
+}
+
+// read closes the channel only at a clean end.
+func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, to chan<- *schemas.Batch) error {
+	type ending struct {
+		last      schemas.Time
+		labelling *schemas.Labelling
+	}
+	open := map[string]ending{}
+	err := r.Origin(ctx, partition, &r.Selection, func(batch *schemas.Batch) error {
+		labelling := new(batch.Labelling)
+		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
+			was, isOpen := open[record.UE]
+			if record.Time < r.From || r.Until > 0 && record.Time >= r.Until || ues != nil && !ues[record.UE] {
+				return true
+			} else if record.Kind != schemas.KindClose {
+				open[record.UE] = ending{max(was.last, record.Time), labelling}
+			} else if record.Time >= was.last {
+				delete(open, record.UE)
+			}
+			return record.Kind == schemas.KindClose && !isOpen
+		})
+		if len(batch.Records) == 0 {
+			return context.Cause(ctx)
+		}
+		return stage.Send(ctx, to, batch)
+	})
+	for _, ue := range slices.Sorted(maps.Keys(open)) {
+		if err == nil {
+			err = stage.Send(ctx, to, &schemas.Batch{Labelling: *open[ue].labelling, Records: []schemas.Record{{Kind: schemas.KindClose, UE: ue, Time: open[ue].last}}})
+		}
+	}
+	if err == nil {
+		close(to)
+	}
+	return err
+}
+
+// batchRecords is about a full message for each partition.
+const batchRecords = 1 << 13
+
+// ErrNothing is a selection that holds no record.
+var ErrNothing = errors.New("there is nothing to replay")
+
+func (r *Replay) merge(ctx context.Context, heads []*head, emit func(*schemas.Batch) error) error {
+	batch, pace, isEmpty := new(schemas.Batch), pacer{speed: r.Speed}, true
+	flush := func() (err error) {
+		if len(batch.Records) > 0 {
+			err, batch = emit(batch), new(schemas.Batch)
+		}
+		return err
+	}
+	for {
+		for _, h := range heads {
+			if len(h.records) == 0 {
+				select {
+				case next, more := <-h.batches:
+					if more {
+						h.labelling, h.records = next.Labelling, next.Records
+					}
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
+			}
+		}
+		if heads = slices.DeleteFunc(heads, func(h *head) bool { return len(h.records) == 0 }); len(heads) == 0 && isEmpty {
+			return fmt.Errorf("%w in that selection", ErrNothing)
+		} else if len(heads) == 0 {
+			return flush()
+		}
+		first := slices.MinFunc(heads, func(a, b *head) int { return cmp.Compare(a.records[0].Time, b.records[0].Time) })
+		now := first.records[0].Time
+		if due := pace.due(&first.records[0]); !due.IsZero() && time.Until(due) > 0 || len(batch.Records) >= batchRecords || batch.Labelling != first.labelling {
+			if err := flush(); err != nil {
+				return err
+			}
+			select {
+			case <-time.After(time.Until(due)):
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+		count := 1
+		for count < len(first.records) && first.records[count].Time == now {
+			count++
+		}
+		batch.Labelling, batch.Records, first.records, isEmpty = first.labelling, append(batch.Records, first.records[:count]...), first.records[count:], false
+	}
+}
+
+// longestSilence is the most that a replay waits through. A longer one, or a step back as great, is between two feeds.
+const longestSilence = 10 * time.Second
+
+type pacer struct {
+	speed         float64
+	anchor        time.Time
+	start, latest schemas.Time
+}
+
+// due is the zero time for a record that need not wait. A close marker has the time of its UE's last record, which may be long past.
+func (p *pacer) due(record *schemas.Record) time.Time {
+	if p.speed == 0 || record.Kind == schemas.KindClose {
+		return time.Time{}
+	} else if p.anchor.IsZero() || record.Time.Sub(p.latest).Abs() > longestSilence {
+		p.anchor, p.start, p.latest = time.Now(), record.Time, record.Time
+	}
+	p.latest = max(p.latest, record.Time)
+	return p.anchor.Add(time.Duration(float64(record.Time.Sub(p.start)) / p.speed))
+}

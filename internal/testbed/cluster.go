@@ -1,0 +1,71 @@
+//go:build linux
+
+package testbed
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Cluster is three NATS servers, with the configuration that deploy/kubernetes gives them.
+type Cluster struct {
+	Nodes [3]*Process
+	// URL names all three, and TokenFile is what lets a client in. Later commands of the bed have both.
+	URL, TokenFile string
+
+	bed    *Bed
+	config string
+	env    [3][]string
+}
+
+// StartCluster takes the path of nats.conf. It returns once the nodes listen, which is before they have a leader.
+func (b *Bed) StartCluster(ctx context.Context, config string) (c *Cluster, err error) {
+	c = &Cluster{bed: b, TokenFile: filepath.Join(b.Folder, "token")}
+	token := rand.Text()
+	c.config, err = filepath.Abs(config)
+	if err = cmp.Or(err, os.WriteFile(c.TokenFile, []byte(token), 0o600)); err != nil {
+		return nil, err
+	}
+	var urls, routes []string
+	for i := range c.Nodes {
+		c.env[i] = []string{"NAME=" + NodeName(i), fmt.Sprintf("TOKEN=%q", token), fmt.Sprintf("STORE=%q", filepath.Join(b.Folder, NodeName(i)))}
+		for _, use := range []string{"CLIENTS", "PEERS", "MONITORING"} {
+			address, err := FreeAddress(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if c.env[i] = append(c.env[i], fmt.Sprintf("%s=%q", use, address)); use == "CLIENTS" {
+				urls = append(urls, "nats://"+address)
+			} else if use == "PEERS" {
+				routes = append(routes, fmt.Sprintf(`ROUTE_%d="nats://peer:%s@%s"`, i, token, address))
+			}
+		}
+	}
+	for i := range c.Nodes {
+		c.env[i] = append(c.env[i], routes...)
+	}
+	c.URL = strings.Join(urls, ",")
+	b.Env = append(b.Env, "ESHOP_NATS="+c.URL, "ESHOP_NATS_TOKEN_FILE="+c.TokenFile)
+	return c, c.Start(ctx, 0, 1, 2)
+}
+
+// NodeName is what the server calls itself.
+func NodeName(node int) string { return fmt.Sprint("nats-", node) }
+
+// Start starts those nodes, on the stores that they had.
+func (c *Cluster) Start(ctx context.Context, nodes ...int) error {
+	for _, i := range nodes {
+		c.Nodes[i] = c.bed.Start(NATS, []string{"--config", c.config}, c.env[i]...)
+	}
+	for _, i := range nodes {
+		if _, err := c.Nodes[i].Await(ctx, "Server is ready"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
