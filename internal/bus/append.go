@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -85,9 +86,18 @@ func (b *Bus) Reject(ctx context.Context, reject schemas.Reject) error {
 	if err == nil && int64(len(data)) > b.conn.MaxPayload()-headerRoom {
 		data, err = json.Marshal(reject.WithoutInput())
 	}
-	if err == nil {
+	for err == nil {
 		subject := b.Namespace.StageSubject(schemas.Rejects, reject.Stage, reject.Partition)
-		_, err = b.store(ctx, &nats.Msg{Subject: subject, Data: data}, fmt.Sprintf("%.16x", sha256.Sum256(data)))
+		_, refusal := b.store(ctx, &nats.Msg{Subject: subject, Data: data}, fmt.Sprintf("%.16x", sha256.Sum256(data)))
+		if !isFull(refusal) {
+			return refusal
+		}
+		var info *jetstream.StreamInfo
+		if info, err = b.state(ctx, b.streams[schemas.Rejects]); err == nil && info.Config.Discard == jetstream.DiscardNew {
+			if grown, failure := b.grow(ctx, info.Config); !grown || failure != nil {
+				return cmp.Or(failure, fmt.Errorf("the stream of dead letters is full: %w", refusal))
+			}
+		}
 	}
 	return err
 }

@@ -59,8 +59,8 @@ func (b *Bus) Inbox(ctx context.Context, subject string) (*Inbox, error) {
 	inbox := &Inbox{subject, b, b.streams[schemas.JSON], "router-" + id, b.Namespace.Stream(schemas.Topic("json-" + id))}
 	name, err := b.js.StreamNameBySubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		like := inbox.stream.CachedInfo().Config
-		inbox.stream, err = b.ensure(ctx, streamConfig(inbox.ownStream, subject, like.MaxBytes, like.Replicas), true)
+		like := &inbox.stream.CachedInfo().Config
+		inbox.stream, err = b.ensure(ctx, streamConfig(inbox.ownStream, subject, limitOf(like), like.Replicas))
 	} else if err == nil {
 		inbox.stream, err = b.js.Stream(ctx, name)
 	}
@@ -217,6 +217,9 @@ func (in *Inbox) commit(ctx context.Context, f *fence, done mark, handler Handle
 	// Outside publishers cannot make room as ours do, so half is kept free.
 	info, err := in.bus.state(ctx, in.stream)
 	if err != nil || info.Config.MaxBytes < 0 || int64(info.State.Bytes) < info.Config.MaxBytes/2 {
+		return err
+	}
+	if grown, err := in.bus.grow(ctx, info.Config); grown {
 		return err
 	}
 	return in.stream.Purge(ctx, jetstream.WithPurgeSequence(min(done.Sequence, (info.State.FirstSeq+info.State.LastSeq)/2)+1))

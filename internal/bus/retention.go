@@ -75,6 +75,8 @@ func (b *Bus) makeRoom(ctx context.Context) (obstacle string, err error) {
 	info, err := b.state(ctx, reports)
 	if err != nil || !isNearlyFull(info) {
 		return "", err
+	} else if grown, err := b.grow(ctx, info.Config); grown {
+		return "", err
 	}
 	holders, err := b.holders(ctx)
 	if err != nil || len(holders) == 0 {

@@ -162,3 +162,28 @@ func TestADamagedSnapshotIsReportedAndPassedOver(t *testing.T) {
 	require.NoError(t, err)
 	require.Zero(t, counts)
 }
+
+func TestEmptyNamespacesSetLittleAsideAndGrowWhenUsed(t *testing.T) {
+	r := newRig(t)
+	js, err := jetstream.New(r.client())
+	require.NoError(t, err)
+	account, err := js.AccountInfo(t.Context())
+	require.NoError(t, err)
+	require.Less(t, account.ReservedStore, uint64(200<<20))
+
+	for i := range 80 {
+		require.NoError(t, r.Append(t.Context(), 0, make([]byte, 1000<<10)))
+		require.NoError(t, r.Reject(t.Context(), schemas.Reject{Stage: "test", Origin: schemas.Origin{Line: i}, Text: strings.Repeat("x", 1000<<10)}))
+	}
+	for _, topic := range []schemas.Topic{schemas.Reports, schemas.Rejects} {
+		require.EqualValues(t, 80, r.stream(topic).CachedInfo().State.Msgs)
+	}
+}
+
+func TestTheOldestDeadLettersMakeWay(t *testing.T) {
+	r := newRigOf(t, smallStream)
+	for i := range 10 {
+		require.NoError(t, r.Reject(t.Context(), schemas.Reject{Stage: "test", Origin: schemas.Origin{Line: i}, Text: strings.Repeat("x", 1000<<10)}))
+	}
+	require.Equal(t, 6, messages[schemas.Reject](r, schemas.Rejects)[0].Line)
+}

@@ -87,7 +87,7 @@ func (b *Bus) streamStatuses(ctx context.Context) (all []StreamStatus, err error
 		if err != nil {
 			return nil, err
 		}
-		s := StreamStatus{topic, info.State.Msgs, info.State.Bytes, info.Config.MaxBytes, info.State.FirstSeq, info.State.LastSeq, time.Time{}, info.Config.Replicas}
+		s := StreamStatus{topic, info.State.Msgs, info.State.Bytes, limitOf(&info.Config), info.State.FirstSeq, info.State.LastSeq, time.Time{}, info.Config.Replicas}
 		if s.Messages > 0 {
 			s.Oldest = info.State.FirstTime
 		}
@@ -137,6 +137,7 @@ func (b *Bus) ReserveForReplay(ctx context.Context) error {
 	}
 	config := info.Config
 	config.Metadata = map[string]string{replayMark: "true"}
+	maps.Copy(config.Metadata, info.Config.Metadata)
 	_, err = b.js.UpdateStream(ctx, config)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,22 +26,61 @@ const outputAge = 7 * 24 * time.Hour
 
 var topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots}
 
+// The server sets a stream's whole size aside, so a few namespaces would take all of its storage while still empty.
+// So a stream begins small, and its metadata says what it grows to. It grows once: no late update can then shrink it.
+const (
+	firstSize = 64 << 20
+	growTo    = "eshop.grow-to"
+	// outputBytes is what a trigger or an announcement takes in a stream. Those are limited by count, which sets nothing aside.
+	outputBytes = 300
+)
+
 // DiscardNew makes a full stream refuse writes. The default would delete unread data.
 func streamConfig(name, subject string, size int64, replicas int) jetstream.StreamConfig {
+	config := jetstream.StreamConfig{Name: name, Subjects: []string{subject}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, Replicas: replicas}
 	if size > 0 {
 		size = max(size, minRetention)
+		config.MaxBytes, config.Metadata = min(size, firstSize), map[string]string{growTo: strconv.FormatInt(size, 10)}
 	}
-	return jetstream.StreamConfig{Name: name, Subjects: []string{subject}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, MaxBytes: size, Replicas: replicas}
+	return config
+}
+
+// limitOf is the most that a stream will hold, or -1.
+func limitOf(config *jetstream.StreamConfig) int64 {
+	if size, err := strconv.ParseInt(config.Metadata[growTo], 10, 64); err == nil {
+		return max(size, config.MaxBytes)
+	}
+	return config.MaxBytes
+}
+
+// grow gives a stream its full size, or what part of it the server has. It reports whether that was yet to be done.
+func (b *Bus) grow(ctx context.Context, config jetstream.StreamConfig) (bool, error) {
+	if config.Metadata[growTo] == "" {
+		return false, nil
+	}
+	least, limit := config.MaxBytes, limitOf(&config)
+	if delete(config.Metadata, growTo); config.Name == b.Namespace.Stream(schemas.Rejects) {
+		config.Discard = jetstream.DiscardOld // a flood of bad input must not stop the good
+	}
+	for size := limit; ; size = max(size/8, least) {
+		config.MaxBytes = size
+		if _, err := b.js.UpdateStream(ctx, config); !isOutOfRoom(err) || size == least {
+			if err == nil && size < limit {
+				b.log.Warn().Msgf("the NATS server has little storage free, so %s keeps only %d MiB; --retention can raise it", config.Name, size>>20)
+			}
+			return true, err
+		}
+	}
 }
 
 func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetstream.StreamConfig {
-	share := map[schemas.Topic]int64{schemas.Reports: 16, schemas.JSON: 4, schemas.Triggers: 2, schemas.Rejects: 2, schemas.Datasets: 1}[topic]
-	config := streamConfig(b.Namespace.Stream(topic), b.Namespace.Wildcard(topic), max(retention, 0)/16*share, replicas)
+	size := map[schemas.Topic]int64{schemas.Reports: retention, schemas.JSON: retention / 4, schemas.Rejects: retention / 8}[topic]
+	config := streamConfig(b.Namespace.Stream(topic), b.Namespace.Wildcard(topic), size, replicas)
 	switch topic {
 	case schemas.Commits:
 		config.MaxMsgsPerSubject = 1
 	case schemas.Rejects:
-		config.Discard, config.MaxAge = jetstream.DiscardOld, outputAge
+		config.MaxAge = outputAge
 	case schemas.Triggers, schemas.Datasets:
 		// A plain subscriber to a stream's own subject also hears what compare-and-set refuses. So
 		// workers write to a private one, and the server repeats in public what it has stored.
@@ -50,6 +90,9 @@ func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetst
 		config.RePublish = &jetstream.RePublish{Source: public, Destination: public}
 		if topic == schemas.Triggers {
 			config.MaxAge = outputAge
+		}
+		if retention > 0 {
+			config.MaxMsgs = max(retention, DefaultRetention) / 8 / outputBytes
 		}
 	default:
 	}
@@ -68,20 +111,20 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 	if size == 0 {
 		size = DefaultRetention
 	}
-	reports, err := b.ensure(ctx, b.configOf(schemas.Reports, size, config.Replicas), config.Retention == 0)
+	reports, err := b.ensure(ctx, b.configOf(schemas.Reports, size, config.Replicas))
 	if err == nil && config.Retention != 0 {
 		reports, err = b.resize(ctx, reports, config.Retention)
 	}
 	if err != nil {
 		return err
 	}
-	size, replicas := reports.CachedInfo().Config.MaxBytes, reports.CachedInfo().Config.Replicas
+	size, replicas := limitOf(&reports.CachedInfo().Config), reports.CachedInfo().Config.Replicas
 	streams := make([]jetstream.Stream, len(topics))
 	var group errgroup.Group
 	for i, topic := range topics {
 		group.Go(func() (err error) {
 			if streams[i] = reports; topic != schemas.Reports {
-				streams[i], err = b.ensure(ctx, b.configOf(topic, size, replicas), true)
+				streams[i], err = b.ensure(ctx, b.configOf(topic, size, replicas))
 			}
 			return err
 		})
@@ -108,27 +151,23 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 	return nil
 }
 
-// ensure looks first, so that an operator's replicas and limits stay as they are. The server sets a
-// stream's whole size aside; where it has too little, one that may shrink tries an eighth.
-func (b *Bus) ensure(ctx context.Context, config jetstream.StreamConfig, mayShrink bool) (jetstream.Stream, error) {
-	for shrunk := false; ; shrunk = true {
-		stream, err := b.js.Stream(ctx, config.Name)
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			stream, err = b.js.CreateStream(ctx, config)
-		}
-		switch {
-		case errors.Is(err, jetstream.ErrStreamNameAlreadyInUse): // by a worker that started at the same moment
-			return b.js.Stream(ctx, config.Name)
-		case !isOutOfRoom(err):
-			if err == nil && shrunk && config.Subjects[0] == b.Namespace.Wildcard(schemas.Reports) {
-				b.log.Warn().Msgf("the NATS server has little storage, so namespace %s keeps only %d MiB of reports", b.Namespace, config.MaxBytes>>20)
-			}
-			return stream, err
-		case !mayShrink || config.MaxBytes <= minRetention:
-			return nil, fmt.Errorf("the NATS server has no %d MiB of storage free for %s; lower --retention, or give it more", config.MaxBytes>>20, config.Name)
-		}
-		config.MaxBytes = max(config.MaxBytes/8, minRetention)
+// ensure looks first, so that an operator's replicas and limits stay as they are.
+func (b *Bus) ensure(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = b.js.CreateStream(ctx, config)
 	}
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // by a worker that started at the same moment
+		return b.js.Stream(ctx, config.Name)
+	}
+	return stream, explainRoom(err, &config)
+}
+
+func explainRoom(err error, config *jetstream.StreamConfig) error {
+	if isOutOfRoom(err) {
+		return fmt.Errorf("the NATS server has no %d MiB of storage free for %s; lower --retention, or give it more", max(config.MaxBytes, 0)>>20, config.Name)
+	}
+	return err
 }
 
 func isOutOfRoom(err error) bool {
@@ -138,16 +177,15 @@ func isOutOfRoom(err error) bool {
 func (b *Bus) resize(ctx context.Context, stream jetstream.Stream, size int64) (jetstream.Stream, error) {
 	info := stream.CachedInfo()
 	config := info.Config
-	if size > 0 {
-		size -= size % 16
-	}
-	if config.MaxBytes == size {
+	if limitOf(&config) == size {
 		return stream, nil
 	} else if size > 0 && info.State.Bytes > uint64(size) { // the server would delete the oldest, read or not
 		return nil, fmt.Errorf("it holds %d MiB of reports, which is more than that retention", info.State.Bytes>>20)
 	}
 	config.MaxBytes = size
-	return b.js.UpdateStream(ctx, config)
+	delete(config.Metadata, growTo)
+	stream, err := b.js.UpdateStream(ctx, config)
+	return stream, explainRoom(err, &config)
 }
 
 // addOutbox completes a stream that an operator has made for the public subject alone.
