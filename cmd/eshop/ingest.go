@@ -79,13 +79,13 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 }
 
 func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options feed.Options) error {
-	var tally feed.Tally
+	tally := feed.Tally{Warn: func(text string) { log.Warn().Msg(text) }}
 	live, err := feed.NewLive("ingest", options, c.Live.timing(100*time.Millisecond), &tally)
 	if err != nil {
 		return err
 	}
 	return serviceFlags{busFlags: c.busFlags}.serve(ctx, log, "ingest", false, func(connection *bus.Bus, _ *ops.Ops) error {
-		log.Info().Msgf("following %s in namespace %s", c.Feed[0], connection.Namespace)
+		log.Info().Msgf("following %s in namespace %s", inFlags{In: c.Feed, feedFlags: c.FeedFlags}.names()[0], connection.Namespace)
 		keep := intake.Letterbox(connection, log)
 		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, connection)
 		if err == nil || cli.IsInterruption(err) {

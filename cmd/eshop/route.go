@@ -26,6 +26,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	router := &intake.Router{Log: log, Options: options, Timing: c.timing(0)}
+	router.Tally.Warn = func(text string) { log.Warn().Msg(text) }
 	if err := router.Prepare(); err != nil {
 		return err
 	}

@@ -18,7 +18,9 @@ import (
 // So an ingest can be repeated, resumed, or run on a file that has grown.
 type Gate struct {
 	// Dropped counts them, but for close markers.
-	Dropped    int
+	Dropped int
+	// OnDrop, if set, is told of each.
+	OnDrop     func(*schemas.Record)
 	partitions [schemas.Partitions]marks
 }
 
@@ -64,7 +66,9 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 		isOpen := table.Live[record.UE] != nil
 		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
 		if len(table.walk(one)) > 0 {
-			g.Dropped++
+			if g.Dropped++; g.OnDrop != nil {
+				g.OnDrop(record)
+			}
 		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
 			fresh.Records = append(fresh.Records, *record)
 		}

@@ -184,3 +184,11 @@ func TestAVendorsSubjectGetsAStreamOrSharesOne(t *testing.T) {
 		require.ErrorContains(t, err, "must be a NATS subject", subject)
 	}
 }
+
+func TestAHandoverAtAUEsLastTimeIsAdmittedOnce(t *testing.T) {
+	gate, err := intake.OpenGate(t.Context(), newRig(t).Bus)
+	require.NoError(t, err)
+	batch := fixture.Batch(schemas.FromServing, fixture.Report("u", 0, "a", -80, -70), fixture.Event(schemas.KindHandover, "u", 0, "b"))
+	require.Len(t, gate.Admit(batch).Records, 2)
+	require.Empty(t, gate.Admit(batch).Records)
+}

@@ -49,6 +49,7 @@ func (r *Router) Run(ctx context.Context, inbox *bus.Inbox, drain bool) error {
 		}
 		if err == nil {
 			r.gate, err = OpenGate(ctx, r.Bus)
+			r.gate.OnDrop = r.live.WasStored
 		}
 		return r, err
 	})

@@ -42,9 +42,9 @@ func (p *Pace) Observe(now schemas.Time) {
 // Tracker is what every stage must know of one UE: its order, its serving cell and its handovers.
 type Tracker struct {
 	Pace
-	Serving                  string
-	Last, LastReport, LastA3 schemas.Time
-	Machine                  events.Machine
+	Serving                                string
+	Last, LastReport, LastA3, LastHandover schemas.Time
+	Machine                                events.Machine
 	// Previous is the cell before Serving.
 	Previous string
 	// Awaited is the last A3 report, until a report shows that the UE has left its cell.
@@ -57,12 +57,15 @@ type Handover struct {
 	From string
 }
 
-func newTracker() Tracker { return Tracker{Last: never, LastReport: never, LastA3: never} }
+func newTracker() Tracker {
+	return Tracker{Last: never, LastReport: never, LastA3: never, LastHandover: never}
+}
 
 func (t *Tracker) isLate(record *schemas.Record, event schemas.Event) bool {
 	return record.Time < t.Last ||
 		record.Kind == schemas.KindReport && record.Time == t.LastReport ||
-		record.Kind == event.Kind() && record.Time == t.LastA3
+		record.Kind == event.Kind() && record.Time == t.LastA3 ||
+		record.Kind == schemas.KindHandover && record.Time == t.LastHandover && record.Target == t.Serving
 }
 
 func (t *Tracker) isAfterGap(now schemas.Time, maxGap time.Duration) bool {
@@ -94,6 +97,7 @@ func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (
 			t.Awaited = found
 		}
 	case schemas.KindHandover:
+		t.LastHandover = record.Time
 		ok = labelling.Source == schemas.FromServing && record.Target != t.Serving && record.Target != t.Awaited.Target
 		found, t.Awaited = t.event(reported(record.Target), record.Serving), Handover{}
 	default:
