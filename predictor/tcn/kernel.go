@@ -1,16 +1,35 @@
 package tcn
 
+import "unsafe"
+
 // A tile is tileRows x panelWidth outputs: 12 accumulators, which hide the latency of a multiply-add.
 const (
 	tileRows   = 6
 	panelWidth = 32
 )
 
-// kernel is the arithmetic for one instruction set. Results are raised to floor, which makes a ReLU free.
+// tap says where each of a tile's rows has its inputs for one tap. They are read where they lie, in a ring or a matrix.
+type tap [tileRows]*float32
+
+// tile is one call's work: y = max(floor, biases + inputs·weights). A floor makes a ReLU free.
+type tile struct {
+	y       []float32
+	yStride int
+	taps    []tap
+	inputs  int       // of each tap
+	weights []float32 // [tap][input][panelWidth]
+	biases  []float32
+	floor   float32
+	// With each tap, the next aheadEach of ahead are fetched into the cache: a panel's width, from aheadOffset bytes on.
+	// A UE's rings are far out in memory, and the next layer would otherwise wait for them longer than it computes.
+	ahead                  []tap
+	aheadEach, aheadOffset int
+}
+
+// kernel is the arithmetic for one instruction set.
 type kernel struct {
 	name string
-	// tile sets y = max(floor, biases + x·weights) for one tile. Weights are [depth][panelWidth].
-	tile func(y, x, weights, biases []float32, yStride, xStride, depth int, floor float32)
+	tile func(*tile)
 	// add sets sum = max(floor, a+b). len(sum) is a positive multiple of panelWidth.
 	add func(sum, a, b []float32, floor float32)
 }
@@ -20,19 +39,21 @@ func kernels() []kernel {
 	return append(vectorKernels(), kernel{"portable", tilePortable, addPortable})
 }
 
-func tilePortable(y, x, weights, biases []float32, yStride, xStride, depth int, floor float32) {
+func tilePortable(t *tile) {
 	for row := range tileRows {
-		sums := [panelWidth]float32(biases)
-		for k, input := range x[row*xStride:][:depth] {
-			if input == 0 {
-				continue // about half are, after a ReLU
-			}
-			for column, weight := range (*[panelWidth]float32)(weights[k*panelWidth:]) {
-				sums[column] += input * weight
+		sums := [panelWidth]float32(t.biases)
+		for i := range t.taps {
+			for k, input := range unsafe.Slice(t.taps[i][row], t.inputs) {
+				if input == 0 {
+					continue // about half are, after a ReLU
+				}
+				for column, weight := range (*[panelWidth]float32)(t.weights[(i*t.inputs+k)*panelWidth:]) {
+					sums[column] += input * weight
+				}
 			}
 		}
 		for column, sum := range sums {
-			y[row*yStride+column] = max(sum, floor)
+			t.y[row*t.yStride+column] = max(sum, t.floor)
 		}
 	}
 }

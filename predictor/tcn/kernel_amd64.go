@@ -15,10 +15,10 @@ func vectorKernels() []kernel {
 }
 
 //go:noescape
-func tileAVX512(y, x, weights, biases []float32, yStride, xStride, depth int, floor float32)
+func tileAVX512(t *tile)
 
 //go:noescape
-func tileAVX2(y, x, weights, biases []float32, yStride, xStride, depth int, floor float32)
+func tileAVX2(t *tile)
 
 //go:noescape
 func addAVX2(sum, a, b []float32, floor float32)

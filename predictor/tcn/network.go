@@ -11,6 +11,7 @@ type Network struct {
 }
 
 type packedLayer struct {
+	Layer
 	weights []float32 // [panel][tap][input][panelWidth], so that the kernel reads them in order
 	biases  []float32
 	ring    int // where its past inputs start in a State
@@ -27,7 +28,7 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 	network := &Network{architecture: architecture, kernel: kernels()[0]}
 	for _, layer := range architecture.Layers() {
 		depth, width := layer.In*layer.Kernel, roundUp(layer.Out, panelWidth)
-		packed := packedLayer{make([]float32, depth*width), make([]float32, width), network.stateFloats}
+		packed := packedLayer{layer, make([]float32, depth*width), make([]float32, width), network.stateFloats}
 		for i, weight := range parameters[:layer.Weights()] {
 			out, in, tap := i/depth, i%depth/layer.Kernel, i%layer.Kernel
 			packed.weights[(out/panelWidth*depth+tap*layer.In+in)*panelWidth+out%panelWidth] = weight
@@ -48,6 +49,8 @@ func (n *Network) Kernel() string { return n.kernel.name }
 type State struct {
 	Steps uint64
 	Rings []float32
+	// While a chunk is laid out: how many of its rows are this state's, and where the next of them goes.
+	rows, place int
 }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
