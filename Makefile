@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 WITH_LIBTORCH := trainer/torch/shim/with-libtorch.sh
 
-.PHONY: build demo reproduce test chaos lint install check-gpu generate clean bin/eshop bin/eshop-train
+.PHONY: build demo reproduce test chaos lint install check-gpu clean bin/eshop bin/eshop-train
 
 build: bin/eshop bin/eshop-train
 
@@ -38,10 +38,6 @@ install: build
 
 check-gpu: build
 	lib/eshop/shim/check-gpu.sh
-
-# Needs protoc.
-generate:
-	go generate ./schemas
 
 clean:
 	rm -rf bin lib out

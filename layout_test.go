@@ -11,7 +11,7 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"schemas/wire", "internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
+	{"internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
 	{"schemas"},
 	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
 	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
@@ -21,12 +21,12 @@ var layers = [][]string{
 	{"trainer/evaluate", "trainer/study"},
 	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
-	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "examples/client", "examples/export", "internal/chaos", "deploy"},
+	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "bench/live", "examples/client", "examples/export", "internal/chaos", "deploy"},
 }
 
 // pure packages touch no bus, disk or network.
 var pure = []string{
-	"schemas", "schemas/wire", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
+	"schemas", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
 	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "trainer/score", "internal/packed",
 	"internal/strictyaml", "producers/handover", "producers/scenario",
 }
@@ -36,7 +36,7 @@ var onlyImporters = map[string][]string{
 	"github.com/sugarme/gotch": {"trainer/torch"},
 	"github.com/nats-io":       {"internal/bus"},
 	"eshop/trainer/torch":      {"cmd/eshop-train"},
-	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "internal/intake", "internal/ops", "internal/replay", "producers/client"},
+	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "internal/intake", "internal/ops", "internal/replay", "producers/client", "bench/live"},
 	"eshop/internal/fixture":   nil,
 }
 

@@ -15,6 +15,7 @@ import (
 type History struct {
 	Data  []byte
 	Count int
+	space []byte // in which Data slides along
 }
 
 // add keeps at most limit reports.
@@ -23,7 +24,11 @@ func (h *History) add(report []byte, limit int) {
 		_, h.Data = cutReport(h.Data)
 	}
 	if need := len(report) + binary.MaxVarintLen32; cap(h.Data)-len(h.Data) < need {
-		h.Data = append(make([]byte, 0, len(h.Data)+len(h.Data)/4+4*need), h.Data...)
+		if need += len(h.Data); cap(h.space) < need+need/32 {
+			whole := need * limit / (h.Count + 1)
+			h.space = slices.Grow([]byte(nil), min(4*need, whole+whole/16))
+		}
+		h.Data = append(h.space[:0], h.Data...)
 	}
 	h.Data, h.Count = append(binary.AppendUvarint(h.Data, uint64(len(report))), report...), h.Count+1
 }

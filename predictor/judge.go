@@ -22,6 +22,7 @@ type Judge struct {
 	Known, Stranger, Fallback policy.Point
 	Line                      policy.Line // the countdown wherever the model does not apply
 	Preparation               time.Duration
+	isTerse                   bool // it makes no predictions
 }
 
 // ByRule judges with no model.
@@ -43,7 +44,7 @@ func ByModel(m *model.Model) Judge {
 
 // ByNetwork lets the network trigger wherever it applies.
 func ByNetwork(m *model.Model) Judge {
-	return Judge{m, m.Points.Known, m.Points.Stranger, m.Points.Rule, m.Points.Line, m.Preparation}
+	return Judge{m, m.Points.Known, m.Points.Stranger, m.Points.Rule, m.Points.Line, m.Preparation, false}
 }
 
 // Knows reports whether training met the serving cell and its best neighbour.
@@ -73,6 +74,16 @@ type Output struct {
 	policy.Log
 	Handovers int
 	Unfit     Unfit
+	spare     []schemas.Chance
+}
+
+// takeChances makes room at once for all predictions that are expected.
+func (o *Output) takeChances(count int) (chances []schemas.Chance) {
+	if len(o.spare) < count {
+		o.spare = make([]schemas.Chance, count*max(cap(o.Predictions)-len(o.Predictions), 1))
+	}
+	chances, o.spare = o.spare[:count:count], o.spare[count:]
+	return chances
 }
 
 // Unfit counts reports unlike those that the model was trained on.
@@ -135,10 +146,13 @@ func bestOnly(urgency float32) (urgencies [events.Ranks]float32) {
 // Report is Decide, and adds the whole prediction to out too.
 func (j *Judge) Report(memory *Memory, moment *Moment, out *Output) {
 	prediction := schemas.Prediction{UE: moment.UE, Time: moment.Time, TEF: j.Decide(memory, moment, out), Target: moment.Neighbours[0]}
-	if j.applies(moment) && len(j.Model.Leads) > 0 {
-		j.describe(&prediction, moment)
+	if !j.isTerse {
+		if j.applies(moment) && len(j.Model.Leads) > 0 {
+			prediction.Chances = out.takeChances(len(j.Model.Horizons))
+			j.describe(&prediction, moment)
+		}
+		out.Predictions = append(out.Predictions, prediction)
 	}
-	out.Predictions = append(out.Predictions, prediction)
 	switch {
 	case j.Model == nil:
 	case !j.Model.FitsInterval(moment.Interval):
@@ -160,7 +174,7 @@ func (j *Judge) describe(prediction *schemas.Prediction, moment *Moment) {
 			best = rank
 		}
 	}
-	prediction.Target, prediction.Chances = moment.Neighbours[best], make([]schemas.Chance, len(j.Model.Horizons))
+	prediction.Target = moment.Neighbours[best]
 	var chance float32
 	for i, horizon := range j.Model.Horizons {
 		// A longer horizon cannot be less likely.

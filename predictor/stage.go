@@ -18,6 +18,9 @@ const StageName = "predictor"
 // Stage predicts for one partition.
 type Stage struct {
 	*episodes.Table[Episode]
+	// TriggersOnly leaves the predictions out of its output.
+	TriggersOnly bool
+
 	judge     Judge
 	inference *inference // nil without a model
 	retained  int        // reports kept per UE
@@ -80,7 +83,10 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	} else {
 		outputs, width = s.inference.run(), judge.Model.Outputs()
 	}
-	out := Output{Predictions: make([]schemas.Prediction, 0, len(s.steps))}
+	var out Output
+	if judge.isTerse = s.TriggersOnly; !s.TriggersOnly {
+		out.Predictions = make([]schemas.Prediction, 0, len(s.steps))
+	}
 	for i := range s.steps {
 		switch step := &s.steps[i]; step.kind {
 		case schemas.KindReport:

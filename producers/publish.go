@@ -14,7 +14,7 @@ import (
 
 // Log is where batches are stored: the bus.
 type Log interface {
-	// Append returns once the encoded batch is safely at the end of the partition.
+	// Append returns once the encoded batch is safely at the end of the partition. It does not keep the slice.
 	Append(ctx context.Context, partition int, batch []byte) error
 }
 
@@ -33,9 +33,9 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 	for partition := range queues {
 		queues[partition] = make(chan *schemas.Batch, queuedBatches)
 		group.Go(func() error {
-			return coalesce(queues[partition], func(message *schemas.Batch) error {
-				data, err := schemas.MarshalBatch(message)
-				if err == nil {
+			var data []byte
+			return coalesce(queues[partition], func(message *schemas.Batch) (err error) {
+				if data, err = schemas.AppendBatch(data[:0], message); err == nil {
 					err = log.Append(healthy, partition, data)
 				}
 				if err == nil {
@@ -67,8 +67,11 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 
 func split(records []schemas.Record) (parts [schemas.Partitions][]schemas.Record) {
 	for i := range records {
-		partition := schemas.PartitionOf(records[i].UE)
-		parts[partition] = append(parts[partition], records[i])
+		part := &parts[schemas.PartitionOf(records[i].UE)]
+		if *part == nil {
+			*part = make([]schemas.Record, 0, len(records)/schemas.Partitions*5/4+4)
+		}
+		*part = append(*part, records[i])
 	}
 	return parts
 }

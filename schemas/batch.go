@@ -63,7 +63,7 @@ func (l Labelling) Validate() error {
 }
 
 // Batch is a run of records in stream order. On the bus, all of them belong to one partition.
-// Stages keep references into a batch, so nobody changes one that has been handed on.
+// Records may share their beams' memory, so nobody changes one that has been handed on.
 type Batch struct {
 	Labelling Labelling
 	Records   []Record

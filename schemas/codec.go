@@ -1,90 +1,146 @@
 package schemas
 
 import (
-	"errors"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
-	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"eshop/schemas/wire"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
-//go:generate sh -c "protoc -I proto --plugin=protoc-gen-go=$DOLLAR(go tool -n protoc-gen-go) --go_out=wire --go_opt=paths=source_relative proto/report.proto"
+// Batches are written and read with protowire, field by field. Generated code takes several times as
+// long, mostly in allocating. A test holds this to the .proto file.
 
-// Indexed by the enum values of proto/report.proto.
+const (
+	varint    = uint64(protowire.VarintType)
+	fixed32   = uint64(protowire.Fixed32Type)
+	delimited = uint64(protowire.BytesType)
+)
+
+// The tags of proto/report.proto. Each fits one byte.
+const (
+	batchVersion, batchLabelling, batchRecord = 1<<3 | varint, 2<<3 | delimited, 3<<3 | delimited
+
+	labellingSource, labellingTimeToTrigger  = 1<<3 | varint, 2<<3 | varint
+	labellingOffset, labellingHysteresis     = 3<<3 | fixed32, 4<<3 | fixed32
+	labellingMaxGap, labellingA5             = 5<<3 | varint, 6<<3 | varint
+	labellingThreshold1, labellingThreshold2 = 7<<3 | fixed32, 8<<3 | fixed32
+
+	recordKind, recordUE, recordTime        = 1<<3 | varint, 2<<3 | delimited, 3<<3 | varint
+	recordServing, recordTarget, recordCell = 4<<3 | delimited, 5<<3 | delimited, 6<<3 | delimited
+
+	cellID, cellRSRP, cellBeams = 1<<3 | delimited, 2<<3 | fixed32, 3<<3 | delimited
+	cellLevels, cellWholeLevels = 4<<3 | delimited, 5<<3 | delimited
+	// A parser must take a repeated number unpacked too.
+	cellOneBeam, cellOneLevel = 3<<3 | varint, 4<<3 | fixed32
+)
+
+// Indexed by the file's enum values.
 var (
 	kinds   = []Kind{"", KindReport, KindA3, KindHandover, KindClose, KindA5}
 	sources = []LabelSource{"", FromA3, FromServing, FromMachine}
 )
 
 // MarshalBatch encodes a batch as the protobuf message that travels on the bus.
-func MarshalBatch(b *Batch) ([]byte, error) {
+func MarshalBatch(b *Batch) ([]byte, error) { return AppendBatch(nil, b) }
+
+// AppendBatch is MarshalBatch into a buffer.
+func AppendBatch(to []byte, b *Batch) ([]byte, error) {
 	if err := b.Validate(); err != nil {
 		return nil, err
 	}
-	message := &wire.Batch{
-		Version: Version,
-		Labelling: &wire.Labelling{
-			Source:          wire.Labelling_Source(numberOf(sources, b.Labelling.Source)),
-			TimeToTriggerUs: b.Labelling.TimeToTrigger.Microseconds(),
-			OffsetDb:        b.Labelling.OffsetDB,
-			HysteresisDb:    b.Labelling.HysteresisDB,
-			MaxGapUs:        b.Labelling.MaxGap.Microseconds(),
-			A5:              b.Labelling.Event.A5,
-			Threshold1Dbm:   b.Labelling.Event.Threshold1,
-			Threshold2Dbm:   b.Labelling.Event.Threshold2,
-		},
-		Records: pointers[wire.Record](len(b.Records)),
+	l, w := &b.Labelling, writer{to}
+	w.number(batchVersion, Version)
+	start := w.open(batchLabelling)
+	w.number(labellingSource, int64(slices.Index(sources, l.Source)))
+	w.number(labellingTimeToTrigger, l.TimeToTrigger.Microseconds())
+	w.float(labellingOffset, l.OffsetDB)
+	w.float(labellingHysteresis, l.HysteresisDB)
+	if w.number(labellingMaxGap, l.MaxGap.Microseconds()); l.Event.A5 {
+		w.number(labellingA5, 1)
 	}
-	for i, to := range message.Records {
-		from := &b.Records[i]
-		to.Kind, to.Ue, to.TimeUs = wire.Record_Kind(numberOf(kinds, from.Kind)), from.UE, int64(from.Time)
-		to.Serving, to.Target, to.Cells = from.Serving, from.Target, pointers[wire.Cell](len(from.Cells))
-		for j, cell := range to.Cells {
-			source := &from.Cells[j]
-			cell.Cell, cell.Rsrp, cell.Beams, cell.BeamRsrp = source.ID, source.RSRP, source.Beams, source.BeamRSRP
-		}
+	w.float(labellingThreshold1, l.Event.Threshold1)
+	w.float(labellingThreshold2, l.Event.Threshold2)
+	w.close(start)
+	for i := range b.Records {
+		w.record(&b.Records[i])
 	}
-	return proto.Marshal(message)
+	return w.data, nil
 }
 
-// UnmarshalBatch decodes and validates a message from the bus.
-func UnmarshalBatch(data []byte) (*Batch, error) {
-	var message wire.Batch
-	if err := proto.Unmarshal(data, &message); err != nil || message.Version == 0 {
-		return nil, errors.New("not a protobuf batch of reports")
+// writer leaves out a zero, as proto3 does.
+type writer struct{ data []byte }
+
+func (w *writer) number(tag uint64, value int64) {
+	if value != 0 {
+		w.data = protowire.AppendVarint(append(w.data, byte(tag)), uint64(value))
 	}
-	if err := CheckVersion("batch", int(message.Version)); err != nil {
-		return nil, err
+}
+
+func (w *writer) float(tag uint64, value float32) {
+	if value != 0 {
+		w.data = protowire.AppendFixed32(append(w.data, byte(tag)), math.Float32bits(value))
 	}
-	labelling := message.GetLabelling()
-	batch := &Batch{
-		Labelling: Labelling{
-			Source:        nameOf(sources, int(labelling.GetSource())),
-			Event:         Event{labelling.GetA5(), labelling.GetThreshold1Dbm(), labelling.GetThreshold2Dbm()},
-			TimeToTrigger: time.Duration(labelling.GetTimeToTriggerUs()) * time.Microsecond,
-			OffsetDB:      labelling.GetOffsetDb(),
-			HysteresisDB:  labelling.GetHysteresisDb(),
-			MaxGap:        time.Duration(labelling.GetMaxGapUs()) * time.Microsecond,
-		},
-		Records: make([]Record, len(message.Records)),
+}
+
+func (w *writer) text(tag uint64, value string) {
+	if value != "" {
+		w.data = protowire.AppendString(append(w.data, byte(tag)), value)
 	}
-	for i, from := range message.Records {
-		to := &batch.Records[i]
-		*to = Record{Kind: nameOf(kinds, int(from.Kind)), UE: from.Ue, Time: Time(from.TimeUs), Serving: from.Serving, Target: from.Target}
-		if len(from.Cells) > 0 {
-			to.Cells = make([]Cell, len(from.Cells))
+}
+
+// open leaves one byte for a length that is not known yet, and returns where the content starts.
+func (w *writer) open(tag uint64) int {
+	w.data = append(w.data, byte(tag), 0)
+	return len(w.data)
+}
+
+func (w *writer) close(start int) {
+	if length := len(w.data) - start; length < 0x80 {
+		w.data[start-1] = byte(length)
+	} else {
+		var digits [binary.MaxVarintLen32]byte
+		w.data = slices.Replace(w.data, start-1, start, protowire.AppendVarint(digits[:0], uint64(length))...)
+	}
+}
+
+func (w *writer) record(r *Record) {
+	start := w.open(batchRecord)
+	w.number(recordKind, int64(slices.Index(kinds, r.Kind)))
+	w.text(recordUE, r.UE)
+	w.number(recordTime, int64(r.Time))
+	w.text(recordServing, r.Serving)
+	w.text(recordTarget, r.Target)
+	for i := range r.Cells {
+		w.cell(&r.Cells[i])
+	}
+	w.close(start)
+}
+
+func (w *writer) cell(c *Cell) {
+	start := w.open(recordCell)
+	w.text(cellID, c.ID)
+	w.float(cellRSRP, c.RSRP)
+	areWhole := false
+	if len(c.Beams) > 0 {
+		levels := w.open(cellWholeLevels)
+		if w.data, areWhole = AppendWholeLevels(w.data, c.BeamRSRP); !areWhole {
+			w.data[levels-2] = byte(cellLevels)
+			for _, level := range c.BeamRSRP {
+				w.data = protowire.AppendFixed32(w.data, math.Float32bits(level))
+			}
 		}
-		for j, cell := range from.Cells {
-			to.Cells[j] = Cell{ID: cell.Cell, RSRP: cell.Rsrp, Beams: cell.Beams, BeamRSRP: cell.BeamRsrp}
+		w.close(levels)
+	}
+	if len(c.Beams) > 0 && (!areWhole || !AreFirstBeams(c.Beams)) {
+		beams := w.open(cellBeams)
+		for _, beam := range c.Beams {
+			w.data = protowire.AppendVarint(w.data, uint64(beam))
 		}
+		w.close(beams)
 	}
-	if err := batch.Validate(); err != nil {
-		return nil, err
-	}
-	return batch, nil
+	w.close(start)
 }
 
 // MaxEncodedSize bounds the bytes that the record adds to an encoded batch.
@@ -102,22 +158,4 @@ func CheckVersion(what string, version int) error {
 		return fmt.Errorf("%s has format version %d; this eshop reads version %d", what, version, Version)
 	}
 	return nil
-}
-
-// pointers allocates n messages in one block.
-func pointers[T any](n int) []*T {
-	block, list := make([]T, n), make([]*T, n)
-	for i := range block {
-		list[i] = &block[i]
-	}
-	return list
-}
-
-func numberOf[T comparable](names []T, name T) int32 { return int32(slices.Index(names, name)) }
-
-func nameOf[T any](names []T, number int) T {
-	if number < 0 || number >= len(names) {
-		return names[0]
-	}
-	return names[number]
 }

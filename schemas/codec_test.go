@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -97,5 +98,36 @@ func TestNamespaceCannotEscapeItsSubjects(t *testing.T) {
 	require.NoError(t, schemas.Namespace("site-7_b").Validate())
 	for _, name := range []schemas.Namespace{"", "a.b", "*", ">", "a b", "../x", "A", "-a"} {
 		require.Error(t, name.Validate(), name)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	data, err := schemas.MarshalBatch(fixture.Drives(f, 1, 100*time.Millisecond))
+	require.NoError(f, err)
+	f.Add(data)
+	var used schemas.Decoder
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if batch, err := used.Decode(data); err == nil && len(batch.Records) > 0 {
+			again, err := schemas.MarshalBatch(batch)
+			require.NoError(t, err)
+			fresh, err := schemas.UnmarshalBatch(again)
+			require.NoError(t, err)
+			require.Equal(t, fresh, batch)
+		}
+	})
+}
+
+func BenchmarkCodec(b *testing.B) {
+	batch := fixture.Drives(b, 20, time.Second)
+	data, _ := schemas.MarshalBatch(batch)
+	var decoder schemas.Decoder
+	for name, do := range map[string]func(){"encode": func() { _, _ = schemas.AppendBatch(data[:0], batch) }, "decode": func() { _, _ = decoder.Decode(data) }} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				do()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(batch.Records)), "ns/report")
+			b.ReportMetric(float64(len(data))/float64(len(batch.Records)), "B/report")
+		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/bufbuild/protocompile"
 	"github.com/parquet-go/parquet-go"
@@ -14,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 	"pgregory.net/rapid"
@@ -23,7 +23,6 @@ import (
 	"eshop/internal/parquetfile"
 	"eshop/processors/dataset"
 	"eshop/schemas"
-	"eshop/schemas/wire"
 )
 
 func protoFile(t *testing.T, name string) protoreflect.FileDescriptor {
@@ -49,9 +48,38 @@ func conforms(t require.TestingT, schema *jsonschema.Schema, value any) ([]byte,
 	return data, schema.Validate(parsed)
 }
 
-func TestGeneratedCodeMatchesItsProtoFile(t *testing.T) {
-	want, got := protodesc.ToFileDescriptorProto(protoFile(t, "report.proto")), protodesc.ToFileDescriptorProto(wire.File_report_proto)
-	require.True(t, proto.Equal(want, got), "run 'make generate'")
+// The protobuf library, given the .proto file, must know every field that eshop writes, and eshop must read what it writes back.
+func TestBatchesMatchTheirProtoFile(t *testing.T) {
+	descriptor := protoFile(t, "report.proto").Messages().ByName("Batch")
+	fixture.Check(t, func(t *rapid.T) {
+		batch, message := fixture.Stream(t), dynamicpb.NewMessage(descriptor)
+		data, err := schemas.MarshalBatch(batch)
+		require.NoError(t, err)
+		require.NoError(t, proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, message))
+		data, err = proto.Marshal(message)
+		require.NoError(t, err)
+		decoded, err := schemas.UnmarshalBatch(data)
+		require.NoError(t, err)
+		require.Equal(t, batch, decoded)
+	})
+
+	message := dynamicpb.NewMessage(descriptor)
+	require.NoError(t, protojson.Unmarshal([]byte(`{"version": 1, "labelling": {"source": "SOURCE_MACHINE", "time_to_trigger_us": 1000, "offset_db": 2,
+		"hysteresis_db": 3, "max_gap_us": 4000, "a5": true, "threshold1_dbm": -50, "threshold2_dbm": -60}, "records": [
+		{"kind": "KIND_A5", "ue": "u", "time_us": 7, "serving": "a", "target": "b"},
+		{"kind": "KIND_REPORT", "ue": "u", "cells": [{"cell": "a", "rsrp": -8, "beams": [200], "beam_rsrp": [-9.5]}, {"cell": "b", "rsrp": -1, "whole_beam_rsrp": "AQI="}]}]}`), message))
+	data, err := proto.Marshal(message)
+	require.NoError(t, err)
+	decoded, err := schemas.UnmarshalBatch(data)
+	require.NoError(t, err)
+	require.Equal(t, &schemas.Batch{
+		Labelling: schemas.Labelling{
+			Source: schemas.FromMachine, TimeToTrigger: time.Millisecond, OffsetDB: 2, HysteresisDB: 3, MaxGap: 4 * time.Millisecond, Event: schemas.Event{A5: true, Threshold1: -50, Threshold2: -60},
+		},
+		Records: []schemas.Record{{Kind: schemas.KindA5, UE: "u", Time: 7, Serving: "a", Target: "b"}, {Kind: schemas.KindReport, UE: "u", Cells: []schemas.Cell{
+			{ID: "a", RSRP: -8, Beams: []int32{200}, BeamRSRP: []float32{-9.5}}, {ID: "b", RSRP: -1, Beams: []int32{0, 1}, BeamRSRP: []float32{-1, -2}},
+		}}},
+	}, decoded)
 }
 
 func TestRecordsMatchTheirJSONSchema(t *testing.T) {

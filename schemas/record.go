@@ -3,6 +3,7 @@ package schemas
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -141,6 +142,9 @@ func (c *Cell) validateLevels() error {
 	}
 	if len(c.Beams) != len(c.BeamRSRP) {
 		return fmt.Errorf("%d beams but %d levels", len(c.Beams), len(c.BeamRSRP))
+	}
+	if AreFirstBeams(c.Beams) && !slices.ContainsFunc(c.BeamRSRP, func(level float32) bool { return !ValidRSRP(level) }) {
+		return nil
 	}
 	var seen [MaxBeams]bool
 	for i, beam := range c.Beams {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // Partitions is how many ordered parts the report stream has. It is part of the format: changing
@@ -13,7 +14,10 @@ import (
 const Partitions = 16
 
 // PartitionOf places a UE. CRC-32 (IEEE) is in every language's standard library.
-func PartitionOf(ue string) int { return int(crc32.ChecksumIEEE([]byte(ue)) % Partitions) }
+// A plain conversion would put a copy of each id on the heap.
+func PartitionOf(ue string) int {
+	return int(crc32.ChecksumIEEE(unsafe.Slice(unsafe.StringData(ue), len(ue))) % Partitions)
+}
 
 // Topic is one of a namespace's streams.
 type Topic string

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -31,6 +33,8 @@ type predictCommand struct {
 	Out    string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
 	Feed   inFlags `embed:"" group:"Feed"`
 	workerFlags
+
+	keepsPredictions bool // on the bus too
 }
 
 func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) (err error) {
@@ -52,6 +56,9 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		}
 	}
 	if len(c.Feed.In) == 0 {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(15) // nearly all of the heap is UEs' state, which the default would double
+		}
 		return c.serve(ctx, log, predictor.StageName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
 			return c.onBus(ctx, log, connection, shown, m, countOutcomes(shown))
 		})
@@ -108,7 +115,9 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	worker := bus.Worker[predictor.Output]{
 		Name: predictor.StageName, Topic: schemas.Triggers, Shadow: true, Model: func() string { return idOf(m) },
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
-			return predictor.NewStage(judge), &predictor.TriggerSink{Observe: count}, nil
+			logic := predictor.NewStage(judge)
+			logic.TriggersOnly = !c.keepsPredictions
+			return logic, &predictor.TriggerSink{Observe: count}, nil
 		},
 	}
 	ctx, stop := context.WithCancelCause(ctx)

@@ -135,7 +135,7 @@ func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source st
 		return result, err
 	}
 
-	predict := predictCommand{RuleDB: policy.DefaultRuleDB, workerFlags: draining}
+	predict := predictCommand{RuleDB: policy.DefaultRuleDB, workerFlags: draining, keepsPredictions: true}
 	var output predictor.Output
 	err = overBus(ctx, log, folder.path(storeFolder), producers.Only{Source: source, UEs: splits.Test.UEs()}, func(connection *bus.Bus) (err error) {
 		output, err = predict.collect(ctx, log, connection, m)

@@ -235,8 +235,10 @@ func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, eac
 }
 
 // Batch decodes a message of the report stream.
-func (m *Message) Batch() (*schemas.Batch, error) {
-	batch, err := schemas.UnmarshalBatch(m.Data)
+func (m *Message) Batch() (*schemas.Batch, error) { return m.decode(new(schemas.Decoder)) }
+
+func (m *Message) decode(decoder *schemas.Decoder) (*schemas.Batch, error) {
+	batch, err := decoder.Decode(m.Data)
 	if err == nil {
 		batch.Sequence, batch.Stored = m.Sequence, schemas.TimeOf(m.Stored)
 	}

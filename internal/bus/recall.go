@@ -52,8 +52,9 @@ func (b *Bus) recall(ctx context.Context, name string, partition int, end uint64
 	if err != nil || position.Sequence >= end {
 		return err
 	}
+	var decoder schemas.Decoder
 	err = reading{b, reports, b.Namespace.Subject(schemas.Reports, partition), position, end, true}.each(ctx, func(message Message) error {
-		if batch, err := message.Batch(); err == nil { // the other stages tell of a broken one
+		if batch, err := message.decode(&decoder); err == nil { // the other stages tell of a broken one
 			logic.Handle(batch)
 			position = message.mark()
 		}

@@ -16,6 +16,7 @@ type tenure[O any] struct {
 	sink  stage.Sink[O]
 	fence *fence
 
+	decoder  schemas.Decoder
 	messages chan Message
 	failed   chan error // the reading
 	ahead    *Message   // taken from messages, and not yet handled
@@ -157,7 +158,7 @@ func (t *tenure[O]) count(counts stage.Counts) {
 }
 
 func (t *tenure[O]) decode(message Message) (*schemas.Batch, error) {
-	batch, err := message.Batch()
+	batch, err := message.decode(&t.decoder)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,8 @@ type Source interface {
 // what lets a runner replay input after a crash, and makes a file and the bus agree.
 // A runner calls it from one goroutine.
 type Stage[O any] interface {
-	// Handle takes the next valid batch. The output is the caller's to keep.
+	// Handle takes the next valid batch. It keeps no reference into it but for ids. The output is the
+	// caller's to keep, for as long as the batch is.
 	// Late holds the records that it left out for being no newer than their UE's last.
 	Handle(batch *schemas.Batch) (output O, late []schemas.Record)
 	// Snapshot encodes all that the stage remembers.

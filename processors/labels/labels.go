@@ -1,10 +1,12 @@
 // Package labels gives each report its countdown to the next T0 that became an A3 report.
-// It is pure, and imports schemas and episodes.
+// It is pure, and imports schemas, packed and episodes.
 package labels
 
 import (
+	"encoding/binary"
 	"time"
 
+	"eshop/internal/packed"
 	"eshop/processors/episodes"
 	"eshop/schemas"
 )
@@ -15,63 +17,95 @@ const DefaultMaxCountdown = 30 * time.Second
 // Labeller is the labelling stage. It holds each row back until the stream settles its label.
 type Labeller struct {
 	*episodes.Table[Episode]
-	maxCountdown time.Duration
+	pass pass
 }
 
 // Episode is one UE's rows that have not been let go. Fields are exported for snapshots.
 type Episode struct {
-	Start   schemas.Time
-	Rows    []schemas.Row // never empty: the newest row stays, to collect the handovers that follow it
-	Settled int           // how many of Rows have their final label
+	UE    string
+	Start schemas.Time
+	// Waiting are the reports, oldest first, each packed after its time. That takes a tenth of the memory
+	// of rows, and none of the collector's time. The newest always stays, to collect the handovers that follow it.
+	Waiting []byte
+	Newest  schemas.Time
+	// Handovers are those that a waiting row may still need, in order.
+	Handovers []Handover
+}
+
+// Handover is a handover, and the report that came last before it.
+type Handover struct {
+	episodes.Handover
+	After schemas.Time
 }
 
 // New returns a labeller that leaves countdowns beyond maxCountdown NULL.
 func New(maxCountdown time.Duration) *Labeller {
-	return &Labeller{Table: episodes.NewTable[Episode](), maxCountdown: maxCountdown}
+	return &Labeller{Table: episodes.NewTable[Episode](), pass: pass{maxCountdown: maxCountdown}}
 }
 
 // Handle returns the rows that the batch settles, each UE's in time order.
 func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record) {
-	visit := pass{maxCountdown: l.maxCountdown, timeToTrigger: batch.Labelling.TimeToTrigger}
-	late := l.Walk(batch, &visit)
-	return visit.rows, late
+	l.pass.timeToTrigger, l.pass.rows = batch.Labelling.TimeToTrigger, nil
+	late := l.Walk(batch, &l.pass)
+	return l.pass.rows, late
 }
 
 // pass visits one batch.
 type pass struct {
 	maxCountdown, timeToTrigger time.Duration
 	rows                        []schemas.Row
+	reader                      packed.Reader
 }
 
 func (p *pass) Report(e *Episode, report episodes.Report) {
-	if len(e.Rows) == 0 {
-		e.Start = report.Time
+	if e.UE == "" {
+		e.UE, e.Start = report.UE, report.Time
 	}
-	e.Rows = append(e.Rows, schemas.Row{UE: report.UE, Time: report.Time, Episode: e.Start, Serving: report.Serving, Cells: report.Cells})
 	// A T0 is known only a time-to-trigger later, so a row waits that much past the longest countdown.
-	for report.Time.Sub(e.Rows[e.Settled].Time) > p.maxCountdown+p.timeToTrigger {
-		e.Settled++
+	settled := report.Time.Add(-p.maxCountdown-p.timeToTrigger) - 1
+	for i := range e.Handovers {
+		settled = max(settled, min(e.Handovers[i].T0, e.Handovers[i].After))
 	}
-	p.release(e, e.Settled)
+	p.release(e, settled)
+	e.Waiting = packed.Append(binary.LittleEndian.AppendUint64(e.Waiting, uint64(report.Time)), report.Serving, report.Cells)
+	e.Newest = report.Time
 }
 
 func (p *pass) Handover(e *Episode, handover episodes.Handover) {
-	for ; e.Settled < len(e.Rows) && e.Rows[e.Settled].Time <= handover.T0; e.Settled++ {
-		row := &e.Rows[e.Settled]
-		// A row in another cell lies between an earlier T0 and its cell change, and stays NULL.
-		if countdown := handover.T0.Sub(row.Time); row.Serving == handover.From && countdown <= p.maxCountdown {
-			row.TEF, row.Target = countdown.Seconds(), handover.Target
-		}
-	}
-	newest := &e.Rows[len(e.Rows)-1]
-	newest.Handovers = append(newest.Handovers, handover.Handover)
+	e.Handovers = append(e.Handovers, Handover{handover, e.Newest})
 }
 
 // End lets every row go. A countdown that was cut off is NULL, not a guess.
-func (p *pass) End(e *Episode) { p.release(e, len(e.Rows)) }
+func (p *pass) End(e *Episode) { p.release(e, e.Newest) }
 
-func (p *pass) release(e *Episode, count int) {
-	p.rows = append(p.rows, e.Rows[:count]...)
-	clear(e.Rows[:count])
-	e.Rows, e.Settled = e.Rows[count:], 0
+// release lets go of the rows up to that time.
+func (p *pass) release(e *Episode, until schemas.Time) {
+	all := e.Waiting
+	for len(e.Waiting) > 0 && schemas.Time(binary.LittleEndian.Uint64(e.Waiting)) <= until {
+		row := schemas.Row{UE: e.UE, Time: schemas.Time(binary.LittleEndian.Uint64(e.Waiting)), Episode: e.Start}
+		p.reader.Data = e.Waiting[8:]
+		row.Serving, row.Cells = p.reader.KeptReport()
+		e.Waiting = p.reader.Data
+		p.label(&row, e)
+		p.rows = append(p.rows, row)
+	}
+	if len(e.Waiting) <= len(all)/2 { // so the same space serves from one handover to the next
+		e.Waiting = append(all[:0], e.Waiting...)
+	}
+}
+
+// label takes the first handover whose T0 the row was in time for, and gives the row those that came right after it.
+func (p *pass) label(row *schemas.Row, e *Episode) {
+	for i := range e.Handovers {
+		if handover := &e.Handovers[i]; row.Time <= handover.T0 {
+			// A row in another cell lies between an earlier T0 and its cell change, and stays NULL.
+			if countdown := handover.T0.Sub(row.Time); row.Serving == handover.From && countdown <= p.maxCountdown {
+				row.TEF, row.Target = countdown.Seconds(), handover.Target
+			}
+			break
+		}
+	}
+	for ; len(e.Handovers) > 0 && e.Handovers[0].After == row.Time; e.Handovers = e.Handovers[1:] {
+		row.Handovers = append(row.Handovers, e.Handovers[0].Handover.Handover)
+	}
 }

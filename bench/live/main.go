@@ -1,0 +1,161 @@
+//go:build linux
+
+// Command live measures real processes under traffic in real time: latency, capacity, memory, failover, and a soak.
+// Run it from the top of the checkout. docs/performance.md has its figures.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"eshop/internal/cli"
+	"eshop/internal/testbed"
+)
+
+type command struct {
+	cli.LogFlags
+	Model    string        `default:"predictor/starter/starter.safetensors" type:"existingfile" help:"A model of the default network."`
+	Only     []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak" help:"Of ${enum}."`
+	UEs      int           `name:"ues" default:"2500" help:"For all but capacity."`
+	Capacity int           `default:"10000" help:"Its UEs."`
+	Duration time.Duration `default:"1m" help:"Of a latency or capacity run, after its warm-up."`
+	Soak     time.Duration `default:"20m"`
+
+	programs  string
+	recording *recording
+}
+
+func main() { os.Exit(cli.Main(&command{}, kong.Name("live"))) }
+
+// warmUp is more than the default network looks back.
+const warmUp = 12 * time.Second
+
+func (c *command) Run(ctx context.Context) (err error) {
+	if c.programs, err = os.MkdirTemp("", "eshop-programs-"); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(c.programs) }()
+	if err := testbed.Build(ctx, c.programs); err != nil {
+		return err
+	} else if c.recording, err = record(ctx); err != nil {
+		return err
+	}
+	for _, name := range c.Only {
+		replicas := 1
+		if name == "replicated" {
+			replicas = 3
+		}
+		fmt.Printf("\n## %s\n\n", name)
+		measure := map[string]func(*rig){"latency": c.latency, "replicated": c.latency, "capacity": c.capacity, "failover": c.failover, "soak": c.soak}[name]
+		if err := c.with(ctx, replicas, measure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printDelays(what string, all []delay) {
+	fmt.Printf("%s: %d triggers, from their report's due time to a subscriber in %.2f ms at p50, %.2f at p99, %.1f at the most\n",
+		what, len(all), quantileMS(all, 0.5), quantileMS(all, 0.99), quantileMS(all, 1))
+}
+
+func (c *command) latency(r *rig) {
+	r.predictor()
+	defer r.play(traffic{recording: c.recording, ues: c.UEs})()
+	r.wait(warmUp)
+	r.delays()
+	r.wait(c.Duration)
+	printDelays(fmt.Sprintf("%d UEs, replicas: %d", c.UEs, len(r.brokers)), r.delays())
+}
+
+func (c *command) capacity(r *rig) {
+	predictor, processor := r.predictor(), r.processor()
+	defer r.play(traffic{recording: c.recording, ues: c.Capacity})()
+	r.wait(warmUp)
+	r.delays()
+	names, pids := []string{"traffic and subscriber", "broker", "predictor", "processor"}, []int{os.Getpid(), r.brokers[0].Process.Pid, predictor.Process.Pid, processor.Process.Pid}
+	var before []float64
+	for _, pid := range pids {
+		cpu, _, _ := r.usage(pid)
+		before = append(before, cpu)
+	}
+	began, handled := time.Now(), r.metric(predictor, "eshop_reports_total")
+	for part := range 3 {
+		lag := 0.0
+		for range 10 {
+			r.wait(c.Duration / 30)
+			lag = max(lag, r.metric(processor, "eshop_lag_seconds"))
+		}
+		printDelays(fmt.Sprintf("Third %d, with the processor's lag at most %.3f s", part+1, lag), r.delays())
+	}
+	elapsed, handled := time.Since(began).Seconds(), r.metric(predictor, "eshop_reports_total")-handled
+	fmt.Printf("\n%d UEs, %.0f reports a second\n\n| Process | Cores | CPU µs a report | Peak MB | KB a UE |\n|---|---|---|---|---|\n", c.Capacity, handled/elapsed)
+	for i, pid := range pids {
+		cpu, _, peak := r.usage(pid)
+		fmt.Printf("| %s | %.2f | %.2f | %.0f | %.1f |\n", names[i], (cpu-before[i])/elapsed, 1e6*(cpu-before[i])/handled, peak/1e6, peak/1e3/float64(c.Capacity))
+	}
+	status, err := r.bus.Status(r.ctx)
+	if r.check(err); err == nil {
+		reports := status.Streams[0]
+		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/(handled/elapsed))
+	}
+}
+
+// failover stops one of two predictors, at different times in its round of checkpoints. The longest delay is how long a partition was silent.
+func (c *command) failover(r *rig) {
+	const inTime = 40 * time.Millisecond
+	r.processor()
+	pair := []worker{r.predictor(), r.predictor()}
+	defer r.play(traffic{recording: c.recording, ues: c.UEs})()
+	r.wait(warmUp)
+	fmt.Println("| Event | Longest silence of a partition, s | Last late trigger, s after the event |\n|---|---|---|")
+	observe := func(event string, cause func()) {
+		r.delays()
+		began, late := time.Now(), time.Duration(0)
+		cause()
+		r.wait(6 * time.Second)
+		all := r.delays()
+		for _, d := range all {
+			if d.since > inTime {
+				late = max(late, d.heard.Sub(began))
+			}
+		}
+		fmt.Printf("| %s | %.3f | %.3f |\n", event, quantileMS(all, 1)/1000, late.Seconds())
+	}
+	for _, signal := range slices.Repeat([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}, 3) {
+		observe("a worker is "+signal.String(), func() { pair[0].Signal(signal) })
+		observe("a worker joins", func() { pair = []worker{pair[1], r.predictor()} })
+		r.wait(700 * time.Millisecond)
+	}
+}
+
+func (c *command) soak(r *rig) {
+	predictor, processor := r.predictor(), r.processor()
+	defer r.play(traffic{c.recording, c.UEs, true})()
+	fmt.Println("| Minute | Predictor MB | Goroutines | Processor MB | Goroutines | Broker MB | Streams MB |\n|---|---|---|---|---|---|---|")
+	for began := time.Now(); time.Since(began) < c.Soak && r.ctx.Err() == nil; {
+		r.wait(c.Soak / 10)
+		r.delays()
+		fmt.Printf("| %.0f |", time.Since(began).Minutes())
+		for _, w := range []worker{predictor, processor} {
+			fmt.Printf(" %.0f | %.0f |", r.metric(w, "process_resident_memory_bytes")/1e6, r.metric(w, "go_goroutines"))
+		}
+		var stored uint64
+		status, err := r.bus.Status(r.ctx)
+		if r.check(err); err == nil {
+			for _, stream := range status.Streams {
+				stored += stream.Bytes
+			}
+		}
+		_, broker, _ := r.usage(r.brokers[0].Process.Pid)
+		fmt.Printf(" %.0f | %.0f |\n", broker/1e6, float64(stored)/1e6)
+	}
+	r.check(predictor.Stop(r.ctx))
+	r.check(processor.Stop(r.ctx))
+}

@@ -1,0 +1,159 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/procfs"
+	"github.com/rs/zerolog"
+
+	"eshop/internal/bus"
+	"eshop/internal/testbed"
+	"eshop/producers"
+	"eshop/schemas"
+)
+
+// rig is a broker, workers, and in this process the traffic and a plain subscriber.
+type rig struct {
+	*testbed.Bed
+	ctx      context.Context
+	brokers  []*testbed.Process
+	bus      *bus.Bus
+	listener *bus.Listener
+	model    string
+	failure  error // the first
+}
+
+func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error {
+	folder, err := os.MkdirTemp("", "eshop-live-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &rig{Bed: &testbed.Bed{Programs: c.programs, Folder: folder}, ctx: ctx, model: c.Model}
+	defer r.Close()
+	config := bus.Config{Namespace: "default", Retention: 1 << 30}
+	if replicas == 1 {
+		r.brokers = append(r.brokers, r.Eshop("bus --listen 127.0.0.1:0"))
+		config.URL, err = r.brokers[0].Await(ctx, `nats://\S+`)
+		r.Env = append(r.Env, "ESHOP_NATS="+config.URL)
+	} else if cluster, failure := r.StartCluster(ctx, "deploy/kubernetes/nats.conf"); failure == nil {
+		config.URL, config.Access.Token, r.brokers = cluster.URL, cluster.TokenFile, cluster.Nodes[:]
+	} else {
+		return failure
+	}
+	if err == nil {
+		r.bus, err = bus.Connect(ctx, config, zerolog.Nop())
+	}
+	if err != nil {
+		return err
+	}
+	defer r.bus.Close()
+	if r.listener, err = r.bus.Listen(ctx, "predictor"); err != nil {
+		return err
+	}
+	defer r.listener.Close()
+	use(r)
+	return cmp.Or(context.Cause(ctx), r.failure)
+}
+
+func (r *rig) check(err error) { r.failure = cmp.Or(r.failure, err) }
+
+// worker is a stage's process.
+type worker struct {
+	*testbed.Process
+	metrics string
+}
+
+func (r *rig) start(arguments ...string) worker {
+	p := r.Start(testbed.Eshop, append(arguments, "--metrics", "127.0.0.1:0"))
+	url, err := p.Await(r.ctx, `http://\S+`)
+	r.check(err)
+	return worker{p, url}
+}
+
+func (r *rig) predictor() worker { return r.start("predict", "--model", r.model, "--policy", "model") }
+func (r *rig) processor() worker { return r.start("process", "--out", "rows") }
+
+// play returns what ends the traffic.
+func (r *rig) play(source traffic) (stop func()) {
+	r.wait(time.Second) // for the workers to take their partitions
+	ctx, cancel := context.WithCancel(r.ctx)
+	ended := make(chan error)
+	go func() {
+		_, err := producers.Publish(ctx, source, r.bus)
+		ended <- err
+	}()
+	return func() {
+		cancel()
+		r.check(<-ended)
+	}
+}
+
+func (r *rig) wait(duration time.Duration) { testbed.Pause(r.ctx, duration) }
+
+// delay is a trigger's.
+type delay struct {
+	heard time.Time
+	since time.Duration // its report was due
+}
+
+// delays returns those of the triggers heard since the last call, the shortest first.
+func (r *rig) delays() (all []delay) {
+	for _, heard := range r.listener.Take() {
+		trigger, err := schemas.UnmarshalTrigger(heard.Data)
+		r.check(err)
+		all = append(all, delay{heard.At, heard.At.Sub(time.UnixMicro(int64(trigger.Time)))})
+	}
+	if len(all) == 0 {
+		r.check(errors.New("no trigger came"))
+		return []delay{{}}
+	}
+	slices.SortFunc(all, func(a, b delay) int { return cmp.Compare(a.since, b.since) })
+	return all
+}
+
+func quantileMS(sorted []delay, share float64) float64 {
+	return sorted[int(share*float64(len(sorted)-1))].since.Seconds() * 1000
+}
+
+// metric reads one of a worker's gauges or counters.
+func (r *rig) metric(w worker, name string) float64 {
+	request, _ := http.NewRequestWithContext(r.ctx, http.MethodGet, w.metrics, nil) // the worker has said where
+	response, err := http.DefaultClient.Do(request)
+	if r.check(err); err != nil {
+		return 0
+	}
+	defer func() { _ = response.Body.Close() }()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	if r.check(err); families[name] == nil {
+		r.check(fmt.Errorf("there is no metric %s", name))
+		return 0
+	}
+	first := families[name].GetMetric()[0]
+	return first.GetGauge().GetValue() + first.GetCounter().GetValue()
+}
+
+// usage is a process's CPU seconds, and its memory in bytes now and at the most.
+func (r *rig) usage(pid int) (cpu, memory, peak float64) {
+	process, err := procfs.NewProc(pid)
+	r.check(err)
+	stat, err := process.Stat()
+	r.check(err)
+	status, err := process.NewStatus()
+	r.check(err)
+	return stat.CPUTime(), float64(status.VmRSS), float64(status.VmHWM)
+}

@@ -1,0 +1,182 @@
+package schemas
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// UnmarshalBatch decodes and validates a message from the bus.
+func UnmarshalBatch(data []byte) (*Batch, error) { return new(Decoder).Decode(data) }
+
+// Decoder is UnmarshalBatch for a reader that is done with each batch before the next: it uses the same memory again.
+type Decoder struct {
+	batch    Batch
+	arena    Arena
+	cells    []Cell // of the record in hand
+	beams    []int32
+	levels   []float32
+	isBroken bool
+}
+
+// Decode returns a batch that is valid until the next call. Its ids stay valid.
+func (d *Decoder) Decode(data []byte) (*Batch, error) {
+	d.arena.Reuse()
+	d.batch, d.isBroken = Batch{Records: d.batch.Records[:0]}, false
+	var version uint64
+	var invalid error
+	for f := (field{rest: data}); d.next(&f); {
+		switch {
+		case f.tag == batchVersion:
+			version = f.number
+		case f.tag == batchLabelling:
+			d.labelling(f.bytes)
+		case f.tag == batchRecord && invalid == nil:
+			d.batch.Records = append(d.batch.Records, Record{})
+			record := &d.batch.Records[len(d.batch.Records)-1]
+			d.record(record, f.bytes)
+			invalid = record.Validate()
+		}
+	}
+	if d.isBroken || version == 0 {
+		return nil, errors.New("not a protobuf batch of reports")
+	} else if err := cmp.Or(CheckVersion("batch", int(version)), d.batch.Labelling.Validate(), invalid); err != nil {
+		return nil, err
+	}
+	return &d.batch, nil
+}
+
+// field is one of a message's, and what follows it.
+type field struct {
+	tag, number uint64
+	bytes, rest []byte
+}
+
+func (f *field) float() float32 { return math.Float32frombits(uint32(f.number)) }
+
+func (f *field) microseconds() time.Duration { return time.Duration(f.number) * time.Microsecond }
+
+// next is false at the message's end, and at a fault.
+func (d *Decoder) next(f *field) bool {
+	data := f.rest
+	if len(data) == 0 {
+		return false
+	} else if len(data) >= 2 && data[0] >= 8 && data[0]|data[1] < 0x80 && uint64(data[0]&7) == delimited && int(data[1])+2 <= len(data) { // most are short
+		f.tag, f.bytes, f.rest = uint64(data[0]), data[2:2+int(data[1])], data[2+int(data[1]):]
+		return true
+	}
+	number, kind, size := protowire.ConsumeTag(data)
+	if size > 0 {
+		switch data, f.tag = data[size:], protowire.EncodeTag(number, kind); kind {
+		case protowire.VarintType:
+			f.number, size = protowire.ConsumeVarint(data)
+		case protowire.Fixed32Type:
+			var bits uint32
+			bits, size = protowire.ConsumeFixed32(data)
+			f.number = uint64(bits)
+		case protowire.BytesType:
+			f.bytes, size = protowire.ConsumeBytes(data)
+		default:
+			size = protowire.ConsumeFieldValue(number, kind, data)
+		}
+	}
+	if size < 0 {
+		d.isBroken = true
+		return false
+	}
+	f.rest = data[size:]
+	return true
+}
+
+func (d *Decoder) labelling(data []byte) {
+	l := &d.batch.Labelling
+	for f := (field{rest: data}); d.next(&f); {
+		switch f.tag {
+		case labellingSource:
+			l.Source = nameOf(sources, f.number)
+		case labellingTimeToTrigger:
+			l.TimeToTrigger = f.microseconds()
+		case labellingOffset:
+			l.OffsetDB = f.float()
+		case labellingHysteresis:
+			l.HysteresisDB = f.float()
+		case labellingMaxGap:
+			l.MaxGap = f.microseconds()
+		case labellingA5:
+			l.Event.A5 = f.number != 0
+		case labellingThreshold1:
+			l.Event.Threshold1 = f.float()
+		case labellingThreshold2:
+			l.Event.Threshold2 = f.float()
+		}
+	}
+}
+
+func (d *Decoder) record(r *Record, data []byte) {
+	d.cells = d.cells[:0]
+	for f := (field{rest: data}); d.next(&f) && len(d.cells) <= MaxCells; {
+		switch f.tag {
+		case recordKind:
+			r.Kind = nameOf(kinds, f.number)
+		case recordUE:
+			r.UE = d.arena.ID(f.bytes)
+		case recordTime:
+			r.Time = Time(f.number)
+		case recordServing:
+			r.Serving = d.arena.ID(f.bytes)
+		case recordTarget:
+			r.Target = d.arena.ID(f.bytes)
+		case recordCell:
+			d.cells = append(d.cells, Cell{})
+			d.cell(&d.cells[len(d.cells)-1], f.bytes)
+		}
+	}
+	r.Cells = d.arena.Cells(len(d.cells))
+	copy(r.Cells, d.cells)
+}
+
+func (d *Decoder) cell(c *Cell, data []byte) {
+	var whole []byte
+	d.beams, d.levels = d.beams[:0], d.levels[:0]
+	for f := (field{rest: data}); d.next(&f); {
+		switch f.tag {
+		case cellID:
+			c.ID = d.arena.ID(f.bytes)
+		case cellRSRP:
+			c.RSRP = f.float()
+		case cellWholeLevels:
+			whole = f.bytes
+		case cellOneBeam:
+			d.beams = append(d.beams, int32(f.number))
+		case cellOneLevel:
+			d.levels = append(d.levels, f.float())
+		case cellBeams:
+			for packed := f.bytes; len(packed) > 0 && !d.isBroken; {
+				beam, size := protowire.ConsumeVarint(packed)
+				d.beams, packed, d.isBroken = append(d.beams, int32(beam)), packed[max(size, 0):], size < 0
+			}
+		case cellLevels:
+			d.isBroken = d.isBroken || len(f.bytes)%4 != 0
+			for packed := f.bytes; len(packed) >= 4; packed = packed[4:] {
+				d.levels = append(d.levels, math.Float32frombits(binary.LittleEndian.Uint32(packed)))
+			}
+		}
+	}
+	if c.Beams, c.BeamRSRP = FirstBeams(len(whole)), d.arena.WholeLevels(whole); len(d.levels) > 0 {
+		c.Beams, c.BeamRSRP, d.isBroken = nil, append(d.arena.Levels(len(d.levels))[:0], d.levels...), d.isBroken || len(whole) > 0
+	}
+	if len(d.beams) > 0 {
+		c.Beams = append(d.arena.Beams(len(d.beams))[:0], d.beams...)
+	}
+}
+
+func nameOf[T any](names []T, number uint64) T {
+	if number >= uint64(len(names)) {
+		return names[0]
+	}
+	return names[number]
+}
