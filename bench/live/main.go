@@ -79,7 +79,7 @@ func (c *command) capacity(r *rig) {
 	defer r.play(traffic{recording: c.recording, ues: c.Capacity})()
 	r.wait(warmUp)
 	r.delays()
-	names, pids := []string{"traffic and subscriber", "broker", "predictor", "processor"}, []int{os.Getpid(), r.brokers[0].Process.Pid, predictor.Process.Pid, processor.Process.Pid}
+	names, pids := []string{"traffic and subscriber", "broker", "predictor", "processor"}, []int{os.Getpid(), r.brokers[0].PID(), predictor.PID(), processor.PID()}
 	var before []float64
 	for _, pid := range pids {
 		cpu, _, _ := r.usage(pid)
@@ -153,7 +153,7 @@ func (c *command) soak(r *rig) {
 				stored += stream.Bytes
 			}
 		}
-		_, broker, _ := r.usage(r.brokers[0].Process.Pid)
+		_, broker, _ := r.usage(r.brokers[0].PID())
 		fmt.Printf(" %.0f | %.0f |\n", broker/1e6, float64(stored)/1e6)
 	}
 	r.check(predictor.Stop(r.ctx))

@@ -107,7 +107,7 @@ func (r *run) wake(stage string, worker *testbed.Process) {
 
 // fillDisk makes each write to a file fail, as a full disk does, but with no need to be root.
 func (r *run) fillDisk(p *testbed.Process, complaint string) {
-	require.NoError(r, unix.Prlimit(p.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 100, Max: 100}, nil))
+	require.NoError(r, unix.Prlimit(p.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 100, Max: 100}, nil))
 	_, err := p.Await(r.ctx, complaint)
 	require.NoError(r, err)
 }

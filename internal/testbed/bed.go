@@ -129,6 +129,9 @@ func (p *Process) Await(ctx context.Context, pattern string) (string, error) {
 	}
 }
 
+// PID is of one that has started.
+func (p *Process) PID() int { return p.Process.Pid }
+
 // Signal does nothing to one that has ended.
 func (p *Process) Signal(signal syscall.Signal) {
 	if p.Process != nil {
