@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 WITH_LIBTORCH := trainer/torch/shim/with-libtorch.sh
 
-.PHONY: build demo reproduce test chaos lint install check-gpu clean bin/eshop bin/eshop-train
+.PHONY: build demo reproduce test chaos lint install dist starter reference bench check-gpu clean bin/eshop bin/eshop-train
 
 build: bin/eshop bin/eshop-train
 
@@ -35,9 +35,29 @@ bin/eshop-train:
 install: build
 	install -D -t "$(PREFIX)/bin" bin/eshop bin/eshop-train
 	$(WITH_LIBTORCH) trainer/torch/shim/stage.sh "$(PREFIX)/lib/eshop"
+	$(WITH_LIBTORCH) trainer/torch/shim/bundle.sh "$(PREFIX)/lib/eshop"
+
+RELEASE = eshop-$(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)-$(shell go env GOOS)-$(shell go env GOARCH)
+dist:
+	rm -rf dist
+	$(MAKE) install PREFIX=dist/$(RELEASE)
+	cp -r --parents README.md CHANGELOG.md LICENSE docs examples/mappings producers/feed/presets schemas/json schemas/proto dist/$(RELEASE)
+	tar -C dist --owner=0 --group=0 --remove-files -I 'gzip -1' -cf dist/$(RELEASE).tar.gz $(RELEASE)
+
+# Its seed is one that no command takes by default, so that no score is of UEs that it has seen.
+starter: build
+	bin/eshop run --seed 7001 --device cpu --out out/starter
+	cp out/starter/model.safetensors predictor/starter/starter.safetensors
+
+reference:
+	go test ./cmd/eshop -run TestTheReferenceIsCurrent -update
+
+bench: build
+	go run ./bench/peers $(PEERSFLAGS)
+	go run ./bench/live $(LIVEFLAGS)
 
 check-gpu: build
 	lib/eshop/shim/check-gpu.sh
 
 clean:
-	rm -rf bin lib out
+	rm -rf bin lib out dist

@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
 	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "internal/ops", "internal/replay", "processors/labels", "predictor/policy"},
 	{"producers/sim", "processors", "predictor/model", "trainer/score", "trainer/corpus"},
-	{"predictor", "predictor/onnx", "internal/registry"},
+	{"predictor", "predictor/onnx", "predictor/starter", "internal/registry"},
 	{"trainer/evaluate", "trainer/study"},
 	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},

@@ -16,9 +16,7 @@ RUN make bin/eshop
 FROM source AS build-trainer
 ARG DEVICE=cpu
 RUN apt-get update && apt-get install -y --no-install-recommends unzip
-# The trainer finds libtorch where it was built against it, so that is under the prefix too.
-RUN ESHOP_CACHE=/opt/eshop/cache LIBTORCH_DEVICE=$DEVICE make install PREFIX=/opt/eshop \
- && rm -rf /opt/eshop/cache/libtorch-*/include
+RUN LIBTORCH_DEVICE=$DEVICE make install PREFIX=/opt/eshop
 
 FROM debian:bookworm-slim AS trainer
 COPY --from=source /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

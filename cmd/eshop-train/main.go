@@ -25,6 +25,7 @@ import (
 type command struct {
 	cli.TrainJob
 	cli.LogFlags
+	Describe  bool `env:"-" help:"Instead, say which libtorch and device it uses."`
 	CheckCUDA bool `name:"check-cuda" env:"-" help:"Instead, check training on CUDA against training on the CPU."`
 }
 
@@ -36,11 +37,14 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 	if c.CheckCUDA {
 		return checkCUDA(ctx)
 	}
-	if err := c.Check(); err != nil {
-		return err
-	}
 	device, err := torch.OpenDevice(c.Device)
 	if err != nil {
+		return err
+	} else if c.Describe {
+		version, path := torch.Library()
+		_, err := fmt.Printf("libtorch   %s, %s\nDevice     %s\n", version, path, device.Name())
+		return err
+	} else if err := c.Check(); err != nil {
 		return err
 	}
 	// Made first, so that a bad path fails before the training and not after it.

@@ -29,9 +29,15 @@ type commands struct {
 	Status   statusCommand   `cmd:"" help:"Show the streams, and each stage's lag, workers, rate and model."`
 	Retire   retireCommand   `cmd:"" help:"Stop keeping reports for a stage that is no longer run."`
 	Tail     tailCommand     `cmd:"" help:"Print a stream, one JSON object a line."`
+
+	Doctor     doctorCommand     `cmd:"" help:"Say which kernel, trainer, libtorch and device will be used."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
+	Completion completionCommand `cmd:"" help:"Print what makes a shell complete eshop's commands and flags."`
 }
 
-func main() {
-	os.Exit(cli.Main(&commands{}, kong.Name("eshop"),
-		kong.Description("Predict 5G handovers, so that the target cell is prepared before the phone asks.")))
+var options = []kong.Option{
+	kong.Name("eshop"), kong.PostBuild(addExamples),
+	kong.Description("Predict 5G handovers, so that the target cell is prepared before the phone asks. To see it work: eshop run --out demo"),
 }
+
+func main() { os.Exit(cli.Main(&commands{}, options...)) }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -19,8 +21,10 @@ import (
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
+	"eshop/predictor/starter"
 	"eshop/producers"
 	"eshop/producers/feed"
+	"eshop/producers/scenario"
 	"eshop/producers/sim"
 	"eshop/schemas"
 	"eshop/trainer"
@@ -37,6 +41,8 @@ type runCommand struct {
 	Scenario scenarioFlags  `embed:"" group:"Simulator, unless --in is given"`
 	Feed     inFlags        `embed:"" group:"Feed"`
 	Training cli.TrainFlags `embed:"" group:"Training"`
+
+	lacksTrainer bool
 }
 
 func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
@@ -47,7 +53,8 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	if _, err := findTrainer(); err != nil {
-		return err
+		c.lacksTrainer = true
+		log.Warn().Msgf("skipping training, and using the starter model: %v", err)
 	}
 	folder, err := beginRun(c.Out)
 	if err != nil {
@@ -66,6 +73,9 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	text := "\n" + result.Summary()
+	if c.lacksTrainer {
+		text = "\nTraining was skipped, as there is no trainer. The starter model on " + result.Test.Summary()
+	}
 	if result.Loop = content.Loop; result.Loop != nil {
 		text += "\n" + result.Loop.Summary()
 	}
@@ -126,11 +136,16 @@ func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source st
 		return result, err
 	}
 	defer data.Close()
+	var m *model.Model
 	splits, err := data.Episodes.Split(c.Training.Seed) // as the trainer will
-	if err != nil {
-		return result, err
+	if c.lacksTrainer {
+		if err != nil { // too few to split, and none is needed for training
+			splits.Test = data.Episodes
+		}
+		m, result.Test, err = c.useStarter(ctx, source, folder, splits.Test)
+	} else if err == nil {
+		m, result, err = c.train(ctx, log, folder)
 	}
-	m, result, err := c.train(ctx, log, folder)
 	if err != nil {
 		return result, err
 	}
@@ -185,6 +200,21 @@ func (c *runCommand) train(ctx context.Context, log zerolog.Logger, folder *runF
 	}
 	err = json.Unmarshal(m.Training, &result)
 	return m, result, err
+}
+
+func (c *runCommand) useStarter(ctx context.Context, source stage.Source, folder *runFolder, test corpus.Episodes) (m *model.Model, scores evaluate.Report, err error) {
+	simulator, isSimulated := source.(*sim.Simulator)
+	file, err := starter.File(isSimulated && reflect.DeepEqual(simulator.Scenario, scenario.BuiltIn(scenario.PaperLOS).Complete()))
+	if err == nil {
+		m, err = model.Unmarshal(file)
+	}
+	if err == nil {
+		scores, err = evaluate.Run(ctx, m, test, m.Preparation)
+	}
+	if err != nil {
+		return nil, scores, fmt.Errorf("with the starter model: %w", err)
+	}
+	return m, scores, atomicfile.Write(folder.path(modelFile), file)
 }
 
 // collect drains the predictor. It returns the countdowns, and the triggers as a subscriber reads them from the bus.

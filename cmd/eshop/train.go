@@ -116,22 +116,26 @@ func findTrainer() (string, error) {
 	if path, err := exec.LookPath(trainerName); err == nil {
 		return path, nil
 	}
-	return "", errors.New("training needs " + trainerName + " beside eshop or on the PATH; 'make build' builds it")
+	return "", errors.New("training needs " + trainerName + " beside eshop or on the PATH; on Linux, 'make install' in eshop's source or the release archive gives both")
 }
 
 // train runs the trainer, which logs to standard error and prints its scores to output.
 func train(ctx context.Context, job cli.TrainJob, output io.Writer) error {
+	return runTrainer(ctx, output, job.Arguments()...)
+}
+
+func runTrainer(ctx context.Context, output io.Writer, arguments ...string) error {
 	path, err := findTrainer()
 	if err != nil {
 		return err
 	}
-	child := exec.CommandContext(ctx, path, job.Arguments()...)
+	child := exec.CommandContext(ctx, path, arguments...)
 	child.Stdout, child.Stderr = output, os.Stderr
 	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
 	var exit *exec.ExitError
 	switch err := child.Run(); {
 	case errors.As(err, &exit) && exit.ExitCode() == loaderFailure:
-		return errors.New(trainerName + " could not load libtorch or its shim; 'make build' sets them up again")
+		return errors.New(trainerName + " could not load libtorch or its shim; 'make build' or 'make install' sets them up again")
 	case errors.As(err, &exit) && exit.Exited():
 		return cli.Reported(exit.ExitCode())
 	case err != nil && ctx.Err() != nil:

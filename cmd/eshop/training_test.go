@@ -156,7 +156,7 @@ func TestRetrainingKeepsTheOperatorsSettingsAndUsesDataOnce(t *testing.T) {
 	s.run("model promote model")
 	s.run("simulate --ues 70 --duration 20s")
 	s.run("process --drain --out data")
-	files, err := filepath.Glob(s.path("data/*.parquet"))
+	files, err := filepath.Glob(s.path("data/*/*.parquet"))
 	require.NoError(t, err)
 	require.NoError(t, os.Truncate(files[0], 10))
 

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,7 +81,10 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
 	bus := &Bus{Namespace: config.Namespace, Patience: defaultPatience, conn: conn, log: log, life: ctx}
-	if has, _ := conn.ConnectedServerJetStream(); !has && conn.ConnectedClusterName() == "" {
+	if !isRecent(conn.ConnectedServerVersion()) {
+		defer conn.Close()
+		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later", conn.ConnectedServerVersion(), OldestServer)
+	} else if has, _ := conn.ConnectedServerJetStream(); !has && conn.ConnectedClusterName() == "" {
 		conn.Close()
 		return nil, errors.New("the NATS server has no JetStream; start it with -js")
 	}
@@ -92,6 +96,19 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 		return nil, fmt.Errorf("setting up namespace %s: %w", config.Namespace, err)
 	}
 	return bus, nil
+}
+
+// OldestServer is the oldest NATS that the tests are run on. Streams have had transforms and metadata since 2.10, and
+// before 2.10.23 a crash could lose a whole one.
+const OldestServer = "2.10.27"
+
+func isRecent(version string) bool {
+	numbers := func(version string) []int {
+		parts := make([]int, 3)
+		_, _ = fmt.Sscanf(version, "%d.%d.%d", &parts[0], &parts[1], &parts[2]) // any other spelling counts as old
+		return parts
+	}
+	return slices.Compare(numbers(version), numbers(OldestServer)) >= 0
 }
 
 // Validate checks what can be checked with no server.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,8 +19,8 @@ import (
 	"eshop/schemas"
 )
 
-// through connects by way of a proxy that passes each line, either way, through change. For nil it hangs up.
-func (r *rig) through(change func(line []byte) []byte) *bus.Bus {
+// proxy passes each line, either way, through change. For nil it hangs up.
+func (r *rig) proxy(change func(line []byte) []byte) (url string) {
 	listener, err := new(net.ListenConfig).Listen(r.Context(), "tcp", bus.AnyPort)
 	require.NoError(r, err)
 	r.Cleanup(func() { _ = listener.Close() })
@@ -42,7 +43,11 @@ func (r *rig) through(change func(line []byte) []byte) *bus.Bus {
 			}
 		}
 	}()
-	connection, err := bus.Connect(r.Context(), bus.Config{URL: "nats://" + listener.Addr().String(), Namespace: "test"}, zerolog.Nop())
+	return "nats://" + listener.Addr().String()
+}
+
+func (r *rig) through(change func(line []byte) []byte) *bus.Bus {
+	connection, err := bus.Connect(r.Context(), bus.Config{URL: r.proxy(change), Namespace: "test"}, zerolog.Nop())
 	require.NoError(r, err)
 	r.Cleanup(connection.Close)
 	return connection
@@ -69,4 +74,13 @@ func TestAReaderNoticesThatTheLastMessagesWereLost(t *testing.T) {
 	}))
 	require.Equal(t, []string{"first", "the-last-one"}, read)
 	require.True(t, lost.Load())
+}
+
+func TestAnOldServerIsRefused(t *testing.T) {
+	r := newRig(t)
+	url := r.proxy(func(line []byte) []byte {
+		return regexp.MustCompile(`"version":"2[^"]*"`).ReplaceAll(line, []byte(`"version":"2.9.30"`))
+	})
+	_, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
+	require.EqualError(t, err, "the NATS server is version 2.9.30; eshop needs 2.10.27 or later")
 }

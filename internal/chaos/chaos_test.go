@@ -5,16 +5,21 @@
 package chaos_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"eshop/internal/bus"
 	"eshop/internal/testbed"
 	"eshop/processors/dataset"
 	"eshop/schemas"
@@ -23,6 +28,7 @@ import (
 var (
 	runs      = flag.Uint64("runs", 0, "how many runs, each with every fault")
 	firstSeed = flag.Uint64("seed", 1, "the first run's seed")
+	server    = flag.String("server", "", "the version of NATS, in place of the embedded one's; 'oldest' is the oldest that eshop takes")
 	programs  string
 )
 
@@ -35,6 +41,11 @@ func TestMain(m *testing.M) {
 	if programs, err = os.MkdirTemp("", "eshop-programs-"); err == nil {
 		defer func() { _ = os.RemoveAll(programs) }()
 		err = testbed.Build(context.Background(), programs, "-tags", "chaos")
+	}
+	if version := strings.Replace(*server, "oldest", bus.OldestServer, 1); err == nil && version != "" {
+		install := exec.CommandContext(context.Background(), "go", "install", "github.com/nats-io/nats-server/v2@v"+version)
+		install.Env, install.Stderr = append(os.Environ(), "GOBIN="+programs), os.Stderr
+		err = cmp.Or(os.Remove(filepath.Join(programs, testbed.NATS)), install.Run())
 	}
 	if err != nil {
 		panic(err)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
+	"github.com/willabides/kongplete"
 )
 
 // Exit codes.
@@ -38,14 +39,21 @@ type Reported int
 
 func (r Reported) Error() string { return fmt.Sprintf("exit status %d", int(r)) }
 
+// NewParser knows the flags' sources.
+func NewParser(grammar any, options ...kong.Option) *kong.Kong {
+	return kong.Must(grammar, append([]kong.Option{
+		kong.DefaultEnvars("ESHOP"), kong.Configuration(loadConfig), kong.NamedMapper("files", kong.MapperFunc(takeFiles)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	}, options...)...)
+}
+
 // Main parses the arguments into grammar, runs the chosen command and returns the exit code.
 // A command's Run method may take a context.Context and a zerolog.Logger.
 func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) int {
 	ctx, stop := interruptible()
 	defer stop()
-	parser := kong.Must(grammar, append(options,
-		kong.DefaultEnvars("ESHOP"), kong.Configuration(loadConfig), kong.NamedMapper("files", kong.MapperFunc(takeFiles)),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
+	parser := NewParser(grammar, append(options, kong.BindTo(ctx, (*context.Context)(nil)))...)
+	kongplete.Complete(parser) // it exits if a shell is asking
 	arguments := os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
@@ -55,7 +63,9 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 		return fail(fmt.Errorf("%w (see --help)", err), exitUsage)
 	}
 	var reported Reported
-	switch err := command.Run(grammar.logger()); {
+	log := grammar.logger()
+	log.Debug().Msgf("running %s", command.Command())
+	switch err := command.Run(log); {
 	case err == nil:
 		return 0
 	case errors.As(err, &reported):

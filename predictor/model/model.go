@@ -28,6 +28,8 @@ type Card struct {
 	Preparation time.Duration `json:"preparation_ns"`
 	Ready       float64       `json:"ready"`
 	Points      Points        `json:"points"`
+	// Starter marks the model that comes with eshop, which was fitted to nobody's own data.
+	Starter bool `json:"starter,omitempty"`
 	// Files names the labelled files that training read, so that fresh data can be told from them.
 	Files []string `json:"files,omitempty"`
 	// Training is the trainer's account of its data and scores. Serving does not read it.
@@ -121,6 +123,10 @@ func (m *Model) Describe() string {
 	if !m.Points.BeatsRule {
 		decider = "the rule"
 	}
+	name := m.Preset
+	if m.Starter {
+		name = "eshop's starter model, fitted to the paper-los scenario; " + name
+	}
 	return fmt.Sprintf("%s, %d parameters, %d cells, event %s, reports every %s; triggers by %s, set for readiness %g at %s",
-		m.Preset, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.Period, decider, m.Ready, m.Preparation)
+		name, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.Period, decider, m.Ready, m.Preparation)
 }

@@ -41,6 +41,9 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 	return network, nil
 }
 
+// BestKernel names the vector instructions that a network uses on this CPU.
+func BestKernel() string { return kernels()[0].name }
+
 // Kernel names the vector instructions in use.
 func (n *Network) Kernel() string { return n.kernel.name }
 

@@ -21,6 +21,7 @@ type Report struct {
 	Model     score.Scores  `json:"model"`
 	Network   *score.Scores `json:"network,omitempty"`
 	BeatsRule bool          `json:"beats_rule"` // on its validation UEs
+	Starter   bool          `json:"starter_model,omitempty"`
 	// The baselines were tuned on the model's validation UEs.
 	Rule          score.Scores    `json:"rule"`
 	Extrapolation score.Scores    `json:"extrapolation"`
@@ -51,7 +52,7 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 		return Report{}, err
 	}
 	report := Report{
-		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, RuleDB: points.Rule.Enter,
+		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter, RuleDB: points.Rule.Enter,
 		Model: served.tally.Scores(), Rule: rule.tally.Scores(), Extrapolation: line.tally.Scores(), Unfit: served.out.Unfit,
 	}
 	if !report.BeatsRule || report.Unfit.Cell > report.Reports/100 {

@@ -76,6 +76,9 @@ func (r Report) AgainstRule() string {
 		compare(network.Wasted, r.Rule.Wasted, 0.001, "more", "as many", "fewer"))
 }
 
+// StarterNote goes with every score of the starter model.
+const StarterNote = "This is the starter model that comes with eshop. It was fitted to the paper-los scenario, and not fitted to this data."
+
 // Notes say how to read the table.
 func (r Report) Notes() (notes []string) {
 	note := func(applies bool, format string, values ...any) {
@@ -83,6 +86,7 @@ func (r Report) Notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, values...))
 		}
 	}
+	note(r.Starter, StarterNote)
 	note(r.Handovers == 0, "There are no handovers to score.")
 	note(r.Handovers > 0 && 2*r.Unfit.Interval <= r.Reports, "%s", r.AgainstRule())
 	note(!r.BeatsRule, "The network did not beat the rule on its validation UEs, so this model triggers by the rule.")

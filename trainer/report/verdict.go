@@ -25,6 +25,9 @@ func (c Content) verdict() (v verdict) {
 	}
 	if c.Scores != nil {
 		scores := scoresVerdict(c.Scores)
+		if c.Scores.Starter {
+			v.Sentences, scores.Sentences = append(v.Sentences, evaluate.StarterNote), append(scores.Sentences, evaluate.StarterNote)
+		}
 		if c.Loop == nil {
 			return scores
 		}

@@ -6,6 +6,7 @@ package torch
 #include <malloc.h>
 
 void at_set_num_threads(int); // in the shim, with no wrapper in gotch
+const char *eshop_torch_version(void), *eshop_torch_path(void); // in compat.h
 
 // Each step frees and allocates the same few megabytes. By default glibc hands them back to the
 // kernel every time, which costs a fifth of the step.
@@ -19,10 +20,16 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 
 	"github.com/sugarme/gotch/libtch"
 )
+
+// Library says which libtorch has been loaded.
+func Library() (version, path string) {
+	return C.GoString(C.eshop_torch_version()), filepath.Clean(C.GoString(C.eshop_torch_path()))
+}
 
 // Device is where tensors live. It is a trainer.Backend.
 type Device struct {

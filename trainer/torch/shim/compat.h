@@ -6,7 +6,17 @@
 #include <stdexcept>
 #include <tuple>
 
+#include <dlfcn.h>
+
 #include <torch/torch.h>
+#include <torch/version.h>
+
+// For 'eshop doctor'.
+extern "C" const char *eshop_torch_version() { return TORCH_VERSION; }
+extern "C" const char *eshop_torch_path() {
+  Dl_info library;
+  return dladdr(reinterpret_cast<void *>(&at::get_num_threads), &library) ? library.dli_fname : "";
+}
 
 namespace torch {
 

@@ -29,7 +29,7 @@ if [[ ! -f $shim/libgotchshim.so ]]; then
   done
   # Go's build cache is keyed on the compiler's path; a copy here lets every checkout share it.
   cp "$here/cxx.sh" "$shim/cxx"
-  "$here/build-shim.sh" "$torch" "$libtch" "$shim/libgotchshim.so"
+  "$here/build-shim.sh" "$torch" "$libtch" "$shim/libgotchshim.so" "\$ORIGIN/libtorch" # see bundle.sh
 fi
 exec 9>&-
 
