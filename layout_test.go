@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"trainer/evaluate", "trainer/study"},
 	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
 	{"trainer/torch", "internal/cli", "internal/fixture"},
-	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "bench/live", "examples/client", "examples/export", "internal/chaos", "deploy"},
+	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "bench/live", "bench/peers", "examples/client", "examples/export", "internal/chaos", "deploy"},
 }
 
 // pure packages touch no bus, disk or network.

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"time"
+
+	"golang.org/x/sys/cpu"
+)
+
+// peakMultiplyAdds is how many one core does in a second when it does nothing else, or zero if that is unknown.
+func peakMultiplyAdds() (peak float64) {
+	const rounds, accumulators = 1 << 20, 12
+	spin, lanes := spinAVX2, 8
+	if cpu.X86.HasAVX512F {
+		spin, lanes = spinAVX512, 16
+	} else if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+		return 0
+	}
+	for range 50 { // a limit is the best of its runs
+		started := time.Now()
+		spin(rounds)
+		peak = max(peak, float64(rounds*accumulators*lanes)/time.Since(started).Seconds())
+	}
+	return peak
+}
+
+func spinAVX512(rounds int)
+func spinAVX2(rounds int)

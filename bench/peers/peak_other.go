@@ -1,0 +1,5 @@
+//go:build linux && !amd64
+
+package main
+
+func peakMultiplyAdds() float64 { return 0 }
