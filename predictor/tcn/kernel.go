@@ -20,6 +20,8 @@ type tile struct {
 	weights []float32 // [tap][input][panelWidth]
 	biases  []float32
 	floor   float32
+	// keep, if set, is where to copy the last tap's inputs afterwards, row by row.
+	keep *tap
 	// With each tap, the next aheadEach of ahead are fetched into the cache: a panel's width, from aheadOffset bytes on.
 	// A UE's rings are far out in memory, and the next layer would otherwise wait for them longer than it computes.
 	ahead                  []tap
@@ -55,6 +57,9 @@ func tilePortable(t *tile) {
 		for column, sum := range sums {
 			t.y[row*t.yStride+column] = max(sum, t.floor)
 		}
+	}
+	for row := 0; row < tileRows && t.keep != nil; row++ {
+		copy(unsafe.Slice(t.keep[row], t.inputs), unsafe.Slice(t.taps[len(t.taps)-1][row], t.inputs))
 	}
 }
 

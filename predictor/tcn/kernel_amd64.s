@@ -75,12 +75,41 @@ input: \
 	STORE(size, floor, a0, b0); STORE(size, floor, a1, b1); STORE(size, floor, a2, b2); \
 	STORE(size, floor, a3, b3); STORE(size, floor, a4, b4); STORE(size, floor, a5, b5)
 
+// KEEP follows the last strip, which leaves SI just past the last tap. It copies whole vectors, and then single values.
+#define KEEP(size, vector) \
+	MOVQ    tile_keep(AX), DI; \
+	TESTQ   DI, DI; \
+	JZ      kept; \
+	MOVQ    $-48, BX; \
+keepRow: \
+	MOVQ    (SI)(BX*1), R8; \
+	MOVQ    48(DI)(BX*1), R9; \
+	MOVQ    tile_inputs(AX), CX; \
+keepVector: \
+	CMPQ    CX, $(size/4); \
+	JLT     keepValue; \
+	SUBQ    $(size/4), CX; \
+	VMOVUPS (R8)(CX*4), vector; \
+	VMOVUPS vector, (R9)(CX*4); \
+	JMP     keepVector; \
+keepValue: \
+	SUBQ    $1, CX; \
+	JLT     rowKept; \
+	MOVL    (R8)(CX*4), DX; \
+	MOVL    DX, (R9)(CX*4); \
+	JMP     keepValue; \
+rowKept: \
+	ADDQ    $8, BX; \
+	JNZ     keepRow; \
+kept: \
+	VZEROUPPER
+
 TEXT ·tileAVX512(SB), NOSPLIT, $0-8
 	MOVQ         t+0(FP), AX
 	VBROADCASTSS tile_floor(AX), Z15
 	XORQ         R15, R15
 	STRIP(64, Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10, Z11, Z12, Z13, Z14, Z15)
-	VZEROUPPER
+	KEEP(64, Z12)
 	RET
 
 TEXT ·tileAVX2(SB), NOSPLIT, $0-8
@@ -92,7 +121,7 @@ half:
 	STRIP(32, Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13, Y14, Y15)
 	XORQ $64, R15
 	JNZ  half
-	VZEROUPPER
+	KEEP(32, Y12)
 	RET
 
 TEXT ·addAVX2(SB), NOSPLIT, $0-76

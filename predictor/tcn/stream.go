@@ -1,6 +1,9 @@
 package tcn
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 // chunkRows keeps one layer's inputs and outputs in the cache. It is a multiple of tileRows.
 const chunkRows = 96
@@ -12,20 +15,23 @@ type Stream struct {
 	layer   int
 	// taps are this layer's and the next's, each [tile][tap].
 	taps, next []tap
-	tile       tile
-	buffers    [][]float32
-	used       int
+	// oldest are the places in the rings that each row's input is to take, in even layers and in odd.
+	oldest  [2][chunkRows / tileRows]tap
+	tile    tile
+	buffers [][]float32
+	used    int
 }
 
 type row struct {
-	state  *State
+	rings  unsafe.Pointer // its state's
 	step   uint64
 	source int // its number in the call
-	// before and after count its state's other rows in the chunk.
-	before, after int
+	before int // how many of its state's rows come earlier in the chunk
+	// ring and slot are where its oldest tap is, in a layer of the dilation in hand.
+	ring, slot int
 }
 
-// matrix has chunkRows rows, of which those past the chunk's end hold leftovers that nobody reads.
+// matrix has a row for each of the chunk's. Any more hold leftovers that nobody reads.
 type matrix struct {
 	values []float32
 	stride int
@@ -43,10 +49,13 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 	in, out := s.network.architecture.Inputs, s.network.architecture.Outputs
 	for len(states) > 0 {
 		count := min(len(states), chunkRows)
-		s.begin(states[:count])
-		x := s.matrix(in)
-		for i := range s.rows {
-			copy(x.values[i*in:], inputs[s.rows[i].source*in:][:in])
+		isInOrder := s.begin(states[:count])
+		x := matrix{inputs, in}
+		if sorted := s.matrix(in); !isInOrder {
+			x = sorted
+			for i := range s.rows {
+				copy(x.values[i*in:], inputs[s.rows[i].source*in:][:in])
+			}
 		}
 		y := Forward(s.network.architecture, (*streamOps)(s), x)
 		for i := range s.rows {
@@ -56,7 +65,7 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 	}
 }
 
-func (s *Stream) begin(states []*State) {
+func (s *Stream) begin(states []*State) (isInOrder bool) {
 	s.rows, s.layer, s.used = s.rows[:len(states)], 0, 0
 	for _, state := range states {
 		if len(state.Rings) != s.network.stateFloats {
@@ -64,7 +73,7 @@ func (s *Stream) begin(states []*State) {
 		}
 		state.rows, state.place = state.rows+1, -1
 	}
-	free := 0
+	free, isInOrder := 0, true
 	for source, state := range states {
 		before := 0
 		if state.place < 0 {
@@ -73,10 +82,13 @@ func (s *Stream) begin(states []*State) {
 			before = s.rows[state.place-1].before + 1
 		}
 		state.rows--
-		s.rows[state.place] = row{state, state.Steps, source, before, state.rows}
+		r := &s.rows[state.place]
+		r.rings, r.step, r.source, r.before = unsafe.Pointer(unsafe.SliceData(state.Rings)), state.Steps, source, before
+		isInOrder = isInOrder && state.place == source
 		state.place, state.Steps = state.place+1, state.Steps+1
 	}
-	s.aimAtRings(&s.network.layers[0])
+	s.aimAtRings(0)
+	return isInOrder
 }
 
 // matrix hands out scratch space. Forward asks for the same sizes in the same order every time.
@@ -89,49 +101,53 @@ func (s *Stream) matrix(stride int) matrix {
 }
 
 // aimAtRings points the layer's past taps, in next, at the rings. It is done a layer early, for the fetching.
-func (s *Stream) aimAtRings(layer *packedLayer) {
-	for i := 0; i < len(s.rows) && layer.Kernel > 1; i++ {
-		taps := s.next[i/tileRows*layer.Kernel:][:layer.Kernel-1]
-		ring, at := layer.ringAt(&s.rows[i])
-		for t := range taps {
-			taps[t][i%tileRows] = &ring[at]
-			if at += layer.In; at == len(ring) {
-				at = 0
-			}
+// A layer has a ring for each remainder of the step by its dilation, so that one step's taps lie together in memory.
+func (s *Stream) aimAtRings(number int) {
+	layer := &s.network.layers[number]
+	past, in := layer.Kernel-1, layer.In
+	if past == 0 {
+		return
+	} else if dilation := uint64(layer.Dilation); number == 0 || s.network.layers[number-1].Memory() != layer.Memory() {
+		for i := range s.rows {
+			r := &s.rows[i]
+			r.ring, r.slot = int(r.step%dilation), int(r.step/dilation%uint64(past))
 		}
 	}
-}
-
-// ringAt returns the ring that holds a row's past taps, and where the oldest is in it. A layer has a ring for
-// each remainder of the step by its dilation, so that one step's taps lie together in memory.
-func (l *packedLayer) ringAt(r *row) (ring []float32, oldest int) {
-	turn, phase, size := r.step/uint64(l.Dilation), r.step%uint64(l.Dilation), (l.Kernel-1)*l.In
-	return r.state.Rings[l.ring+int(phase)*size:][:size], int(turn%uint64(l.Kernel-1)) * l.In
-}
-
-// aimAtChunk points the other taps at x: each row's newest, those that are rows of this chunk, and all of a row that only fills a tile.
-func (s *Stream) aimAtChunk(layer *packedLayer, x matrix) {
-	for i := range roundUp(len(s.rows), tileRows) {
-		taps := s.taps[i/tileRows*layer.Kernel:][:layer.Kernel]
-		if i >= len(s.rows) {
+	// Every offset is within the state, by the sum that gave its size. Checking each takes a tenth of all the time.
+	const floatBytes = 4
+	step, size := floatBytes*in, floatBytes*in*past
+	for tile := 0; tile*tileRows < len(s.rows); tile++ {
+		taps, oldest, rows := s.next[tile*layer.Kernel:][:past], &s.oldest[number%2][tile], s.rows[tile*tileRows:]
+		for i := range min(len(rows), tileRows) {
+			ring, at := unsafe.Add(rows[i].rings, floatBytes*layer.ring+rows[i].ring*size), rows[i].slot*step
+			oldest[i] = (*float32)(unsafe.Add(ring, at))
 			for t := range taps {
-				taps[t][i%tileRows] = &x.values[0]
+				taps[t][i] = (*float32)(unsafe.Add(ring, at))
+				if at += step; at == size {
+					at = 0
+				}
 			}
-			continue
-		}
-		for t, back := len(taps)-1, 0; t >= 0 && back <= s.rows[i].before; t, back = t-1, back+layer.Dilation {
-			taps[t][i%tileRows] = &x.values[(i-back)*x.stride]
 		}
 	}
 }
 
-// remember puts each row's input in the place of its oldest tap, unless a later row would replace it at once.
-func (s *Stream) remember(layer *packedLayer, x matrix) {
-	slots := layer.Memory()
-	for i := range s.rows {
-		if r := &s.rows[i]; r.after < slots {
-			ring, oldest := layer.ringAt(r)
-			copy(ring[oldest:][:layer.In], x.values[i*x.stride:])
+// aimAtChunk points the other taps at x: each row's newest, and those that are rows of this chunk.
+func (s *Stream) aimAtChunk(number int, x matrix) {
+	layer := &s.network.layers[number]
+	for tile := 0; tile*tileRows < len(s.rows); tile++ {
+		taps := s.taps[tile*layer.Kernel:][:layer.Kernel]
+		for i := range tileRows {
+			row := tile*tileRows + i
+			if row >= len(s.rows) { // it only fills the tile
+				s.oldest[number%2][tile][i] = &x.values[0]
+				for t := range taps {
+					taps[t][i] = &x.values[0]
+				}
+				continue
+			}
+			for t, back := len(taps)-1, 0; t >= 0 && back <= s.rows[row].before; t, back = t-1, back+layer.Dilation {
+				taps[t][i] = &x.values[(row-back)*x.stride]
+			}
 		}
 	}
 }
@@ -143,10 +159,11 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 	s := (*Stream)(o)
 	layer, t, nextTaps := &s.network.layers[s.layer], &s.tile, 1
 	s.taps, s.next = s.next, s.taps
-	s.aimAtChunk(layer, x)
+	s.aimAtChunk(s.layer, x)
+	oldest := &s.oldest[s.layer%2]
 	if s.layer++; s.layer < len(s.network.layers) {
 		nextTaps = s.network.layers[s.layer].Kernel
-		s.aimAtRings(&s.network.layers[s.layer])
+		s.aimAtRings(s.layer)
 	}
 	y, depth := s.matrix(len(layer.biases)), layer.In*layer.Kernel
 	t.yStride, t.inputs, t.floor, t.aheadEach = y.stride, layer.In, floor(layer.ReLU), (nextTaps+layer.Kernel-2)/layer.Kernel
@@ -155,10 +172,12 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 		for number := 0; number*tileRows < len(s.rows); number++ {
 			t.y, t.taps = y.values[number*tileRows*y.stride+column:], s.taps[number*layer.Kernel:][:layer.Kernel]
 			t.ahead = s.next[number*nextTaps:][:t.aheadEach*layer.Kernel]
+			if t.keep = nil; layer.Kernel > 1 && column+panelWidth == y.stride {
+				t.keep = &oldest[number]
+			}
 			s.network.kernel.tile(t)
 		}
 	}
-	s.remember(layer, x)
 	return y
 }
 

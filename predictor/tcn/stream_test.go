@@ -161,9 +161,9 @@ func BenchmarkStep(b *testing.B) {
 		random := rand.New(rand.NewPCG(3, 0))
 		network, err := New(a, randomParameters(random, a))
 		require.NoError(b, err)
-		states := make([]*State, ues)
+		states, history := make([]*State, ues), noise(random, network.stateFloats, 1)
 		for i := range states {
-			states[i] = &State{Rings: noise(random, network.stateFloats, 1)}
+			states[i] = &State{Steps: random.Uint64N(1 << 20), Rings: slices.Clone(history)}
 		}
 		inputs, outputs := noise(random, batch*a.Inputs, 1), make([]float32, batch*a.Outputs)
 		for _, network.kernel = range kernels() {
