@@ -5,7 +5,7 @@ name: eshop
 
 x-stage: &stage
   image: eshop
-  build: {context: ., dockerfile: deploy/Dockerfile, target: eshop}
+  pull_policy: never # it is built below, once
   environment:
     ESHOP_NATS: nats://nats:4222
     ESHOP_METRICS: 0.0.0.0:9090
@@ -34,6 +34,7 @@ services:
     command: [simulate, --realtime, --ues, "100", --duration, 24h]
   router:
     <<: *stage
+    build: {context: ., dockerfile: deploy/Dockerfile, target: eshop}
     command: [route]
   processor:
     <<: *stage

@@ -3,4 +3,4 @@ scrape_configs:
   - job_name: eshop
     # Compose's DNS has an address for each replica.
     dns_sd_configs:
-      - {names: [router, processor, archiver, predictor, trainer], type: A, port: 9090, refresh_interval: 10s}
+      - {names: [router, processor, archiver, predictor, trainer, gpu-trainer], type: A, port: 9090, refresh_interval: 10s}

@@ -73,6 +73,7 @@ func NewRowSink(to Destination) (*FileSink[schemas.Row], error) {
 
 // NewArchiveSink returns the sink for raw records. They go by the date of their storing, so a partition's files follow one another.
 func NewArchiveSink(to Destination) (*FileSink[dataset.Archived], error) {
+	to.StreamID = "raw." + to.StreamID // or in one folder, each stage would take the other's files for leftovers
 	return newFileSink(to, content[dataset.Archived]{
 		dataset.CreateArchive, func(a *dataset.Archived) schemas.Time { return a.Stored },
 		func(a *dataset.Archived) string { return fmt.Sprintf("%016d.", a.Sequence) }, func(s *Summary, all []dataset.Archived) { s.Rows += len(all) },

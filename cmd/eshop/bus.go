@@ -58,6 +58,7 @@ type busFlags struct {
 	Retention retention `placeholder:"SIZE" group:"Bus" help:"Set how much the namespace's report stream holds (a new one: 4GiB)."`
 	Replicas  int       `placeholder:"N" group:"Bus" help:"For a new namespace (default: 3 in a cluster)."`
 	storeFlag
+	mustExist bool
 
 	Credentials string `name:"nats-creds" placeholder:"FILE" group:"Access" help:"A user's JWT and seed."`
 	NKey        string `name:"nats-nkey" placeholder:"FILE" group:"Access" help:"An NKey's seed."`
@@ -74,7 +75,7 @@ func (f busFlags) with(ctx context.Context, log zerolog.Logger, use func(*bus.Bu
 // withServer starts a broker if none is named.
 func (f busFlags) withServer(log zerolog.Logger, use func(bus.Config) error) error {
 	config := bus.Config{
-		URL: f.NATS, Namespace: schemas.Namespace(f.Namespace), Retention: int64(f.Retention), Replicas: f.Replicas,
+		URL: f.NATS, Namespace: schemas.Namespace(f.Namespace), Retention: int64(f.Retention), Replicas: f.Replicas, MustExist: f.mustExist,
 		Access: bus.Access{Credentials: f.Credentials, NKey: f.NKey, Token: f.Token, CA: f.CA, Certificate: f.Certificate, Key: f.Key},
 	}
 	if err := config.Validate(); err != nil {

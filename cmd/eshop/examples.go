@@ -23,6 +23,7 @@ var examples = map[string][]string{
 	"replay":     {"--into trial --speed 1", "--archive archive --from 2026-01-01T08:00:00Z --ue 7"},
 	"status":     {"--watch --nats nats://127.0.0.1:4222"},
 	"retire":     {"archiver"},
+	"delete":     {"trial"},
 	"tail":       {"triggers --nats nats://127.0.0.1:4222", "rejects --all"},
 	"completion": {"bash >> ~/.bashrc"},
 }

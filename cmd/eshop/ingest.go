@@ -101,9 +101,12 @@ func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, co
 	if err != nil {
 		return err
 	}
-	defer intake.KeepGateFresh(ctx, connection)()
+	stop := intake.KeepGateFresh(ctx, connection)
 	err = publish(ctx, log, gate.Before(source), connection)
 	logDropped(log, gate.Dropped)
+	if stop(); err == nil { // after any other end, some of what it has admitted may not be stored
+		return gate.Save(context.WithoutCancel(ctx))
+	}
 	return err
 }
 

@@ -28,6 +28,7 @@ type commands struct {
 	Replay   replayCommand   `cmd:"" help:"Play a stream or an archive again, into a namespace of its own."`
 	Status   statusCommand   `cmd:"" help:"Show the streams, and each stage's lag, workers, rate and model."`
 	Retire   retireCommand   `cmd:"" help:"Stop keeping reports for a stage that is no longer run."`
+	Delete   deleteCommand   `cmd:"" help:"Remove a namespace, such as a replay's, with its streams and models."`
 	Tail     tailCommand     `cmd:"" help:"Print a stream, one JSON object a line."`
 
 	Doctor     doctorCommand     `cmd:"" help:"Say which kernel, trainer, libtorch and device will be used."`

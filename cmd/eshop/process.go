@@ -114,7 +114,7 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 		},
 	}, func(counts stage.Counts) {
 		total.Counts = counts
-		if c.report(log, total); c.Drain && counts == (stage.Counts{}) {
+		if c.report(log, total); c.Drain && ctx.Err() == nil && counts == (stage.Counts{}) {
 			log.Info().Msgf("namespace %s has no reports that a processor has not committed already", connection.Namespace)
 		}
 	})

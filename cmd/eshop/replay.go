@@ -54,17 +54,25 @@ func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error)
 	}
 	return c.withServer(log, func(origin bus.Config) error {
 		target := origin
-		target.Namespace, origin.Retention = schemas.Namespace(c.Into), 0
-		return withConnection(ctx, log, target, func(into *bus.Bus) error {
+		target.Namespace, origin.Retention, origin.MustExist = schemas.Namespace(c.Into), 0, true
+		play := func(into *bus.Bus) error {
 			if err := into.ReserveForReplay(ctx); err != nil {
 				return err
-			} else if source.Origin != nil {
-				return publishNew(ctx, log, source, into)
 			}
-			return withConnection(ctx, log, origin, func(from *bus.Bus) error {
-				source.Origin = replay.Stream(from, log)
-				return publishNew(ctx, log, source, into)
-			})
+			return publishNew(ctx, log, source, into)
+		}
+		if source.Origin != nil {
+			return withConnection(ctx, log, target, play)
+		}
+		return withConnection(ctx, log, origin, func(from *bus.Bus) error {
+			oldest, err := from.Oldest(ctx)
+			if err != nil {
+				return err
+			} else if oldest > 1 && c.FromSequence == 0 {
+				log.Warn().Msgf("namespace %s has purged its messages before number %d, so the replay lacks them; 'eshop archive' keeps such", from.Namespace, oldest)
+			}
+			source.Origin = replay.Stream(from, log)
+			return withConnection(ctx, log, target, play)
 		})
 	})
 }

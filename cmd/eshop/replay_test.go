@@ -64,7 +64,11 @@ func TestAReplayTakesOnlyItsSelection(t *testing.T) {
 	}
 
 	s.run("simulate --ues 1 --duration 1s --namespace live")
+	s.run("delete part-stream")
+	require.Contains(t, s.run("status --namespace part-stream"), "Nothing has run")
 	for line, want := range map[string]string{
+		"replay --namespace part-stream":           "no such namespace",
+		"delete live":                              "add --force",
 		"replay --into live":                       "its triggers may be live",
 		"replay --into default --namespace x":      "fires no live triggers",
 		"replay --ue nobody":                       "nothing to replay",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/cli"
 	"eshop/internal/registry"
+	"eshop/schemas"
 )
 
 type statusCommand struct {
@@ -31,7 +33,8 @@ type status struct {
 }
 
 func (c *statusCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
+	c.mustExist = !c.Watch // which may be started ahead of the workers
+	err := c.withExisting(ctx, log, func(connection *bus.Bus) error {
 		for ticks := time.Tick(time.Second); ; {
 			if err := c.show(ctx, connection); !c.Watch || err != nil && ctx.Err() == nil {
 				return err
@@ -43,6 +46,11 @@ func (c *statusCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			}
 		}
 	})
+	if !errors.Is(err, bus.ErrNoNamespace) {
+		return err
+	}
+	nothing := status{Status: &bus.Status{Namespace: schemas.Namespace(c.Namespace), Streams: []bus.StreamStatus{}, Stages: []bus.StageStatus{}}}
+	return cli.Print(nothing, "Nothing has run in namespace "+c.Namespace+".\n", c.JSON)
 }
 
 func (c *statusCommand) show(ctx context.Context, connection *bus.Bus) error {
@@ -100,19 +108,4 @@ func (s status) String() string {
 	}
 	_ = table.Flush() // into memory
 	return text.String()
-}
-
-type retireCommand struct {
-	Stage string `arg:"" help:"Its name, as 'eshop status' has it."`
-	busFlags
-}
-
-func (c *retireCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
-		if err := connection.Retire(ctx, c.Stage); err != nil {
-			return err
-		}
-		log.Info().Msgf("reports no longer wait for the %s in namespace %s", c.Stage, connection.Namespace)
-		return nil
-	})
 }

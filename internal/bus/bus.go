@@ -32,7 +32,12 @@ type Config struct {
 	Retention int64
 	// Replicas is for a new namespace. Zero means three in a cluster.
 	Replicas int
+	// MustExist gives ErrNoNamespace in place of making one.
+	MustExist bool
 }
+
+// ErrNoNamespace is for a command that only looks.
+var ErrNoNamespace = errors.New("the server has no such namespace")
 
 // Access names the files that let a client in. A URL can hold a user and a password.
 type Access struct {
@@ -93,7 +98,7 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	}
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("setting up namespace %s: %w", config.Namespace, err)
+		return nil, fmt.Errorf("namespace %s: %w", config.Namespace, err)
 	}
 	return bus, nil
 }

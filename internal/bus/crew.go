@@ -41,6 +41,8 @@ type Member struct {
 	Ready  [schemas.Partitions]bool   `json:"ready"`
 	// Needs asks for a checkpoint of all that is stored up to this sequence. With no stage, it asks every stage.
 	Needs uint64 `json:"needs,omitempty"`
+	// IsHeldUp is a producer's, that the full stream has refused.
+	IsHeldUp bool `json:"held_up,omitempty"`
 
 	// For people.
 	Positions [schemas.Partitions]uint64 `json:"positions,omitzero"`
@@ -90,6 +92,7 @@ type crew struct {
 	heard   map[string]int // the round in which each was
 	round   int
 	echoed  time.Time
+	heldUp  time.Time // when a producer last was
 	needs   uint64
 	needed  int // the round in which that was last asked
 	orders  [schemas.Partitions]order
@@ -140,7 +143,7 @@ func (c *crew) hear(message *nats.Msg) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	var member Member
-	if message.Reply != "" {
+	if message.Reply != "" && c.monitor.Vitals().Stuck < StuckAfter {
 		answer := c.self
 		for partition := range answer.Positions {
 			answer.Positions[partition] = c.monitor.partitions[partition].position.Load()
@@ -157,6 +160,8 @@ func (c *crew) note(member Member) {
 		c.needs, c.needed = member.Needs, c.round
 	}
 	switch {
+	case member.IsHeldUp:
+		c.heldUp = time.Now()
 	case member.Stage != c.self.Stage:
 	case member.ID != c.self.ID:
 		c.others[member.ID], c.heard[member.ID] = member, c.round
@@ -181,7 +186,9 @@ func (c *crew) update(change func(self *Member)) {
 	change(&c.self)
 	c.needs = max(c.needs, c.self.Needs)
 	c.replan()
-	c.bus.announce(c.bus.Namespace.Wildcard(schemas.Crew), &c.self)
+	if c.monitor.Vitals().Stuck < StuckAfter {
+		c.bus.announce(c.bus.Namespace.Wildcard(schemas.Crew), &c.self)
+	}
 }
 
 func (c *crew) replan() {
@@ -203,6 +210,12 @@ func (c *crew) order(partition int) order {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	return c.orders[partition]
+}
+
+func (c *crew) lastHeldUp() time.Time {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.heldUp
 }
 
 // signal never blocks, on a channel with room for one.

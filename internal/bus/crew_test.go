@@ -127,3 +127,23 @@ func TestOldSnapshotsAreDeleted(t *testing.T) {
 		return slices.ContainsFunc(status.Streams, func(s bus.StreamStatus) bool { return s.Topic == schemas.Snapshots && s.Messages == 1 && s.Last > 5 })
 	})
 }
+
+func TestAWorkerThatHangsInACheckpointShowsIt(t *testing.T) {
+	r := newRig(t)
+	hung, thaw := make(chan struct{}), make(chan struct{})
+	worker := hooked(r.processor(), false, nth(1, "sealed", func() error {
+		close(hung)
+		<-thaw
+		return nil
+	}))
+	worker.Checkpoint = 50 * time.Millisecond
+	r.publish(r.drives.Records)
+	processor := launch(r, worker)
+	<-hung
+	r.until(func(*bus.Status) bool {
+		vitals := processor.monitor.Vitals()
+		return vitals.Stuck > 300*time.Millisecond && vitals.Lag >= vitals.Stuck
+	})
+	close(thaw)
+	require.NoError(t, processor.stop())
+}

@@ -16,6 +16,8 @@ const markersPerMessage = 1000
 // stage and every replay ends them at the same place. A marker does nothing to a UE that has spoken since.
 type sweeper struct {
 	bus        *Bus
+	crew       *crew
+	period     time.Duration
 	partition  int
 	closer     stage.Closer
 	ticks      <-chan time.Time // nil if it has nothing to do
@@ -29,13 +31,15 @@ func (t *tenure[O]) newSweeper() *sweeper {
 		return &sweeper{stop: func() {}}
 	}
 	ticker := time.NewTicker(t.Idle)
-	return &sweeper{t.bus, t.number, closer, ticker.C, ticker.Stop, t.bus.conn.Stats().Reconnects}
+	return &sweeper{t.bus, t.crew, t.Idle, t.number, closer, ticker.C, ticker.Stop, t.bus.conn.Stats().Reconnects}
 }
 
-// sweep leaves UEs alone whose silence may be the worker's or the server's. One that fails is made up for by the next.
+// sweep leaves UEs alone whose silence may be that of the worker, the server, a full stream or the router. One that fails is made up for by the next.
 func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 	idle, before := s.closer.Idle(), s.reconnects
 	if s.reconnects = s.bus.conn.Stats().Reconnects; isBehind || s.reconnects != before || !s.bus.conn.IsConnected() {
+		return
+	} else if len(idle) == 0 || time.Since(s.crew.lastHeldUp()) < s.period+time.Second || s.isRouterBehind(ctx) {
 		return
 	}
 	for _, batch := range idle {
@@ -50,4 +54,13 @@ func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 			}
 		}
 	}
+}
+
+func (s *sweeper) isRouterBehind(ctx context.Context) bool {
+	router, err := s.bus.readFence(ctx, ownRouter, 0)
+	if err != nil || router.revision == 0 {
+		return err != nil
+	}
+	next, err := orNone(s.bus.streams[schemas.JSON].GetMsg(ctx, router.Input.Sequence+1))
+	return err != nil || next.Sequence > 0 && time.Since(next.Time) > min(s.period, takeOver)
 }

@@ -26,6 +26,9 @@ const (
 	inboxTick  = 10 * time.Millisecond
 )
 
+// ownRouter is the stage that reads the namespace's JSON subject.
+const ownRouter = "router"
+
 // Handler takes an inbox's messages. After a crash it is given again those of up to the last second, and must drop the repeats.
 type Handler interface {
 	Take(message Message) error
@@ -51,7 +54,7 @@ var outsideSubject = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.([^\s.*>]+|\*))*(
 func (b *Bus) Inbox(ctx context.Context, subject string) (*Inbox, error) {
 	own := b.Namespace.Wildcard(schemas.JSON)
 	if subject == "" || subject == own {
-		return &Inbox{own, b, b.streams[schemas.JSON], "router", b.Namespace.Stream(schemas.JSON)}, nil
+		return &Inbox{own, b, b.streams[schemas.JSON], ownRouter, b.Namespace.Stream(schemas.JSON)}, nil
 	} else if first, _, _ := strings.Cut(subject, "."); !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
 		return nil, fmt.Errorf("subject %q must be a NATS subject that begins with a plain word, and not with eshop or _INBOX", subject)
 	}

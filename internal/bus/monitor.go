@@ -17,13 +17,21 @@ type Monitor struct {
 	lock       sync.Mutex
 	handled    stage.Counts
 	recoveries int
-	partitions [schemas.Partitions]struct {
-		serving  atomic.Bool
-		position atomic.Uint64
-		// waiting is when the oldest input that has not been handled was stored, and busy when the step in hand began. Each is in ns, or 0.
-		waiting, busy atomic.Int64
-	}
+	partitions [schemas.Partitions]shownPartition
 }
+
+type shownPartition struct {
+	serving  atomic.Bool
+	position atomic.Uint64
+	// waiting is when the oldest input that has not been handled was stored, and busy when the step in hand began. Each is in ns, or 0.
+	waiting, busy atomic.Int64
+}
+
+func (p *shownPartition) begin() { p.busy.Store(time.Now().UnixNano()) }
+
+// StuckAfter is far longer than any step takes that will end by itself. A worker that is stuck for so long,
+// as on a volume that hangs, falls silent, so that the others take its partitions.
+const StuckAfter = 2 * time.Minute
 
 // Vitals are a worker's at one moment.
 type Vitals struct {
@@ -52,6 +60,7 @@ func (m *Monitor) Vitals() Vitals {
 			v.Partitions++
 		}
 	}
+	v.Lag = max(v.Lag, v.Stuck) // whatever comes meanwhile waits unseen
 	return v
 }
 

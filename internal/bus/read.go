@@ -70,14 +70,14 @@ func (r reading) each(ctx context.Context, each func(Message) error) error {
 		return nil
 	}
 	return r.bus.persist(ctx, r.end != endless, func() error {
-		if err := r.check(ctx, each); err != nil {
-			return err
-		}
 		consumer, err := r.bus.consume(ctx, r.stream, r.subject, r.after.Sequence)
 		if err != nil {
 			return err
 		}
 		defer consumer.close()
+		if err := r.check(ctx, each); err != nil { // only now, or a purge could come between
+			return err
+		}
 		for expected := consumer.info.NumPending; r.after.Sequence < r.end; {
 			message, err := consumer.next(ctx)
 			isIdle := errors.Is(err, errIdle)

@@ -130,6 +130,7 @@ func (b *Bus) keepRoom(ctx context.Context, crew *crew) error {
 func (b *Bus) awaitRoom(ctx context.Context) error {
 	b.room.Lock()
 	defer b.room.Unlock()
+	b.announce(b.Namespace.Wildcard(schemas.Crew), &Member{IsHeldUp: true})
 	var obstacle string
 	err := b.retry(ctx, func(ctx context.Context) (err error) {
 		obstacle, err = b.makeRoom(ctx)
@@ -151,11 +152,8 @@ func (b *Bus) awaitRoom(ctx context.Context) error {
 
 // Retire lets a stage's unread reports be purged. It keeps its place, and holds reports back again once it runs.
 func (b *Bus) Retire(ctx context.Context, stage string) error {
-	members, err := b.rollCall(ctx)
-	if err != nil {
+	if err := b.checkUnused(ctx, func(m Member) bool { return m.Stage == stage }); err != nil {
 		return err
-	} else if index := slices.IndexFunc(members, func(m Member) bool { return m.Stage == stage }); index >= 0 {
-		return fmt.Errorf("a %s still runs on %s, as process %d", stage, members[index].Host, members[index].PID)
 	}
 	holders, err := b.holders(ctx)
 	if err != nil {

@@ -2,6 +2,7 @@ package bus_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (r *rig) flood() (warnings chan string, ended chan error) {
 	warnings, ended = make(chan string, 100), make(chan error, 1)
 	log := zerolog.Nop().Level(zerolog.WarnLevel).Hook(zerolog.HookFunc(func(_ *zerolog.Event, _ zerolog.Level, message string) { warnings <- message }))
 	connection := r.connect(0, log)
-	r.drives = fixture.Drives(r, 100, 30*time.Second)
+	r.drives = fixture.Drives(r, 120, 30*time.Second)
 	go func() {
 		_, err := producers.Publish(r.Context(), fixture.Cut(r.drives, 1000), connection)
 		ended <- err
@@ -186,4 +187,38 @@ func TestTheOldestDeadLettersMakeWay(t *testing.T) {
 		require.NoError(t, r.Reject(t.Context(), schemas.Reject{Stage: "test", Origin: schemas.Origin{Line: i}, Text: strings.Repeat("x", 1000<<10)}))
 	}
 	require.Equal(t, 6, messages[schemas.Reject](r, schemas.Rejects)[0].Line)
+}
+
+func TestUEsAreNotTakenForIdleWhileTheirProducerIsHeldUp(t *testing.T) {
+	r := newRigOf(t, smallStream+100<<10)
+	r.drain()
+	closer := r.processor()
+	closer.Idle = 100 * time.Millisecond
+	warnings, ended := r.flood()
+	<-warnings
+	processor := launch(r, closer)
+	for range 10 { // each takes a roll call's time, which is the closer's period
+		r.until(func(status *bus.Status) bool { return len(status.Stages[1].Workers) == 1 && status.Stages[1].LagS == 0 })
+	}
+	require.NoError(t, processor.stop())
+	predictor, processor := launch(r, r.predictor()), launch(r, r.processor())
+	require.NoError(t, <-ended)
+	r.drain()
+	r.requireExactlyOnce()
+	require.NoError(t, errors.Join(predictor.stop(), processor.stop()))
+}
+
+// A server whose disk is full answers questions, and refuses writes.
+func TestADrainGivesUpOnAServerThatRefusesEveryCommit(t *testing.T) {
+	r := newRig(t)
+	r.publish(r.drives.Records)
+	commits := r.stream(schemas.Commits).CachedInfo().Config
+	commits.MaxBytes = 1
+	js, err := jetstream.New(r.client())
+	require.NoError(t, err)
+	_, err = js.UpdateStream(t.Context(), commits)
+	require.NoError(t, err)
+	r.Patience = 300 * time.Millisecond
+	_, err = bus.Run(t.Context(), r.Bus, r.processor())
+	require.ErrorContains(t, err, "has refused for 300ms")
 }

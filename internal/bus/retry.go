@@ -76,16 +76,17 @@ func (b *Bus) retry(ctx context.Context, request func(context.Context) error) er
 // giveUp's error is no longer a passing one.
 func (b *Bus) giveUp(last error) error {
 	if api, ok := errors.AsType[*jetstream.APIError](last); ok {
-		return fmt.Errorf("the NATS server has refused for %s (%s); is its disk full, or its cluster down?", b.Patience, api.Description)
+		return fmt.Errorf("the NATS server has refused for %s (%s); if its disk was full, free some and restart it", b.Patience, api.Description)
 	} else if b.conn.IsConnected() {
 		return fmt.Errorf("JetStream has not answered for %s; is the NATS server's disk full, or its cluster down?", b.Patience)
 	}
 	return fmt.Errorf("the NATS server has not answered for %s", b.Patience)
 }
 
-// persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite,
-// until the server has been silent for the bus's Patience.
+// persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite, until the
+// server has been silent or refusing for the bus's Patience. One whose disk is full still answers every question.
 func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) error {
+	var first, last time.Time // of a run of refusals
 	for {
 		err := attempt()
 		if !IsPassing(err) {
@@ -93,10 +94,20 @@ func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) er
 		} else if b.log.Debug().Msgf("trying again after: %v", err); pause(ctx, retryPause) != nil {
 			return context.Cause(ctx)
 		}
-		err = b.retry(ctx, func(ctx context.Context) error {
-			_, err := b.last(ctx, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
-			return err
-		})
+		if _, isRefusal := errors.AsType[*jetstream.APIError](err); isRefusal || errors.Is(err, jetstream.ErrNoStreamResponse) {
+			if time.Since(last) > b.Patience/2+5*retryPause {
+				first = time.Now()
+			}
+			last = time.Now()
+		}
+		if last.Sub(first) >= b.Patience {
+			first, err = last, b.giveUp(err)
+		} else {
+			err = b.retry(ctx, func(ctx context.Context) error {
+				_, err := b.last(ctx, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
+				return err
+			})
+		}
 		if err != nil && (finite || ctx.Err() != nil) {
 			return err
 		} else if err != nil {

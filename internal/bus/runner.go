@@ -155,7 +155,7 @@ type partition[O any] struct {
 
 func (p *partition[O]) run(staying, working context.Context) error {
 	for staying.Err() == nil {
-		err := p.bus.persist(staying, false, func() error { return p.attempt(staying, working) })
+		err := p.bus.persist(staying, p.Drain, func() error { return p.attempt(staying, working) })
 		switch {
 		case errors.Is(err, errFenced), errors.Is(err, errRewound):
 			p.bus.log.Debug().Msgf("partition %d: %v", p.number, err)

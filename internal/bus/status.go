@@ -3,7 +3,6 @@ package bus
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -122,22 +121,4 @@ func (b *Bus) stageStatus(ctx context.Context, name string, fences []*fence, mem
 		status.LagS = max(status.LagS, p.LagS)
 	}
 	return status, err
-}
-
-// replayMark is in the metadata of a report stream that holds replays.
-const replayMark = "eshop.replay"
-
-// ReserveForReplay refuses a namespace that has had live reports: somebody may act on its triggers.
-func (b *Bus) ReserveForReplay(ctx context.Context) error {
-	info, err := b.state(ctx, b.streams[schemas.Reports])
-	if err != nil || info.Config.Metadata[replayMark] != "" {
-		return err
-	} else if info.State.LastSeq > 0 {
-		return fmt.Errorf("namespace %s has had reports that were no replay, so its triggers may be live; choose another", b.Namespace)
-	}
-	config := info.Config
-	config.Metadata = map[string]string{replayMark: "true"}
-	maps.Copy(config.Metadata, info.Config.Metadata)
-	_, err = b.js.UpdateStream(ctx, config)
-	return err
 }

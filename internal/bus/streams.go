@@ -24,6 +24,8 @@ const (
 // outputAge is how long triggers and dead letters are kept. Their readers are not known, so nothing waits for them.
 const outputAge = 7 * 24 * time.Hour
 
+const modelStore = "models"
+
 var topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots}
 
 // The server sets a stream's whole size aside, so a few namespaces would take all of its storage while still empty.
@@ -104,6 +106,11 @@ func outbox(topic schemas.Topic) schemas.Topic { return "outbox." + topic }
 func (b *Bus) provision(ctx context.Context, config Config) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*requestTimeout) // a cluster elects a leader for each stream
 	defer cancel()
+	if config.MustExist {
+		if _, err := b.js.Stream(ctx, b.Namespace.Stream(schemas.Reports)); errors.Is(err, jetstream.ErrStreamNotFound) {
+			return ErrNoNamespace
+		}
+	}
 	if config.Replicas == 0 && b.conn.ConnectedClusterName() != "" {
 		config.Replicas = 3
 	}
@@ -130,7 +137,7 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 		})
 	}
 	group.Go(func() (err error) {
-		bucket := b.Namespace.Stream("models")
+		bucket := b.Namespace.Stream(modelStore)
 		if b.models, err = b.js.ObjectStore(ctx, bucket); errors.Is(err, jetstream.ErrBucketNotFound) {
 			b.models, err = b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
 		}

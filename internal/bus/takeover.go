@@ -36,6 +36,7 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	}
 	if p.crew.order(p.number).free {
 		shown.waiting.CompareAndSwap(0, time.Now().UnixNano())
+		shown.begin()
 	}
 	t := &tenure[O]{partition: p, seen: serials{Partial: true}}
 	if t.stage, t.sink, err = p.Open(p.number); err != nil {
@@ -46,9 +47,11 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 		return err
 	}
 	defer t.beginReading(working)()
+	shown.busy.Store(0)
 	if err := t.shadow(staying); err != nil || !p.crew.order(p.number).mine {
 		return err
 	}
+	shown.begin()
 	if err := t.claim(staying); err != nil {
 		return t.fence.blame(staying, err)
 	}

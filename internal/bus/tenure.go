@@ -49,6 +49,7 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 		err = t.handle(steady, *t.ahead)
 	}
 	for o, isDue := t.crew.order(t.number), false; err == nil; {
+		shown.begin()
 		needed := t.fence.SnapshotInput.Sequence < o.needs && (t.position.Sequence >= o.needs || !t.isBehind)
 		switch {
 		case o.ousted:
@@ -62,9 +63,10 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 		shown.busy.Store(0)
 		select {
 		case message := <-t.messages:
-			shown.busy.Store(time.Now().UnixNano())
+			shown.begin()
 			err = t.handle(steady, message)
 		case done := <-t.upload:
+			shown.begin()
 			err = t.endCheckpoint(steady, done)
 		case <-checkpoints.C:
 			isDue = t.position.Sequence > t.fence.SnapshotInput.Sequence

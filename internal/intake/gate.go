@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"eshop/internal/bus"
 	"eshop/internal/stage"
 	"eshop/processors/episodes"
@@ -20,18 +22,30 @@ type Gate struct {
 	// Dropped counts them, but for close markers.
 	Dropped int
 	// OnDrop, if set, is told of each.
-	OnDrop     func(*schemas.Record)
-	partitions [schemas.Partitions]marks
+	OnDrop   func(*schemas.Record)
+	recalled *bus.Recalled[marks]
+	changed  [schemas.Partitions]bool
 }
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
-	partitions, err := bus.Recall(ctx, connection, "intake", func() marks {
+	recalled, err := bus.Recall(ctx, connection, "intake", func() marks {
 		table := episodes.NewTable[bool]()
 		table.Memory = feed.MaxUEs / schemas.Partitions * 11 / 10 // partitions are not quite even
 		return marks{table}
 	})
-	return &Gate{partitions: partitions}, err
+	return &Gate{recalled: recalled}, err
+}
+
+// Save follows the storing of all that it has admitted, so that the next Gate knows even what is purged meanwhile.
+func (g *Gate) Save(ctx context.Context) error {
+	var group errgroup.Group
+	for partition, isChanged := range g.changed {
+		if isChanged {
+			group.Go(func() error { return g.recalled.Save(ctx, partition) })
+		}
+	}
+	return group.Wait()
 }
 
 // recallPause is short enough that reports are seldom purged before a gate has learnt of them.
@@ -62,7 +76,8 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 	fresh, one := &schemas.Batch{Labelling: batch.Labelling, Records: make([]schemas.Record, 0, len(batch.Records))}, new(schemas.Batch)
 	for i := range batch.Records {
 		record := &batch.Records[i]
-		table := g.partitions[schemas.PartitionOf(record.UE)]
+		partition := schemas.PartitionOf(record.UE)
+		table := g.recalled.Stages[partition]
 		isOpen := table.Live[record.UE] != nil
 		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
 		if len(table.walk(one)) > 0 {
@@ -70,7 +85,7 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 				g.OnDrop(record)
 			}
 		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
-			fresh.Records = append(fresh.Records, *record)
+			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
 		}
 	}
 	return fresh

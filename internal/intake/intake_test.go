@@ -192,3 +192,17 @@ func TestAHandoverAtAUEsLastTimeIsAdmittedOnce(t *testing.T) {
 	require.Len(t, gate.Admit(batch).Records, 2)
 	require.Empty(t, gate.Admit(batch).Records)
 }
+
+func TestASavedGateKnowsWhatHasSinceBeenPurged(t *testing.T) {
+	r, drives := newRig(t), fixture.Drives(t, 10, time.Second)
+	gate, err := intake.OpenGate(t.Context(), r.Bus)
+	require.NoError(t, err)
+	_, err = producers.Publish(t.Context(), gate.Before(producers.Batches{drives}), r.Bus)
+	require.NoError(t, errors.Join(err, gate.Save(t.Context())))
+	_, err = r.client.Request("$JS.API.STREAM.PURGE.eshop-test-reports", nil, time.Minute)
+	require.NoError(t, err)
+	require.Empty(t, r.stored())
+	gate, err = intake.OpenGate(t.Context(), r.Bus)
+	require.NoError(t, err)
+	require.Empty(t, gate.Admit(drives).Records)
+}

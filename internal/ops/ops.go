@@ -18,9 +18,6 @@ import (
 	"eshop/internal/bus"
 )
 
-// stuckAfter is far longer than any step takes that will end by itself.
-const stuckAfter = 5 * time.Minute
-
 // Ops is one process's. Its metrics count whether or not they are served.
 type Ops struct {
 	registry *prometheus.Registry
@@ -49,7 +46,7 @@ func (o *Ops) Counter(name, help string, labels ...string) *prometheus.CounterVe
 
 // Connected makes a process that runs no stage ready.
 func (o *Ops) Connected(connection *bus.Bus) {
-	o.watched.Store(&watched{connection, new(bus.Monitor), stuckAfter})
+	o.watched.Store(&watched{connection, new(bus.Monitor), bus.StuckAfter})
 }
 
 // Watch returns the monitor for a worker, which is ready while it lags by no more than maxLag.
@@ -93,8 +90,8 @@ func (o *Ops) unready() string {
 
 // unhealthy is only for what a restart may mend, which a lost server or a backlog is not.
 func (o *Ops) unhealthy() string {
-	if w := o.watched.Load(); w != nil && w.Vitals().Stuck > stuckAfter {
-		return fmt.Sprintf("a partition has been stuck for more than %s", stuckAfter)
+	if w := o.watched.Load(); w != nil && w.Vitals().Stuck > bus.StuckAfter {
+		return fmt.Sprintf("a partition has been stuck for more than %s", bus.StuckAfter)
 	}
 	return ""
 }
