@@ -38,6 +38,7 @@ type Sorter struct {
 
 	stored  []byte // entries, each after its header
 	entries []entry
+	isMixed bool // the entries are out of order
 	file    atomicfile.Scratch
 	writer  *bufio.Writer
 	ends    []int64 // of the file's sorted runs
@@ -53,6 +54,10 @@ type entry struct {
 // Add copies the parts, as one entry.
 func (s *Sorter) Add(key Key, parts ...[]byte) error {
 	start := len(s.stored)
+	if cap(s.stored)-start < start/8 { // append alone would grow a large slice in many small steps
+		s.stored = slices.Grow(s.stored, start)
+	}
+	s.isMixed = s.isMixed || len(s.entries) > 0 && key.compare(s.entries[len(s.entries)-1].key) < 0
 	s.stored = append(s.stored, make([]byte, headerBytes)...)
 	for _, part := range parts {
 		s.stored = append(s.stored, part...)
@@ -68,7 +73,9 @@ func (s *Sorter) Add(key Key, parts ...[]byte) error {
 }
 
 func (s *Sorter) sort() {
-	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(a.key.compare(b.key), cmp.Compare(a.start, b.start)) })
+	if s.isMixed {
+		slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(a.key.compare(b.key), cmp.Compare(a.start, b.start)) })
+	}
 }
 
 func (s *Sorter) spill() (err error) {
@@ -81,14 +88,17 @@ func (s *Sorter) spill() (err error) {
 		}
 		s.writer = bufio.NewWriterSize(s.file, 1<<18)
 	}
-	s.sort()
-	for _, e := range s.entries {
-		_, _ = s.writer.Write(s.stored[e.start:e.end]) // Flush reports a failure
+	if s.sort(); s.isMixed {
+		for _, e := range s.entries {
+			_, _ = s.writer.Write(s.stored[e.start:e.end]) // Flush reports a failure
+		}
+	} else {
+		_, _ = s.writer.Write(s.stored) // likewise
 	}
 	if len(s.ends) > 0 && s.entries[0].key.compare(s.last) >= 0 { // input in order makes one run
 		s.ends = s.ends[:len(s.ends)-1]
 	}
-	s.size += int64(len(s.stored))
+	s.size, s.isMixed = s.size+int64(len(s.stored)), false
 	s.ends, s.last, s.stored, s.entries = append(s.ends, s.size), s.entries[len(s.entries)-1].key, s.stored[:0], s.entries[:0]
 	if err := s.writer.Flush(); err != nil {
 		return fmt.Errorf("%w; TMPDIR chooses where a feed is sorted", err)
@@ -144,6 +154,7 @@ type run struct {
 	start  int64
 	key    Key
 	data   []byte
+	copied []byte // for data that runs past the reader's buffer
 }
 
 func (r *run) next() error {
@@ -153,8 +164,14 @@ func (r *run) next() error {
 	}
 	r.key = Key{int64(binary.LittleEndian.Uint64(header)), int64(binary.LittleEndian.Uint64(header[8:]))}
 	size := int(binary.LittleEndian.Uint32(header[16:]))
-	r.data = slices.Grow(r.data[:0], size)[:size]
 	_, _ = r.reader.Discard(headerBytes) // it has been peeked at
+	if size <= r.reader.Buffered() {
+		r.data, _ = r.reader.Peek(size) // it is there, and stays until the next read
+		_, err = r.reader.Discard(size)
+		return err
+	}
+	r.copied = slices.Grow(r.copied[:0], size)[:size]
+	r.data = r.copied
 	_, err = io.ReadFull(r.reader, r.data)
 	return err
 }
