@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"eshop/internal/stage"
 	"eshop/predictor/model"
@@ -89,12 +90,19 @@ func (s *Summary) Count(output Output) {
 	}
 }
 
+// maxStages is about as many as one reader and one writer can keep busy.
+const maxStages = 8
+
 // PredictInto runs the stage over a whole source, with no bus, and writes the results into folder.
 func PredictInto(ctx context.Context, source stage.Source, judge Judge, folder string) (summary Summary, err error) {
-	logic := NewStage(judge)
-	logic.retained = 0 // nothing restarts, and the judge stays
+	stages := make([]stage.Stage[Output], min(runtime.GOMAXPROCS(0), maxStages))
+	for i := range stages {
+		logic := NewStage(judge)
+		logic.retained = 0 // nothing restarts, and the judge stays
+		stages[i] = logic
+	}
 	err = withResults(folder, func(write func(Output) error) (err error) {
-		summary.Counts, err = stage.Run(ctx, source, logic, func(output Output) error {
+		summary.Counts, err = stage.RunShared(ctx, source, stages, func(output Output) error {
 			summary.Count(output)
 			return write(output)
 		})

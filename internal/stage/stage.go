@@ -5,8 +5,6 @@ package stage
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"eshop/schemas"
 )
 
@@ -77,41 +75,6 @@ func (c *Counts) Count(batch *schemas.Batch, late []schemas.Record) {
 func (c *Counts) Add(other Counts) {
 	c.Reports, c.Late, c.Broken = c.Reports+other.Reports, c.Late+other.Late, c.Broken+other.Broken
 	c.Gaps, c.Published = c.Gaps+other.Gaps, c.Published+other.Published
-}
-
-// queueDepth is how many batches may wait between two steps of Run.
-const queueDepth = 8
-
-// Run passes a whole source through one stage. Reading, the stage and write overlap.
-func Run[O any](ctx context.Context, source Source, stage Stage[O], write func(O) error) (Counts, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	batches, outputs := make(chan *schemas.Batch, queueDepth), make(chan O, queueDepth)
-	var counts Counts
-	group.Go(func() error {
-		defer close(batches)
-		return source.Produce(ctx, func(batch *schemas.Batch) error { return Send(ctx, batches, batch) })
-	})
-	group.Go(func() error {
-		defer close(outputs)
-		for batch := range batches {
-			output, late := stage.Handle(batch)
-			counts.Count(batch, late)
-			if err := Send(ctx, outputs, output); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	group.Go(func() error {
-		for output := range outputs {
-			if err := write(output); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	err := group.Wait()
-	return counts, err
 }
 
 // Send puts value on the channel unless ctx ends first.
