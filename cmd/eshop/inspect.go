@@ -26,6 +26,7 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer collectSeldom()()
 	options.Resend = c.Resend
 	findings := new(inspect.Findings)
 	opened, err := feed.Open(ctx, c.Feed, options)

@@ -2,9 +2,7 @@ package feed
 
 import (
 	"cmp"
-	"encoding/binary"
 	"iter"
-	"math"
 	"slices"
 
 	"eshop/internal/packed"
@@ -14,8 +12,9 @@ import (
 
 // assembler makes the records of one UE at one time from its pieces.
 type assembler struct {
-	tally  *Tally
-	reader packed.Reader
+	tally         *Tally
+	reader        packed.Reader
+	formerServing string
 
 	isReport bool
 	serving  string
@@ -28,6 +27,7 @@ type assembler struct {
 	cellBlock  []schemas.Cell
 	beamBlock  []int32
 	levelBlock []float32
+	beams      []int32 // the last cell's, which the next shares if it has the same
 }
 
 type openCell struct {
@@ -40,27 +40,19 @@ func (a *assembler) add(statements []byte) {
 	var cell *openCell
 	var id string
 	for r := &a.reader; len(statements) > 0; {
-		statement := statements[0]
-		if statement == sayBeam || statement == sayLevel {
-			beam := noBeam
-			if statements = statements[1:]; statement == sayBeam {
-				beam, statements = int(statements[0]), statements[1:]
-			}
+		if isLevel(statements) {
 			if cell == nil && a.latest == a.serving {
 				cell = a.cell(id)
 			}
-			// A row from after the UE changed cell would show the report its future.
-			if a.latest != a.serving || cell != nil && !cell.measure(beam, math.Float32frombits(binary.LittleEndian.Uint32(statements))) {
-				a.tally.Repeats++
-			}
-			statements = statements[4:]
+			statements = a.addLevels(cell, statements)
 			continue
 		}
-		switch r.Data = statements[1:]; statement {
+		switch r.Data = statements[1:]; statements[0] {
 		case sayCell:
-			id, cell = r.Text(), nil
+			id, cell = a.text(a.formerCell()), nil
 		case sayReport:
-			a.report(r.Text())
+			a.formerServing = a.text(a.formerServing)
+			a.report(a.formerServing)
 		case sayServing: // with carrier aggregation several cells are flagged, and the first is the primary
 			if flagged := r.Text(); a.serving == "" {
 				a.report(flagged)
@@ -70,6 +62,36 @@ func (a *assembler) add(statements []byte) {
 		}
 		statements = r.Data
 	}
+}
+
+// addLevels takes the levels that come next, and returns what follows them.
+func (a *assembler) addLevels(cell *openCell, statements []byte) []byte {
+	// A row from after the UE changed cell would show the report its future.
+	isFuture := a.latest != a.serving
+	for isLevel(statements) {
+		beam, level, rest := readLevel(statements)
+		if statements = rest; isFuture || cell != nil && !cell.measure(beam, level) {
+			a.tally.Repeats++
+		}
+	}
+	return statements
+}
+
+// text reads an id. Most are as in the report before, and to guess so is quicker than to look them up.
+func (a *assembler) text(guess string) string {
+	if data := a.reader.Data; len(guess) < min(len(data), 0x80) && int(data[0]) == len(guess) && string(data[1:1+len(guess)]) == guess {
+		a.reader.Data = data[1+len(guess):]
+		return guess
+	}
+	return a.reader.Text()
+}
+
+// formerCell is the id that the next cell had in an earlier report.
+func (a *assembler) formerCell() string {
+	if len(a.cells) == cap(a.cells) {
+		return ""
+	}
+	return a.cells[:len(a.cells)+1][len(a.cells)].ID
 }
 
 func (a *assembler) report(serving string) {
@@ -112,16 +134,22 @@ func (a *assembler) cell(id string) *openCell {
 
 // measure reports false for a second level of one beam. The first stands.
 func (c *openCell) measure(beam int, level float32) bool {
-	switch {
-	case beam == noBeam && !c.hasOwnLevel:
-		c.RSRP, c.hasOwnLevel = level, true
-	case beam != noBeam && c.seen[beam/64]&(1<<(beam%64)) == 0:
-		c.seen[beam/64] |= 1 << (beam % 64)
-		if c.Beams, c.BeamRSRP = append(c.Beams, int32(beam)), append(c.BeamRSRP, level); level > c.RSRP && !c.hasOwnLevel {
-			c.RSRP = level
+	if beam == noBeam {
+		isFirst := !c.hasOwnLevel
+		if isFirst {
+			c.RSRP, c.hasOwnLevel = level, true
 		}
-	default:
+		return isFirst
+	}
+	seen, bit := &c.seen[byte(beam)/64], uint64(1)<<(byte(beam)%64)
+	if *seen&bit != 0 {
 		return false
+	}
+	*seen |= bit
+	c.Beams = append(c.Beams, int32(beam))
+	c.BeamRSRP = append(c.BeamRSRP, level)
+	if !c.hasOwnLevel {
+		c.RSRP = max(c.RSRP, level)
 	}
 	return true
 }
@@ -133,8 +161,11 @@ func (a *assembler) finish(records []schemas.Record, ue string, now schemas.Time
 		cells = carve(&a.cellBlock, len(a.cells))
 		for i := range cells {
 			open := &a.cells[i]
-			cells[i] = schemas.Cell{ID: open.ID, RSRP: open.RSRP, Beams: carve(&a.beamBlock, len(open.Beams)), BeamRSRP: carve(&a.levelBlock, len(open.Beams))}
-			copy(cells[i].Beams, open.Beams)
+			if !slices.Equal(a.beams, open.Beams) {
+				a.beams = carve(&a.beamBlock, len(open.Beams))
+				copy(a.beams, open.Beams)
+			}
+			cells[i] = schemas.Cell{ID: open.ID, RSRP: open.RSRP, Beams: a.beams, BeamRSRP: carve(&a.levelBlock, len(open.Beams))}
 			copy(cells[i].BeamRSRP, open.BeamRSRP)
 		}
 		records = append(records, schemas.Record{Kind: schemas.KindReport, UE: ue, Time: now, Serving: a.serving, Cells: cells})

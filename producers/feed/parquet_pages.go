@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,11 +17,30 @@ type badValue struct {
 	err   error
 }
 
-// decodedPage is a page's values, one a row.
+// decodedPage is a page's values, one a row. Those of a dictionary stay indices into its entries until
+// they are needed, because a whole page of text would not fit the processor's cache.
 type decodedPage[T any] struct {
-	values []T
-	bad    []badValue // in order
-	err    error
+	values  []T
+	indices []int32
+	entries []T
+	bad     []badValue // in order
+	err     error
+}
+
+func (p *decodedPage[T]) rows() int { return len(p.values) + len(p.indices) }
+
+// appendRows appends the values from first up to end.
+func (p *decodedPage[T]) appendRows(to []T, first, end int) []T {
+	if len(p.indices) == 0 {
+		return append(to, p.values[first:end]...)
+	}
+	indices, entries := p.indices[first:end], p.entries
+	to = slices.Grow(to, len(indices))
+	added := to[len(to):][:len(indices)]
+	for i, index := range indices {
+		added[i] = entries[index]
+	}
+	return to[:len(to)+len(indices)]
 }
 
 // pageCursor is a column's place in a Parquet file. The next page is decoded while this one is used.
@@ -39,21 +59,21 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 			return c.blame(errors.New("it holds lists or records, not plain values"))
 		}
 		cursor.reader, cursor.next = &pageReader[T]{decoder: c.decoder, source: source, groups: file.RowGroups(), logical: logicalTypeOf(source)}, make(chan decodedPage[T], 1)
-		go cursor.reader.decode(nil, cursor.next)
+		go cursor.reader.decode(decodedPage[T]{}, cursor.next)
 	}
 	for c.clear(); len(c.values) < rows; {
-		if cursor.used == len(cursor.values) {
-			spare := cursor.values
+		if cursor.used == cursor.rows() {
+			spare := decodedPage[T]{values: cursor.values[:0], indices: cursor.indices[:0]}
 			if cursor.decodedPage, cursor.used = <-cursor.next, 0; cursor.err != nil {
 				return c.blame(cursor.err)
 			}
-			go cursor.reader.decode(spare[:0], cursor.next)
+			go cursor.reader.decode(spare, cursor.next)
 		}
-		end := min(cursor.used+rows-len(c.values), len(cursor.values))
+		end := min(cursor.used+rows-len(c.values), cursor.rows())
 		for ; len(cursor.bad) > 0 && cursor.bad[0].index < end; cursor.bad = cursor.bad[1:] {
 			c.setFault(len(c.values)+cursor.bad[0].index-cursor.used, c.blame(cursor.bad[0].err))
 		}
-		c.values, cursor.used = append(c.values, cursor.values[cursor.used:end]...), end
+		c.values, cursor.used = cursor.appendRows(c.values, cursor.used, end), end
 	}
 	return nil
 }
@@ -68,12 +88,12 @@ type pageReader[T any] struct {
 	pages  parquet.Pages
 
 	dictionary parquet.Dictionary
-	entries    []T // the dictionary, decoded
+	entries    []T // the dictionary, decoded, and then null
 	badEntries map[int32]error
 }
 
-func (r *pageReader[T]) decode(into []T, to chan<- decodedPage[T]) {
-	var decoded decodedPage[T]
+// decode fills an empty page, whose memory it reuses.
+func (r *pageReader[T]) decode(decoded decodedPage[T], to chan<- decodedPage[T]) {
 	defer func() {
 		if cause := recover(); cause != nil { // the library panics on some damaged files
 			decoded.err = fmt.Errorf("damaged Parquet file: %v", cause)
@@ -86,16 +106,15 @@ func (r *pageReader[T]) decode(into []T, to chan<- decodedPage[T]) {
 		return
 	}
 	defer parquet.Release(page)
-	switch dictionary := page.Dictionary(); {
-	case page.NumNulls() == page.NumValues():
-		decoded.values = into
-	case dictionary == nil:
-		decoded.values, decoded.bad, decoded.err = r.decodePage(into, page, r.logical)
-	default:
-		decoded = r.lookUp(into, page, dictionary)
+	if page.Dictionary() != nil && page.NumNulls() < page.NumValues() {
+		decoded.err = r.lookUp(&decoded, page)
+		return
+	}
+	if page.NumNulls() < page.NumValues() {
+		decoded.values, decoded.bad, decoded.err = r.decodePage(decoded.values, page, r.logical)
 	}
 	if decoded.err == nil && page.NumNulls() > 0 {
-		decoded.spread(page.DefinitionLevels(), r.null)
+		decoded.values = spread(decoded.values, decoded.bad, page.DefinitionLevels(), r.null)
 	}
 }
 
@@ -114,45 +133,68 @@ func (r *pageReader[T]) readPage() (parquet.Page, error) {
 }
 
 // lookUp decodes a dictionary-encoded page.
-func (r *pageReader[T]) lookUp(into []T, page parquet.Page, dictionary parquet.Dictionary) (decoded decodedPage[T]) {
-	if dictionary != r.dictionary {
-		var bad []badValue
-		if r.entries, bad, decoded.err = r.decodePage(r.entries[:0], dictionary.Page(), r.logical); decoded.err != nil {
-			return decoded
+func (r *pageReader[T]) lookUp(decoded *decodedPage[T], page parquet.Page) error {
+	if dictionary := page.Dictionary(); dictionary != r.dictionary {
+		entries, bad, err := r.decodePage(nil, dictionary.Page(), r.logical) // the page before may still need the old ones
+		if err != nil {
+			return err
 		}
-		r.dictionary, r.badEntries = dictionary, map[int32]error{}
+		r.dictionary, r.entries, r.badEntries = dictionary, append(entries, r.null), map[int32]error{}
 		for _, entry := range bad {
 			r.badEntries[int32(entry.index)] = entry.err
 		}
 	}
-	data := page.Data()
-	indices, entries := data.Int32(), r.entries
-	values := slices.Grow(into, len(indices))[:len(indices)]
-	for i, index := range indices {
-		values[i] = entries[index]
-	}
+	data, null := page.Data(), int32(len(r.entries)-1)
+	indices := data.Int32()
 	for i := 0; i < len(indices) && len(r.badEntries) > 0; i++ {
 		if err := r.badEntries[indices[i]]; err != nil {
 			decoded.bad = append(decoded.bad, badValue{i, err})
 		}
 	}
-	decoded.values = values
-	return decoded
+	if decoded.indices, decoded.entries = append(decoded.indices, indices...), r.entries[:null]; page.NumNulls() == 0 {
+		return nil
+	} else if slices.Max(indices) >= null {
+		return errors.New("damaged Parquet file: a value is not in its dictionary")
+	}
+	decoded.indices, decoded.entries = spread(decoded.indices, decoded.bad, page.DefinitionLevels(), null), r.entries
+	return nil
 }
 
-// spread moves the values to the rows that have one, and fills the others with null.
-func (p *decodedPage[T]) spread(defined []byte, null T) {
-	from, bad := len(p.values), len(p.bad)-1
-	values := slices.Grow(p.values, len(defined)-from)[:len(defined)]
-	for row := len(defined) - 1; row >= from; row-- {
+// spread moves the values, and the places of the bad ones, to the rows that have one. It fills the others with null.
+func spread[T any](values []T, bad []badValue, defined []byte, null T) []T {
+	from := len(values)
+	values = slices.Grow(values, len(defined)-from)[:len(defined)]
+	for end := len(defined); end > from; {
+		row := end - 1
 		if defined[row] == 0 {
-			values[row] = null
+			first := lastDefined(defined[:end]) + 1
+			fill(values[first:end], null)
+			end = first
 			continue
 		}
-		if from--; bad >= 0 && p.bad[bad].index == from {
-			p.bad[bad].index, bad = row, bad-1
+		if from--; len(bad) > 0 && bad[len(bad)-1].index == from {
+			bad[len(bad)-1].index, bad = row, bad[:len(bad)-1]
 		}
-		values[row] = values[from]
+		values[row], end = values[from], row
 	}
-	p.values = values
+	return values
+}
+
+// lastDefined takes eight levels at a step, because a column of events is nearly all null.
+func lastDefined(defined []byte) int {
+	end := len(defined)
+	for end >= 8 && binary.LittleEndian.Uint64(defined[end-8:]) == 0 {
+		end -= 8
+	}
+	for end > 0 && defined[end-1] == 0 {
+		end--
+	}
+	return end - 1
+}
+
+func fill[T any](values []T, value T) {
+	values[0] = value
+	for done := 1; done < len(values); done *= 2 {
+		copy(values[done:], values[:done])
+	}
 }

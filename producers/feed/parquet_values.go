@@ -133,17 +133,21 @@ func sparkTime(value deprecated.Int96) schemas.Time {
 //
 //nolint:unparam // its results are decodePage's
 func convert[S comparable, T any](to []T, null T, from []S, each func(S) (T, error)) (_ []T, bad []badValue, _ error) {
-	to = slices.Grow(to, len(from))
-	var value T
-	var err error
-	for i, source := range from {
-		if i == 0 || source != from[i-1] {
-			value, err = each(source)
-		}
+	before := len(to)
+	to = slices.Grow(to, len(from))[:before+len(from)]
+	added := to[before:][:len(from)]
+	for i := 0; i < len(from); {
+		first, source := i, from[i]
+		value, err := each(source)
 		if err != nil {
-			value, bad = null, append(bad, badValue{i, err})
+			value = null
 		}
-		to = append(to, value)
+		for added[i], i = value, i+1; i < len(from) && from[i] == source; i++ {
+			added[i] = value
+		}
+		for ; err != nil && first < i; first++ {
+			bad = append(bad, badValue{first, err})
+		}
 	}
 	return to, bad, nil
 }

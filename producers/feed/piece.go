@@ -25,12 +25,13 @@ type piece struct {
 
 // The statements, each followed by its values.
 const (
-	sayReport  = iota // the serving cell, which may be empty
-	sayServing        // the same, by a flag on a cell
-	sayCell           // the cell that the next levels belong to
-	sayLevel          // its own level
-	sayBeam           // a beam's index and level
-	sayEvent          // the kind, the serving cell and the target
+	sayReport    = iota // the serving cell, which may be empty
+	sayServing          // the same, by a flag on a cell
+	sayCell             // the cell that the next levels belong to
+	sayLevel            // its own level
+	sayBeam             // a beam's index and level
+	sayWholeBeam        // the same in a byte each, for a level in whole dB, which halves what is sorted
+	sayEvent            // the kind, the serving cell and the target
 )
 
 // maxPieceBytes is more than the largest report takes.
@@ -47,15 +48,43 @@ func (p *piece) flagServing(cell string) {
 }
 
 func (p *piece) level(cell string, beam int, level float32) {
+	p.statements, p.beam = appendLevel(p.turnTo(cell), beam, level), beam
+}
+
+// turnTo returns the statements, ready for that cell's levels.
+func (p *piece) turnTo(cell string) []byte {
 	if cell != p.cell {
 		p.statements, p.cell, p.manyCells = packed.AppendText(append(p.statements, sayCell), cell), cell, p.cell != ""
 	}
-	if p.beam = beam; beam == noBeam {
-		p.statements = append(p.statements, sayLevel)
+	return p.statements
+}
+
+func appendLevel(to []byte, beam int, level float32) []byte {
+	if whole := byte(-int32(level)); beam != noBeam && -float32(whole) == level {
+		return append(to, sayWholeBeam, byte(beam), whole)
+	} else if beam == noBeam {
+		to = append(to, sayLevel)
 	} else {
-		p.statements = append(p.statements, sayBeam, byte(beam))
+		to = append(to, sayBeam, byte(beam))
 	}
-	p.statements = binary.LittleEndian.AppendUint32(p.statements, math.Float32bits(level))
+	return binary.LittleEndian.AppendUint32(to, math.Float32bits(level))
+}
+
+// isLevel reports whether readLevel can read the next statement.
+func isLevel(statements []byte) bool {
+	return len(statements) > 0 && statements[0] >= sayLevel && statements[0] <= sayWholeBeam
+}
+
+func readLevel(statements []byte) (beam int, level float32, rest []byte) {
+	switch statements[0] {
+	case sayWholeBeam:
+		return int(statements[1]), -float32(statements[2]), statements[3:]
+	case sayBeam:
+		beam, statements = int(statements[1]), statements[1:]
+	default:
+		beam = noBeam
+	}
+	return beam, math.Float32frombits(binary.LittleEndian.Uint32(statements[1:])), statements[5:]
 }
 
 func (p *piece) event(kind schemas.Kind, serving, target string) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"eshop/schemas"
 )
@@ -78,21 +79,64 @@ func (r *rowReader) isPlain(c *chunk) bool {
 // table's rows do, and returns the first that is anything else.
 func (r *rowReader) readRun(after, rows int) int {
 	s, p, row := &r.slots[0], &r.piece, after+1
-	for ; row < rows && p.cell != "" && p.isReport; row++ {
-		level, cell, beam := s.rsrp.values[row], s.cell.values[row], s.fixedBeam
-		if s.beam != nil {
-			if beam = int(s.beam.values[row]); float64(beam) != s.beam.values[row] || beam < 0 {
-				break
-			}
-		}
-		if r.time.values[row] != p.time || !isDBm(level) || beam >= schemas.MaxBeams || cell == "" || r.ue.values[row] != p.ue ||
-			r.serving.at(row) != p.serving || r.event.at(row) != "" {
+	if p.cell == "" || !p.isReport {
+		return row
+	}
+	end := row
+	for times := r.time.values[:rows]; end < len(times) && times[end] == p.time; {
+		end++
+	}
+	end = runEnd(r.event, row, runEnd(r.serving, row, runEnd(r.ue, row, end, p.ue), p.serving), "")
+	for row < end && s.cell.values[row] != "" {
+		cell := s.cell.values[row]
+		cellEnd := runEnd(s.cell, row, end, cell)
+		if row += s.addLevels(p, cell, row, cellEnd); row < cellEnd {
 			break
 		}
-		p.level(cell, beam, float32(level))
 	}
 	p.rows, r.tally.Rows = p.rows+row-after-1, r.tally.Rows+row-after-1
 	return row
+}
+
+// runEnd returns the first row from first up to end that does not hold the text, or else end.
+func runEnd(c *column[string], first, end int, text string) int {
+	if c == nil && text == "" {
+		return end
+	} else if c == nil {
+		return first
+	}
+	for i, value := range c.values[first:end] {
+		// Equal ids nearly always share their bytes, and to see that takes no call.
+		if (len(value) != len(text) || unsafe.StringData(value) != unsafe.StringData(text)) && value != text {
+			return first + i
+		}
+		text = value
+	}
+	return end
+}
+
+// addLevels adds one cell's rows up to the first that needs a closer look, and returns how many those are.
+func (s *slot) addLevels(p *piece, cell string, first, end int) (count int) {
+	var beams []float64
+	if s.beam != nil {
+		beams = s.beam.values[first:end]
+	}
+	beam, statements := s.fixedBeam, p.statements
+	for i, level := range s.rsrp.values[first:end] {
+		if i < len(beams) {
+			if beam = int(beams[i]); float64(beam) != beams[i] || beam < 0 {
+				break
+			}
+		}
+		if !isDBm(level) || beam >= schemas.MaxBeams {
+			break
+		} else if i == 0 {
+			statements = p.turnTo(cell)
+		}
+		statements, p.beam, count = appendLevel(statements, beam, float32(level)), beam, i+1
+	}
+	p.statements = statements
+	return count
 }
 
 func (r *rowReader) read(c *chunk, first, end int) (err error) {
