@@ -10,14 +10,26 @@ import (
 	"github.com/parquet-go/parquet-go/compress/zstd"
 )
 
-// rowsPerGroup bounds the memory of a writer and of its readers.
-const rowsPerGroup = 1 << 17
+const (
+	// pageBytes keeps a page within one zstd block, for which the encoder needs no 16 MB of history.
+	pageBytes = 64 << 10
+	// chunkBytes is the step by which a column's finished pages take memory. Most columns compress to very little.
+	chunkBytes = 8 << 10
+)
+
+// All writers share these pools, so that one which is open but idle holds no encoder.
+var (
+	codec  = &zstd.Codec{Level: zstd.SpeedFastest}
+	chunks = parquet.NewChunkBufferPool(chunkBytes)
+)
 
 // Options are the settings of every Parquet file that eshop writes. Version 1 pages and plain
-// strings are what every reader understands.
-func Options() []parquet.WriterOption {
+// strings are what every reader understands. rowsPerGroup bounds the memory of a writer and of its readers.
+func Options(rowsPerGroup int64) []parquet.WriterOption {
 	return []parquet.WriterOption{
-		parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
+		parquet.Compression(codec),
+		parquet.ColumnPageBuffers(chunks),
+		parquet.PageBufferSize(pageBytes),
 		parquet.MaxRowsPerRowGroup(rowsPerGroup),
 		parquet.DataPageVersion(1),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),

@@ -42,10 +42,37 @@ type storedHandover struct {
 	Threshold2 float32 `parquet:"threshold2,optional"`
 }
 
-var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode: encodeRow, decode: decodeRow}
+var rowFormat = format[schemas.Row, storedRow]{
+	content: "labelled rows", encode: encodeRow, decode: decodeRow,
+	suit: func(first []schemas.Row) []parquet.WriterOption {
+		return levelEncoding(!slices.ContainsFunc(first, func(row schemas.Row) bool { return hasFractions(row.Cells) }))
+	},
+}
+
+// levelEncoding puts levels in whole dB into a dictionary, which is both smaller and quicker than to
+// compress them. Other levels may all differ.
+func levelEncoding(areWhole bool) []parquet.WriterOption {
+	if !areWhole {
+		return nil
+	}
+	return []parquet.WriterOption{parquet.DefaultEncodingFor(parquet.Float, &parquet.RLEDictionary)}
+}
+
+func hasFractions(cells []schemas.Cell) bool {
+	isFraction := func(level float32) bool { return level != float32(int(level)) }
+	return slices.ContainsFunc(cells, func(cell schemas.Cell) bool {
+		return isFraction(cell.RSRP) || slices.ContainsFunc(cell.BeamRSRP, isFraction)
+	})
+}
 
 // CreateRows begins a file of labelled rows.
 func CreateRows(path string) (*Writer[schemas.Row], error) { return rowFormat.create(path) }
+
+// CreateRowsInParallel is CreateRows for a file that may use every core, and some tens of megabytes.
+// Rows must not change once they have been written.
+func CreateRowsInParallel(path string) (*Writer[schemas.Row], error) {
+	return rowFormat.createParallel(path)
+}
 
 // ReadRows reads a file of labelled rows in order.
 func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read(path, always(each)) }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/parquetfile"
 	"eshop/schemas"
 )
@@ -24,64 +23,11 @@ const (
 // format says how values of type T are stored, as rows of the tagged struct S.
 type format[T, S any] struct {
 	content string
-	encode  func(from *T, to *S)     // may reuse the slices that to already holds
-	decode  func(from *S) (T, error) // nil for a file that eshop only writes
+	encode  func(from *T, to *S) // may reuse the slices that to already holds
+	// suit, if set, chooses encodings by a file's first values, of which there may be none.
+	suit   func(first []T) []parquet.WriterOption
+	decode func(from *S) (T, error) // nil for a file that eshop only writes
 }
-
-// Writer writes one Parquet file, which appears at Commit.
-type Writer[T any] struct {
-	File  *atomicfile.File
-	write func([]T) error
-	close func() error
-}
-
-func (f format[T, S]) create(path string) (*Writer[T], error) {
-	file, err := atomicfile.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	writer := parquet.NewGenericWriter[S](file, append(parquetfile.Options(),
-		parquet.KeyValueMetadata(contentKey, f.content), parquet.KeyValueMetadata(versionKey, strconv.Itoa(schemas.Version)))...)
-	stored := make([]S, 256)
-	write := func(values []T) error {
-		for len(values) > 0 {
-			count := min(len(values), len(stored))
-			for i := range count {
-				f.encode(&values[i], &stored[i])
-			}
-			if _, err := writer.Write(stored[:count]); err != nil {
-				return err
-			}
-			values = values[count:]
-		}
-		return nil
-	}
-	return &Writer[T]{File: file, write: write, close: writer.Close}, nil
-}
-
-// Write appends values.
-func (w *Writer[T]) Write(values []T) error {
-	return w.write(values)
-}
-
-// Seal finishes the file on disk without revealing it.
-func (w *Writer[T]) Seal() error {
-	if err := w.close(); err != nil {
-		return err
-	}
-	return w.File.Seal()
-}
-
-// Commit finishes the file and gives it its name.
-func (w *Writer[T]) Commit() error {
-	if err := w.close(); err != nil {
-		return err
-	}
-	return w.File.Commit()
-}
-
-// Abort removes an uncommitted file.
-func (w *Writer[T]) Abort() { w.File.Abort() }
 
 func (f format[T, S]) read(path string, each func(T) error) error {
 	return f.open(path, func(file *parquet.File) error { return f.readRows(file, each) })

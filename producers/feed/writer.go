@@ -18,6 +18,8 @@ import (
 	"eshop/schemas"
 )
 
+const longRowsPerGroup = 1 << 17
+
 // longRow is a row of the long table.
 type longRow struct {
 	Time    schemas.Time `parquet:"time,timestamp(microsecond)" json:"time"`
@@ -59,7 +61,7 @@ func Create(path string) (*Writer, error) {
 	writer := &Writer{file: file}
 	switch extension {
 	case ".parquet":
-		writer.format = parquet.NewGenericWriter[longRow](file, parquetfile.Options()...)
+		writer.format = parquet.NewGenericWriter[longRow](file, parquetfile.Options(longRowsPerGroup)...)
 	case ".csv":
 		writer.format = newCSVWriter(file)
 	default:
