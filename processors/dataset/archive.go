@@ -52,18 +52,32 @@ var archiveFormat = format[Archived, storedRecord]{
 			storedLabelling{string(l.Source), l.TimeToTrigger.Microseconds(), l.OffsetDB, l.HysteresisDB, l.MaxGap.Microseconds(), l.Event.A5, l.Event.Threshold1, l.Event.Threshold2},
 		}
 	},
-	decode: func(from *storedRecord) (Archived, error) {
-		l := &from.Labelling
+	decoder: archiveDecoder,
+}
+
+func archiveDecoder(from *leaves) func() (Archived, error) {
+	kind, ue, at, serving, target := from.texts("kind"), from.texts("ue"), from.int64s("time"), from.texts("serving"), from.texts("target")
+	cells, labelling, sequence, stored := cellsDecoder(from), labellingDecoder(from), from.int64s("sequence"), from.int64s("stored")
+	return func() (Archived, error) {
 		archived := Archived{
-			schemas.Record{Kind: schemas.Kind(from.Kind), UE: from.UE, Time: schemas.Time(from.Time), Serving: from.Serving, Target: from.Target, Cells: decodeCells(from.Cells)},
-			schemas.Labelling{
-				Source: schemas.LabelSource(l.Source), Event: schemas.Event{A5: l.A5, Threshold1: l.Threshold1, Threshold2: l.Threshold2}, OffsetDB: l.OffsetDB, HysteresisDB: l.HysteresisDB,
-				TimeToTrigger: time.Duration(l.TimeToTriggerUS) * time.Microsecond, MaxGap: time.Duration(l.MaxGapUS) * time.Microsecond,
-			},
-			uint64(from.Sequence), schemas.Time(from.Stored),
+			schemas.Record{Kind: schemas.Kind(kind.value()), UE: ue.value(), Time: schemas.Time(at.value()), Serving: serving.value(), Target: target.value(), Cells: cells()},
+			labelling(), uint64(sequence.value()), schemas.Time(stored.value()),
 		}
 		return archived, cmp.Or(archived.Record.Validate(), archived.Labelling.Validate())
-	},
+	}
+}
+
+func labellingDecoder(from *leaves) func() schemas.Labelling {
+	source, timeToTrigger, maxGap := from.texts("labelling.source"), from.int64s("labelling.time_to_trigger_us"), from.int64s("labelling.max_gap_us")
+	offset, hysteresis := from.floats("labelling.offset_db"), from.floats("labelling.hysteresis_db")
+	a5, threshold1, threshold2 := from.flags("labelling.a5"), from.floats("labelling.threshold1_dbm"), from.floats("labelling.threshold2_dbm")
+	return func() schemas.Labelling {
+		return schemas.Labelling{
+			Source: schemas.LabelSource(source.value()), OffsetDB: offset.value(), HysteresisDB: hysteresis.value(),
+			Event:         schemas.Event{A5: a5.value(), Threshold1: threshold1.value(), Threshold2: threshold2.value()},
+			TimeToTrigger: time.Duration(timeToTrigger.value()) * time.Microsecond, MaxGap: time.Duration(maxGap.value()) * time.Microsecond,
+		}
+	}
 }
 
 // CreateArchive begins a file of raw records.

@@ -67,12 +67,16 @@ var triggerFormat = format[schemas.Trigger, storedTrigger]{
 	encode: func(from *schemas.Trigger, to *storedTrigger) {
 		*to = storedTrigger{from.UE, int64(from.Time), string(from.Action), from.Target, int64(from.Expires), from.Serving, from.Model}
 	},
-	decode: func(from *storedTrigger) (schemas.Trigger, error) {
-		trigger := schemas.Trigger{
-			Version: schemas.Version, UE: from.UE, Time: schemas.Time(from.Time), Action: schemas.Action(from.Action),
-			Target: from.Target, Expires: schemas.Time(from.Expires), Serving: from.Serving, Model: from.Model,
+	decoder: func(from *leaves) func() (schemas.Trigger, error) {
+		ue, time, action, target := from.texts("ue"), from.int64s("time"), from.texts("action"), from.texts("target")
+		expires, serving, model := from.int64s("expires"), from.texts("serving"), from.texts("model")
+		return func() (schemas.Trigger, error) {
+			trigger := schemas.Trigger{
+				Version: schemas.Version, UE: ue.value(), Time: schemas.Time(time.value()), Action: schemas.Action(action.value()),
+				Target: target.value(), Expires: schemas.Time(expires.value()), Serving: serving.value(), Model: model.value(),
+			}
+			return trigger, trigger.Validate()
 		}
-		return trigger, trigger.Validate()
 	},
 }
 

@@ -43,7 +43,7 @@ type storedHandover struct {
 }
 
 var rowFormat = format[schemas.Row, storedRow]{
-	content: "labelled rows", encode: encodeRow, decode: decodeRow,
+	content: "labelled rows", encode: encodeRow, decoder: rowDecoder,
 	suit: func(first []schemas.Row) []parquet.WriterOption {
 		return levelEncoding(!slices.ContainsFunc(first, func(row schemas.Row) bool { return hasFractions(row.Cells) }))
 	},
@@ -123,16 +123,35 @@ func encodeRow(from *schemas.Row, to *storedRow) {
 	}
 }
 
-func decodeRow(from *storedRow) (schemas.Row, error) {
-	row := schemas.Row{UE: from.UE, Time: schemas.Time(from.Time), Episode: schemas.Time(from.Episode), Serving: from.Serving, Cells: decodeCells(from.Cells)}
-	if from.TEF != nil {
-		row.TEF, row.Target = *from.TEF, from.Target
+func rowDecoder(from *leaves) func() (schemas.Row, error) {
+	ue, time, episode, serving := from.texts("ue"), from.int64s("time"), from.int64s("episode"), from.texts("serving")
+	tef, target, cells, handovers := from.doubles("tef"), from.texts("target"), cellsDecoder(from), handoversDecoder(from)
+	return func() (schemas.Row, error) {
+		row := schemas.Row{
+			UE: ue.value(), Time: schemas.Time(time.value()), Episode: schemas.Time(episode.value()), Serving: serving.value(),
+			Target: target.value(), Cells: cells(), Handovers: handovers(),
+		}
+		var isLabelled bool
+		if row.TEF, isLabelled = tef.next(); !isLabelled {
+			row.Target = ""
+		}
+		return row, row.Validate()
 	}
-	for _, stored := range from.Handovers {
-		event := schemas.Event{A5: stored.Event == "A5", Threshold1: stored.Threshold1, Threshold2: stored.Threshold2}
-		row.Handovers = append(row.Handovers, schemas.Handover{T0: schemas.Time(stored.T0), A3: schemas.Time(stored.A3), Target: stored.Target, Event: event})
+}
+
+func handoversDecoder(from *leaves) func() []schemas.Handover {
+	t0, a3, target := from.int64s("handovers.t0"), from.int64s("handovers.a3_time"), from.texts("handovers.target")
+	kind, threshold1, threshold2 := from.texts("handovers.event"), from.floats("handovers.threshold1"), from.floats("handovers.threshold2")
+	return func() (handovers []schemas.Handover) {
+		for more := true; more; more = t0.goesOn(1) {
+			began, exists := t0.next()
+			event := schemas.Event{A5: kind.value() == "A5", Threshold1: threshold1.value(), Threshold2: threshold2.value()}
+			if handover := (schemas.Handover{T0: schemas.Time(began), A3: schemas.Time(a3.value()), Target: target.value(), Event: event}); exists {
+				handovers = append(handovers, handover)
+			}
+		}
+		return handovers
 	}
-	return row, row.Validate()
 }
 
 func encodeCells(to []storedCell, cells []schemas.Cell) []storedCell {
@@ -147,14 +166,17 @@ func encodeCells(to []storedCell, cells []schemas.Cell) []storedCell {
 	return to
 }
 
-func decodeCells(from []storedCell) (cells []schemas.Cell) {
-	cells = slices.Grow(cells, len(from))
-	for _, stored := range from {
-		cell := schemas.Cell{ID: stored.Cell, RSRP: stored.RSRP}
-		if len(stored.Beams)+len(stored.BeamRSRP) > 0 {
-			cell.Beams, cell.BeamRSRP = stored.Beams, stored.BeamRSRP
+func cellsDecoder(from *leaves) func() []schemas.Cell {
+	ids, rsrp, beams, levels := from.texts("cells.cell"), from.floats("cells.rsrp"), from.int32s("cells.beams"), from.floats("cells.beam_rsrp")
+	var cells []schemas.Cell
+	return func() []schemas.Cell {
+		cells = cells[:0]
+		for more := true; more; more = ids.goesOn(1) {
+			id, exists := ids.next()
+			if cell := (schemas.Cell{ID: id, RSRP: rsrp.value(), Beams: beams.list(2), BeamRSRP: levels.list(2)}); exists {
+				cells = append(cells, cell)
+			}
 		}
-		cells = append(cells, cell)
+		return append([]schemas.Cell(nil), cells...)
 	}
-	return cells
 }

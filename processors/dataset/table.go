@@ -3,9 +3,8 @@
 package dataset
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go"
@@ -25,8 +24,9 @@ type format[T, S any] struct {
 	content string
 	encode  func(from *T, to *S) // may reuse the slices that to already holds
 	// suit, if set, chooses encodings by a file's first values, of which there may be none.
-	suit   func(first []T) []parquet.WriterOption
-	decode func(from *S) (T, error) // nil for a file that eshop only writes
+	suit func(first []T) []parquet.WriterOption
+	// decoder returns what reads the next value. It is nil for a file that eshop only writes.
+	decoder func(*leaves) func() (T, error)
 }
 
 func (f format[T, S]) read(path string, each func(T) error) error {
@@ -52,26 +52,18 @@ func (f format[T, S]) open(path string, use func(*parquet.File) error) error {
 }
 
 func (f format[T, S]) readRows(file *parquet.File, each func(T) error) error {
-	reader := parquet.NewGenericReader[S](file)
-	defer reader.Close()
-	for {
-		stored := make([]S, 1024) // anew, because decoded values keep its slices
-		count, readErr := reader.Read(stored)
-		for i := range count {
-			value, err := f.decode(&stored[i])
-			if err == nil {
-				err = each(value)
-			}
-			if err != nil {
-				return err
-			}
+	all := &leaves{file: file}
+	next := f.decoder(all)
+	for range file.NumRows() {
+		value, err := next()
+		if err = cmp.Or(all.err, err); err == nil {
+			err = each(value)
 		}
-		if errors.Is(readErr, io.EOF) {
-			return nil
-		} else if readErr != nil {
-			return readErr
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // always is for a reader that never stops early.

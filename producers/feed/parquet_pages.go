@@ -4,11 +4,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	parquetformat "github.com/parquet-go/parquet-go/format"
+
+	"eshop/internal/parquetfile"
 )
 
 // badValue is one that could not be converted, by its place in a page.
@@ -58,7 +59,7 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 		if !source.Leaf() || source.Repeated() {
 			return c.blame(errors.New("it holds lists or records, not plain values"))
 		}
-		cursor.reader, cursor.next = &pageReader[T]{decoder: c.decoder, source: source, groups: file.RowGroups(), logical: logicalTypeOf(source)}, make(chan decodedPage[T], 1)
+		cursor.reader, cursor.next = &pageReader[T]{decoder: c.decoder, pages: parquetfile.PagesOf(file, source), logical: logicalTypeOf(source)}, make(chan decodedPage[T], 1)
 		go cursor.reader.decode(decodedPage[T]{}, cursor.next)
 	}
 	for c.clear(); len(c.values) < rows; {
@@ -81,11 +82,8 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 // pageReader decodes one column's pages in turn.
 type pageReader[T any] struct {
 	decoder[T]
-	source  *parquet.Column
 	logical parquetformat.LogicalTypeValue // a page does not know it
-	// Row groups are opened one at a time; the library would hold a buffer for each to the end.
-	groups []parquet.RowGroup
-	pages  parquet.Pages
+	pages   *parquetfile.Pages
 
 	dictionary parquet.Dictionary
 	entries    []T // the dictionary, decoded, and then null
@@ -100,7 +98,7 @@ func (r *pageReader[T]) decode(decoded decodedPage[T], to chan<- decodedPage[T])
 		}
 		to <- decoded
 	}()
-	page, err := r.readPage()
+	page, err := r.pages.Next()
 	if err != nil {
 		decoded.err = fmt.Errorf("damaged Parquet file: %w", err)
 		return
@@ -116,20 +114,6 @@ func (r *pageReader[T]) decode(decoded decodedPage[T], to chan<- decodedPage[T])
 	if decoded.err == nil && page.NumNulls() > 0 {
 		decoded.values = spread(decoded.values, decoded.bad, page.DefinitionLevels(), r.null)
 	}
-}
-
-func (r *pageReader[T]) readPage() (parquet.Page, error) {
-	for r.pages != nil || len(r.groups) > 0 {
-		if r.pages == nil {
-			r.pages, r.groups = r.groups[0].ColumnChunks()[r.source.Index()].Pages(), r.groups[1:]
-		}
-		if page, err := r.pages.ReadPage(); !errors.Is(err, io.EOF) {
-			return page, err
-		}
-		_ = r.pages.Close() // it was only read
-		r.pages = nil
-	}
-	return nil, errors.New("the column ends early")
 }
 
 // lookUp decodes a dictionary-encoded page.

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	parquetformat "github.com/parquet-go/parquet-go/format"
 
+	"eshop/internal/parquetfile"
 	"eshop/schemas"
 )
 
@@ -39,12 +40,7 @@ func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat
 	case parquet.Int96:
 		return convert(to, d.null, data.Int96(), func(value deprecated.Int96) (T, error) { return d.fromTime(sparkTime(value), true) })
 	case parquet.ByteArray:
-		bytes, offsets := data.ByteArray()
-		text, texts := string(bytes), make([]string, len(offsets)-1)
-		for i := range texts {
-			texts[i] = text[offsets[i]:offsets[i+1]]
-		}
-		return convert(to, d.null, texts, d.fromText)
+		return convert(to, d.null, parquetfile.Texts(data.ByteArray()), d.fromText)
 	case parquet.Boolean:
 		flags := make([]parquet.Value, page.NumValues())
 		count, _ := page.Values().ReadValues(flags) // they are in memory

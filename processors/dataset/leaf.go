@@ -1,0 +1,164 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"eshop/internal/parquetfile"
+)
+
+// leaves is a file that is read column by column. The library's row reader is many times slower.
+type leaves struct {
+	file *parquet.File
+	err  error // the first failure, after which a leaf gives only nulls
+}
+
+// leaf is a place in one column. One that the file lacks gives only nulls.
+type leaf[V any] struct {
+	*leaves
+	pages   *parquetfile.Pages
+	unpack  func(parquet.Page) []V
+	present byte // the definition level of an entry that has a value
+
+	page              parquet.Page
+	at, size          int // in entries, which count nulls and empty lists
+	repeated, defined []byte
+	values            []V // of the entries to come
+
+	dictionary      parquet.Dictionary
+	entries, looked []V
+}
+
+// leafAt takes a path such as cells.beams, without the two groups that each list is stored in.
+func leafAt[V any](all *leaves, path string, unpack func(parquet.Page) []V) *leaf[V] {
+	l, column := &leaf[V]{leaves: all, unpack: unpack}, all.file.Root()
+	for name := range strings.SplitSeq(path, ".") {
+		if column = column.Column(name); column == nil {
+			return l
+		}
+		if inner := column.Columns(); len(inner) == 1 && inner[0].Repeated() {
+			column = inner[0].Columns()[0]
+		}
+	}
+	l.pages, l.present = parquetfile.PagesOf(all.file, column), byte(column.MaxDefinitionLevel())
+	return l
+}
+
+func (all *leaves) texts(path string) *leaf[string] {
+	return leafAt(all, path, func(page parquet.Page) []string { return parquetfile.Texts(new(page.Data()).ByteArray()) })
+}
+
+func (all *leaves) int32s(path string) *leaf[int32] {
+	return leafAt(all, path, func(page parquet.Page) []int32 { return new(page.Data()).Int32() })
+}
+
+func (all *leaves) int64s(path string) *leaf[int64] {
+	return leafAt(all, path, func(page parquet.Page) []int64 { return new(page.Data()).Int64() })
+}
+
+func (all *leaves) floats(path string) *leaf[float32] {
+	return leafAt(all, path, func(page parquet.Page) []float32 { return new(page.Data()).Float() })
+}
+
+func (all *leaves) doubles(path string) *leaf[float64] {
+	return leafAt(all, path, func(page parquet.Page) []float64 { return new(page.Data()).Double() })
+}
+
+func (all *leaves) flags(path string) *leaf[bool] {
+	return leafAt(all, path, func(page parquet.Page) []bool {
+		bits, flags := new(page.Data()).Boolean(), make([]bool, page.NumValues()-page.NumNulls())
+		for i := range flags {
+			flags[i] = bits[i/8]>>(i%8)&1 != 0
+		}
+		return flags
+	})
+}
+
+// load turns to the next page that has entries, and reports whether there is one.
+func (l *leaf[V]) load(isNeeded bool) bool {
+	for l.at == l.size {
+		if l.pages == nil || l.err != nil {
+			return false
+		}
+		page, err := l.pages.Next()
+		if err != nil {
+			if isNeeded || !errors.Is(err, parquetfile.ErrNoMorePages) {
+				l.err = cmp.Or(l.err, fmt.Errorf("damaged Parquet file: %w", err))
+			}
+			return false
+		}
+		parquet.Release(l.page)
+		l.page, l.at, l.size = page, 0, int(page.NumValues())
+		l.repeated, l.defined, l.values = page.RepetitionLevels(), page.DefinitionLevels(), l.valuesOf(page)
+	}
+	return true
+}
+
+func (l *leaf[V]) valuesOf(page parquet.Page) []V {
+	dictionary := page.Dictionary()
+	if page.NumNulls() == page.NumValues() {
+		return nil
+	} else if dictionary == nil {
+		return l.unpack(page)
+	} else if dictionary != l.dictionary {
+		l.dictionary, l.entries = dictionary, l.unpack(dictionary.Page())
+	}
+	indices := new(page.Data()).Int32()
+	l.looked = slices.Grow(l.looked[:0], len(indices))[:len(indices)]
+	for i, index := range indices {
+		l.looked[i] = l.entries[index]
+	}
+	return l.looked
+}
+
+// next takes an entry. It has no value if it is null, or stands for an empty list.
+func (l *leaf[V]) next() (value V, hasValue bool) {
+	if l.at == l.size && !l.load(true) {
+		return value, false
+	}
+	if hasValue = l.present == 0 || l.defined[l.at] == l.present; hasValue {
+		value, l.values = l.values[0], l.values[1:]
+	}
+	l.at++
+	return value, hasValue
+}
+
+// value is next, with the zero value for none.
+func (l *leaf[V]) value() V {
+	value, _ := l.next()
+	return value
+}
+
+// goesOn reports whether the next entry belongs to the list in hand, which lies that many lists deep.
+func (l *leaf[V]) goesOn(depth byte) bool {
+	return (l.at < l.size || l.load(false)) && l.repeated[l.at] >= depth
+}
+
+// list takes a whole innermost list, which is nil if empty.
+func (l *leaf[V]) list(depth byte) (values []V) {
+	first, hasValue := l.next()
+	if !hasValue {
+		return nil
+	}
+	rest := l.rest(depth)
+	values = append(append(make([]V, 0, 1+len(rest)), first), rest...)
+	for l.goesOn(depth) { // into the next page
+		values = append(values, l.rest(depth)...)
+	}
+	return values
+}
+
+// rest takes as much of the list in hand as this page holds.
+func (l *leaf[V]) rest(depth byte) (values []V) {
+	count := 0
+	for repeated := l.repeated[l.at:l.size]; count < len(repeated) && repeated[count] >= depth; {
+		count++
+	}
+	values, l.values, l.at = l.values[:count:len(l.values)], l.values[count:], l.at+count
+	return values
+}
