@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // for hosts that have none
 
@@ -37,22 +38,25 @@ const noTime schemas.Time = math.MinInt64
 var (
 	clocks       = []string{"15:04:05", "3:04:05 PM", "15.04.05", "15-04-05", "150405", "15:04"}
 	plainLayouts = layouts("2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2-Jan-06", "Mon, 2 Jan 2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "Jan 2 2006", "January 2, 2006")
-	orderLayouts = map[TimeFormat][]string{
+	orderLayouts = map[TimeFormat]func() []string{
 		DayFirst: layouts("2/1/2006", "2-1-2006", "2/1/06", "2.1.06", "2-1-06"), MonthFirst: layouts("1/2/2006", "1-2-2006", "1/2/06", "1-2-06"), YearFirst: layouts("06/1/2", "06.1.2", "06-1-2"),
 	}
 )
 
-func layouts(dates ...string) (all []string) {
-	for _, date := range dates {
-		for _, separator := range []string{"T", " ", "_", ", "} {
-			for _, clock := range clocks {
-				for _, zone := range []string{"Z07:00", "", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"} {
-					all = append(all, date+separator+clock+zone)
+// layouts makes its thousands of spellings on first use, to spare every command's start.
+func layouts(dates ...string) func() []string {
+	return sync.OnceValue(func() (all []string) {
+		for _, date := range dates {
+			for _, separator := range []string{"T", " ", "_", ", "} {
+				for _, clock := range clocks {
+					for _, zone := range []string{"Z07:00", "", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"} {
+						all = append(all, date+separator+clock+zone)
+					}
 				}
 			}
 		}
-	}
-	return all
+		return all
+	})
 }
 
 // clock reads one file's times. A time without a date starts on 1970-01-01.
@@ -140,7 +144,11 @@ func (c *clock) parse(original string) (schemas.Time, error) {
 	if number, err := parseNumber(text); err == nil {
 		return c.fromFloat(number)
 	}
-	if parsed, layout := tryLayouts(text, slices.Concat(clocks[:3], plainLayouts, orderLayouts[c.format])); layout != "" {
+	known := slices.Concat(clocks[:3], plainLayouts())
+	if ordered := orderLayouts[c.format]; ordered != nil {
+		known = append(known, ordered()...)
+	}
+	if parsed, layout := tryLayouts(text, known); layout != "" {
 		c.layout = layout
 		return c.placeBy(parsed, layout), nil
 	}
@@ -158,7 +166,7 @@ func (c *clock) parseInAnyOrder(text string) (schemas.Time, error) {
 	var date time.Time
 	layout, agree := "", true
 	for _, order := range []TimeFormat{DayFirst, MonthFirst, YearFirst} {
-		if parsed, found := tryLayouts(text, orderLayouts[order]); found != "" {
+		if parsed, found := tryLayouts(text, orderLayouts[order]()); found != "" {
 			orders, agree, date, layout = append(orders, string(order)), agree && (layout == "" || parsed.Equal(date)), parsed, found
 		}
 	}

@@ -111,9 +111,13 @@ func (t *csvTable) pad(fields []string) []string {
 func (t *csvTable) split(text string) ([]string, error) {
 	t.fields = t.fields[:0]
 	if !strings.Contains(text, `"`) {
-		for field := range strings.SplitSeq(text, t.separator) {
-			t.fields = append(t.fields, strings.TrimSpace(field))
+		fields, separator, start := t.fields, t.separator[0], 0
+		for i := range len(text) { // fields are too short for a search to pay
+			if text[i] == separator {
+				fields, start = append(fields, trimmed(text[start:i])), i+1
+			}
 		}
+		t.fields = append(fields, trimmed(text[start:]))
 		return t.fields, nil
 	}
 	t.quoted.Reset(strings.NewReader(text))
@@ -124,6 +128,14 @@ func (t *csvTable) split(text string) ([]string, error) {
 		t.fields = append(t.fields, strings.TrimSpace(field))
 	}
 	return t.fields, err
+}
+
+// trimmed spares the call for a field that begins and ends in visible ASCII.
+func trimmed(field string) string {
+	if field == "" || field[0]-'!' <= '~'-'!' && field[len(field)-1]-'!' <= '~'-'!' {
+		return field
+	}
+	return strings.TrimSpace(field)
 }
 
 func (t *csvTable) nextLine() (line textLine, err error) {

@@ -214,6 +214,9 @@ func (l *lineReader) next() (string, error) {
 			part = append(long, part...)
 		}
 		l.number, l.isOpen = l.number+1, err != nil && !bytes.HasSuffix(part, []byte("\r"))
-		return string(bytes.TrimRight(part, "\r\n")), nil
+		for len(part) > 0 && (part[len(part)-1] == '\n' || part[len(part)-1] == '\r') {
+			part = part[:len(part)-1]
+		}
+		return string(part), nil
 	}
 }

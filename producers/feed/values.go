@@ -216,8 +216,30 @@ func numberDecoder(missing []string) decoder[float64] {
 // No number in a feed has a thousands separator, so a comma is a decimal one.
 var numberSpellings = strings.NewReplacer(",", ".", "−", "-", " dBm", "", "dBm", "", " ms", "", "ms", "")
 
+// shortInteger reads what most beams and levels are, in a fraction of the time that ParseFloat takes.
+func shortInteger(text string) (value float64, ok bool) {
+	digits, isNegative := strings.CutPrefix(text, "-")
+	digits = strings.TrimSuffix(digits, ".0")
+	if len(digits) == 0 || len(digits) > 4 {
+		return 0, false
+	}
+	whole := 0
+	for i := range len(digits) {
+		if digits[i]-'0' > 9 {
+			return 0, false
+		}
+		whole = 10*whole + int(digits[i]-'0')
+	}
+	if isNegative {
+		return -float64(whole), true
+	}
+	return float64(whole), true
+}
+
 func parseNumber(text string) (float64, error) {
-	if value, err := strconv.ParseFloat(text, 64); err == nil {
+	if value, ok := shortInteger(text); ok {
+		return value, nil
+	} else if value, err := strconv.ParseFloat(text, 64); err == nil {
 		return value, nil
 	}
 	return strconv.ParseFloat(numberSpellings.Replace(strings.TrimSpace(text)), 64)

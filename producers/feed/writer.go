@@ -2,6 +2,7 @@ package feed
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -122,13 +123,40 @@ func (w *Writer) Abort() { w.file.Abort() }
 type jsonWriter struct{ *bufio.Writer }
 
 func (w jsonWriter) Write(rows []longRow) (int, error) {
-	encoder := json.NewEncoder(w.Writer)
+	var head, tail []byte
 	for i := range rows {
-		if err := encoder.Encode(&rows[i]); err != nil {
+		// Most rows differ from the one before in their beam and level alone, so the rest is marshalled once.
+		if bare := rows[i].bare(); i == 0 || bare != rows[i-1].bare() {
+			var err error
+			if head, tail, err = splitAtLevel(bare); err != nil {
+				return i, err
+			}
+		}
+		line := append(w.AvailableBuffer(), head...)
+		if beam := rows[i].Beam; beam != nil {
+			line = strconv.AppendInt(append(line, `,"beam":`...), int64(*beam), 10)
+		}
+		if level := rows[i].RSRP; level != nil {
+			line = appendDecimal(append(line, `,"rsrp":`...), *level)
+		}
+		if _, err := w.Writer.Write(append(append(line, tail...), '\n')); err != nil {
 			return i, err
 		}
 	}
 	return len(rows), nil
+}
+
+func (r longRow) bare() longRow {
+	r.Beam, r.RSRP = nil, nil
+	return r
+}
+
+// splitAtLevel returns a bare row's JSON before and after the place of its beam and level.
+func splitAtLevel(row longRow) (head, tail []byte, err error) {
+	row.Beam = new(int32(0))
+	text, err := json.Marshal(&row)
+	head, tail, _ = bytes.Cut(text, []byte(`,"beam":0`)) // within an id, the quotes would be escaped
+	return head, tail, err
 }
 
 func (w jsonWriter) Close() error { return w.Flush() }
@@ -167,7 +195,14 @@ func (w csvWriter) Write(rows []longRow) (int, error) {
 	return len(rows), nil
 }
 
-func decimal(value float32) string { return strconv.FormatFloat(float64(value), 'f', -1, 32) }
+func decimal(value float32) string { return string(appendDecimal(make([]byte, 0, 16), value)) }
+
+func appendDecimal(to []byte, value float32) []byte {
+	if whole := int16(value); float32(whole) == value {
+		return strconv.AppendInt(to, int64(whole), 10)
+	}
+	return strconv.AppendFloat(to, float64(value), 'f', -1, 32)
+}
 
 func (w csvWriter) Close() error {
 	w.writer.Flush()
