@@ -63,7 +63,7 @@ func archiveDecoder(from *leaves) func() (Archived, error) {
 			schemas.Record{Kind: schemas.Kind(kind.value()), UE: ue.value(), Time: schemas.Time(at.value()), Serving: serving.value(), Target: target.value(), Cells: cells()},
 			labelling(), uint64(sequence.value()), schemas.Time(stored.value()),
 		}
-		return archived, cmp.Or(archived.Record.Validate(), archived.Labelling.Validate())
+		return archived, cmp.Or(archived.Validate(), archived.Labelling.Validate())
 	}
 }
 

@@ -27,7 +27,7 @@ func variedRows(wholeRows int) []schemas.Row {
 			if i >= wholeRows {
 				cell.RSRP -= float32(i) / 65_536
 			}
-			for beam := range (i + c) % 5 {
+			for beam := range (i + c) % 25 {
 				cell.Beams, cell.BeamRSRP = append(cell.Beams, int32(2*beam+c)), append(cell.BeamRSRP, cell.RSRP-float32(beam))
 			}
 			row.Cells = append(row.Cells, cell)

@@ -101,11 +101,12 @@ func (l *leaf[V]) load(isNeeded bool) bool {
 
 func (l *leaf[V]) valuesOf(page parquet.Page) []V {
 	dictionary := page.Dictionary()
-	if page.NumNulls() == page.NumValues() {
+	switch {
+	case page.NumNulls() == page.NumValues():
 		return nil
-	} else if dictionary == nil {
+	case dictionary == nil:
 		return l.unpack(page)
-	} else if dictionary != l.dictionary {
+	case dictionary != l.dictionary:
 		l.dictionary, l.entries = dictionary, l.unpack(dictionary.Page())
 	}
 	indices := new(page.Data()).Int32()
@@ -159,6 +160,6 @@ func (l *leaf[V]) rest(depth byte) (values []V) {
 	for repeated := l.repeated[l.at:l.size]; count < len(repeated) && repeated[count] >= depth; {
 		count++
 	}
-	values, l.values, l.at = l.values[:count:len(l.values)], l.values[count:], l.at+count
+	values, l.values, l.at = l.values[:count], l.values[count:], l.at+count
 	return values
 }

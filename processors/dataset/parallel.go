@@ -36,7 +36,7 @@ func (f format[T, S]) createParallel(path string) (*Writer[T], error) {
 	})
 }
 
-func (e *parallelEncoder[T, S]) write(values []T) error {
+func (e *parallelEncoder[T, S]) Write(values []T) error {
 	for len(values) > 0 {
 		count := min(len(values), rowsPerGroup-e.count)
 		if e.parts, e.count, values = append(e.parts, values[:count]), e.count+count, values[count:]; e.count < rowsPerGroup {
@@ -58,9 +58,9 @@ func (e *parallelEncoder[T, S]) start() {
 		var err error
 		group := e.format.newEncoder(&file, e.options)
 		for i := range parts {
-			err, parts[i] = cmp.Or(err, group.write(parts[i])), nil
+			err, parts[i] = cmp.Or(err, group.Write(parts[i])), nil
 		}
-		err = cmp.Or(err, group.close())
+		err = cmp.Or(err, group.Close())
 		done <- encodedGroup{file.Bytes(), err}
 	}()
 }
@@ -83,12 +83,12 @@ func (e *parallelEncoder[T, S]) join(left int) error {
 	return nil
 }
 
-func (e *parallelEncoder[T, S]) close() error {
+func (e *parallelEncoder[T, S]) Close() error {
 	if e.count > 0 {
 		e.start()
 	}
 	if err := e.join(0); err != nil {
 		return err
 	}
-	return e.whole.close()
+	return e.whole.Close()
 }

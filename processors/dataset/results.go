@@ -18,7 +18,7 @@ type storedPrediction struct {
 }
 
 type storedChance struct {
-	Within      float32 `parquet:"within,dict"`
+	Within      float32 `parquet:"within"`
 	Probability float32 `parquet:"probability"`
 }
 

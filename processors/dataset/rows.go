@@ -26,7 +26,7 @@ type storedRow struct {
 
 type storedCell struct {
 	Cell     string    `parquet:"cell,dict"`
-	RSRP     float32   `parquet:"rsrp"`
+	RSRP     float32   `parquet:"rsrp,plain"`
 	BestBeam *int32    `parquet:"best_beam"`
 	Beams    []int32   `parquet:"beams,list"`
 	BeamRSRP []float32 `parquet:"beam_rsrp,list"`
@@ -42,27 +42,18 @@ type storedHandover struct {
 	Threshold2 float32 `parquet:"threshold2,optional"`
 }
 
-var rowFormat = format[schemas.Row, storedRow]{
-	content: "labelled rows", encode: encodeRow, decoder: rowDecoder,
-	suit: func(first []schemas.Row) []parquet.WriterOption {
-		return levelEncoding(!slices.ContainsFunc(first, func(row schemas.Row) bool { return hasFractions(row.Cells) }))
-	},
-}
+var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode: encodeRow, decoder: rowDecoder, suit: levelEncoding}
 
-// levelEncoding puts levels in whole dB into a dictionary, which is both smaller and quicker than to
-// compress them. Other levels may all differ.
-func levelEncoding(areWhole bool) []parquet.WriterOption {
-	if !areWhole {
-		return nil
+// levelEncoding puts beams' levels in whole dB into a dictionary, which is quicker than to compress them. Other levels may all differ.
+func levelEncoding(first []schemas.Row) []parquet.WriterOption {
+	for _, row := range first {
+		for _, cell := range row.Cells {
+			if slices.ContainsFunc(cell.BeamRSRP, func(level float32) bool { return level != float32(int(level)) }) {
+				return nil
+			}
+		}
 	}
 	return []parquet.WriterOption{parquet.DefaultEncodingFor(parquet.Float, &parquet.RLEDictionary)}
-}
-
-func hasFractions(cells []schemas.Cell) bool {
-	isFraction := func(level float32) bool { return level != float32(int(level)) }
-	return slices.ContainsFunc(cells, func(cell schemas.Cell) bool {
-		return isFraction(cell.RSRP) || slices.ContainsFunc(cell.BeamRSRP, isFraction)
-	})
 }
 
 // CreateRows begins a file of labelled rows.

@@ -24,8 +24,8 @@ type Writer[T any] struct {
 
 // encoder turns values into a Parquet file's bytes.
 type encoder[T any] interface {
-	write(values []T) error
-	close() error
+	Write(values []T) error
+	Close() error
 }
 
 func newWriter[T any](path string, begin func(to io.Writer, first []T) encoder[T]) (*Writer[T], error) {
@@ -47,14 +47,14 @@ func (w *Writer[T]) Write(values []T) error {
 	} else if w.encoder == nil {
 		w.encoder = w.begin(values)
 	}
-	return w.encoder.write(values)
+	return w.encoder.Write(values)
 }
 
 func (w *Writer[T]) close() error {
 	if w.encoder == nil {
 		w.encoder = w.begin(nil)
 	}
-	return w.encoder.close()
+	return w.encoder.Close()
 }
 
 // Seal finishes the file on disk without revealing it.
@@ -96,7 +96,7 @@ func (f format[T, S]) newEncoder(to io.Writer, options []parquet.WriterOption) *
 	return &streamEncoder[T, S]{library: parquet.NewGenericWriter[S](to, options...), encode: f.encode}
 }
 
-func (e *streamEncoder[T, S]) write(values []T) error {
+func (e *streamEncoder[T, S]) Write(values []T) error {
 	for some := range slices.Chunk(values, len(e.stored)) {
 		for i := range some {
 			e.encode(&some[i], &e.stored[i])
@@ -108,4 +108,4 @@ func (e *streamEncoder[T, S]) write(values []T) error {
 	return nil
 }
 
-func (e *streamEncoder[T, S]) close() error { return e.library.Close() }
+func (e *streamEncoder[T, S]) Close() error { return e.library.Close() }

@@ -117,7 +117,8 @@ func (t *csvTable) split(text string) ([]string, error) {
 				fields, start = append(fields, trimmed(text[start:i])), i+1
 			}
 		}
-		t.fields = append(fields, trimmed(text[start:]))
+		fields = append(fields, trimmed(text[start:]))
+		t.fields = fields
 		return t.fields, nil
 	}
 	t.quoted.Reset(strings.NewReader(text))

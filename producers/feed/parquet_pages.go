@@ -123,7 +123,8 @@ func (r *pageReader[T]) lookUp(decoded *decodedPage[T], page parquet.Page) error
 		if err != nil {
 			return err
 		}
-		r.dictionary, r.entries, r.badEntries = dictionary, append(entries, r.null), map[int32]error{}
+		entries = append(entries, r.null)
+		r.dictionary, r.entries, r.badEntries = dictionary, entries, map[int32]error{}
 		for _, entry := range bad {
 			r.badEntries[int32(entry.index)] = entry.err
 		}
