@@ -11,8 +11,9 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"internal/atomicfile", "internal/parquetfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
+	{"internal/atomicfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
 	{"schemas"},
+	{"internal/parquetfile"},
 	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
 	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
 	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "internal/ops", "internal/replay", "processors/labels", "predictor/policy"},

@@ -51,7 +51,7 @@ func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Durat
 			return summary, occupied(folder, entry.Name())
 		}
 	}
-	writer, err := dataset.CreateRowsInParallel(path)
+	writer, err := dataset.CreateRows(path)
 	if err != nil {
 		return summary, err
 	}

@@ -60,13 +60,13 @@ func (c *Cell) BestBeam() (beam int32, ok bool) {
 	if len(c.Beams) == 0 {
 		return 0, false
 	}
-	best := 0
+	beam, best := c.Beams[0], c.BeamRSRP[0]
 	for i, level := range c.BeamRSRP {
-		if level > c.BeamRSRP[best] || level == c.BeamRSRP[best] && c.Beams[i] < c.Beams[best] {
-			best = i
+		if level >= best && (level > best || c.Beams[i] < beam) {
+			beam, best = c.Beams[i], level
 		}
 	}
-	return c.Beams[best], true
+	return beam, true
 }
 
 // Validate checks the record's shape and limits.

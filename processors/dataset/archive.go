@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"eshop/internal/parquetfile"
 	"eshop/schemas"
 )
 
@@ -20,11 +21,11 @@ type Archived struct {
 }
 
 type storedRecord struct {
-	Kind      string          `parquet:"kind,dict"`
-	UE        string          `parquet:"ue,dict"`
+	Kind      string          `parquet:"kind"`
+	UE        string          `parquet:"ue"`
 	Time      int64           `parquet:"time,timestamp(microsecond)"`
-	Serving   string          `parquet:"serving,optional,dict"`
-	Target    string          `parquet:"target,optional,dict"`
+	Serving   string          `parquet:"serving,optional"`
+	Target    string          `parquet:"target,optional"`
 	Cells     []storedCell    `parquet:"cells,list"`
 	Sequence  int64           `parquet:"sequence"`
 	Stored    int64           `parquet:"stored,timestamp(microsecond)"`
@@ -33,7 +34,7 @@ type storedRecord struct {
 
 // storedLabelling is the Labelling of schemas/proto/report.proto.
 type storedLabelling struct {
-	Source          string  `parquet:"source,dict"`
+	Source          string  `parquet:"source"`
 	TimeToTriggerUS int64   `parquet:"time_to_trigger_us"`
 	OffsetDB        float32 `parquet:"offset_db"`
 	HysteresisDB    float32 `parquet:"hysteresis_db"`
@@ -43,16 +44,38 @@ type storedLabelling struct {
 	Threshold2      float32 `parquet:"threshold2_dbm"`
 }
 
-var archiveFormat = format[Archived, storedRecord]{
-	content: "archived records",
-	encode: func(from *Archived, to *storedRecord) {
-		l := &from.Labelling
-		*to = storedRecord{
-			string(from.Kind), from.UE, int64(from.Time), from.Serving, from.Target, encodeCells(to.Cells[:0], from.Cells), int64(from.Sequence), int64(from.Stored),
-			storedLabelling{string(l.Source), l.TimeToTrigger.Microseconds(), l.OffsetDB, l.HysteresisDB, l.MaxGap.Microseconds(), l.Event.A5, l.Event.Threshold1, l.Event.Threshold2},
-		}
-	},
-	decoder: archiveDecoder,
+var archiveFormat = format[Archived, storedRecord]{content: "archived records", encoder: archiveEncoder, decoder: archiveDecoder}
+
+func archiveEncoder(to *parquetfile.Writer) func(*Archived) {
+	kind, ue, at, serving, target := to.Column("kind"), to.Column("ue"), to.Column("time"), to.Column("serving"), to.Column("target")
+	cells, labelling, sequence, stored := cellsEncoder(to), labellingEncoder(to), to.Column("sequence"), to.Column("stored")
+	return func(a *Archived) {
+		kind.Text(0, string(a.Kind))
+		ue.Text(0, a.UE)
+		at.Int64(0, int64(a.Time))
+		serving.Text(0, a.Serving)
+		target.Text(0, a.Target)
+		cells(a.Cells)
+		labelling(&a.Labelling)
+		sequence.Int64(0, int64(a.Sequence))
+		stored.Int64(0, int64(a.Stored))
+	}
+}
+
+func labellingEncoder(to *parquetfile.Writer) func(*schemas.Labelling) {
+	source, timeToTrigger, maxGap := to.Column("labelling.source"), to.Column("labelling.time_to_trigger_us"), to.Column("labelling.max_gap_us")
+	offset, hysteresis := to.Column("labelling.offset_db"), to.Column("labelling.hysteresis_db")
+	a5, threshold1, threshold2 := to.Column("labelling.a5"), to.Column("labelling.threshold1_dbm"), to.Column("labelling.threshold2_dbm")
+	return func(l *schemas.Labelling) {
+		source.Text(0, string(l.Source))
+		timeToTrigger.Int64(0, l.TimeToTrigger.Microseconds())
+		maxGap.Int64(0, l.MaxGap.Microseconds())
+		offset.Floats(0, l.OffsetDB)
+		hysteresis.Floats(0, l.HysteresisDB)
+		a5.Bool(0, l.Event.A5)
+		threshold1.Floats(0, l.Event.Threshold1)
+		threshold2.Floats(0, l.Event.Threshold2)
+	}
 }
 
 func archiveDecoder(from *leaves) func() (Archived, error) {

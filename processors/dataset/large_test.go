@@ -2,8 +2,12 @@ package dataset_test
 
 import (
 	"fmt"
+	"math"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,25 +44,58 @@ func variedRows(wholeRows int) []schemas.Row {
 	return rows
 }
 
-func TestManyRowsSurviveEitherWriter(t *testing.T) {
-	writers := map[string]func(string) (*dataset.Writer[schemas.Row], error){"serial": dataset.CreateRows, "parallel": dataset.CreateRowsInParallel}
+func TestManyRowsSurviveTheFile(t *testing.T) {
 	for levels, rows := range map[string][]schemas.Row{"none": nil, "fractional": variedRows(0), "whole at first": variedRows(20_000)} {
-		for name, create := range writers {
-			t.Run(name+"/"+levels, func(t *testing.T) {
-				path := filepath.Join(t.TempDir(), "rows.parquet")
-				writer, err := create(path)
-				require.NoError(t, err)
-				for some := range slices.Chunk(rows, 999) {
-					require.NoError(t, writer.Write(some))
-				}
-				require.NoError(t, writer.Commit())
-				count := 0
-				require.NoError(t, dataset.ReadRows(path, func(row schemas.Row) {
-					require.Equal(t, rows[count], row)
-					count++
-				}))
-				require.Equal(t, len(rows), count)
-			})
+		t.Run(levels, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "rows.parquet")
+			writer, err := dataset.CreateRows(path)
+			require.NoError(t, err)
+			for some := range slices.Chunk(rows, 999) {
+				require.NoError(t, writer.Write(some))
+			}
+			require.NoError(t, writer.Commit())
+			count := 0
+			require.NoError(t, dataset.ReadRows(path, func(row schemas.Row) {
+				require.Equal(t, rows[count], row)
+				count++
+			}))
+			require.Equal(t, len(rows), count)
+			if len(rows) > 0 {
+				requireOthersAgree(t, path, rows)
+			}
+		})
+	}
+}
+
+// requireOthersAgree has DuckDB and pyarrow read the file. The filters make DuckDB rely on the statistics.
+func requireOthersAgree(t *testing.T, path string, rows []schemas.Row) {
+	python := os.Getenv("ESHOP_TEST_PYTHON")
+	if python == "" {
+		t.Skip("ESHOP_TEST_PYTHON does not name a Python with duckdb and pyarrow")
+	}
+	var unlabelled, late, beams, handovers int
+	var levels float64
+	for _, row := range rows {
+		if handovers += len(row.Handovers); !row.Labelled() {
+			unlabelled++
+		} else if row.Time >= fixture.At(30_000) && row.TEF > 5 && row.UE >= "ue-31" {
+			late++
+		}
+		for _, cell := range row.Cells {
+			for i, beam := range cell.Beams {
+				beams, levels = beams+int(beam), levels+float64(cell.BeamRSRP[i])
+			}
 		}
 	}
+	const script = `
+import sys, duckdb, pyarrow.parquet
+arrow = pyarrow.parquet.read_table(sys.argv[1], page_checksum_verification=True)
+for table in duckdb.read_parquet(sys.argv[1]), arrow:
+    print(*duckdb.sql("""from (select count(*) from "table" where target is null and serving is null and tef is null),
+        (select count(*) from "table" where time >= '2026-01-01 00:00:30Z' and tef > 5 and ue >= 'ue-31'),
+        (select sum(list_sum(c.beams)), sum(list_sum(c.beam_rsrp))::bigint from "table", unnest(cells) t(c)),
+        (select sum(len(handovers)) from "table")""").fetchone())`
+	output, err := exec.CommandContext(t.Context(), python, "-c", script, path).CombinedOutput()
+	require.NoError(t, err, string(output))
+	require.Equal(t, strings.Repeat(fmt.Sprintln(unlabelled, late, beams, int(math.Round(levels)), handovers), 2), string(output))
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -34,18 +33,11 @@ type leaf[V any] struct {
 	entries, looked []V
 }
 
-// leafAt takes a path such as cells.beams, without the two groups that each list is stored in.
 func leafAt[V any](all *leaves, path string, unpack func(parquet.Page) []V) *leaf[V] {
-	l, column := &leaf[V]{leaves: all, unpack: unpack}, all.file.Root()
-	for name := range strings.SplitSeq(path, ".") {
-		if column = column.Column(name); column == nil {
-			return l
-		}
-		if inner := column.Columns(); len(inner) == 1 && inner[0].Repeated() {
-			column = inner[0].Columns()[0]
-		}
+	l := &leaf[V]{leaves: all, unpack: unpack}
+	if column := parquetfile.LeafAt(all.file, path); column != nil {
+		l.pages, l.present = parquetfile.PagesOf(all.file, column), byte(column.MaxDefinitionLevel())
 	}
-	l.pages, l.present = parquetfile.PagesOf(all.file, column), byte(column.MaxDefinitionLevel())
 	return l
 }
 

@@ -1,6 +1,9 @@
 package dataset
 
-import "eshop/schemas"
+import (
+	"eshop/internal/parquetfile"
+	"eshop/schemas"
+)
 
 // The files that a predictor writes into its folder.
 const (
@@ -10,10 +13,10 @@ const (
 )
 
 type storedPrediction struct {
-	UE      string         `parquet:"ue,dict"`
+	UE      string         `parquet:"ue"`
 	Time    int64          `parquet:"time,timestamp(microsecond)"`
 	TEF     float32        `parquet:"tef"`
-	Target  string         `parquet:"target,optional,dict"`
+	Target  string         `parquet:"target,optional"`
 	Chances []storedChance `parquet:"chances,list"`
 }
 
@@ -23,37 +26,53 @@ type storedChance struct {
 }
 
 type storedPreparation struct {
-	UE      string `parquet:"ue,dict"`
-	Target  string `parquet:"target,dict"`
+	UE      string `parquet:"ue"`
+	Target  string `parquet:"target"`
 	Begin   int64  `parquet:"began,timestamp(microsecond)"`
 	End     int64  `parquet:"ended,timestamp(microsecond)"`
-	Outcome string `parquet:"outcome,dict"`
+	Outcome string `parquet:"outcome"`
 }
 
 type storedTrigger struct {
-	UE      string `parquet:"ue,dict"`
+	UE      string `parquet:"ue"`
 	Time    int64  `parquet:"time,timestamp(microsecond)"`
-	Action  string `parquet:"action,dict"`
-	Target  string `parquet:"target,dict"`
+	Action  string `parquet:"action"`
+	Target  string `parquet:"target"`
 	Expires int64  `parquet:"expires,timestamp(microsecond)"`
-	Serving string `parquet:"serving,dict"`
-	Model   string `parquet:"model,dict"`
+	Serving string `parquet:"serving"`
+	Model   string `parquet:"model"`
 }
 
 var predictionFormat = format[schemas.Prediction, storedPrediction]{
 	content: "predictions",
-	encode: func(from *schemas.Prediction, to *storedPrediction) {
-		*to = storedPrediction{from.UE, int64(from.Time), from.TEF, from.Target, to.Chances[:0]}
-		for _, chance := range from.Chances {
-			to.Chances = append(to.Chances, storedChance(chance))
+	encoder: func(to *parquetfile.Writer) func(*schemas.Prediction) {
+		ue, time, tef, target := to.Column("ue"), to.Column("time"), to.Column("tef"), to.Column("target")
+		within, probability := to.Column("chances.within"), to.Column("chances.probability")
+		chances := listEncoder(func(repetition byte, chance *schemas.Chance) {
+			within.Floats(repetition, chance.Within)
+			probability.Floats(repetition, chance.Probability)
+		}, within, probability)
+		return func(p *schemas.Prediction) {
+			ue.Text(0, p.UE)
+			time.Int64(0, int64(p.Time))
+			tef.Floats(0, p.TEF)
+			target.Text(0, p.Target)
+			chances(p.Chances)
 		}
 	},
 }
 
 var preparationFormat = format[schemas.Preparation, storedPreparation]{
 	content: "preparations",
-	encode: func(from *schemas.Preparation, to *storedPreparation) {
-		*to = storedPreparation{from.UE, from.Target, int64(from.Begin), int64(from.End), string(from.Outcome)}
+	encoder: func(to *parquetfile.Writer) func(*schemas.Preparation) {
+		ue, target, began, ended, outcome := to.Column("ue"), to.Column("target"), to.Column("began"), to.Column("ended"), to.Column("outcome")
+		return func(p *schemas.Preparation) {
+			ue.Text(0, p.UE)
+			target.Text(0, p.Target)
+			began.Int64(0, int64(p.Begin))
+			ended.Int64(0, int64(p.End))
+			outcome.Text(0, string(p.Outcome))
+		}
 	},
 }
 
@@ -64,8 +83,18 @@ func CreatePreparations(path string) (*Writer[schemas.Preparation], error) {
 
 var triggerFormat = format[schemas.Trigger, storedTrigger]{
 	content: "triggers",
-	encode: func(from *schemas.Trigger, to *storedTrigger) {
-		*to = storedTrigger{from.UE, int64(from.Time), string(from.Action), from.Target, int64(from.Expires), from.Serving, from.Model}
+	encoder: func(to *parquetfile.Writer) func(*schemas.Trigger) {
+		ue, time, action, target := to.Column("ue"), to.Column("time"), to.Column("action"), to.Column("target")
+		expires, serving, model := to.Column("expires"), to.Column("serving"), to.Column("model")
+		return func(t *schemas.Trigger) {
+			ue.Text(0, t.UE)
+			time.Int64(0, int64(t.Time))
+			action.Text(0, string(t.Action))
+			target.Text(0, t.Target)
+			expires.Int64(0, int64(t.Expires))
+			serving.Text(0, t.Serving)
+			model.Text(0, t.Model)
+		}
 	},
 	decoder: func(from *leaves) func() (schemas.Trigger, error) {
 		ue, time, action, target := from.texts("ue"), from.int64s("time"), from.texts("action"), from.texts("target")

@@ -3,30 +3,29 @@ package dataset
 import (
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
+	"eshop/internal/parquetfile"
 	"eshop/schemas"
 )
 
-// storedRow is the Row of schemas/proto/outputs.proto. An optional string is NULL when empty;
-// optional numbers are pointers, because the library would write a plain 0 as NULL.
+// storedRow is the Row of schemas/proto/outputs.proto.
 type storedRow struct {
-	UE        string           `parquet:"ue,dict"`
+	UE        string           `parquet:"ue"`
 	Time      int64            `parquet:"time,timestamp(microsecond)"`
 	Episode   int64            `parquet:"episode,timestamp(microsecond)"`
-	Serving   string           `parquet:"serving,optional,dict"`
+	Serving   string           `parquet:"serving,optional"`
 	TEF       *float64         `parquet:"tef"`
-	Target    string           `parquet:"target,optional,dict"`
+	Target    string           `parquet:"target,optional"`
 	Cells     []storedCell     `parquet:"cells,list"`
 	Handovers []storedHandover `parquet:"handovers,list"`
 }
 
 type storedCell struct {
-	Cell     string    `parquet:"cell,dict"`
-	RSRP     float32   `parquet:"rsrp,plain"`
+	Cell     string    `parquet:"cell"`
+	RSRP     float32   `parquet:"rsrp"`
 	BestBeam *int32    `parquet:"best_beam"`
 	Beams    []int32   `parquet:"beams,list"`
 	BeamRSRP []float32 `parquet:"beam_rsrp,list"`
@@ -36,34 +35,16 @@ type storedHandover struct {
 	T0     int64  `parquet:"t0,timestamp(microsecond)"`
 	A3     int64  `parquet:"a3_time,timestamp(microsecond)"`
 	Target string `parquet:"target"`
-	// NULL for A3. A threshold of 0 is an unknown one, so here the library's NULL for it is right.
+	// NULL for A3. A threshold is NULL too if it is unknown.
 	Event      string  `parquet:"event,optional"`
 	Threshold1 float32 `parquet:"threshold1,optional"`
 	Threshold2 float32 `parquet:"threshold2,optional"`
 }
 
-var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encode: encodeRow, decoder: rowDecoder, suit: levelEncoding}
-
-// levelEncoding puts beams' levels in whole dB into a dictionary, which is quicker than to compress them. Other levels may all differ.
-func levelEncoding(first []schemas.Row) []parquet.WriterOption {
-	for _, row := range first {
-		for _, cell := range row.Cells {
-			if slices.ContainsFunc(cell.BeamRSRP, func(level float32) bool { return level != float32(int(level)) }) {
-				return nil
-			}
-		}
-	}
-	return []parquet.WriterOption{parquet.DefaultEncodingFor(parquet.Float, &parquet.RLEDictionary)}
-}
+var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encoder: rowEncoder, decoder: rowDecoder}
 
 // CreateRows begins a file of labelled rows.
 func CreateRows(path string) (*Writer[schemas.Row], error) { return rowFormat.create(path) }
-
-// CreateRowsInParallel is CreateRows for a file that may use every core, and some tens of megabytes.
-// Rows must not change once they have been written.
-func CreateRowsInParallel(path string) (*Writer[schemas.Row], error) {
-	return rowFormat.createParallel(path)
-}
 
 // ReadRows reads a file of labelled rows in order.
 func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read(path, always(each)) }
@@ -89,29 +70,38 @@ func Files(path string) ([]string, error) {
 	return files, err
 }
 
-// beamIndices gives every index an address, so that encoding a row allocates nothing.
-var beamIndices = func() (indices [schemas.MaxBeams]int32) {
-	for i := range indices {
-		indices[i] = int32(i)
-	}
-	return indices
-}()
-
-func encodeRow(from *schemas.Row, to *storedRow) {
-	*to = storedRow{
-		UE: from.UE, Time: int64(from.Time), Episode: int64(from.Episode), Serving: from.Serving, Target: from.Target,
-		Cells: encodeCells(to.Cells[:0], from.Cells), Handovers: to.Handovers[:0],
-	}
-	if from.Labelled() {
-		to.TEF = &from.TEF
-	}
-	for _, handover := range from.Handovers {
-		stored := storedHandover{int64(handover.T0), int64(handover.A3), handover.Target, "", handover.Event.Threshold1, handover.Event.Threshold2}
-		if handover.Event.A5 {
-			stored.Event = "A5"
+func rowEncoder(to *parquetfile.Writer) func(*schemas.Row) {
+	ue, time, episode, serving := to.Column("ue"), to.Column("time"), to.Column("episode"), to.Column("serving")
+	tef, target, cells, handovers := to.Column("tef"), to.Column("target"), cellsEncoder(to), handoversEncoder(to)
+	return func(row *schemas.Row) {
+		ue.Text(0, row.UE)
+		time.Int64(0, int64(row.Time))
+		episode.Int64(0, int64(row.Episode))
+		serving.Text(0, row.Serving)
+		if target.Text(0, row.Target); row.Labelled() {
+			tef.Double(0, row.TEF)
+		} else {
+			tef.Null(0)
 		}
-		to.Handovers = append(to.Handovers, stored)
+		cells(row.Cells)
+		handovers(row.Handovers)
 	}
+}
+
+func handoversEncoder(to *parquetfile.Writer) func([]schemas.Handover) {
+	t0, a3, target := to.Column("handovers.t0"), to.Column("handovers.a3_time"), to.Column("handovers.target")
+	kind, threshold1, threshold2 := to.Column("handovers.event"), to.Column("handovers.threshold1"), to.Column("handovers.threshold2")
+	return listEncoder(func(repetition byte, handover *schemas.Handover) {
+		t0.Int64(repetition, int64(handover.T0))
+		a3.Int64(repetition, int64(handover.A3))
+		if target.Text(repetition, handover.Target); handover.Event.A5 {
+			kind.Text(repetition, "A5")
+		} else {
+			kind.Null(repetition)
+		}
+		threshold1.FloatOrNull(repetition, handover.Event.Threshold1)
+		threshold2.FloatOrNull(repetition, handover.Event.Threshold2)
+	}, t0, a3, target, kind, threshold1, threshold2)
 }
 
 func rowDecoder(from *leaves) func() (schemas.Row, error) {
@@ -145,16 +135,19 @@ func handoversDecoder(from *leaves) func() []schemas.Handover {
 	}
 }
 
-func encodeCells(to []storedCell, cells []schemas.Cell) []storedCell {
-	for i := range cells {
-		cell := &cells[i]
-		stored := storedCell{Cell: cell.ID, RSRP: cell.RSRP, Beams: cell.Beams, BeamRSRP: cell.BeamRSRP}
+func cellsEncoder(to *parquetfile.Writer) func([]schemas.Cell) {
+	ids, rsrp, best, beams, levels := to.Column("cells.cell"), to.Column("cells.rsrp"), to.Column("cells.best_beam"), to.Column("cells.beams"), to.Column("cells.beam_rsrp")
+	return listEncoder(func(repetition byte, cell *schemas.Cell) {
+		ids.Text(repetition, cell.ID)
+		rsrp.Floats(repetition, cell.RSRP)
 		if beam, ok := cell.BestBeam(); ok {
-			stored.BestBeam = &beamIndices[beam]
+			best.Beams(repetition, beam)
+		} else {
+			best.Null(repetition)
 		}
-		to = append(to, stored)
-	}
-	return to
+		beams.Beams(repetition, cell.Beams...)
+		levels.Floats(repetition, cell.BeamRSRP...)
+	}, ids, rsrp, best, beams, levels)
 }
 
 func cellsDecoder(from *leaves) func() []schemas.Cell {

@@ -19,12 +19,11 @@ const (
 	versionKey = "eshop.version"
 )
 
-// format says how values of type T are stored, as rows of the tagged struct S.
+// format says how values of type T are stored, in the schema that the tags of the struct S give.
 type format[T, S any] struct {
 	content string
-	encode  func(from *T, to *S) // may reuse the slices that to already holds
-	// suit, if set, chooses encodings by a file's first values, of which there may be none.
-	suit func(first []T) []parquet.WriterOption
+	// encoder returns what adds a value to every column.
+	encoder func(*parquetfile.Writer) func(*T)
 	// decoder returns what reads the next value. It is nil for a file that eshop only writes.
 	decoder func(*leaves) func() (T, error)
 }

@@ -1,8 +1,6 @@
 package dataset
 
 import (
-	"io"
-	"slices"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go"
@@ -18,48 +16,37 @@ const rowsPerGroup = 1 << 14
 // Writer writes one Parquet file, which appears at Commit.
 type Writer[T any] struct {
 	File    *atomicfile.File
-	encoder encoder[T] // nil until there are values to suit it to
-	begin   func(first []T) encoder[T]
+	columns *parquetfile.Writer
+	encode  func(*T)
 }
 
-// encoder turns values into a Parquet file's bytes.
-type encoder[T any] interface {
-	Write(values []T) error
-	Close() error
-}
-
-func newWriter[T any](path string, begin func(to io.Writer, first []T) encoder[T]) (*Writer[T], error) {
+func (f format[T, S]) create(path string) (*Writer[T], error) {
 	file, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	return &Writer[T]{File: file, begin: func(first []T) encoder[T] { return begin(file, first) }}, nil
+	columns, err := parquetfile.NewWriter[S](file, rowsPerGroup, parquet.KeyValueMetadata(contentKey, f.content), parquet.KeyValueMetadata(versionKey, strconv.Itoa(schemas.Version)))
+	if err != nil {
+		file.Abort()
+		return nil, err
+	}
+	return &Writer[T]{file, columns, f.encoder(columns)}, nil
 }
 
-func (f format[T, S]) create(path string) (*Writer[T], error) {
-	return newWriter(path, func(to io.Writer, first []T) encoder[T] { return f.newEncoder(to, f.options(first)) })
-}
-
-// Write appends values.
+// Write appends values, and keeps none of them.
 func (w *Writer[T]) Write(values []T) error {
-	if len(values) == 0 {
-		return nil
-	} else if w.encoder == nil {
-		w.encoder = w.begin(values)
+	for i := range values {
+		w.encode(&values[i])
+		if err := w.columns.EndRow(); err != nil {
+			return err
+		}
 	}
-	return w.encoder.Write(values)
-}
-
-func (w *Writer[T]) close() error {
-	if w.encoder == nil {
-		w.encoder = w.begin(nil)
-	}
-	return w.encoder.Close()
+	return nil
 }
 
 // Seal finishes the file on disk without revealing it.
 func (w *Writer[T]) Seal() error {
-	if err := w.close(); err != nil {
+	if err := w.columns.Close(); err != nil {
 		return err
 	}
 	return w.File.Seal()
@@ -67,7 +54,7 @@ func (w *Writer[T]) Seal() error {
 
 // Commit finishes the file and gives it its name.
 func (w *Writer[T]) Commit() error {
-	if err := w.close(); err != nil {
+	if err := w.columns.Close(); err != nil {
 		return err
 	}
 	return w.File.Commit()
@@ -76,36 +63,14 @@ func (w *Writer[T]) Commit() error {
 // Abort removes an uncommitted file.
 func (w *Writer[T]) Abort() { w.File.Abort() }
 
-func (f format[T, S]) options(first []T) []parquet.WriterOption {
-	options := append(parquetfile.Options(rowsPerGroup),
-		parquet.KeyValueMetadata(contentKey, f.content), parquet.KeyValueMetadata(versionKey, strconv.Itoa(schemas.Version)))
-	if f.suit != nil {
-		options = append(options, f.suit(first)...)
-	}
-	return options
-}
-
-// streamEncoder encodes values as they come, and keeps none of them.
-type streamEncoder[T, S any] struct {
-	library *parquet.GenericWriter[S]
-	encode  func(from *T, to *S)
-	stored  [64]S // the library takes no more at once
-}
-
-func (f format[T, S]) newEncoder(to io.Writer, options []parquet.WriterOption) *streamEncoder[T, S] {
-	return &streamEncoder[T, S]{library: parquet.NewGenericWriter[S](to, options...), encode: f.encode}
-}
-
-func (e *streamEncoder[T, S]) Write(values []T) error {
-	for some := range slices.Chunk(values, len(e.stored)) {
-		for i := range some {
-			e.encode(&some[i], &e.stored[i])
+// listEncoder returns what adds a row's list to the columns under it, given what adds an item.
+func listEncoder[T any](add func(repetition byte, item *T), columns ...*parquetfile.Column) func([]T) {
+	return func(items []T) {
+		for i := range items {
+			add(byte(min(i, 1)), &items[i])
 		}
-		if _, err := e.library.Write(e.stored[:len(some)]); err != nil {
-			return err
+		for i := 0; len(items) == 0 && i < len(columns); i++ {
+			columns[i].Absent()
 		}
 	}
-	return nil
 }
-
-func (e *streamEncoder[T, S]) Close() error { return e.library.Close() }

@@ -46,6 +46,7 @@ func New(maxCountdown time.Duration) *Labeller {
 // Handle returns the rows that the batch settles, each UE's in time order.
 func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record) {
 	l.pass.timeToTrigger, l.pass.rows = batch.Labelling.TimeToTrigger, nil
+	l.pass.expected = len(batch.Records)
 	late := l.Walk(batch, &l.pass)
 	return l.pass.rows, late
 }
@@ -54,6 +55,7 @@ func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record
 type pass struct {
 	maxCountdown, timeToTrigger time.Duration
 	rows                        []schemas.Row
+	expected                    int // rows, if any come
 	reader                      packed.Reader
 }
 
@@ -87,6 +89,9 @@ func (p *pass) release(e *Episode, until schemas.Time) {
 		row.Serving, row.Cells = p.reader.KeptReport()
 		e.Waiting = p.reader.Data
 		p.label(&row, e)
+		if p.rows == nil {
+			p.rows = make([]schemas.Row, 0, p.expected)
+		}
 		p.rows = append(p.rows, row)
 	}
 	if len(e.Waiting) <= len(all)/2 { // so the same space serves from one handover to the next

@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
-
 	"eshop/internal/atomicfile"
 	"eshop/internal/parquetfile"
 	"eshop/schemas"
@@ -24,19 +22,19 @@ const longRowsPerGroup = 1 << 17
 // longRow is a row of the long table.
 type longRow struct {
 	Time    schemas.Time `parquet:"time,timestamp(microsecond)" json:"time"`
-	UE      string       `parquet:"ue,dict" json:"ue"`
-	Serving string       `parquet:"serving,optional,dict" json:"serving,omitempty"`
-	Cell    string       `parquet:"cell,dict" json:"cell"`
+	UE      string       `parquet:"ue" json:"ue"`
+	Serving string       `parquet:"serving,optional" json:"serving,omitempty"`
+	Cell    string       `parquet:"cell" json:"cell"`
 	Beam    *int32       `parquet:"beam" json:"beam,omitempty"`
 	RSRP    *float32     `parquet:"rsrp" json:"rsrp,omitempty"`
-	Event   string       `parquet:"event,optional,dict" json:"event,omitempty"`
+	Event   string       `parquet:"event,optional" json:"event,omitempty"`
 	// An event row states what its label depends on, so that the file needs no flags.
 	TimeToTrigger *float32 `parquet:"time_to_trigger_ms" json:"time_to_trigger_ms,omitempty"`
 	Threshold1    float32  `parquet:"threshold1_dbm,optional" json:"threshold1_dbm,omitempty"`
 	Threshold2    float32  `parquet:"threshold2_dbm,optional" json:"threshold2_dbm,omitempty"`
 }
 
-// rowWriter is what parquet-go's writer offers, and the text formats imitate.
+// rowWriter is one format's.
 type rowWriter interface {
 	Write(rows []longRow) (int, error)
 	Close() error
@@ -62,7 +60,10 @@ func Create(path string) (*Writer, error) {
 	writer := &Writer{file: file}
 	switch extension {
 	case ".parquet":
-		writer.format = parquet.NewGenericWriter[longRow](file, parquetfile.Options(longRowsPerGroup)...)
+		if writer.format, err = newParquetWriter(file); err != nil {
+			file.Abort()
+			return nil, err
+		}
 	case ".csv":
 		writer.format = newCSVWriter(file)
 	default:
@@ -119,6 +120,49 @@ func (w *Writer) Commit() error {
 
 // Abort removes an uncommitted file.
 func (w *Writer) Abort() { w.file.Abort() }
+
+type parquetWriter struct {
+	*parquetfile.Writer
+	time, ue, serving, cell, beam, rsrp, event, timeToTrigger, threshold1, threshold2 *parquetfile.Column
+}
+
+func newParquetWriter(file io.Writer) (*parquetWriter, error) {
+	w, err := parquetfile.NewWriter[longRow](file, longRowsPerGroup)
+	if err != nil {
+		return nil, err
+	}
+	return &parquetWriter{
+		w, w.Column("time"), w.Column("ue"), w.Column("serving"), w.Column("cell"), w.Column("beam"), w.Column("rsrp"),
+		w.Column("event"), w.Column("time_to_trigger_ms"), w.Column("threshold1_dbm"), w.Column("threshold2_dbm"),
+	}, nil
+}
+
+func (w *parquetWriter) Write(rows []longRow) (int, error) {
+	for i := range rows {
+		row := &rows[i]
+		w.time.Int64(0, int64(row.Time))
+		w.ue.Text(0, row.UE)
+		w.serving.Text(0, row.Serving)
+		w.cell.Text(0, row.Cell)
+		w.beam.Beams(0, oneOrNone(row.Beam)...)
+		w.rsrp.Floats(0, oneOrNone(row.RSRP)...)
+		w.event.Text(0, row.Event)
+		w.timeToTrigger.Floats(0, oneOrNone(row.TimeToTrigger)...)
+		w.threshold1.FloatOrNull(0, row.Threshold1)
+		w.threshold2.FloatOrNull(0, row.Threshold2)
+		if err := w.EndRow(); err != nil {
+			return i, err
+		}
+	}
+	return len(rows), nil
+}
+
+func oneOrNone[T any](value *T) []T {
+	if value == nil {
+		return nil
+	}
+	return []T{*value}
+}
 
 type jsonWriter struct{ *bufio.Writer }
 

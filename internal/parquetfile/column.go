@@ -1,0 +1,175 @@
+package parquetfile
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"eshop/schemas"
+)
+
+// Column collects one leaf's entries for the row group in hand. Each method adds entries at a repetition
+// level: 0 begins a row, and n a further item of the nth list on the leaf's path.
+type Column struct {
+	leaf                     *parquet.Column
+	deepest, present         byte // its greatest repetition and definition levels
+	repetitions, definitions runs
+	entries, nulls           int
+
+	// Numbers are a byte each for as long as all fit one, as beams and whole dB do, and otherwise plain.
+	codes, plain []byte
+	// Texts are always in a dictionary.
+	words   []string
+	numbers map[string]int32
+	indices []int32
+}
+
+// runs is levels in Parquet's RLE encoding.
+type runs struct {
+	data  []byte
+	level byte
+	count int
+}
+
+func (r *runs) add(level byte, count int) {
+	if level != r.level {
+		r.end()
+		r.level = level
+	}
+	r.count += count
+}
+
+func (r *runs) end() {
+	if r.count > 0 {
+		r.data, r.count = append(binary.AppendUvarint(r.data, uint64(r.count)<<1), r.level), 0
+	}
+}
+
+func (c *Column) enter(repetition, definition byte, count int) {
+	if c.entries += count; c.present > 0 {
+		c.definitions.add(definition, count)
+	}
+	if c.deepest > 0 {
+		if c.repetitions.add(repetition, 1); count > 1 {
+			c.repetitions.add(c.deepest, count-1)
+		}
+	}
+}
+
+// Null adds a missing value, or an empty innermost list.
+func (c *Column) Null(repetition byte) {
+	c.enter(repetition, c.present-1, 1)
+	c.nulls++
+}
+
+// Absent adds a row whose outermost list is empty.
+func (c *Column) Absent() {
+	c.enter(0, 0, 1)
+	c.nulls++
+}
+
+// Text adds one. Where the column is optional, the empty text is NULL.
+func (c *Column) Text(repetition byte, text string) {
+	const few = 8 // that are quicker to search than to hash
+	if text == "" && c.leaf.Optional() {
+		c.Null(repetition)
+		return
+	}
+	c.enter(repetition, c.present, 1)
+	number, known := int32(0), false
+	if last := len(c.indices) - 1; len(c.words) <= few {
+		number = int32(slices.Index(c.words, text))
+		known = number >= 0
+	} else if number = c.indices[last]; c.words[number] == text {
+		known = true
+	} else {
+		number, known = c.numbers[text]
+	}
+	if !known {
+		number = int32(len(c.words))
+		c.words, c.numbers[text] = append(c.words, text), number
+	}
+	c.indices = append(c.indices, number)
+}
+
+// Int64 adds a number, or a timestamp.
+func (c *Column) Int64(repetition byte, value int64) {
+	c.enter(repetition, c.present, 1)
+	c.plain = binary.LittleEndian.AppendUint64(c.plain, uint64(value))
+}
+
+// Double adds one that is not NaN, which Parquet's statistics cannot hold.
+func (c *Column) Double(repetition byte, value float64) {
+	c.Int64(repetition, int64(math.Float64bits(value)))
+}
+
+// Bool adds one.
+func (c *Column) Bool(repetition byte, value bool) {
+	bit := (c.entries - c.nulls) % 8
+	if c.enter(repetition, c.present, 1); bit == 0 {
+		c.plain = append(c.plain, 0)
+	}
+	if value {
+		c.plain[len(c.plain)-1] |= 1 << bit
+	}
+}
+
+// Beams adds one index from 0 to 255, or a list of them; or with none, what Null does.
+func (c *Column) Beams(repetition byte, beams ...int32) {
+	if len(beams) == 0 {
+		c.Null(repetition)
+		return
+	}
+	c.enter(repetition, c.present, len(beams))
+	start := len(c.codes)
+	c.codes = slices.Grow(c.codes, len(beams))[:start+len(beams)]
+	for i, beam := range beams {
+		c.codes[start+i] = byte(beam)
+	}
+}
+
+// Floats is like Beams, for any numbers but NaN.
+func (c *Column) Floats(repetition byte, values ...float32) {
+	if len(values) == 0 {
+		c.Null(repetition)
+		return
+	}
+	c.enter(repetition, c.present, len(values))
+	if len(c.plain) == 0 {
+		var areWhole bool
+		if c.codes, areWhole = schemas.AppendWholeLevels(c.codes, values); areWhole {
+			return
+		}
+		for _, code := range c.codes {
+			c.plain = c.appendMeaning(c.plain, code)
+		}
+		c.codes = c.codes[:0]
+	}
+	for _, value := range values {
+		c.plain = binary.LittleEndian.AppendUint32(c.plain, math.Float32bits(value))
+	}
+}
+
+// FloatOrNull adds NULL for 0.
+func (c *Column) FloatOrNull(repetition byte, value float32) {
+	if value == 0 {
+		c.Null(repetition)
+	} else {
+		c.Floats(repetition, value)
+	}
+}
+
+func (c *Column) appendMeaning(to []byte, code byte) []byte {
+	if c.leaf.Type().Kind() == parquet.Float {
+		return binary.LittleEndian.AppendUint32(to, math.Float32bits(float32(-int(code))))
+	}
+	return binary.LittleEndian.AppendUint32(to, uint32(code))
+}
+
+func (c *Column) clear() {
+	c.repetitions.data, c.definitions.data, c.entries, c.nulls = c.repetitions.data[:0], c.definitions.data[:0], 0, 0
+	c.codes, c.plain, c.words, c.indices = c.codes[:0], c.plain[:0], c.words[:0], c.indices[:0]
+	clear(c.numbers)
+}

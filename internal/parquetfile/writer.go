@@ -1,0 +1,114 @@
+package parquetfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// Writer writes a file column by column, with the library's schema, metadata and codecs. The library's own
+// writer takes several times as long over short lists, and in v0.32.1 writes some NULLs of an optional
+// field as zero values.
+type Writer struct {
+	to       io.Writer
+	empty    *parquet.File // of the same schema
+	footer   format.FileMetaData
+	columns  []*Column
+	rows     int
+	mostRows int
+	written  int64
+}
+
+const (
+	magic = "PAR1"
+	// mostEntries ends a row group of very wide rows early.
+	mostEntries = 1 << 20
+)
+
+// NewWriter takes its schema from the tags of the struct S. A row group bounds the memory of a writer and of its readers.
+func NewWriter[S any](to io.Writer, rowsPerGroup int, metadata ...parquet.WriterOption) (*Writer, error) {
+	var empty bytes.Buffer
+	if err := parquet.NewGenericWriter[S](&empty, metadata...).Close(); err != nil {
+		return nil, err
+	}
+	file, err := parquet.OpenFile(bytes.NewReader(empty.Bytes()), int64(empty.Len()))
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.WriteString(to, magic)
+	return &Writer{to: to, empty: file, footer: *file.Metadata(), mostRows: rowsPerGroup, written: int64(len(magic))}, err
+}
+
+// LeafAt takes a path such as cells.beams, without the two groups that each list is stored in. It is nil if the file has none.
+func LeafAt(file *parquet.File, path string) *parquet.Column {
+	column := file.Root()
+	for name := range strings.SplitSeq(path, ".") {
+		if column = column.Column(name); column == nil {
+			return nil
+		}
+		if inner := column.Columns(); len(inner) == 1 && inner[0].Repeated() {
+			column = inner[0].Columns()[0]
+		}
+	}
+	return column
+}
+
+// Column must be called once for each of the schema's leaves, with its path as for LeafAt.
+func (w *Writer) Column(path string) *Column {
+	leaf := LeafAt(w.empty, path)
+	column := &Column{leaf: leaf, deepest: byte(leaf.MaxRepetitionLevel()), present: byte(leaf.MaxDefinitionLevel()), numbers: map[string]int32{}}
+	w.columns = append(w.columns, column)
+	slices.SortFunc(w.columns, func(a, b *Column) int { return a.leaf.Index() - b.leaf.Index() })
+	return column
+}
+
+// EndRow follows the adding of a row to every column.
+func (w *Writer) EndRow() error {
+	const every = 16
+	if w.rows++; w.rows == w.mostRows || w.rows%every == 0 && slices.ContainsFunc(w.columns, func(c *Column) bool { return c.entries >= mostEntries }) {
+		return w.endGroup()
+	}
+	return nil
+}
+
+var chunkers = sync.Pool{New: func() any { return new(chunker) }}
+
+func (w *Writer) endGroup() error {
+	if w.rows == 0 {
+		return nil
+	}
+	k := chunkers.Get().(*chunker)
+	defer chunkers.Put(k)
+	k.group, k.start, k.err = k.group[:0], w.written, nil
+	group := format.RowGroup{NumRows: int64(w.rows), FileOffset: w.written, Ordinal: int16(len(w.footer.RowGroups))}
+	for _, column := range w.columns {
+		chunk := k.add(column)
+		group.Columns, group.TotalByteSize = append(group.Columns, chunk), group.TotalByteSize+chunk.MetaData.TotalUncompressedSize
+		column.clear()
+	}
+	group.TotalCompressedSize = int64(len(k.group))
+	w.footer.RowGroups, w.footer.NumRows = append(w.footer.RowGroups, group), w.footer.NumRows+group.NumRows
+	w.rows, w.written = 0, w.written+group.TotalCompressedSize
+	_, err := w.to.Write(k.group)
+	return cmp.Or(k.err, err)
+}
+
+// Close writes the last row group and the footer.
+func (w *Writer) Close() error {
+	if err := w.endGroup(); err != nil {
+		return err
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
+	if err == nil {
+		_, err = w.to.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+	}
+	return err
+}
