@@ -142,6 +142,14 @@ type step struct {
 	age      time.Duration
 }
 
+func (*steps) Touch(e *Episode) byte {
+	read := byte(e.Holds.Last) + byte(e.Grid.Slot) + episodes.Ends(e.History.Data) + byte(e.network.Steps)
+	if len(e.network.outputs) > 0 {
+		read += byte(e.network.outputs[0])
+	}
+	return read
+}
+
 func (s *steps) Report(episode *Episode, report episodes.Report) {
 	*s = append(*s, step{kind: schemas.KindReport, episode: episode, report: report})
 }

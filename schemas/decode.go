@@ -1,17 +1,19 @@
 package schemas
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
 	"time"
+	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // UnmarshalBatch decodes and validates a message from the bus.
-func UnmarshalBatch(data []byte) (*Batch, error) { return new(Decoder).Decode(data) }
+func UnmarshalBatch(data []byte) (*Batch, error) { return new(Decoder).Decode(bytes.Clone(data)) }
 
 // Decoder is UnmarshalBatch for a reader that is done with each batch before the next: it uses the same memory again.
 type Decoder struct {
@@ -23,13 +25,15 @@ type Decoder struct {
 	isBroken bool
 }
 
-// Decode returns a batch that is valid until the next call. Its ids stay valid.
+// Decode returns a batch that is valid until the next call. Its ids stay valid, but the UEs' are parts of
+// data, which must never change: among thousands of UEs, to look each one up would take longer than all else here.
 func (d *Decoder) Decode(data []byte) (*Batch, error) {
 	d.arena.Reuse()
 	d.batch, d.isBroken = Batch{Records: d.batch.Records[:0]}, false
 	var version uint64
 	var invalid error
-	for f := (field{rest: data}); d.next(&f); {
+	f := field{rest: data}
+	for d.next(&f) {
 		switch {
 		case f.tag == batchVersion:
 			version = f.number
@@ -94,7 +98,8 @@ func (d *Decoder) next(f *field) bool {
 
 func (d *Decoder) labelling(data []byte) {
 	l := &d.batch.Labelling
-	for f := (field{rest: data}); d.next(&f); {
+	f := field{rest: data}
+	for d.next(&f) {
 		switch f.tag {
 		case labellingSource:
 			l.Source = nameOf(sources, f.number)
@@ -118,12 +123,13 @@ func (d *Decoder) labelling(data []byte) {
 
 func (d *Decoder) record(r *Record, data []byte) {
 	d.cells = d.cells[:0]
-	for f := (field{rest: data}); d.next(&f) && len(d.cells) <= MaxCells; {
+	f := field{rest: data}
+	for d.next(&f) && len(d.cells) <= MaxCells {
 		switch f.tag {
 		case recordKind:
 			r.Kind = nameOf(kinds, f.number)
 		case recordUE:
-			r.UE = d.arena.ID(f.bytes)
+			r.UE = unsafe.String(unsafe.SliceData(f.bytes), len(f.bytes))
 		case recordTime:
 			r.Time = Time(f.number)
 		case recordServing:
@@ -142,7 +148,8 @@ func (d *Decoder) record(r *Record, data []byte) {
 func (d *Decoder) cell(c *Cell, data []byte) {
 	var whole []byte
 	d.beams, d.levels = d.beams[:0], d.levels[:0]
-	for f := (field{rest: data}); d.next(&f); {
+	f := field{rest: data}
+	for d.next(&f) {
 		switch f.tag {
 		case cellID:
 			c.ID = d.arena.ID(f.bytes)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -24,6 +25,7 @@ type command struct {
 	Only     []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak" help:"Of ${enum}."`
 	UEs      int           `name:"ues" default:"2500" help:"For all but capacity."`
 	Capacity int           `default:"10000" help:"Its UEs."`
+	Phases   int           `default:"1" help:"Over how many moments in each 10 ms the UEs' reports are spread."`
 	Duration time.Duration `default:"1m" help:"Of a latency or capacity run, after its warm-up."`
 	Soak     time.Duration `default:"20m"`
 
@@ -37,6 +39,7 @@ func main() { os.Exit(cli.Main(&command{}, kong.Name("live"))) }
 const warmUp = 12 * time.Second
 
 func (c *command) Run(ctx context.Context) (err error) {
+	debug.SetGCPercent(400) // the recording is not worth marking often
 	if c.programs, err = os.MkdirTemp("", "eshop-programs-"); err != nil {
 		return err
 	}
@@ -67,18 +70,18 @@ func printDelays(what string, all []delay) {
 
 func (c *command) latency(r *rig) {
 	r.predictor()
-	defer r.play(traffic{recording: c.recording, ues: c.UEs})()
+	defer r.play(traffic{c.recording, c.UEs, c.Phases, false})()
 	r.wait(warmUp)
-	r.delays()
+	r.listener.Take()
 	r.wait(c.Duration)
 	printDelays(fmt.Sprintf("%d UEs, replicas: %d", c.UEs, len(r.brokers)), r.delays())
 }
 
 func (c *command) capacity(r *rig) {
 	predictor, processor := r.predictor(), r.processor()
-	defer r.play(traffic{recording: c.recording, ues: c.Capacity})()
+	defer r.play(traffic{c.recording, c.Capacity, c.Phases, false})()
 	r.wait(warmUp)
-	r.delays()
+	r.listener.Take()
 	names, pids := []string{"traffic and subscriber", "broker", "predictor", "processor"}, []int{os.Getpid(), r.brokers[0].PID(), predictor.PID(), processor.PID()}
 	var before []float64
 	for _, pid := range pids {
@@ -112,11 +115,11 @@ func (c *command) failover(r *rig) {
 	const inTime = 40 * time.Millisecond
 	r.processor()
 	pair := []worker{r.predictor(), r.predictor()}
-	defer r.play(traffic{recording: c.recording, ues: c.UEs})()
+	defer r.play(traffic{c.recording, c.UEs, c.Phases, false})()
 	r.wait(warmUp)
 	fmt.Println("| Event | Longest silence of a partition, s | Last late trigger, s after the event |\n|---|---|---|")
 	observe := func(event string, cause func()) {
-		r.delays()
+		r.listener.Take()
 		began, late := time.Now(), time.Duration(0)
 		cause()
 		r.wait(6 * time.Second)
@@ -137,11 +140,11 @@ func (c *command) failover(r *rig) {
 
 func (c *command) soak(r *rig) {
 	predictor, processor := r.predictor(), r.processor()
-	defer r.play(traffic{c.recording, c.UEs, true})()
+	defer r.play(traffic{c.recording, c.UEs, c.Phases, true})()
 	fmt.Println("| Minute | Predictor MB | Goroutines | Processor MB | Goroutines | Broker MB | Streams MB |\n|---|---|---|---|---|---|---|")
 	for began := time.Now(); time.Since(began) < c.Soak && r.ctx.Err() == nil; {
 		r.wait(c.Soak / 10)
-		r.delays()
+		r.listener.Take()
 		fmt.Printf("| %.0f |", time.Since(began).Minutes())
 		for _, w := range []worker{predictor, processor} {
 			fmt.Printf(" %.0f | %.0f |", r.metric(w, "process_resident_memory_bytes")/1e6, r.metric(w, "go_goroutines"))

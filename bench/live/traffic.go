@@ -4,87 +4,115 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
-	"eshop/internal/testbed"
+	"golang.org/x/sys/unix"
+
 	"eshop/producers/scenario"
 	"eshop/producers/sim"
 	"eshop/schemas"
 )
 
-// tick is the time between SSB bursts. Each UE reports on every fourth.
-const tick = 10 * time.Millisecond
+const (
+	// burst is the time between SSB bursts. Each UE reports on every fourth.
+	burst     = 10 * time.Millisecond
+	cohortUEs = 20
+)
 
-// recording is some simulated drives: each one's records by tick. Playing them costs far less than simulating.
+// recording is one cohort's simulated drives. Playing them costs far less than simulating.
 type recording struct {
 	labelling schemas.Labelling
-	drives    [][][]schemas.Record
+	bursts    [][]played
+}
+
+type played struct {
+	schemas.Record
+	ue int // within the cohort
 }
 
 func record(ctx context.Context) (*recording, error) {
-	const ues, duration = 100, time.Minute
-	simulator, err := sim.New(scenario.BuiltIn("paper-nlos"), sim.Config{UEs: ues, Duration: duration, Seed: 99})
+	const duration = time.Minute
+	simulator, err := sim.New(scenario.BuiltIn(scenario.PaperLOS), sim.Config{UEs: cohortUEs, Duration: duration, Seed: 100})
 	if err != nil {
 		return nil, err
 	}
-	r, numbers := &recording{}, map[string]int{}
+	whole := new(schemas.Batch)
 	err = simulator.Produce(ctx, func(batch *schemas.Batch) error {
-		for _, record := range batch.Records {
-			number, known := numbers[record.UE]
-			if !known {
-				number, numbers[record.UE] = len(r.drives), len(r.drives)
-				r.drives = append(r.drives, make([][]schemas.Record, duration/tick))
-			}
-			if at := int(record.Time.Sub(sim.Epoch) / tick); record.Kind != schemas.KindClose && at < len(r.drives[number]) {
-				r.drives[number][at] = append(r.drives[number][at], record)
-			}
-		}
-		r.labelling = batch.Labelling
+		whole.Labelling, whole.Records = batch.Labelling, append(whole.Records, batch.Records...)
 		return nil
 	})
-	return r, err
+	var data []byte
+	if err == nil {
+		data, err = schemas.MarshalBatch(whole)
+	}
+	if err == nil {
+		whole, err = schemas.UnmarshalBatch(data) // so that it lies in memory in order, as a feed that has just been read does
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, numbers := &recording{whole.Labelling, make([][]played, duration/burst)}, map[string]int{}
+	for _, record := range whole.Records {
+		if _, known := numbers[record.UE]; !known {
+			numbers[record.UE] = len(numbers)
+		}
+		if at := int(record.Time.Sub(sim.Epoch) / burst); record.Kind != schemas.KindClose && at < len(r.bursts) {
+			r.bursts[at] = append(r.bursts[at], played{record, numbers[record.UE]})
+		}
+	}
+	return r, nil
 }
 
-// traffic is a stage.Source that plays the drives for many UEs, each from a place of its own. A UE leaves at its
-// drive's end, and a new one comes. Records carry the time at which they are due, however late they are sent.
+// traffic is a stage.Source that plays the drives for many cohorts, each from a place of its own. One leaves at its
+// drives' end, and a new one comes. Records carry the time at which they are due, however late they are sent.
 type traffic struct {
 	*recording
 	ues int
+	// phases is over how many moments in each 10 ms the cohorts' bursts are spread.
+	phases int
 	// abandons leaves every other UE open, as a producer that forgets to close them would.
 	abandons bool
 }
 
 func (t traffic) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	type player struct {
-		id   string
-		left [][]schemas.Record
+	type cohort struct {
+		ids  [cohortUEs]string
+		left [][]played
 	}
-	random, players, arrivals := rand.New(rand.NewPCG(1, 0)), make([]player, t.ues), 0
-	arrive := func(skipped int) player {
-		arrivals++
-		return player{fmt.Sprintf("00101%010d", arrivals), t.drives[random.IntN(len(t.drives))][skipped:]}
+	random, cohorts, arrivals := rand.New(rand.NewPCG(1, 0)), make([]cohort, t.ues/cohortUEs), 0
+	arrive := func(c *cohort, skipped int) {
+		for i := range c.ids {
+			c.ids[i], arrivals = fmt.Sprintf("00101%010d", arrivals), arrivals+1
+		}
+		c.left = t.bursts[skipped:]
 	}
-	for i := range players {
-		players[i] = arrive(random.IntN(len(t.drives[0])))
+	for i := range cohorts {
+		arrive(&cohorts[i], random.IntN(len(t.bursts)))
 	}
-	for due := time.Now().Add(tick); ctx.Err() == nil; due = due.Add(tick) {
-		batch, now := &schemas.Batch{Labelling: t.labelling, Records: make([]schemas.Record, 0, t.ues*3/10)}, schemas.TimeOf(due)
-		for i := range players {
-			p := &players[i]
-			for _, record := range p.left[0] {
-				record.UE, record.Time = p.id, now
-				batch.Records = append(batch.Records, record)
+	for tick, due := 0, time.Now().Add(burst); ctx.Err() == nil; tick, due = tick+1, due.Add(burst/time.Duration(t.phases)) {
+		batch, now := &schemas.Batch{Labelling: t.labelling, Records: make([]schemas.Record, 0, t.ues*3/10/t.phases)}, schemas.TimeOf(due)
+		for i := tick % t.phases; i < len(cohorts); i += t.phases {
+			c := &cohorts[i]
+			for _, record := range c.left[0] {
+				record.UE, record.Time = c.ids[record.ue], now
+				batch.Records = append(batch.Records, record.Record)
 			}
-			if p.left = p.left[1:]; len(p.left) == 0 {
-				if !t.abandons || arrivals%2 == 0 {
-					batch.Records = append(batch.Records, schemas.Record{Kind: schemas.KindClose, UE: p.id, Time: now})
+			if c.left = c.left[1:]; len(c.left) == 0 {
+				for j, id := range c.ids {
+					if !t.abandons || j%2 == 0 {
+						batch.Records = append(batch.Records, schemas.Record{Kind: schemas.KindClose, UE: id, Time: now})
+					}
 				}
-				*p = arrive(random.IntN(4))
+				arrive(c, random.IntN(4))
 			}
 		}
-		testbed.Pause(ctx, time.Until(due))
+		// Go's own timers can be a millisecond late.
+		for errors.Is(unix.ClockNanosleep(unix.CLOCK_REALTIME, unix.TIMER_ABSTIME, new(unix.NsecToTimespec(due.UnixNano())), nil), unix.EINTR) {
+			continue
+		}
 		if err := emit(batch); err != nil {
 			return err
 		}

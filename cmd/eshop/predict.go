@@ -57,7 +57,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	}
 	if len(c.Feed.In) == 0 {
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(15) // nearly all of the heap is UEs' state, which the default would double
+			debug.SetGCPercent(10) // nearly all of the heap is UEs' state, which the default would double
 		}
 		return c.serve(ctx, log, predictor.StageName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
 			return c.onBus(ctx, log, connection, shown, m, countOutcomes(shown))

@@ -110,7 +110,9 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 		Name: processorName, Topic: schemas.Datasets,
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
 			sink, err := processors.NewRowSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})
-			return labels.New(c.MaxCountdown), sink, err
+			labeller := labels.New(c.MaxCountdown)
+			labeller.IsTransient = true
+			return labeller, sink, err
 		},
 	}, func(counts stage.Counts) {
 		total.Counts = counts

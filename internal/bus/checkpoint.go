@@ -29,6 +29,7 @@ func (t *tenure[O]) beginCheckpoint(ctx context.Context) error {
 
 // endCheckpoint also drops the receipt, so users are free to move the files and to purge the announcements.
 func (t *tenure[O]) endCheckpoint(ctx context.Context, done upload, changes ...func(*commit)) error {
+	defer t.endTurn()
 	if t.upload = nil; done.err != nil {
 		return done.err
 	}

@@ -7,12 +7,16 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/schemas"
 )
 
 const (
-	// prefetchBytes caps a consumer's buffer, which by default is 500 messages of any size. A worker's
-	// partitions share a connection, which the server drops if 64 MiB wait to be sent on it.
-	prefetchBytes = 2 << 20
+	// pullBytes caps what a consumer asks for at once. A worker's partitions share a connection, which the server
+	// drops if 64 MiB wait to be sent on it. Its buffer is capped by count: for a cap in bytes, nats.go makes a
+	// channel with a million places.
+	pullBytes                              = 3 << 19
+	largeMessagesAhead, smallMessagesAhead = 32, 512
 	// linger is how long the server keeps a consumer whose reader has gone.
 	linger    = 30 * time.Second
 	heartbeat = time.Second
@@ -45,7 +49,12 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 	if err != nil {
 		return nil, err
 	}
-	messages, err := created.Messages(jetstream.PullMaxBytes(prefetchBytes), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
+	ahead := smallMessagesAhead
+	if stream == b.streams[schemas.Reports] || stream == b.streams[schemas.Snapshots] {
+		ahead = largeMessagesAhead
+	}
+	// A message larger than a pull would never come.
+	messages, err := created.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
 	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
 }
 

@@ -143,12 +143,12 @@ func TestAStreamThatHasLostItsEndIsReadFromWhatIsNew(t *testing.T) {
 
 func TestAReaderThatRetentionOvertakesFails(t *testing.T) {
 	r := newRig(t)
-	for range 40 { // more than a reader fetches ahead
+	for range 60 { // more than a reader fetches ahead
 		require.NoError(t, r.Append(t.Context(), 0, make([]byte, 256<<10)))
 	}
 	stream := r.stream(schemas.Reports)
-	err := r.ReadAll(t.Context(), schemas.Reports, func(bus.Message) error { return stream.Purge(t.Context(), jetstream.WithPurgeSequence(38)) })
-	require.ErrorContains(t, err, " to 37 of eshop-test-reports were removed before they were read")
+	err := r.ReadAll(t.Context(), schemas.Reports, func(bus.Message) error { return stream.Purge(t.Context(), jetstream.WithPurgeSequence(58)) })
+	require.ErrorContains(t, err, " to 57 of eshop-test-reports were removed before they were read")
 }
 
 func TestADamagedSnapshotIsReportedAndPassedOver(t *testing.T) {

@@ -34,11 +34,21 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 			return err
 		}
 	}
+	t := &tenure[O]{partition: p, seen: serials{Partial: true}}
+	defer t.endTurn()
+	for o := p.crew.order(p.number); !o.free && !t.hasTurn; o = p.crew.order(p.number) {
+		select {
+		case p.turns <- struct{}{}:
+			t.hasTurn = true
+		case <-p.crew.changed[p.number]:
+		case <-staying.Done():
+			return context.Cause(staying)
+		}
+	}
 	if p.crew.order(p.number).free {
 		shown.waiting.CompareAndSwap(0, time.Now().UnixNano())
 		shown.begin()
 	}
-	t := &tenure[O]{partition: p, seen: serials{Partial: true}}
 	if t.stage, t.sink, err = p.Open(p.number); err != nil {
 		return err
 	}
@@ -51,6 +61,7 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	if err := t.shadow(staying); err != nil || !p.crew.order(p.number).mine {
 		return err
 	}
+	t.endTurn()
 	shown.begin()
 	if err := t.claim(staying); err != nil {
 		return t.fence.blame(staying, err)
@@ -60,6 +71,13 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 		return errUncommitted
 	}
 	return t.fence.blame(working, err)
+}
+
+func (t *tenure[O]) endTurn() {
+	if t.hasTurn {
+		<-t.turns
+		t.hasTurn = false
+	}
 }
 
 var errUncommitted = errors.New("stopped while the NATS server was not answering; the next worker will redo what was not committed")
@@ -160,6 +178,7 @@ func (t *tenure[O]) shadow(ctx context.Context) error {
 			if !isReady && (t.ahead != nil || t.position.Sequence >= t.fence.Input.Sequence) {
 				isReady = true
 				t.say(0, true)
+				t.endTurn()
 			}
 			if err := t.refresh(ctx); err != nil {
 				return err

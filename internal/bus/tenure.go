@@ -29,7 +29,8 @@ type tenure[O any] struct {
 	delivered   uint64      // the sequence of the partition's last output
 	upload      chan upload // of a snapshot, while there is one
 	wasHolding  bool        // so eshop's own purges have removed nothing that it needs
-	isRefused   bool        // its last commit
+	hasTurn     bool
+	isRefused   bool // its last commit
 }
 
 // serve handles messages until the partition is to go to another worker, or ctx ends. A commit is never cut short.
@@ -56,15 +57,23 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 			return errFenced
 		case o.successor || o.abandoned || ctx.Err() != nil:
 			return t.handOver(steady, o.successor && t.Shadow)
-		case (isDue || needed) && t.upload == nil && t.hasNews():
-			isDue, err = false, t.beginCheckpoint(steady)
+		case needed && t.upload == nil && t.hasNews():
+			err = t.beginCheckpoint(steady)
 			continue
+		}
+		var turns chan<- struct{}
+		if isDue && t.upload == nil && t.hasNews() {
+			turns = t.turns
 		}
 		shown.busy.Store(0)
 		select {
 		case message := <-t.messages:
 			shown.begin()
 			err = t.handle(steady, message)
+		case turns <- struct{}{}:
+			shown.begin()
+			t.hasTurn, isDue = true, false
+			err = t.beginCheckpoint(steady)
 		case done := <-t.upload:
 			shown.begin()
 			err = t.endCheckpoint(steady, done)

@@ -71,11 +71,14 @@ func (r *Reader) Text() string { return r.arena.ID(r.take(int(r.Number()))) }
 
 // Report reads a report. Its cells are valid until the next call.
 func (r *Reader) Report() (serving string, cells []schemas.Cell) {
-	r.arena.Reuse()
+	r.Reuse()
 	return r.KeptReport()
 }
 
-// KeptReport is Report for a reader whose cells all stay valid.
+// Reuse ends the validity of all cells that have been read.
+func (r *Reader) Reuse() { r.arena.Reuse() }
+
+// KeptReport is Report with cells that stay valid until Reuse.
 func (r *Reader) KeptReport() (serving string, cells []schemas.Cell) {
 	serving = r.Text()
 	cells = r.arena.Cells(int(r.Number()))

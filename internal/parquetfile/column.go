@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -88,7 +89,7 @@ func (c *Column) Text(repetition byte, text string) {
 		number, known = c.numbers[text]
 	}
 	if !known {
-		number = int32(len(c.words))
+		number, text = int32(len(c.words)), strings.Clone(text) // it may be a part of something large
 		c.words, c.numbers[text] = append(c.words, text), number
 	}
 	c.indices = append(c.indices, number)

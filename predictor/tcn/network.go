@@ -14,7 +14,12 @@ type packedLayer struct {
 	Layer
 	weights []float32 // [panel][tap][input][panelWidth], so that the kernel reads them in order
 	biases  []float32
-	ring    int // where its past inputs start in a State
+	// Where its first ring starts in a State, and how far apart its rings are.
+	ring, ringStride int
+}
+
+func (l *packedLayer) isAloneLike(next Layer) bool {
+	return l.Memory() == next.Memory() && l.ringStride == (l.Kernel-1)*l.In
 }
 
 // New packs parameters, given in the order of the architecture's Layers.
@@ -28,7 +33,13 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 	network := &Network{architecture: architecture, kernel: kernels()[0]}
 	for _, layer := range architecture.Layers() {
 		depth, width := layer.In*layer.Kernel, roundUp(layer.Out, panelWidth)
-		packed := packedLayer{layer, make([]float32, depth*width), make([]float32, width), network.stateFloats}
+		packed := packedLayer{layer, make([]float32, depth*width), make([]float32, width), network.stateFloats, (layer.Kernel - 1) * layer.In}
+		// A block's two layers use the same ring at each step, so those lie side by side, on one page of memory.
+		if count := len(network.layers); layer.Kernel > 1 && count > 0 && network.layers[count-1].isAloneLike(layer) {
+			first := &network.layers[count-1]
+			packed.ring, packed.ringStride = first.ring+first.ringStride, first.ringStride+packed.ringStride
+			first.ringStride = packed.ringStride
+		}
 		for i, weight := range parameters[:layer.Weights()] {
 			out, in, tap := i/depth, i%depth/layer.Kernel, i%layer.Kernel
 			packed.weights[(out/panelWidth*depth+tap*layer.In+in)*panelWidth+out%panelWidth] = weight

@@ -119,7 +119,7 @@ func (s *Stream) aimAtRings(number int) {
 	for tile := 0; tile*tileRows < len(s.rows); tile++ {
 		taps, oldest, rows := s.next[tile*layer.Kernel:][:past], &s.oldest[number%2][tile], s.rows[tile*tileRows:]
 		for i := range min(len(rows), tileRows) {
-			ring, at := unsafe.Add(rows[i].rings, floatBytes*layer.ring+rows[i].ring*size), rows[i].slot*step
+			ring, at := unsafe.Add(rows[i].rings, floatBytes*(layer.ring+rows[i].ring*layer.ringStride)), rows[i].slot*step
 			oldest[i] = (*float32)(unsafe.Add(ring, at))
 			for t := range taps {
 				taps[t][i] = (*float32)(unsafe.Add(ring, at))

@@ -9,6 +9,7 @@ import (
 	"encoding/gob"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"eshop/schemas"
@@ -36,17 +37,21 @@ type Visitor[S any] interface {
 	End(state *S)
 }
 
-// Table holds one partition's UEs. Fields are exported for snapshots, which S must be fit for too.
+// Table holds one partition's UEs. S must be fit for gob.
 type Table[S any] struct {
-	Live       map[string]*UE[S]
-	Departures []Departure // oldest first
+	Live map[string]*UE[S]
 	// Memory is how many departures it keeps.
-	Memory int
-	closed map[string]schemas.Time // each departed UE's last record
+	Memory        int
+	closed        map[string]schemas.Time // each departed UE's last record
+	departures    []Departure             // oldest first
+	snapshotBytes int                     // of the last one
+	fetched       []*UE[S]
+	read          byte // kept so that the compiler keeps the reads
 }
 
 // UE is one live UE.
 type UE[S any] struct {
+	ID      string // a copy, as a record's keeps its whole message alive
 	Tracker Tracker
 	State   *S // nil until the episode's first report
 	// Labelling is what its episode began under, for a close marker that no producer sends.
@@ -67,6 +72,7 @@ func NewTable[S any]() *Table[S] {
 
 // Walk shows the batch to the visitor, and returns the records that were no newer than their UE's last.
 func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schemas.Record) {
+	t.fetch(batch, visitor)
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		if record.Kind == schemas.KindClose {
@@ -86,6 +92,43 @@ func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schema
 	return late
 }
 
+// Toucher is a Visitor that can read a little of each place in memory that a state's next report will need.
+type Toucher[S any] interface{ Touch(state *S) byte }
+
+// fetch brings the batch's UEs into the cache. In short loops the CPU waits for many at once, where in
+// Walk it would wait for each in turn, and that is a third of a stage's time among thousands of UEs.
+func (t *Table[S]) fetch(batch *schemas.Batch, visitor Visitor[S]) {
+	const fitTheCache = 32
+	toucher, ok := visitor.(Toucher[S])
+	if !ok || len(t.Live) <= fitTheCache {
+		return
+	}
+	for i := range batch.Records {
+		t.fetched = append(t.fetched, t.Live[batch.Records[i].UE])
+	}
+	var read byte
+	for _, ue := range t.fetched {
+		if ue != nil {
+			read += byte(ue.Tracker.Latest) + byte(ue.Tracker.LastA3) + byte(ue.Tracker.Awaited.T0) + byte(ue.Labelling.MaxGap)
+		}
+	}
+	for _, ue := range t.fetched {
+		if ue != nil && ue.State != nil {
+			read += toucher.Touch(ue.State)
+		}
+	}
+	clear(t.fetched)
+	t.fetched, t.read = t.fetched[:0], read
+}
+
+// Ends reads a slice's first and last byte, for a Toucher.
+func Ends(data []byte) byte {
+	if len(data) == 0 {
+		return 0
+	}
+	return data[0] + data[len(data)-1]
+}
+
 // admit returns the record's UE, or nil if the record is late.
 func (t *Table[S]) admit(record *schemas.Record, event schemas.Event) *UE[S] {
 	if ue, ok := t.Live[record.UE]; ok {
@@ -97,8 +140,8 @@ func (t *Table[S]) admit(record *schemas.Record, event schemas.Event) *UE[S] {
 	if last, ok := t.closed[record.UE]; ok && record.Time <= last {
 		return nil
 	}
-	ue := &UE[S]{Tracker: newTracker()}
-	t.Live[record.UE] = ue
+	ue := &UE[S]{ID: strings.Clone(record.UE), Tracker: newTracker()}
+	t.Live[ue.ID] = ue
 	return ue
 }
 
@@ -107,15 +150,15 @@ func (t *Table[S]) close(marker *schemas.Record, labelling schemas.Labelling, vi
 	if !ok || marker.Time < ue.Tracker.Last {
 		return
 	}
-	departure := Departure{marker.UE, ue.Tracker.Last}
+	departure := Departure{ue.ID, ue.Tracker.Last}
 	ue.end(labelling, visitor)
 	delete(t.Live, marker.UE)
-	t.closed[departure.UE], t.Departures = departure.Last, append(t.Departures, departure)
-	if len(t.Departures) > t.Memory {
-		if oldest := t.Departures[0]; t.closed[oldest.UE] == oldest.Last {
+	t.closed[departure.UE], t.departures = departure.Last, append(t.departures, departure)
+	if len(t.departures) > t.Memory {
+		if oldest := t.departures[0]; t.closed[oldest.UE] == oldest.Last {
 			delete(t.closed, oldest.UE)
 		}
-		t.Departures = t.Departures[1:]
+		t.departures = t.departures[1:]
 	}
 }
 
@@ -132,7 +175,7 @@ func (ue *UE[S]) observe(record *schemas.Record, labelling schemas.Labelling, vi
 	if ue.State == nil {
 		ue.State = new(S)
 	}
-	visitor.Report(ue.State, Report{record.UE, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval, labelling.Event})
+	visitor.Report(ue.State, Report{ue.ID, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval, labelling.Event})
 }
 
 func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {
@@ -142,7 +185,7 @@ func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {
 		}
 		visitor.End(ue.State)
 	}
-	*ue = UE[S]{Tracker: newTracker()}
+	*ue = UE[S]{ID: ue.ID, Tracker: newTracker()}
 }
 
 // Idle implements stage.Closer. It changes nothing that a visitor sees.
@@ -158,17 +201,36 @@ func (t *Table[S]) Idle() []*schemas.Batch {
 	return slices.Collect(maps.Values(batches))
 }
 
+// tableHead begins a snapshot. Each UE follows on its own, as gob would copy one large value many times over while its buffer grew.
+type tableHead struct {
+	Departures []Departure
+	UEs        int
+}
+
 // Snapshot encodes the table and every UE's state.
 func (t *Table[S]) Snapshot() ([]byte, error) {
-	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(t)
+	snapshot := bytes.NewBuffer(make([]byte, 0, t.snapshotBytes+t.snapshotBytes/16))
+	encoder := gob.NewEncoder(snapshot)
+	err := encoder.Encode(tableHead{t.departures, len(t.Live)})
+	for _, ue := range t.Live {
+		err = cmp.Or(err, encoder.Encode(ue))
+	}
+	t.snapshotBytes = snapshot.Len()
 	return snapshot.Bytes(), err
 }
 
 // Restore fills an empty table from a snapshot.
 func (t *Table[S]) Restore(snapshot []byte) error {
-	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(t)
-	for _, departure := range t.Departures {
+	var head tableHead
+	decoder := gob.NewDecoder(bytes.NewReader(snapshot))
+	err := decoder.Decode(&head)
+	for ; head.UEs > 0 && err == nil; head.UEs-- {
+		ue := new(UE[S])
+		err = decoder.Decode(ue)
+		t.Live[ue.ID] = ue
+	}
+	t.departures, t.snapshotBytes = head.Departures, len(snapshot)
+	for _, departure := range t.departures {
 		t.closed[departure.UE] = departure.Last
 	}
 	return err

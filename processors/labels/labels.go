@@ -17,7 +17,9 @@ const DefaultMaxCountdown = 30 * time.Second
 // Labeller is the labelling stage. It holds each row back until the stream settles its label.
 type Labeller struct {
 	*episodes.Table[Episode]
-	pass pass
+	// IsTransient is for a caller that is done with each batch's rows before the next. They then use the same memory.
+	IsTransient bool
+	pass        pass
 }
 
 // Episode is one UE's rows that have not been let go. Fields are exported for snapshots.
@@ -28,6 +30,8 @@ type Episode struct {
 	// of rows, and none of the collector's time. The newest always stays, to collect the handovers that follow it.
 	Waiting []byte
 	Newest  schemas.Time
+	// Unsettled is the time before which every row has had its handover.
+	Unsettled schemas.Time
 	// Handovers are those that a waiting row may still need, in order.
 	Handovers []Handover
 }
@@ -45,9 +49,16 @@ func New(maxCountdown time.Duration) *Labeller {
 
 // Handle returns the rows that the batch settles, each UE's in time order.
 func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record) {
-	l.pass.timeToTrigger, l.pass.rows = batch.Labelling.TimeToTrigger, nil
-	l.pass.expected = len(batch.Records)
+	if l.pass.timeToTrigger = batch.Labelling.TimeToTrigger; l.IsTransient {
+		l.pass.rows = l.pass.rows[:0]
+		l.pass.reader.Reuse()
+	} else {
+		l.pass.rows = make([]schemas.Row, 0, len(batch.Records)+len(batch.Records)/4)
+	}
 	late := l.Walk(batch, &l.pass)
+	if len(l.pass.rows) == 0 {
+		return nil, late
+	}
 	return l.pass.rows, late
 }
 
@@ -55,26 +66,24 @@ func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record
 type pass struct {
 	maxCountdown, timeToTrigger time.Duration
 	rows                        []schemas.Row
-	expected                    int // rows, if any come
 	reader                      packed.Reader
 }
+
+func (*pass) Touch(e *Episode) byte { return episodes.Ends(e.Waiting) }
 
 func (p *pass) Report(e *Episode, report episodes.Report) {
 	if e.UE == "" {
 		e.UE, e.Start = report.UE, report.Time
 	}
 	// A T0 is known only a time-to-trigger later, so a row waits that much past the longest countdown.
-	settled := report.Time.Add(-p.maxCountdown-p.timeToTrigger) - 1
-	for i := range e.Handovers {
-		settled = max(settled, min(e.Handovers[i].T0, e.Handovers[i].After))
-	}
-	p.release(e, settled)
+	p.release(e, max(report.Time.Add(-p.maxCountdown-p.timeToTrigger), e.Unsettled)-1)
 	e.Waiting = packed.Append(binary.LittleEndian.AppendUint64(e.Waiting, uint64(report.Time)), report.Serving, report.Cells)
 	e.Newest = report.Time
 }
 
 func (p *pass) Handover(e *Episode, handover episodes.Handover) {
 	e.Handovers = append(e.Handovers, Handover{handover, e.Newest})
+	e.Unsettled = max(e.Unsettled, min(handover.T0, e.Newest)+1)
 }
 
 // End lets every row go. A countdown that was cut off is NULL, not a guess.
@@ -89,9 +98,6 @@ func (p *pass) release(e *Episode, until schemas.Time) {
 		row.Serving, row.Cells = p.reader.KeptReport()
 		e.Waiting = p.reader.Data
 		p.label(&row, e)
-		if p.rows == nil {
-			p.rows = make([]schemas.Row, 0, p.expected)
-		}
 		p.rows = append(p.rows, row)
 	}
 	if len(e.Waiting) <= len(all)/2 { // so the same space serves from one handover to the next
