@@ -76,7 +76,11 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	// The default pings take four minutes to notice a server that hangs.
 	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(retryPause),
 		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Msg(redact(err.Error())) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if !errors.Is(err, nats.ErrSlowConsumer) { // a reader notices, and asks again
+				log.Warn().Msg(redact(err.Error()))
+			}
+		}),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn().Msgf("lost the NATS server (%s); reconnecting", redact(err.Error()))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -69,6 +71,8 @@ func (r reading) each(ctx context.Context, each func(Message) error) error {
 	if r.after.Sequence >= r.end {
 		return nil
 	}
+	seen := serials{Partial: true}
+	isUnfiltered := strings.HasSuffix(r.subject, ">") || slices.Contains(r.stream.CachedInfo().Config.Subjects, r.subject)
 	return r.bus.persist(ctx, r.end != endless, func() error {
 		consumer, err := r.bus.consume(ctx, r.stream, r.subject, r.after.Sequence)
 		if err != nil {
@@ -83,7 +87,10 @@ func (r reading) each(ctx context.Context, each func(Message) error) error {
 			isIdle := errors.Is(err, errIdle)
 			if err != nil && !isIdle {
 				return err
-			} else if isIdle && expected > 0 || message.pending+1 < expected { // some have gone unread
+			}
+			// The server's count of what is pending may lag a purge, so each sign of one is looked into.
+			hasJumped := isUnfiltered && message.Sequence > r.after.Sequence+1
+			if seen.observe(message.serial) > 0 || hasJumped || isIdle && expected > 0 || message.pending+1 < expected {
 				if err := r.check(ctx, each); err != nil {
 					return err
 				}

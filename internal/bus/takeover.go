@@ -34,7 +34,7 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 			return err
 		}
 	}
-	t := &tenure[O]{partition: p, seen: serials{Partial: true}}
+	t := &tenure[O]{partition: p}
 	defer t.endTurn()
 	for o := p.crew.order(p.number); !o.free && !t.hasTurn; o = p.crew.order(p.number) {
 		select {

@@ -22,8 +22,7 @@ type tenure[O any] struct {
 	ahead    *Message   // taken from messages, and not yet handled
 	position mark       // the last input that the stage has seen
 	isBehind bool       // more is stored
-	// The producers' numbers since the stage began, and since this tenure did.
-	serials, seen serials
+	serials  serials
 
 	uncommitted stage.Counts
 	delivered   uint64      // the sequence of the partition's last output
@@ -99,12 +98,7 @@ func (t *tenure[O]) hasNews() bool {
 func (t *tenure[O]) handle(ctx context.Context, message Message) error {
 	if message.removed != nil {
 		return t.skip(ctx, message.removed)
-	} else if t.seen.observe(message.serial) > 0 {
-		if err := t.checkOvertaken(ctx); err != nil {
-			return err
-		}
-	}
-	if t.isBehind = message.pending > 0; message.Sequence <= t.fence.Input.Sequence {
+	} else if t.isBehind = message.pending > 0; message.Sequence <= t.fence.Input.Sequence {
 		if batch, err := t.decode(message); err == nil {
 			t.stage.Handle(batch)
 		}

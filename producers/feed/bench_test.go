@@ -1,6 +1,8 @@
 package feed_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"testing"
 	"time"
@@ -30,4 +32,23 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*ues*750*36), "ns/row")
 		})
 	}
+}
+
+func BenchmarkMessages(b *testing.B) {
+	var messages [][]byte
+	for _, record := range fixture.Drives(b, 100, 4*time.Second).Records {
+		message, err := json.Marshal(schemas.VersionedRecord{Version: schemas.Version, Record: record})
+		require.NoError(b, err)
+		messages = append(messages, message)
+	}
+	for b.Loop() {
+		live, err := feed.NewLive("router", feed.Options{}, feed.Timing{Idle: time.Hour}, new(feed.Tally))
+		require.NoError(b, cmp.Or(err, live.ExpectMessages()))
+		for i, message := range messages {
+			if require.NoError(b, live.Message(message, schemas.Origin{Sequence: uint64(i + 1)}, wall(0))); i%256 == 0 {
+				live.Release(wall(0), false)
+			}
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(messages)), "ns/report")
 }

@@ -37,7 +37,9 @@ type jsonTable struct {
 	around            []*fastjson.Value // the objects that hold the item in hand, the outermost first
 	inReport          bool              // its first row has been added
 	firstRow          int               // of the current document
+	isSound           bool              // the last row
 	texts             []string
+	same              []bool // of each field, that the row before had it too
 	text              []byte // what texts point into
 }
 
@@ -73,6 +75,7 @@ func (t *jsonTable) find(within *scope, name string) (int, error) {
 	}
 	f, err := within.fields.add(name)
 	t.fields, t.texts, within.keyed = append(t.fields, f), append(t.texts, ""), within.keyed || name == keyName
+	t.same = append(t.same, false)
 	return len(t.fields) - 1, err
 }
 
@@ -99,7 +102,7 @@ func (t *jsonTable) paths() []string { return slices.Sorted(maps.Keys(t.found)) 
 
 func (t *jsonTable) read(columns []binding) (*chunk, error) {
 	t.chunk.reset(columns)
-	t.columns, t.documents, t.text = columns, t.documents[:0], nil
+	t.columns, t.documents = columns, t.documents[:0]
 	for size := 0; t.chunk.size() < chunkRows && size < chunkBytes; size += len(t.current.text) {
 		next, err := t.next()
 		if errors.Is(err, io.EOF) {
@@ -200,25 +203,24 @@ func (t *jsonTable) addItem(s *scope, it item) error {
 
 // addOwnRows adds one row, or where levels are lists, one for each entry of all the scope's lists.
 func (t *jsonTable) addOwnRows(s *scope) error {
-	var lists map[*field][]*fastjson.Value
-	rows, hasLevel := 1, s == t.report
+	rows, hasLevel, hasLists := 1, s == t.report, false
 	for _, f := range s.fields.fields {
 		if hasLevel = hasLevel || f.level && f.value != nil; f.level && f.value.GetArray() != nil {
-			rows, lists = len(f.value.GetArray()), map[*field][]*fastjson.Value{}
+			rows, hasLists = len(f.value.GetArray()), true
 		}
 	}
 	for _, f := range s.fields.fields {
-		if lists != nil && f.value != nil && f.value.Type() == fastjson.TypeArray {
-			if lists[f] = f.value.GetArray(); len(lists[f]) != rows {
-				return faultf("lists of unequal length", "%q has %d entries, beside %d levels", f.name, len(lists[f]), rows)
+		if f.list = nil; hasLists && f.value != nil && f.value.Type() == fastjson.TypeArray {
+			if f.list = f.value.GetArray(); len(f.list) != rows {
+				return faultf("lists of unequal length", "%q has %d entries, beside %d levels", f.name, len(f.list), rows)
 			}
 		}
 	}
 	for row := range rows {
 		for _, f := range s.fields.fields {
-			if list, ok := lists[f]; ok {
-				f.value = list[row]
-			} else if lists != nil && f.name == indexName {
+			if f.list != nil {
+				f.value = f.list[row]
+			} else if hasLists && f.name == indexName {
 				f.text = strconv.Itoa(row)
 			}
 		}
@@ -237,15 +239,26 @@ func (t *jsonTable) addOwnRows(s *scope) error {
 	return nil
 }
 
+// addRow converts only the fields that differ from the row before. For a beam, that is two of them.
 func (t *jsonTable) addRow(broken error) {
 	for i, f := range t.fields {
-		if t.texts[i] = f.text; f.value != nil && broken == nil {
+		if t.same[i] = t.inReport && t.isSound && f.value == f.added && f.text == f.addedText; t.same[i] {
+			continue
+		}
+		if f.added, f.addedText, t.texts[i] = f.value, f.text, f.text; f.value != nil && broken == nil {
 			if t.texts[i], broken = t.spell(f.value); broken != nil {
 				broken = fmt.Errorf("column %q: %w", f.name, broken)
 			}
 		}
 	}
-	t.chunk.add(t.columns, t.texts, t.current.origin.Line, broken)
+	if t.isSound = broken == nil; t.isSound {
+		for _, column := range t.columns {
+			column.appendUnlessSame(t.texts, t.same)
+		}
+		t.chunk.add(nil, nil, t.current.origin.Line, nil)
+	} else {
+		t.chunk.add(t.columns, nil, t.current.origin.Line, broken)
+	}
 	t.chunk.continued, t.documents, t.inReport = append(t.chunk.continued, t.inReport), append(t.documents, t.current), true
 }
 

@@ -26,7 +26,11 @@ type field struct {
 	level bool // it goes into one row only, and as a list it makes a row for each entry
 	seen  bool
 	value *fastjson.Value
-	text  string // for a name that stands for no value of the document's
+	text  string            // for a name that stands for no value of the document's
+	list  []*fastjson.Value // whose entries are its values in turn
+	// What it was in the last row.
+	added     *fastjson.Value
+	addedText string
 }
 
 // lookup finds some fields in an item, in one pass over its keys. A name may reach into

@@ -38,6 +38,7 @@ type binding interface {
 	position() int
 	clear()
 	appendText(field string)
+	appendUnlessSame(fields []string, same []bool)
 	parquetBinding
 }
 
@@ -49,6 +50,15 @@ func (c *column[T]) appendText(field string) {
 		c.values = append(c.values, value)
 	} else {
 		c.appendFault(c.blame(err))
+	}
+}
+
+// appendUnlessSame appends its own of a row's fields, or if that is the same as in the row before, that row's value.
+func (c *column[T]) appendUnlessSame(fields []string, same []bool) {
+	if same[c.index] && c.faults == nil {
+		c.values = append(c.values, c.values[len(c.values)-1])
+	} else {
+		c.appendText(fields[c.index])
 	}
 }
 
