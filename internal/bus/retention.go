@@ -130,7 +130,6 @@ func (b *Bus) keepRoom(ctx context.Context, crew *crew) error {
 func (b *Bus) awaitRoom(ctx context.Context) error {
 	b.room.Lock()
 	defer b.room.Unlock()
-	b.announce(b.Namespace.Wildcard(schemas.Crew), &Member{IsHeldUp: true})
 	var obstacle string
 	err := b.retry(ctx, func(ctx context.Context) (err error) {
 		obstacle, err = b.makeRoom(ctx)
@@ -147,6 +146,7 @@ func (b *Bus) awaitRoom(ctx context.Context) error {
 		b.room.told = time.Now()
 		b.log.Warn().Msgf("waiting, as the report stream is full: %s", obstacle)
 	}
+	b.announce(b.Namespace.Wildcard(schemas.Crew), &Member{IsHeldUp: true})
 	return pause(ctx, retryPause/2)
 }
 

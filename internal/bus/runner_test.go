@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"slices"
 	"strings"
@@ -436,4 +437,30 @@ func TestAnnouncedFilesMayBeMovedAway(t *testing.T) {
 	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Zero(t, counts)
+}
+
+func TestAVersionOneCommitIsReadAndANewerRefused(t *testing.T) {
+	r := newRig(t)
+	r.drives = fixture.Drives(t, 1, 8*time.Second)
+	r.publish(r.drives.Records)
+	js, err := jetstream.New(r.client())
+	require.NoError(t, err)
+	partition := schemas.PartitionOf(r.drives.Records[0].UE)
+	state, err := os.ReadFile("../../testdata/v1/processor.snapshot")
+	require.NoError(t, err)
+	_, err = js.Publish(t.Context(), fmt.Sprintf("eshop.test.snapshots.processor.%d.A", partition), state)
+	require.NoError(t, err)
+	commit := func(version int) {
+		_, err := js.Publish(t.Context(), fmt.Sprint("eshop.test.commits.processor.", partition), fmt.Appendf(nil, `{"version":%d,"input":{"sequence":2},
+			"serials":{"partial":true},"snapshot":{"id":"A","first":1,"last":1,"size":%d,"crc32":%d},"snapshot_input":{"sequence":2},"holds":true}`,
+			version, len(state), crc32.ChecksumIEEE(state)))
+		require.NoError(t, err)
+	}
+	commit(2)
+	_, err = bus.Run(t.Context(), r.Bus, r.processor())
+	require.ErrorContains(t, err, "the last commit has format version 2; this eshop reads version 1")
+	commit(1)
+	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	require.NoError(t, err)
+	require.Equal(t, stage.Counts{Reports: fixture.Batch(schemas.FromA3, r.drives.Records[200:]...).Reports(), Published: 1}, counts)
 }

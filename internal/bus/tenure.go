@@ -80,7 +80,7 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 			isDue = t.position.Sequence > t.fence.SnapshotInput.Sequence
 			checkpoints.Reset(t.Checkpoint)
 		case <-sweeper.ticks:
-			sweeper.sweep(ctx, t.isBehind)
+			sweeper.sweep(ctx, t.isBehind && time.Since(time.Unix(0, t.position.Stored)) > t.Idle/4)
 		case <-t.crew.changed[t.number]:
 			o = t.crew.order(t.number)
 		case err = <-t.failed:
