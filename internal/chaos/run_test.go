@@ -172,7 +172,7 @@ func (c copied) Produce(ctx context.Context, emit func(*schemas.Batch) error) er
 func (r *run) under(faults []fault) {
 	writer, err := feed.Create(r.path("feed.parquet"))
 	require.NoError(r, err)
-	simulator := fixture.Simulator(r, "base: paper-nlos", sim.Config{UEs: 32, Duration: time.Hour, Seed: r.random.Uint64N(1000)})
+	simulator := fixture.Simulator(r, "base: paper-los", sim.Config{UEs: 32, Duration: time.Hour, Seed: r.random.Uint64N(1000)})
 	producing, stop := context.WithCancel(r.ctx)
 	defer stop()
 	produced := make(chan error, 1)

@@ -9,7 +9,12 @@ const (
 )
 
 // tap says where each of a tile's rows has its inputs for one tap. They are read where they lie, in a ring or a matrix.
-type tap [tileRows]*float32
+// They are plain addresses, which cost no write barrier. The Stream keeps what they point into alive, and it is all on the heap.
+type tap [tileRows]uintptr
+
+func (t *tap) inputs(row, count int) []float32 {
+	return unsafe.Slice(*(**float32)(unsafe.Pointer(&t[row])), count)
+}
 
 // tile is one call's work: y = max(floor, biases + inputs·weights). A floor makes a ReLU free.
 type tile struct {
@@ -45,7 +50,7 @@ func tilePortable(t *tile) {
 	for row := range tileRows {
 		sums := [panelWidth]float32(t.biases)
 		for i := range t.taps {
-			for k, input := range unsafe.Slice(t.taps[i][row], t.inputs) {
+			for k, input := range t.taps[i].inputs(row, t.inputs) {
 				if input == 0 {
 					continue // about half are, after a ReLU
 				}
@@ -59,7 +64,7 @@ func tilePortable(t *tile) {
 		}
 	}
 	for row := 0; row < tileRows && t.keep != nil; row++ {
-		copy(unsafe.Slice(t.keep[row], t.inputs), unsafe.Slice(t.taps[len(t.taps)-1][row], t.inputs))
+		copy(t.keep.inputs(row, t.inputs), t.taps[len(t.taps)-1].inputs(row, t.inputs))
 	}
 }
 

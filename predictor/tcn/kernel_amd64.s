@@ -124,21 +124,32 @@ half:
 	KEEP(32, Y12)
 	RET
 
+#define ADD(size, vector, floor) \
+	XORQ    AX, AX; \
+next: \
+	VMOVUPS (SI)(AX*4), vector; \
+	VADDPS  (DX)(AX*4), vector, vector; \
+	VMAXPS  floor, vector, vector; \
+	VMOVUPS vector, (DI)(AX*4); \
+	ADDQ    $(size/4), AX; \
+	CMPQ    AX, CX; \
+	JLT     next; \
+	VZEROUPPER
+
+TEXT ·addAVX512(SB), NOSPLIT, $0-76
+	MOVQ         sum_base+0(FP), DI
+	MOVQ         sum_len+8(FP), CX
+	MOVQ         a_base+24(FP), SI
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS floor+72(FP), Z1
+	ADD(64, Z0, Z1)
+	RET
+
 TEXT ·addAVX2(SB), NOSPLIT, $0-76
 	MOVQ         sum_base+0(FP), DI
 	MOVQ         sum_len+8(FP), CX
 	MOVQ         a_base+24(FP), SI
 	MOVQ         b_base+48(FP), DX
 	VBROADCASTSS floor+72(FP), Y1
-	XORQ         AX, AX
-
-next:
-	VMOVUPS (SI)(AX*4), Y0
-	VADDPS  (DX)(AX*4), Y0, Y0
-	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DI)(AX*4)
-	ADDQ    $8, AX
-	CMPQ    AX, CX
-	JLT     next
-	VZEROUPPER
+	ADD(32, Y0, Y1)
 	RET

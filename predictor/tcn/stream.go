@@ -2,6 +2,7 @@ package tcn
 
 import (
 	"math"
+	"runtime"
 	"unsafe"
 )
 
@@ -10,9 +11,10 @@ const chunkRows = 96
 
 // Stream runs a network. It holds scratch space, so each goroutine needs its own.
 type Stream struct {
-	network *Network
-	rows    []row // of the chunk in hand, with each state's together and in order
-	layer   int
+	network    *Network
+	rows       []row // of the chunk in hand, with each state's together and in order
+	hasRepeats bool  // some state has several of them
+	layer      int
 	// taps are this layer's and the next's, each [tile][tap].
 	taps, next []tap
 	// oldest are the places in the rings that each row's input is to take, in even layers and in odd.
@@ -61,6 +63,7 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 		for i := range s.rows {
 			copy(outputs[s.rows[i].source*out:][:out], y.values[i*y.stride:])
 		}
+		runtime.KeepAlive(inputs)
 		states, inputs, outputs = states[count:], inputs[count*in:], outputs[count*out:]
 	}
 }
@@ -74,12 +77,13 @@ func (s *Stream) begin(states []*State) (isInOrder bool) {
 		state.rows, state.place = state.rows+1, -1
 	}
 	free, isInOrder := 0, true
+	s.hasRepeats = false
 	for source, state := range states {
 		before := 0
 		if state.place < 0 {
 			state.place, free = free, free+state.rows
 		} else {
-			before = s.rows[state.place-1].before + 1
+			before, s.hasRepeats = s.rows[state.place-1].before+1, true
 		}
 		state.rows--
 		r := &s.rows[state.place]
@@ -113,19 +117,18 @@ func (s *Stream) aimAtRings(number int) {
 			r.ring, r.slot = int(r.step%dilation), int(r.step/dilation%uint64(past))
 		}
 	}
-	// Every offset is within the state, by the sum that gave its size. Checking each takes a tenth of all the time.
 	const floatBytes = 4
-	step, size := floatBytes*in, floatBytes*in*past
+	step, size, start, stride := floatBytes*in, floatBytes*in*past, floatBytes*layer.ring, floatBytes*layer.ringStride
 	for tile := 0; tile*tileRows < len(s.rows); tile++ {
 		taps, oldest, rows := s.next[tile*layer.Kernel:][:past], &s.oldest[number%2][tile], s.rows[tile*tileRows:]
 		for i := range min(len(rows), tileRows) {
-			ring, at := unsafe.Add(rows[i].rings, floatBytes*(layer.ring+rows[i].ring*layer.ringStride)), rows[i].slot*step
-			oldest[i] = (*float32)(unsafe.Add(ring, at))
+			r := &rows[i]
+			ring, at := uintptr(r.rings)+uintptr(start+r.ring*stride), r.slot*step
+			oldest[i] = ring + uintptr(at)
 			for t := range taps {
-				taps[t][i] = (*float32)(unsafe.Add(ring, at))
-				if at += step; at == size {
-					at = 0
-				}
+				taps[t][i] = ring + uintptr(at)
+				at += step
+				at &= (at - size) >> 63 // to 0 at the ring's end, with no branch to mispredict
 			}
 		}
 	}
@@ -133,21 +136,23 @@ func (s *Stream) aimAtRings(number int) {
 
 // aimAtChunk points the other taps at x: each row's newest, and those that are rows of this chunk.
 func (s *Stream) aimAtChunk(number int, x matrix) {
-	layer := &s.network.layers[number]
+	layer, first, stride := &s.network.layers[number], uintptr(unsafe.Pointer(&x.values[0])), uintptr(4*x.stride)
 	for tile := 0; tile*tileRows < len(s.rows); tile++ {
-		taps := s.taps[tile*layer.Kernel:][:layer.Kernel]
-		for i := range tileRows {
-			row := tile*tileRows + i
-			if row >= len(s.rows) { // it only fills the tile
-				s.oldest[number%2][tile][i] = &x.values[0]
-				for t := range taps {
-					taps[t][i] = &x.values[0]
-				}
-				continue
-			}
-			for t, back := len(taps)-1, 0; t >= 0 && back <= s.rows[row].before; t, back = t-1, back+layer.Dilation {
-				taps[t][i] = &x.values[(row-back)*x.stride]
-			}
+		newest := &s.taps[(tile+1)*layer.Kernel-1]
+		for i := range newest {
+			newest[i] = first + uintptr(tile*tileRows+i)*stride
+		}
+	}
+	for row := 0; s.hasRepeats && row < len(s.rows); row++ {
+		taps := s.taps[row/tileRows*layer.Kernel:][:layer.Kernel]
+		for t, back := len(taps)-2, layer.Dilation; t >= 0 && back <= s.rows[row].before; t, back = t-1, back+layer.Dilation {
+			taps[t][row%tileRows] = first + uintptr(row-back)*stride
+		}
+	}
+	for row := len(s.rows); row%tileRows > 0; row++ { // these only fill the tile
+		s.oldest[number%2][row/tileRows][row%tileRows] = first
+		for t := range layer.Kernel {
+			s.taps[row/tileRows*layer.Kernel+t][row%tileRows] = first
 		}
 	}
 }
