@@ -28,7 +28,7 @@ var layers = [][]string{
 // pure packages touch no bus, disk or network.
 var pure = []string{
 	"schemas", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
-	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "trainer/score", "internal/packed",
+	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "trainer/score", "internal/packed",
 	"internal/strictyaml", "producers/handover", "producers/scenario",
 }
 

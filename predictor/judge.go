@@ -11,9 +11,6 @@ import (
 	"eshop/schemas"
 )
 
-// RuleID stands for a model's id in the triggers that no network decided.
-const RuleID = "rule"
-
 // Judge turns a report and the network's outputs for it into a prediction and triggers. The trainer
 // tunes and scores through the same Judge that serves.
 type Judge struct {
@@ -118,7 +115,7 @@ func (j *Judge) Decide(memory *Memory, moment *Moment, out *Output) (tef float32
 		memory.Holds.Last = moment.Time // the network has decided for this period
 		return tef
 	}
-	urgencies, decider := moment.Margins, RuleID
+	urgencies, decider := moment.Margins, schemas.RuleID
 	switch point.Signal {
 	case policy.Margin:
 	case policy.Extrapolation:

@@ -92,7 +92,7 @@ func TestTheRuleStandsInWhereTheModelWasNotTrained(t *testing.T) {
 	}
 	out, _ := predictor.NewStage(judge).Handle(fixture.Batch(schemas.FromA3, slow...))
 	require.Equal(t, predictor.Unfit{Interval: 1}, out.Unfit)
-	require.Equal(t, predictor.RuleID, out.Triggers[len(out.Triggers)-1].Model)
+	require.Equal(t, schemas.RuleID, out.Triggers[len(out.Triggers)-1].Model)
 
 	elsewhere := fixture.Batch(schemas.FromA3, margins(40, 0, 2, 0)...)
 	out, _ = predictor.NewStage(judge).Handle(elsewhere)

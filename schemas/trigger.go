@@ -15,6 +15,9 @@ const (
 	Cancel  Action = "cancel"  // release Target now
 )
 
+// RuleID stands for a model's id in the triggers that no network decided.
+const RuleID = "rule"
+
 // Trigger tells the network to prepare or release one target cell for one UE.
 // The UE's next A3 report or handover ends a preparation without a cancel.
 type Trigger struct {

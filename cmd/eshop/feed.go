@@ -101,7 +101,7 @@ func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, u
 	}
 	rejects, where := cmp.Or(f.Rejects, rejects), "--rejects FILE would keep them"
 	if rejects != "" {
-		where = "they are in " + strings.Replace(rejects, workingFolder+string(os.PathSeparator), "", 1)
+		where = "they are in " + lastingPath(rejects)
 	}
 	logReading(log, opened, where)
 	return writeLetters(opened, rejects, f.Rejects != "")

@@ -64,7 +64,7 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 	}
 	defer opened.Close()
 	return c.with(ctx, log, func(connection *bus.Bus) error {
-		if err := publishNew(ctx, log, opened, connection); err != nil {
+		if err := publishNew(ctx, log, opened, connection, "--namespace"); err != nil {
 			return err
 		}
 		logReading(log, opened, lettersOnTheBus)
@@ -87,7 +87,7 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 	return serviceFlags{busFlags: c.busFlags}.serve(ctx, log, "ingest", false, func(connection *bus.Bus, _ *ops.Ops) error {
 		log.Info().Msgf("following %s in namespace %s", inFlags{In: c.Feed, feedFlags: c.FeedFlags}.names()[0], connection.Namespace)
 		keep := intake.Letterbox(connection, log)
-		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, connection)
+		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, connection, "--namespace")
 		if err == nil || cli.IsInterruption(err) {
 			logTally(log, &tally, lettersOnTheBus)
 		}
@@ -96,23 +96,23 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 }
 
 // publishNew leaves out what the namespace holds already.
-func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus) error {
+func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus, remedy string) error {
 	gate, err := intake.OpenGate(ctx, connection)
 	if err != nil {
 		return err
 	}
 	stop := intake.KeepGateFresh(ctx, connection)
 	err = publish(ctx, log, gate.Before(source), connection)
-	logDropped(log, gate.Dropped)
+	logDropped(log, gate.Dropped, remedy)
 	if stop(); err == nil { // after any other end, some of what it has admitted may not be stored
 		return gate.Save(context.WithoutCancel(ctx))
 	}
 	return err
 }
 
-func logDropped(log zerolog.Logger, dropped int) {
+func logDropped(log zerolog.Logger, dropped int, remedy string) {
 	if dropped > 0 {
-		log.Warn().Msgf("left out %d records, as the namespace has their UEs up to that time or later; if they are older and not repeats, use another --namespace", dropped)
+		log.Warn().Msgf("left out %d records, as the namespace has their UEs up to that time or later; if they are older and not repeats, use another %s", dropped, remedy)
 	}
 }
 

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/alecthomas/kong"
@@ -56,9 +55,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		}
 	}
 	if len(c.Feed.In) == 0 {
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(10) // nearly all of the heap is UEs' state, which the default would double
-		}
+		collectAt(10) // nearly all of the heap is UEs' state, which the default would double
 		return c.serve(ctx, log, predictor.StageName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
 			return c.onBus(ctx, log, connection, shown, m, countOutcomes(shown))
 		})
@@ -69,7 +66,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		return err
 	})
 	if err == nil {
-		warnOfUnfit(log, summary.Unfit, predictor.Unfit{})
+		warnOfUnfit(log, summary.Unfit, predictor.Unfit{}, true)
 		log.Info().Msgf("%s with %s; wrote their predictions and %d triggers to %s%s",
 			describe(summary.Counts), c.decider(m), summary.Triggers, c.Out, describeOutcomes(summary))
 	}
@@ -107,7 +104,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	count := func(output predictor.Output) {
 		lock.Lock()
 		defer lock.Unlock()
-		warnOfUnfit(log, output.Unfit, total.Unfit)
+		warnOfUnfit(log, output.Unfit, total.Unfit, false)
 		total.Count(output)
 		observe(output)
 	}
@@ -143,7 +140,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 
 func idOf(m *model.Model) string {
 	if m == nil {
-		return predictor.RuleID
+		return schemas.RuleID
 	}
 	return m.ID
 }
@@ -172,10 +169,12 @@ func describeOutcomes(summary predictor.Summary) (text string) {
 }
 
 // warnOfUnfit speaks of each kind that there has not been before.
-func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit) {
+func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool) {
 	warn := func(count, before int, format string) {
-		if count > 0 && before == 0 {
+		if count > 0 && before == 0 && isFinal {
 			log.Warn().Msgf(format, count)
+		} else if count > 0 && before == 0 {
+			log.Warn().Msg(strings.Replace(format, "%d", "some", 1))
 		}
 	}
 	warn(unfit.Interval, before.Interval, "the rule stood in on %d reports that come at under half the rate that the model was trained on")

@@ -104,7 +104,7 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 		rows.Add(float64(file.Rows))
 	}
 	if !c.Drain {
-		log.Info().Msgf("labelling namespace %s into %s", connection.Namespace, c.Out)
+		log.Info().Msgf("labelling namespace %s into %s; files appear every %s, and on stopping", connection.Namespace, c.Out, *cmp.Or(c.Checkpoint, &fileTiming.checkpoint))
 	}
 	return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, bus.Worker[[]schemas.Row]{
 		Name: processorName, Topic: schemas.Datasets,
@@ -123,5 +123,5 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 }
 
 func (c *processCommand) report(log zerolog.Logger, summary processors.Summary) {
-	log.Info().Msgf("%s; wrote %d rows to %s, %d of them labelled, with %d handovers", describe(summary.Counts), summary.Rows, c.Out, summary.Labelled, summary.Handovers)
+	log.Info().Msgf("%s; wrote %d rows to %s, %d of them labelled, with %d handovers", describe(summary.Counts), summary.Rows, lastingPath(c.Out), summary.Labelled, summary.Handovers)
 }

@@ -16,7 +16,7 @@ import (
 type replayCommand struct {
 	Into    string   `default:"replay" placeholder:"NAMESPACE" help:"Where it goes: a namespace that has had nothing but replays (default: ${default})."`
 	Archive []string `type:"files" placeholder:"DIR" help:"Read what 'eshop archive' has written, and not the stream of --namespace."`
-	Speed   float64  `placeholder:"FACTOR" help:"1 is as it happened, 10 ten times as fast (default: flat out)."`
+	Speed   float64  `env:"ESHOP_REPLAY_SPEED" placeholder:"FACTOR" help:"1 is as it happened, 10 ten times as fast (default: flat out)."`
 
 	From         time.Time `placeholder:"TIME" group:"Selection" help:"The first report's time, as in 2026-01-01T12:00:00Z."`
 	Until        time.Time `placeholder:"TIME" group:"Selection" help:"The time at which to stop."`
@@ -59,7 +59,7 @@ func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error)
 			if err := into.ReserveForReplay(ctx); err != nil {
 				return err
 			}
-			return publishNew(ctx, log, source, into)
+			return publishNew(ctx, log, source, into, "--into")
 		}
 		if source.Origin != nil {
 			return withConnection(ctx, log, target, play)

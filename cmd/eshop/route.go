@@ -25,6 +25,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
+	collectAt(400) // its heap is small, and each message leaves garbage
 	router := &intake.Router{Log: log, Options: options, Timing: c.timing(0)}
 	router.Tally.Warn = func(text string) { log.Warn().Msg(text) }
 	if err := router.Prepare(); err != nil {
@@ -48,7 +49,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			return err
 		}
 		log.Info().Msgf("stored %d reports in namespace %s", router.Stored, connection.Namespace)
-		logDropped(log, router.Dropped)
+		logDropped(log, router.Dropped, "--namespace")
 		logTally(log, &router.Tally, lettersOnTheBus)
 		if failure := router.Tally.Check(); failure != nil {
 			return failure

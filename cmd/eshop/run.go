@@ -61,6 +61,9 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer folder.close()
+	if len(inventory(c.Out)) > 0 {
+		log.Info().Msgf("%s holds an earlier run, which this one replaces if it succeeds", c.Out)
+	}
 	var result runResult
 	content := report.Content{Files: c.Feed.names(), Scores: &result.Test}
 	err = c.Scenario.orFeed(ctx, log, c.Feed, c.Training.Seed, folder.path(feed.RejectsFile), func(source stage.Source, simulator *sim.Simulator) (err error) {

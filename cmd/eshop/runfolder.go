@@ -58,6 +58,11 @@ func beginRun(root string) (*runFolder, error) {
 
 func (f *runFolder) path(name string) string { return filepath.Join(f.root, workingFolder, name) }
 
+// lastingPath is where a file will be once its run is done.
+func lastingPath(path string) string {
+	return strings.Replace(path, workingFolder+string(os.PathSeparator), "", 1)
+}
+
 // inventory describes every file that a commit under root would replace, one a line. The broker's
 // store changes whenever it is opened, so it counts as a whole.
 func inventory(root string) (lines []string) {

@@ -59,11 +59,10 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		return c.closeLoop(ctx, log, simulator)
 	}
 	return c.with(ctx, log, func(connection *bus.Bus) error {
-		var source stage.Source = simulator
 		if c.Realtime {
-			source = producers.RealTime{Source: simulator}
+			return publish(ctx, log, producers.RealTime{Source: simulator}, connection)
 		}
-		return publish(ctx, log, source, connection)
+		return publishNew(ctx, log, simulator, connection, "--seed")
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"eshop/predictor"
+	"eshop/schemas"
 	"eshop/trainer/score"
 )
 
@@ -27,9 +27,11 @@ func TestRunWithoutATrainerSaysSoAndUsesTheStarter(t *testing.T) {
 	// This feed's cells have the ids that it was fitted to, and there are too few handovers to train on.
 	s.run("simulate --scenario paper-nlos --ues 2 --duration 10s --out feed.parquet")
 	require.Contains(t, s.run("run --in feed.parquet --out mine"), "not fitted to this data")
+	require.NoError(t, json.Unmarshal([]byte(s.read("mine/scores.json")), &result))
+	require.Equal(t, result.Test.Rule.F1, result.Test.Model.F1, "the rule's triggers are judged by the rule's lead")
 	triggers := s.fileTriggers("mine")
 	require.NotEmpty(t, triggers)
 	for _, trigger := range triggers {
-		require.Equal(t, predictor.RuleID, trigger.Model)
+		require.Equal(t, schemas.RuleID, trigger.Model)
 	}
 }

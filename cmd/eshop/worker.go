@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -91,4 +93,11 @@ func describe(counts stage.Counts) string {
 		text += fmt.Sprintf(" and left out %d late or repeated records", counts.Late)
 	}
 	return text
+}
+
+// collectAt sets by what percentage the heap may grow between collections, unless the user has.
+func collectAt(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }

@@ -35,7 +35,10 @@ type consumer struct {
 	info      *jetstream.ConsumerInfo
 	messages  jetstream.MessagesContext
 	delivered uint64
-	behind    bool // of the server, at the last check
+	wait      context.Context
+	endWait   context.CancelFunc
+	waited    uint64 // what had been delivered when the last wait ended
+	behind    bool   // of the server, at the last check
 }
 
 // consume gives up soon: a cluster may place the consumer on a server that has just died.
@@ -58,13 +61,19 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
 }
 
-// next waits a heartbeat for a message. Once ctx has ended it returns none, even if some are waiting.
+// next waits one or two heartbeats for a message. Every call has the same ctx; once ctx has ended it returns none, even if some are waiting.
 func (c *consumer) next(ctx context.Context) (Message, error) {
 	for ctx.Err() == nil {
-		wait, cancel := context.WithTimeout(ctx, heartbeat)
-		message, err := c.messages.Next(jetstream.NextContext(wait))
-		isIdle := err != nil && wait.Err() != nil
-		if cancel(); isIdle {
+		if c.wait == nil { // one serves for many messages, as each would cost a timer
+			c.wait, c.endWait = context.WithTimeout(ctx, heartbeat)
+		}
+		message, err := c.messages.Next(jetstream.NextContext(c.wait))
+		if err != nil && c.wait.Err() != nil {
+			c.endWait()
+			if c.wait = nil; c.waited != c.delivered {
+				c.waited = c.delivered
+				continue
+			}
 			if err := c.checkWhole(ctx); err != nil {
 				return Message{}, err
 			}
@@ -106,6 +115,8 @@ func (c *consumer) checkWhole(ctx context.Context) error {
 
 // close does not wait for the server, on which the consumer would expire anyway.
 func (c *consumer) close() {
-	c.messages.Stop()
+	if c.messages.Stop(); c.wait != nil {
+		c.endWait()
+	}
 	go func() { _ = c.bus.js.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
 }

@@ -29,7 +29,7 @@ type Worker[O any] struct {
 	// that into effect. A change is committed at an input position, so that a replay changes there too.
 	Setting func(partition int) string
 	Apply   func(ctx context.Context, logic stage.Stage[O], setting string) error
-	// Checkpoint is the longest time for which output stays uncommitted, and bounds the replay after a crash.
+	// Checkpoint is about the longest that output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
 	// Shadow builds a partition's state while its last worker still serves it, so that the hand-over leaves no pause.
 	// It suits a stage that commits its output at once.

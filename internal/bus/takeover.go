@@ -15,6 +15,9 @@ import (
 // shadowPause is how often a shadow looks how far the partition's worker has got.
 const shadowPause = 25 * time.Millisecond
 
+// turnPatience is how long a checkpoint waits for a turn before it goes without, and how long a shadow keeps one to catch up.
+const turnPatience = time.Second
+
 // attempt takes the partition when it is this worker's, and serves it until it is not. After any doubt about
 // a write, all that is in memory is thrown away, and a new attempt reads what really happened.
 func (p *partition[O]) attempt(staying, working context.Context) (err error) {
@@ -37,6 +40,9 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	t := &tenure[O]{partition: p}
 	defer t.endTurn()
 	for o := p.crew.order(p.number); !o.free && !t.hasTurn; o = p.crew.order(p.number) {
+		if !o.mine {
+			return nil
+		}
 		select {
 		case p.turns <- struct{}{}:
 			t.hasTurn = true
@@ -163,7 +169,7 @@ func (t *tenure[O]) beginReading(ctx context.Context) func() {
 func (t *tenure[O]) shadow(ctx context.Context) error {
 	ticker := time.NewTicker(shadowPause)
 	defer ticker.Stop()
-	for isReady := false; ; {
+	for isReady, began := false, time.Now(); ; {
 		if o := t.crew.order(t.number); o.free || !o.mine {
 			return nil
 		}
@@ -178,6 +184,8 @@ func (t *tenure[O]) shadow(ctx context.Context) error {
 			if !isReady && (t.ahead != nil || t.position.Sequence >= t.fence.Input.Sequence) {
 				isReady = true
 				t.say(0, true)
+			}
+			if isReady || time.Since(began) > turnPatience {
 				t.endTurn()
 			}
 			if err := t.refresh(ctx); err != nil {

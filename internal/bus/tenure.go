@@ -35,7 +35,7 @@ type tenure[O any] struct {
 // serve handles messages until the partition is to go to another worker, or ctx ends. A commit is never cut short.
 func (t *tenure[O]) serve(ctx context.Context) error {
 	steady, shown := context.WithoutCancel(ctx), &t.Monitor.partitions[t.number]
-	// Partitions take turns, so that their checkpoints do not add up to one long pause.
+	// The partitions' timers are spread out, so that few wait for a turn.
 	checkpoints := time.NewTimer(t.Checkpoint - t.Checkpoint/2/schemas.Partitions*time.Duration(t.number))
 	defer checkpoints.Stop()
 	sweeper := t.newSweeper()
@@ -48,7 +48,7 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 	if err = nil; t.ahead != nil {
 		err = t.handle(steady, *t.ahead)
 	}
-	for o, isDue := t.crew.order(t.number), false; err == nil; {
+	for o, isDue, isOverdue := t.crew.order(t.number), false, false; err == nil; {
 		shown.begin()
 		needed := t.fence.SnapshotInput.Sequence < o.needs && (t.position.Sequence >= o.needs || !t.isBehind)
 		switch {
@@ -56,8 +56,9 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 			return errFenced
 		case o.successor || o.abandoned || ctx.Err() != nil:
 			return t.handOver(steady, o.successor && t.Shadow)
-		case needed && t.upload == nil && t.hasNews():
-			err = t.beginCheckpoint(steady)
+		case (needed || isOverdue || isDue && t.hasTurn) && t.upload == nil && t.hasNews():
+			isDue, isOverdue, err = false, false, t.beginCheckpoint(steady)
+			checkpoints.Reset(t.Checkpoint)
 			continue
 		}
 		var turns chan<- struct{}
@@ -70,15 +71,16 @@ func (t *tenure[O]) serve(ctx context.Context) error {
 			shown.begin()
 			err = t.handle(steady, message)
 		case turns <- struct{}{}:
-			shown.begin()
-			t.hasTurn, isDue = true, false
-			err = t.beginCheckpoint(steady)
+			t.hasTurn = true
 		case done := <-t.upload:
 			shown.begin()
 			err = t.endCheckpoint(steady, done)
 		case <-checkpoints.C:
-			isDue = t.position.Sequence > t.fence.SnapshotInput.Sequence
-			checkpoints.Reset(t.Checkpoint)
+			if isOverdue, isDue = isDue, t.position.Sequence > t.fence.SnapshotInput.Sequence; isDue {
+				checkpoints.Reset(turnPatience)
+			} else {
+				checkpoints.Reset(t.Checkpoint)
+			}
 		case <-sweeper.ticks:
 			sweeper.sweep(ctx, t.isBehind && time.Since(time.Unix(0, t.position.Stored)) > t.Idle/4)
 		case <-t.crew.changed[t.number]:

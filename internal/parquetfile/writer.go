@@ -31,6 +31,8 @@ const (
 	magic = "PAR1"
 	// mostEntries ends a row group of very wide rows early.
 	mostEntries = 1 << 20
+	// A file can have only 32,767 row groups, so after each groupsPerSize of them they are twice as long.
+	groupsPerSize = 1 << 12
 )
 
 // NewWriter takes its schema from the tags of the struct S. A row group bounds the memory of a writer and of its readers.
@@ -84,6 +86,10 @@ var chunkers = sync.Pool{New: func() any { return new(chunker) }}
 func (w *Writer) endGroup() error {
 	if w.rows == 0 {
 		return nil
+	} else if len(w.footer.RowGroups) == parquet.MaxRowGroups {
+		return parquet.ErrTooManyRowGroups
+	} else if len(w.footer.RowGroups)%groupsPerSize == groupsPerSize-1 {
+		w.mostRows *= 2
 	}
 	k := chunkers.Get().(*chunker)
 	defer chunkers.Put(k)

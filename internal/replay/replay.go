@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -75,7 +76,7 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 		last      schemas.Time
 		labelling *schemas.Labelling
 	}
-	open := map[string]ending{}
+	open := map[string]*ending{}
 	err := r.Origin(ctx, partition, &r.Selection, func(batch *schemas.Batch) error {
 		labelling := new(batch.Labelling)
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
@@ -83,8 +84,12 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 			if record.Time < r.From || r.Until > 0 && record.Time >= r.Until || ues != nil && !ues[record.UE] {
 				return true
 			} else if record.Kind != schemas.KindClose {
-				open[record.UE] = ending{max(was.last, record.Time), labelling}
-			} else if record.Time >= was.last {
+				if !isOpen {
+					was = new(ending)
+					open[strings.Clone(record.UE)] = was // or it would keep its whole message alive
+				}
+				*was = ending{max(was.last, record.Time), labelling}
+			} else if isOpen && record.Time >= was.last {
 				delete(open, record.UE)
 			}
 			return record.Kind == schemas.KindClose && !isOpen

@@ -1,4 +1,4 @@
-// Package model is a trained model and its file. It is pure, and imports features, tcn and policy.
+// Package model is a trained model and its file. It is pure, and imports schemas, events, features, tcn and policy.
 package model
 
 import (
@@ -125,6 +125,7 @@ func (m *Model) Describe() string {
 	}
 	name := m.Preset
 	if m.Starter {
+		decider += " on that site, and the rule on any other"
 		name = "eshop's starter model, fitted to the paper-los scenario; " + name
 	}
 	return fmt.Sprintf("%s, %d parameters, %d cells, event %s, reports every %s; triggers by %s, set for readiness %g at %s",

@@ -1,6 +1,6 @@
 // Package feed reads measurements as others write them: tables and JSON, through a mapping, from files
 // or as they arrive. What it cannot use becomes a dead letter. It also writes the long table. Of eshop
-// it imports schemas, events, and the small helpers in internal.
+// it imports schemas, stage, events, and the small helpers in internal.
 //
 // A table gives rows, a layout gives their columns a meaning, a rowReader turns them into pieces,
 // and an assembler makes records of those: for a Feed once they are sorted, for Live as they fall due.

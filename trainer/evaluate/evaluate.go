@@ -70,7 +70,8 @@ func Served(m *model.Model, all corpus.Episodes, output predictor.Output) (score
 	for _, trigger := range output.Triggers {
 		triggers[trigger.UE] = append(triggers[trigger.UE], trigger)
 	}
-	tally := score.Tally{Preparation: m.Preparation, UsualLead: predictor.ByModel(m).Known.Lead}
+	judge := predictor.ByModel(m)
+	tally := newTally(judge, judge.Known)
 	for i := range all {
 		episode := &all[i]
 		tally.Begin(TruthOf(episode))

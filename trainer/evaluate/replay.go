@@ -130,7 +130,15 @@ type player struct {
 
 // newPlayer scores the judge, whose triggers mostly come from point.
 func newPlayer(judge predictor.Judge, point policy.Point, triggersOnly bool) *player {
-	return &player{judge: judge, triggersOnly: triggersOnly, tally: score.Tally{Preparation: judge.Preparation, UsualLead: point.Lead}}
+	return &player{judge: judge, triggersOnly: triggersOnly, tally: newTally(judge, point)}
+}
+
+func newTally(judge predictor.Judge, point policy.Point) score.Tally {
+	tally := score.Tally{Preparation: judge.Preparation, UsualLead: point.Lead}
+	if judge.Model != nil {
+		tally.RuleLead = &judge.Fallback.Lead
+	}
+	return tally
 }
 
 func (p *player) begin(episode *corpus.Episode) {

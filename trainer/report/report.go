@@ -1,5 +1,5 @@
 // Package report writes one self-contained HTML page of a model's scores and a closed loop's results,
-// with its verdict first. Of eshop it imports the simulator's packages, model, evaluate, score and study.
+// with its verdict first. Of eshop it imports schemas, the simulator's packages, model, evaluate, score and study.
 package report
 
 import (

@@ -106,6 +106,8 @@ func (o Outlook) Within(now schemas.Time, horizon time.Duration) (within, known 
 type Tally struct {
 	Preparation time.Duration // how long a target takes to be ready
 	UsualLead   time.Duration // from the method's prepare to the A3 report that it foretells
+	// RuleLead, if set, is that for the triggers where the rule stood in for a model.
+	RuleLead *time.Duration
 
 	truth Truth
 	ues   []sums

@@ -16,6 +16,7 @@ type preparation struct {
 	target     string
 	begin, end schemas.Time
 	next       int
+	isRules    bool
 }
 
 // Triggers scores all of the episode's triggers, in time order, as a subscriber would have seen them.
@@ -54,6 +55,9 @@ func (t *Tally) events(s *sums, made []preparation, handovers []schemas.Handover
 	paired, first := make([]bool, len(handovers)), 0
 	for _, p := range made {
 		foretold, isTrue := p.begin.Add(t.UsualLead), false
+		if p.isRules && t.RuleLead != nil {
+			foretold = p.begin.Add(*t.RuleLead)
+		}
 		for first < len(handovers) && handovers[first].A3 < foretold.Add(-eventTolerance) {
 			first++
 		}
@@ -84,7 +88,7 @@ func preparations(handovers []schemas.Handover, triggers []schemas.Trigger) []pr
 		case held >= 0:
 			live[held].end = trigger.Expires
 		case trigger.Action == schemas.Prepare:
-			live = append(live, preparation{trigger.Target, trigger.Time, trigger.Expires, next})
+			live = append(live, preparation{trigger.Target, trigger.Time, trigger.Expires, next, trigger.Model == schemas.RuleID})
 		}
 	}
 	made = append(made, live...)

@@ -153,7 +153,7 @@ func (c *Comparison) Notes() (notes []string) {
 	var deciders []string
 	for _, id := range slices.Sorted(maps.Keys(c.Triggers)) {
 		name := fmt.Sprintf("model %.40s", id)
-		if id == predictor.RuleID {
+		if id == schemas.RuleID {
 			name = "the rule"
 		}
 		deciders = append(deciders, fmt.Sprintf("%d from %s", c.Triggers[id], name))
@@ -166,7 +166,7 @@ func (c *Comparison) Notes() (notes []string) {
 }
 
 // ByRule reports whether the rule, not a network, gave most of ESHOP's triggers.
-func (c *Comparison) ByRule() bool { return 2*c.Triggers[predictor.RuleID] > len(c.delays) }
+func (c *Comparison) ByRule() bool { return 2*c.Triggers[schemas.RuleID] > len(c.delays) }
 
 // Caveats say why ESHOP's figures are not those of a model at work.
 func (c *Comparison) Caveats() (caveats []string) {
