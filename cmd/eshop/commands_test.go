@@ -65,7 +65,7 @@ func TestTheBusAndFilesGiveTheSameRowsAndTriggers(t *testing.T) {
 		s.run("process --drain --namespace", labels, "--out", "bus-"+labels)
 		s.run("predict --model model --drain --namespace", labels)
 		require.Equal(t, 20*250, s.episodes("file-"+labels).Size().Reports)
-		require.Equal(t, s.rows("file-"+labels), s.rows("bus-"+labels))
+		fixture.RequireSame(t, s.rows("file-"+labels), s.rows("bus-"+labels))
 		require.NotEmpty(t, s.fileTriggers("triggers-"+labels))
 		require.Equal(t, s.fileTriggers("triggers-"+labels), s.busTriggers("--namespace", labels))
 	}
@@ -74,7 +74,7 @@ func TestTheBusAndFilesGiveTheSameRowsAndTriggers(t *testing.T) {
 	s.run("simulate --scenario paper-nlos --ues 20 --duration 10s")
 	s.run("process --drain --out simulated")
 	s.run("predict --model model --drain")
-	require.Equal(t, s.rows("file-a3"), s.rows("simulated"))
+	fixture.RequireSame(t, s.rows("file-a3"), s.rows("simulated"))
 	require.Equal(t, s.fileTriggers("triggers-a3"), s.busTriggers())
 }
 

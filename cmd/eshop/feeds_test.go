@@ -124,7 +124,7 @@ func TestStandardInputMayBeParquetOrFollowed(t *testing.T) {
 	s.pipe(s.read("feed.csv"), "ingest - --follow --labels a3")
 	s.run("process --drain --out followed")
 	require.Equal(t, 750, s.episodes("whole").Size().Reports)
-	require.Equal(t, s.rows("whole"), s.rows("followed"))
+	fixture.RequireSame(t, s.rows("whole"), s.rows("followed"))
 }
 
 func TestAVendorsJSONIsRoutedWithHashedIDs(t *testing.T) {

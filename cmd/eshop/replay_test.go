@@ -36,7 +36,7 @@ func TestAReplayAtAnySpeedGivesTheSameRowsAndTriggers(t *testing.T) {
 		require.True(t, into != "paced" || time.Since(began) > 1900*time.Millisecond, "it keeps pace")
 		s.run("replay --into " + into) // adds nothing
 		replayedRows, replayedTriggers := s.outputOf(into)
-		require.Equal(t, rows, replayedRows, into)
+		fixture.RequireSame(t, rows, replayedRows)
 		require.Equal(t, triggers, replayedTriggers, into)
 	}
 	require.Equal(t, triggers, s.busTriggers(), "the live namespace has no more")

@@ -41,8 +41,6 @@ type Member struct {
 	Ready  [schemas.Partitions]bool   `json:"ready"`
 	// Needs asks for a checkpoint of all that is stored up to this sequence. With no stage, it asks every stage.
 	Needs uint64 `json:"needs,omitempty"`
-	// IsHeldUp is a producer's, that the full stream has refused.
-	IsHeldUp bool `json:"held_up,omitempty"`
 
 	// For people.
 	Positions [schemas.Partitions]uint64 `json:"positions,omitzero"`
@@ -92,7 +90,6 @@ type crew struct {
 	heard   map[string]int // the round in which each was
 	round   int
 	echoed  time.Time
-	heldUp  time.Time // when a producer last was
 	needs   uint64
 	needed  int // the round in which that was last asked
 	orders  [schemas.Partitions]order
@@ -160,8 +157,6 @@ func (c *crew) note(member Member) {
 		c.needs, c.needed = member.Needs, c.round
 	}
 	switch {
-	case member.IsHeldUp:
-		c.heldUp = time.Now()
 	case member.Stage != c.self.Stage:
 	case member.ID != c.self.ID:
 		c.others[member.ID], c.heard[member.ID] = member, c.round
@@ -210,12 +205,6 @@ func (c *crew) order(partition int) order {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	return c.orders[partition]
-}
-
-func (c *crew) lastHeldUp() time.Time {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	return c.heldUp
 }
 
 // signal never blocks, on a channel with room for one.

@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"eshop/internal/stage"
@@ -16,13 +17,14 @@ const markersPerMessage = 1000
 // stage and every replay ends them at the same place. A marker does nothing to a UE that has spoken since.
 type sweeper struct {
 	bus        *Bus
-	crew       *crew
+	fullness   *fullness
 	period     time.Duration
 	partition  int
 	closer     stage.Closer
 	ticks      <-chan time.Time // nil if it has nothing to do
 	stop       func()
 	reconnects uint64
+	wasFull    bool // the stream, at the last sweep
 }
 
 func (t *tenure[O]) newSweeper() *sweeper {
@@ -31,15 +33,17 @@ func (t *tenure[O]) newSweeper() *sweeper {
 		return &sweeper{stop: func() {}}
 	}
 	ticker := time.NewTicker(t.Idle)
-	return &sweeper{t.bus, t.crew, t.Idle, t.number, closer, ticker.C, ticker.Stop, t.bus.conn.Stats().Reconnects}
+	return &sweeper{t.bus, t.fullness, t.Idle, t.number, closer, ticker.C, ticker.Stop, t.bus.conn.Stats().Reconnects, false}
 }
 
 // sweep leaves UEs alone whose silence may be that of the worker, the server, a full stream or the router. One that fails is made up for by the next.
 func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
-	idle, before := s.closer.Idle(), s.reconnects
-	if s.reconnects = s.bus.conn.Stats().Reconnects; isBehind || s.reconnects != before || !s.bus.conn.IsConnected() {
+	idle, reconnects, wasFull := s.closer.Idle(), s.reconnects, s.wasFull
+	if s.reconnects = s.bus.conn.Stats().Reconnects; s.reconnects != reconnects || !s.bus.conn.IsConnected() {
+		s.wasFull = true // for all that can be told
 		return
-	} else if len(idle) == 0 || time.Since(s.crew.lastHeldUp()) < s.period+time.Second || s.isRouterBehind(ctx) {
+	}
+	if s.wasFull = s.fullness.isFull(ctx, s.bus, s.period/2); s.wasFull || wasFull || isBehind || len(idle) == 0 || s.isRouterBehind(ctx) {
 		return
 	}
 	for _, batch := range idle {
@@ -54,6 +58,25 @@ func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 			}
 		}
 	}
+}
+
+// fullness is shared by a worker's sweepers, as finding it out takes a request for every stage and partition.
+type fullness struct {
+	sync.Mutex
+	checked time.Time
+	answer  bool
+}
+
+// isFull reports whether producers may be waiting for room that cannot be made.
+func (f *fullness) isFull(ctx context.Context, bus *Bus, maxAge time.Duration) bool {
+	asked := time.Now()
+	f.Lock()
+	defer f.Unlock()
+	if asked.Sub(f.checked) > maxAge {
+		obstacle, err := bus.makeRoom(ctx)
+		f.checked, f.answer = time.Now(), obstacle != "" || err != nil
+	}
+	return f.answer
 }
 
 func (s *sweeper) isRouterBehind(ctx context.Context) bool {

@@ -146,7 +146,6 @@ func (b *Bus) awaitRoom(ctx context.Context) error {
 		b.room.told = time.Now()
 		b.log.Warn().Msgf("waiting, as the report stream is full: %s", obstacle)
 	}
-	b.announce(b.Namespace.Wildcard(schemas.Crew), &Member{IsHeldUp: true})
 	return pause(ctx, retryPause/2)
 }
 

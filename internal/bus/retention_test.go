@@ -193,11 +193,11 @@ func TestUEsAreNotTakenForIdleWhileTheirProducerIsHeldUp(t *testing.T) {
 	r := newRigOf(t, smallStream+100<<10)
 	r.drain()
 	closer := r.processor()
-	closer.Idle = 100 * time.Millisecond
+	closer.Idle = 500 * time.Millisecond
 	warnings, ended := r.flood()
 	<-warnings
 	processor := launch(r, closer)
-	for range 10 { // each takes a roll call's time, which is the closer's period
+	for range 25 { // each takes a roll call's time, so the closer sweeps several times
 		r.until(func(status *bus.Status) bool { return len(status.Stages[1].Workers) == 1 && status.Stages[1].LagS == 0 })
 	}
 	require.NoError(t, processor.stop())

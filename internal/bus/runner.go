@@ -77,10 +77,10 @@ func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (total stage.Co
 
 	var partitions [schemas.Partitions]partition[O]
 	var draining errgroup.Group
-	turns := make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
+	turns, fullness := make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), new(fullness)
 	for number := range partitions {
 		p := &partitions[number]
-		*p = partition[O]{Worker: worker, bus: bus, crew: crew, turns: turns, number: number, news: make(chan struct{}, 1)}
+		*p = partition[O]{Worker: worker, bus: bus, crew: crew, turns: turns, fullness: fullness, number: number, news: make(chan struct{}, 1)}
 		group.Go(func() error {
 			err := p.run(staying, working)
 			if err != nil {
@@ -152,6 +152,7 @@ type partition[O any] struct {
 	// turns are for work that can wait: building a shadow, and a timed checkpoint. All partitions at once would
 	// take every core from those that are serving, and memory for a second copy of all state.
 	turns     chan struct{}
+	fullness  *fullness
 	number    int
 	committed stage.Counts
 	warned    bool          // of late records

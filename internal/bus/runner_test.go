@@ -145,8 +145,8 @@ func (r *rig) requireExactlyOnce() {
 	for _, list := range [][]schemas.Row{rows, wantRows} {
 		slices.SortStableFunc(list, func(a, b schemas.Row) int { return cmp.Compare(a.UE, b.UE) })
 	}
-	require.Len(r, rows, r.drives.Reports())
-	require.Equal(r, wantRows, rows)
+	require.Equal(r, r.drives.Reports(), len(rows))
+	fixture.RequireSame(r, wantRows, rows)
 
 	triggers := messages[schemas.Trigger](r, schemas.Triggers)
 	want, _ := predictor.NewStage(rule).Handle(r.drives)
@@ -154,7 +154,7 @@ func (r *rig) requireExactlyOnce() {
 		slices.SortStableFunc(list, func(a, b schemas.Trigger) int { return cmp.Compare(a.UE, b.UE) })
 	}
 	require.NotEmpty(r, triggers)
-	require.Equal(r, want.Triggers, triggers)
+	fixture.RequireSame(r, want.Triggers, triggers)
 }
 
 func TestDrainingInPartsClosesNothingAndRepeatsNothing(t *testing.T) {
