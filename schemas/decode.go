@@ -174,10 +174,12 @@ func (d *Decoder) cell(c *Cell, data []byte) {
 		}
 	}
 	if c.Beams, c.BeamRSRP = FirstBeams(len(whole)), d.arena.WholeLevels(whole); len(d.levels) > 0 {
-		c.Beams, c.BeamRSRP, d.isBroken = nil, append(d.arena.Levels(len(d.levels))[:0], d.levels...), d.isBroken || len(whole) > 0
+		c.Beams, c.BeamRSRP, d.isBroken = nil, d.arena.Levels(len(d.levels)), d.isBroken || len(whole) > 0
+		copy(c.BeamRSRP, d.levels)
 	}
 	if len(d.beams) > 0 {
-		c.Beams = append(d.arena.Beams(len(d.beams))[:0], d.beams...)
+		c.Beams = d.arena.Beams(len(d.beams))
+		copy(c.Beams, d.beams)
 	}
 }
 

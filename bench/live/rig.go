@@ -49,7 +49,7 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 		r.brokers = append(r.brokers, r.Eshop("bus --listen 127.0.0.1:0"))
 		config.URL, err = r.brokers[0].Await(ctx, `nats://\S+`)
 		r.Env = append(r.Env, "ESHOP_NATS="+config.URL)
-	} else if cluster, failure := r.StartCluster(ctx, "deploy/kubernetes/nats.conf"); failure == nil {
+	} else if cluster, failure := r.StartCluster(ctx, "deploy/kubernetes/nats.conf", 3); failure == nil {
 		config.URL, config.Access.Token, r.brokers = cluster.URL, cluster.TokenFile, cluster.Nodes[:]
 	} else {
 		return failure

@@ -21,7 +21,7 @@ func (versionCommand) Run() error {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(info.Main.Version, version)
 	}
-	_, err := fmt.Printf("eshop %s, %s, %s/%s; format version %d; needs NATS %s or later\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH, schemas.Version, bus.OldestServer)
+	_, err := fmt.Printf("eshop %s, %s, %s/%s; format version %d; needs NATS %s or later (in a cluster, %s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH, schemas.Version, bus.OldestServer(false), bus.OldestServer(true))
 	return err
 }
 

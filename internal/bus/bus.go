@@ -90,10 +90,10 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
 	bus := &Bus{Namespace: config.Namespace, Patience: defaultPatience, conn: conn, log: log, life: ctx}
-	if !isRecent(conn.ConnectedServerVersion()) {
+	if version, inCluster := conn.ConnectedServerVersion(), conn.ConnectedClusterName() != ""; !isAtLeast(version, OldestServer(inCluster)) {
 		defer conn.Close()
-		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later", conn.ConnectedServerVersion(), OldestServer)
-	} else if has, _ := conn.ConnectedServerJetStream(); !has && conn.ConnectedClusterName() == "" {
+		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later, and in a cluster %s", version, OldestServer(false), OldestServer(true))
+	} else if has, _ := conn.ConnectedServerJetStream(); !has && !inCluster {
 		conn.Close()
 		return nil, errors.New("the NATS server has no JetStream; start it with -js")
 	}
@@ -107,17 +107,22 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	return bus, nil
 }
 
-// OldestServer is the oldest NATS that the tests are run on. Streams have had transforms and metadata since 2.10, and
-// before 2.10.23 a crash could lose a whole one.
-const OldestServer = "2.10.27"
+// OldestServer is the oldest NATS that the fault suite passes on. Streams have had transforms and metadata since 2.10.
+// A cluster needs more: before 2.14, a node whose disk has once been full can stall its streams for good.
+func OldestServer(inCluster bool) string {
+	if inCluster {
+		return "2.14.0"
+	}
+	return "2.10.27"
+}
 
-func isRecent(version string) bool {
+func isAtLeast(version, oldest string) bool {
 	numbers := func(version string) []int {
 		parts := make([]int, 3)
 		_, _ = fmt.Sscanf(version, "%d.%d.%d", &parts[0], &parts[1], &parts[2]) // any other spelling counts as old
 		return parts
 	}
-	return slices.Compare(numbers(version), numbers(OldestServer)) >= 0
+	return slices.Compare(numbers(version), numbers(oldest)) >= 0
 }
 
 // Validate checks what can be checked with no server.

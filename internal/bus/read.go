@@ -233,11 +233,11 @@ func (b *Bus) readStored(ctx context.Context, topic schemas.Topic, subject strin
 // It logs an error if retention overtakes it.
 func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
 	return reading{b, b.streams[topic], b.Namespace.Wildcard(topic), mark{Sequence: after}, endless, after == 0}.each(ctx, func(message Message) error {
-		if message.removed != nil {
-			b.log.Error().Msg(message.removed.Error())
-			return nil
+		if message.removed == nil {
+			return each(message)
 		}
-		return each(message)
+		b.log.Error().Msg(message.removed.Error())
+		return nil
 	})
 }
 

@@ -78,9 +78,11 @@ func TestAReaderNoticesThatTheLastMessagesWereLost(t *testing.T) {
 
 func TestAnOldServerIsRefused(t *testing.T) {
 	r := newRig(t)
-	url := r.proxy(func(line []byte) []byte {
-		return regexp.MustCompile(`"version":"2[^"]*"`).ReplaceAll(line, []byte(`"version":"2.9.30"`))
-	})
-	_, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
-	require.EqualError(t, err, "the NATS server is version 2.9.30; eshop needs 2.10.27 or later")
+	for version, cluster := range map[string]string{"2.9.30": "", "2.12.15": "east"} {
+		url := r.proxy(func(line []byte) []byte {
+			return regexp.MustCompile(`"version":"2[^"]*"`).ReplaceAll(line, []byte(`"version":"`+version+`","cluster":"`+cluster+`"`))
+		})
+		_, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
+		require.EqualError(t, err, "the NATS server is version "+version+"; eshop needs 2.10.27 or later, and in a cluster 2.14.0")
+	}
 }

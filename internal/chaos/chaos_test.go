@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/fixture"
 	"eshop/internal/testbed"
 	"eshop/processors/dataset"
 	"eshop/schemas"
@@ -29,6 +29,7 @@ var (
 	runs      = flag.Uint64("runs", 0, "how many runs, each with every fault")
 	firstSeed = flag.Uint64("seed", 1, "the first run's seed")
 	server    = flag.String("server", "", "the version of NATS, in place of the embedded one's; 'oldest' is the oldest that eshop takes")
+	isLone    = flag.Bool("lone", false, "one server, in place of the cluster")
 	programs  string
 )
 
@@ -42,7 +43,7 @@ func TestMain(m *testing.M) {
 		defer func() { _ = os.RemoveAll(programs) }()
 		err = testbed.Build(context.Background(), programs, "-tags", "chaos")
 	}
-	if version := strings.Replace(*server, "oldest", bus.OldestServer, 1); err == nil && version != "" {
+	if version := strings.Replace(*server, "oldest", bus.OldestServer(!*isLone), 1); err == nil && version != "" {
 		install := exec.CommandContext(context.Background(), "go", "install", "github.com/nats-io/nats-server/v2@v"+version)
 		install.Env, install.Stderr = append(os.Environ(), "GOBIN="+programs), os.Stderr
 		err = cmp.Or(os.Remove(filepath.Join(programs, testbed.NATS)), install.Run())
@@ -58,12 +59,15 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			r, order := newRun(t, seed), slices.Clone(faults)
+			if !*isLone {
+				order = append(order, clusterFaults...)
+			}
 			r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 			r.under(order)
 			want, got := r.results()
 			require.Empty(t, stored[schemas.Reject](r, schemas.Rejects))
-			requireSame(t, want.rows, got.rows)
-			requireSame(t, want.triggers, got.triggers)
+			fixture.RequireSame(t, want.rows, got.rows)
+			fixture.RequireSame(t, want.triggers, got.triggers)
 
 			files, err := dataset.Files(r.path("rows"))
 			require.NoError(t, err)
@@ -71,16 +75,6 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 			t.Logf("%d rows in %d files, and %d triggers", len(got.rows), len(files), len(got.triggers))
 		})
 	}
-}
-
-// requireSame shows only the first difference.
-func requireSame[T any](t *testing.T, want, got []T) {
-	for i := range min(len(want), len(got)) {
-		if !reflect.DeepEqual(want[i], got[i]) {
-			require.Equal(t, want[i], got[i], "number %d of %d, where %d came", i, len(want), len(got))
-		}
-	}
-	require.Equal(t, len(want), len(got))
 }
 
 func TestTheSuiteFailsWithoutFencing(t *testing.T) {

@@ -48,21 +48,15 @@ var faults = []fault{
 			r.pause(time.Second)
 		}
 	}},
-	{"kill -9 of a stream's leader", func(r *run) {
-		leader := r.leaderOf(pick(r, schemas.Reports, schemas.Reports, schemas.Commits, schemas.Triggers))
-		r.cluster.Nodes[leader].Kill()
-		r.pause(12 * time.Second)
-		require.NoError(r, r.cluster.Start(r.ctx, leader))
-	}},
 	{"kill -9 of everything", func(r *run) {
-		for _, p := range slices.Concat(r.cluster.Nodes[:], r.workers[processor], r.workers[predictor]) {
+		for _, p := range slices.Concat(r.cluster.Nodes, r.workers[processor], r.workers[predictor]) {
 			p.Signal(syscall.SIGKILL)
 		}
 		clear(r.workers)
 		for _, node := range r.cluster.Nodes {
 			node.Kill()
 		}
-		require.NoError(r, r.cluster.Start(r.ctx, 0, 1, 2))
+		require.NoError(r, r.cluster.StartAll(r.ctx))
 		r.add(processor)
 		r.add(predictor)
 	}},
@@ -71,6 +65,16 @@ var faults = []fault{
 		r.fillDisk(worker, `eshop: partition \d+: .*file too large`)
 		require.ErrorContains(r, worker.Succeed(r.ctx), "exit status 1")
 		r.add(processor)
+	}},
+}
+
+// clusterFaults need other servers to go on.
+var clusterFaults = []fault{
+	{"kill -9 of a stream's leader", func(r *run) {
+		leader := r.leaderOf(pick(r, schemas.Reports, schemas.Reports, schemas.Commits, schemas.Triggers))
+		r.cluster.Nodes[leader].Kill()
+		r.pause(12 * time.Second)
+		require.NoError(r, r.cluster.Start(r.ctx, leader))
 	}},
 	{"a server's disk fills", func(r *run) {
 		leader := r.leaderOf(schemas.Reports)

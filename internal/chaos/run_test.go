@@ -59,7 +59,11 @@ func newRun(t *testing.T, seed uint64, env ...string) *run {
 		}
 	})
 	var err error
-	r.cluster, err = r.bed.StartCluster(ctx, "../../deploy/kubernetes/nats.conf")
+	if *isLone {
+		r.cluster, err = r.bed.StartCluster(ctx, "testdata/lone.conf", 1)
+	} else {
+		r.cluster, err = r.bed.StartCluster(ctx, "../../deploy/kubernetes/nats.conf", 3)
+	}
 	require.NoError(t, err)
 	r.bus, err = bus.Connect(ctx, bus.Config{URL: r.cluster.URL, Namespace: "default", Access: bus.Access{Token: r.cluster.TokenFile}, Retention: 4 << 20}, zerolog.Nop())
 	require.NoError(t, err)
@@ -74,7 +78,7 @@ func newRun(t *testing.T, seed uint64, env ...string) *run {
 func (r *run) path(name string) string { return filepath.Join(r.bed.Folder, name) }
 
 func (r *run) keepLogs() {
-	folder, err := os.MkdirTemp("", "eshop-chaos-") //nolint:usetesting // it must outlive the test
+	folder, err := os.MkdirTemp("", "eshop-chaos-") // it must outlive the test
 	require.NoError(r, err)
 	for i, p := range r.bed.Processes() {
 		name := fmt.Sprintf("%02d-%s.log", i, strings.TrimLeft(p.Args[1], "-"))

@@ -79,7 +79,8 @@ func (c *Column) Text(repetition byte, text string) {
 		return
 	}
 	c.enter(repetition, c.present, 1)
-	number, known := int32(0), false
+	var number int32
+	var known bool
 	if last := len(c.indices) - 1; len(c.words) <= few {
 		number = int32(slices.Index(c.words, text))
 		known = number >= 0

@@ -84,11 +84,12 @@ func (w *Writer) EndRow() error {
 var chunkers = sync.Pool{New: func() any { return new(chunker) }}
 
 func (w *Writer) endGroup() error {
-	if w.rows == 0 {
+	switch groups := len(w.footer.RowGroups); {
+	case w.rows == 0:
 		return nil
-	} else if len(w.footer.RowGroups) == parquet.MaxRowGroups {
+	case groups == parquet.MaxRowGroups:
 		return parquet.ErrTooManyRowGroups
-	} else if len(w.footer.RowGroups)%groupsPerSize == groupsPerSize-1 {
+	case groups%groupsPerSize == groupsPerSize-1:
 		w.mostRows *= 2
 	}
 	k := chunkers.Get().(*chunker)

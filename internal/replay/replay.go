@@ -81,15 +81,16 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 		labelling := new(batch.Labelling)
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
 			was, isOpen := open[record.UE]
-			if record.Time < r.From || r.Until > 0 && record.Time >= r.Until || ues != nil && !ues[record.UE] {
+			switch {
+			case record.Time < r.From || r.Until > 0 && record.Time >= r.Until || ues != nil && !ues[record.UE]:
 				return true
-			} else if record.Kind != schemas.KindClose {
+			case record.Kind != schemas.KindClose:
 				if !isOpen {
 					was = new(ending)
 					open[strings.Clone(record.UE)] = was // or it would keep its whole message alive
 				}
 				*was = ending{max(was.last, record.Time), labelling}
-			} else if isOpen && record.Time >= was.last {
+			case isOpen && record.Time >= was.last:
 				delete(open, record.UE)
 			}
 			return record.Kind == schemas.KindClose && !isOpen

@@ -64,7 +64,7 @@ func (b *Bed) Start(program string, arguments []string, env ...string) *Process 
 	b.lock.Lock()
 	defer b.lock.Unlock()
 	b.started = append(b.started, p)
-	err := p.Cmd.Start()
+	err := p.Start()
 	go func() {
 		defer close(p.Ended)
 		if err != nil {

@@ -12,20 +12,20 @@ import (
 	"strings"
 )
 
-// Cluster is three NATS servers, with the configuration that deploy/kubernetes gives them.
+// Cluster is three NATS servers, with the configuration that deploy/kubernetes gives them, or a lone one.
 type Cluster struct {
-	Nodes [3]*Process
-	// URL names all three, and TokenFile is what lets a client in. Later commands of the bed have both.
+	Nodes []*Process
+	// URL names them all, and TokenFile is what lets a client in. Later commands of the bed have both.
 	URL, TokenFile string
 
 	bed    *Bed
 	config string
-	env    [3][]string
+	env    [][]string
 }
 
-// StartCluster takes the path of nats.conf. It returns once the nodes listen, which is before they have a leader.
-func (b *Bed) StartCluster(ctx context.Context, config string) (c *Cluster, err error) {
-	c = &Cluster{bed: b, TokenFile: filepath.Join(b.Folder, "token")}
+// StartCluster takes the path of nats.conf, or of a file with its variables. It returns once the nodes listen, which is before they have a leader.
+func (b *Bed) StartCluster(ctx context.Context, config string, nodes int) (c *Cluster, err error) {
+	c = &Cluster{bed: b, TokenFile: filepath.Join(b.Folder, "token"), Nodes: make([]*Process, nodes), env: make([][]string, nodes)}
 	token := rand.Text()
 	c.config, err = filepath.Abs(config)
 	if err = cmp.Or(err, os.WriteFile(c.TokenFile, []byte(token), 0o600)); err != nil {
@@ -51,7 +51,12 @@ func (b *Bed) StartCluster(ctx context.Context, config string) (c *Cluster, err 
 	}
 	c.URL = strings.Join(urls, ",")
 	b.Env = append(b.Env, "ESHOP_NATS="+c.URL, "ESHOP_NATS_TOKEN_FILE="+c.TokenFile)
-	return c, c.Start(ctx, 0, 1, 2)
+	return c, c.StartAll(ctx)
+}
+
+// StartAll is Start for every node.
+func (c *Cluster) StartAll(ctx context.Context) error {
+	return c.Start(ctx, []int{0, 1, 2}[:len(c.Nodes)]...)
 }
 
 // NodeName is what the server calls itself.
