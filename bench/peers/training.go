@@ -14,7 +14,7 @@ import (
 var pyTorch = script{"torch_training", "duckdb, numpy, torch"}
 
 // stepCounts are tried in turn. Each is a training of its own, as the learning rate's schedule depends on the count.
-var stepCounts = []int{100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200, 4800, 8000}
+var stepCounts = []int{200, 400, 500, 600, 700, 800, 900, 1000, 1200, 1600, 2400, 3200, 4800, 8000}
 
 // safetyFactor asks for a little less error than PyTorch's, as a bare match on some UEs is as likely as not a miss on others.
 const safetyFactor = 0.95
