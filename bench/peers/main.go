@@ -32,10 +32,7 @@ type options struct {
 	TorchSteps int      `default:"3000" help:"How long PyTorch trains the paper's network."`
 }
 
-func main() {
-	os.Args = append(os.Args, "--") // with no argument at all, Main would only print the help
-	os.Exit(cli.Main(&options{}, kong.Name("peers")))
-}
+func main() { os.Exit(cli.Main(&options{}, kong.Name("peers"))) }
 
 func (o *options) Validate() error {
 	if min(o.Repeats, o.UEs, o.LargeUEs, o.TorchSteps) < 1 {

@@ -55,7 +55,7 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 	parser := NewParser(grammar, append(options, kong.BindTo(ctx, (*context.Context)(nil)))...)
 	kongplete.Complete(parser) // it exits if a shell is asking
 	arguments := os.Args[1:]
-	if len(arguments) == 0 {
+	if len(arguments) == 0 && !parser.Model.Leaf() {
 		arguments = []string{"--help"}
 	}
 	command, err := parser.Parse(arguments)

@@ -2,6 +2,7 @@ package tcn
 
 import (
 	"math"
+	"math/bits"
 	"runtime"
 	"unsafe"
 )
@@ -111,11 +112,8 @@ func (s *Stream) aimAtRings(number int) {
 	past, in := layer.Kernel-1, layer.In
 	if past == 0 {
 		return
-	} else if dilation := uint64(layer.Dilation); number == 0 || s.network.layers[number-1].Memory() != layer.Memory() {
-		for i := range s.rows {
-			r := &s.rows[i]
-			r.ring, r.slot = int(r.step%dilation), int(r.step/dilation%uint64(past))
-		}
+	} else if number == 0 || s.network.layers[number-1].Memory() != layer.Memory() {
+		findOldest(s.rows, uint64(layer.Dilation), uint64(past))
 	}
 	const floatBytes = 4
 	step, size, start, stride := floatBytes*in, floatBytes*in*past, floatBytes*layer.ring, floatBytes*layer.ringStride
@@ -131,6 +129,19 @@ func (s *Stream) aimAtRings(number int) {
 				at &= (at - size) >> 63 // to 0 at the ring's end, with no branch to mispredict
 			}
 		}
+	}
+}
+
+func findOldest(rows []row, dilation, past uint64) {
+	if bits.OnesCount64(dilation*past) == 1 { // as in the default network, whose step would take 4% longer with divisions
+		shift := bits.TrailingZeros64(dilation) & 63
+		for i := range rows {
+			rows[i].ring, rows[i].slot = int(rows[i].step&(dilation-1)), int(rows[i].step>>shift&(past-1))
+		}
+		return
+	}
+	for i := range rows {
+		rows[i].ring, rows[i].slot = int(rows[i].step%dilation), int(rows[i].step/dilation%past)
 	}
 }
 
