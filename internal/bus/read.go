@@ -52,6 +52,9 @@ func removedAfter(info *jetstream.StreamInfo, read uint64) *Removed {
 // errRewound means that a stream has lost its end, as in a power cut, or has been made anew.
 var errRewound = errors.New("the stream no longer has the last message that was read from it")
 
+// leaderPatience outlasts a leader that has been cut off from its replicas, and does not yet know it.
+const leaderPatience = 15 * time.Second
+
 // endless is a sequence that no stream reaches.
 const endless = ^uint64(0)
 
@@ -144,8 +147,20 @@ func (r *reading) check(ctx context.Context, each func(Message) error) error {
 func (b *Bus) checkMark(ctx context.Context, stream jetstream.Stream, info *jetstream.StreamInfo, at mark) error {
 	if at.Stored == 0 {
 		return nil
-	} else if info.State.LastSeq < at.Sequence {
-		return errRewound
+	}
+	// A reader on a replica can be ahead of the leader, which is what answers. So a replicated stream that
+	// is too short, and has nothing newer than the mark, is given time to catch up.
+	for since := time.Now(); info.State.LastSeq < at.Sequence; {
+		if info.Config.Replicas <= 1 || info.State.LastTime.UnixNano() > at.Stored || time.Since(since) > leaderPatience {
+			return errRewound
+		}
+		err := pause(ctx, retryPause/4)
+		if err == nil {
+			info, err = b.state(ctx, stream)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	message, err := stream.GetMsg(ctx, at.Sequence)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {

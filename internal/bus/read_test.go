@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/fixture"
 	"eshop/schemas"
 )
 
@@ -85,4 +86,26 @@ func TestAnOldServerIsRefused(t *testing.T) {
 		_, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
 		require.EqualError(t, err, "the NATS server is version "+version+"; eshop needs 2.10.27 or later, and in a cluster 2.14.0")
 	}
+}
+
+func TestALeaderThatLagsItsReplicasHasLostNothing(t *testing.T) {
+	r := newRig(t)
+	r.drives = fixture.Drives(t, 1, 10*time.Second)
+	r.publish(r.drives.Records)
+	r.drain()
+	var staleAnswers atomic.Int32
+	url := r.proxy(func(line []byte) []byte {
+		if !bytes.Contains(line, []byte(`"name":"eshop-test-reports"`)) || staleAnswers.Add(-1) < 0 {
+			return line
+		}
+		line = bytes.Replace(line, []byte(`"num_replicas":1`), []byte(`"num_replicas":3`), 1)
+		return regexp.MustCompile(`"last_seq":\d,`).ReplaceAll(line, []byte(`"last_seq":1,`))
+	})
+	connection, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
+	require.NoError(t, err)
+	defer connection.Close()
+	staleAnswers.Store(3 * schemas.Partitions)
+	counts, err := bus.Run(t.Context(), connection, r.processor())
+	require.NoError(t, err)
+	require.Zero(t, counts)
 }
