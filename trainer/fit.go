@@ -17,8 +17,6 @@ const (
 
 	validations    = 40
 	validationRows = 100_000
-	// trainedPerValidated is the fewest rows trained on for each that is validated on, which bounds the cost to a short run.
-	trainedPerValidated = 12
 	// Training stops once patience validations in a row are all worse than the best by the tolerance.
 	// A mere plateau is no reason: most of the gain comes late, as the learning rate falls.
 	patience, tolerance = 8, 1.03
@@ -96,7 +94,6 @@ func fit(ctx context.Context, backend Backend, start *model.Model, splits corpus
 
 func (f *fitting) run(ctx context.Context, recipe Preset, progress Progress) error {
 	latest := math.NaN()
-	every := max(recipe.Steps/validations, minSteps/20, trainedPerValidated*(f.firstRow-1)/len(f.batch.Rows))
 	for f.Ending == "" {
 		if f.stepsLeft == 0 {
 			if err := f.load(); err != nil {
@@ -114,7 +111,7 @@ func (f *fitting) run(ctx context.Context, recipe Preset, progress Progress) err
 		} else if ctx.Err() != nil {
 			f.Ending = Interrupted
 		}
-		if f.Ending != "" || f.Steps%every == 0 {
+		if f.Ending != "" || f.Steps%recipe.validateEvery == 0 {
 			if err := f.validate(); err != nil {
 				return err
 			}

@@ -25,6 +25,8 @@ type Preset struct {
 	Horizons []int
 	Rate     float64 // the peak learning rate
 	Steps    int     // at most
+
+	validateEvery int // steps
 }
 
 var presets = []Preset{

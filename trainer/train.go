@@ -103,7 +103,9 @@ func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options 
 	if err != nil {
 		return nil, Fit{}, err
 	}
-	recipe.Steps = cmp.Or(options.Steps, min(recipe.Steps, max(maxEpochs*splits.Train.Size().Reports/batchRows, minSteps)))
+	usualSteps := min(recipe.Steps, max(maxEpochs*splits.Train.Size().Reports/batchRows, minSteps))
+	// A shortened run validates at the usual pace, or it would spend much of its time on that.
+	recipe.Steps, recipe.validateEvery = cmp.Or(options.Steps, usualSteps), max(max(options.Steps, usualSteps)/validations, minSteps/20)
 	random := rand.New(rand.NewPCG(options.Seed, 0))
 	start, err := recipe.Untrained(splits.Train, options.Preparation, random)
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {

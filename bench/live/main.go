@@ -7,6 +7,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -141,13 +142,20 @@ func (c *command) failover(r *rig) {
 func (c *command) soak(r *rig) {
 	predictor, processor := r.predictor(), r.processor()
 	defer r.play(traffic{c.recording, c.UEs, c.Phases, true})()
-	fmt.Println("| Minute | Predictor MB | Goroutines | Processor MB | Goroutines | Broker MB | Streams MB |\n|---|---|---|---|---|---|---|")
+	fmt.Println("| Minute | Predictor MB | Least heap | Goroutines | Processor MB | Least heap | Goroutines | Broker MB | Streams MB |\n|---|---|---|---|---|---|---|---|---|")
 	for began := time.Now(); time.Since(began) < c.Soak && r.ctx.Err() == nil; {
-		r.wait(c.Soak / 10)
+		// Resident memory swings with the collector and with each file, so a leak shows best in the heap's low points.
+		workers, least := []worker{predictor, processor}, []float64{math.Inf(1), math.Inf(1)}
+		for range 100 {
+			r.wait(c.Soak / 1000)
+			for i, w := range workers {
+				least[i] = min(least[i], r.metric(w, "go_memstats_heap_alloc_bytes"))
+			}
+		}
 		r.listener.Take()
 		fmt.Printf("| %.0f |", time.Since(began).Minutes())
-		for _, w := range []worker{predictor, processor} {
-			fmt.Printf(" %.0f | %.0f |", r.metric(w, "process_resident_memory_bytes")/1e6, r.metric(w, "go_goroutines"))
+		for i, w := range workers {
+			fmt.Printf(" %.0f | %.0f | %.0f |", r.metric(w, "process_resident_memory_bytes")/1e6, least[i]/1e6, r.metric(w, "go_goroutines"))
 		}
 		var stored uint64
 		status, err := r.bus.Status(r.ctx)
