@@ -33,6 +33,12 @@ type commit struct {
 
 func (c *commit) hasReceipt() bool { return len(c.Receipt) > 0 || c.ReceiptBlob != nil }
 
+// mayOweOutput reports whether some output of the input up to end may be undelivered. A receipt that follows a
+// checkpoint of the end is of later input.
+func (c *commit) mayOweOutput(end uint64) bool {
+	return c.hasReceipt() && c.SnapshotInput.Sequence < end
+}
+
 const maxInlineReceipt = 256 << 10
 
 // errFenced means that another worker has written since this one last looked.

@@ -207,7 +207,7 @@ func (p *partition[O]) awaitCommit(ctx context.Context, end uint64) error {
 		// Until a worker has claimed it, the commit may be of a stream that has since been rewound or cut.
 		isClaimed := p.Monitor.partitions[p.number].serving.Load() || !p.crew.order(p.number).free
 		if isClaimed && (f.Input.Sequence >= end || unread != nil && unread.Sequence == 0) {
-			if reached = cmp.Or(reached, f.revision); !f.hasReceipt() || reached != f.revision {
+			if reached = cmp.Or(reached, f.revision); !f.mayOweOutput(end) || reached != f.revision {
 				return nil
 			}
 		}
