@@ -50,7 +50,7 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 		config.URL, err = r.brokers[0].Await(ctx, `nats://\S+`)
 		r.Env = append(r.Env, "ESHOP_NATS="+config.URL)
 	} else if cluster, failure := r.StartCluster(ctx, "deploy/kubernetes/nats.conf", 3); failure == nil {
-		config.URL, config.Access.Token, r.brokers = cluster.URL, cluster.TokenFile, cluster.Nodes[:]
+		config.URL, config.Access.Token, r.brokers = cluster.URL, cluster.TokenFile, cluster.Nodes
 	} else {
 		return failure
 	}
