@@ -11,6 +11,6 @@ linters:
       ignore-rules: [factorize] # a method of gonum's
     errcheck:
       # Closing what was only read cannot lose anything.
-      exclude-functions: ["(*os.File).Close", "(*github.com/parquet-go/parquet-go.GenericReader[S]).Close"]
+      exclude-functions: ["(*os.File).Close"]
 formatters:
   enable: [gofmt]

@@ -36,7 +36,7 @@ type longRow struct {
 
 // rowWriter is one format's.
 type rowWriter interface {
-	Write(rows []longRow) (int, error)
+	Write(rows []longRow) error
 	Close() error
 }
 
@@ -95,7 +95,7 @@ func (w *Writer) Write(batch *schemas.Batch) error {
 		default:
 		}
 	}
-	_, err := w.format.Write(w.rows)
+	err := w.format.Write(w.rows)
 	return err
 }
 
@@ -137,7 +137,7 @@ func newParquetWriter(file io.Writer) (*parquetWriter, error) {
 	}, nil
 }
 
-func (w *parquetWriter) Write(rows []longRow) (int, error) {
+func (w *parquetWriter) Write(rows []longRow) error {
 	for i := range rows {
 		row := &rows[i]
 		w.time.Int64(0, int64(row.Time))
@@ -151,10 +151,10 @@ func (w *parquetWriter) Write(rows []longRow) (int, error) {
 		w.threshold1.FloatOrNull(0, row.Threshold1)
 		w.threshold2.FloatOrNull(0, row.Threshold2)
 		if err := w.EndRow(); err != nil {
-			return i, err
+			return err
 		}
 	}
-	return len(rows), nil
+	return nil
 }
 
 func oneOrNone[T any](value *T) []T {
@@ -166,14 +166,14 @@ func oneOrNone[T any](value *T) []T {
 
 type jsonWriter struct{ *bufio.Writer }
 
-func (w jsonWriter) Write(rows []longRow) (int, error) {
+func (w jsonWriter) Write(rows []longRow) error {
 	var head, tail []byte
 	for i := range rows {
 		// Most rows differ from the one before in their beam and level alone, so the rest is marshalled once.
 		if bare := rows[i].bare(); i == 0 || bare != rows[i-1].bare() {
 			var err error
 			if head, tail, err = splitAtLevel(bare); err != nil {
-				return i, err
+				return err
 			}
 		}
 		line := append(w.AvailableBuffer(), head...)
@@ -184,10 +184,10 @@ func (w jsonWriter) Write(rows []longRow) (int, error) {
 			line = appendDecimal(append(line, `,"rsrp":`...), *level)
 		}
 		if _, err := w.Writer.Write(append(append(line, tail...), '\n')); err != nil {
-			return i, err
+			return err
 		}
 	}
-	return len(rows), nil
+	return nil
 }
 
 func (r longRow) bare() longRow {
@@ -213,7 +213,7 @@ func newCSVWriter(file io.Writer) csvWriter {
 	return csvWriter{writer}
 }
 
-func (w csvWriter) Write(rows []longRow) (int, error) {
+func (w csvWriter) Write(rows []longRow) error {
 	var time string
 	for i, row := range rows {
 		if i == 0 || row.Time != rows[i-1].Time {
@@ -233,10 +233,10 @@ func (w csvWriter) Write(rows []longRow) (int, error) {
 			threshold1, threshold2 = decimal(row.Threshold1), decimal(row.Threshold2)
 		}
 		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event, timeToTrigger, threshold1, threshold2}); err != nil {
-			return i, err
+			return err
 		}
 	}
-	return len(rows), nil
+	return nil
 }
 
 func decimal(value float32) string { return string(appendDecimal(make([]byte, 0, 16), value)) }
