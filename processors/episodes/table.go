@@ -26,6 +26,8 @@ type Report struct {
 	Cells    []schemas.Cell
 	Interval time.Duration // the UE's usual one; zero at an episode's first report
 	Event    schemas.Event
+	// Labelling is the one in force for this report. It is valid only during the visitor's call.
+	Labelling *schemas.Labelling
 }
 
 // Visitor is told of each episode, and keeps its own state S for it. Every episode begins with a report.
@@ -87,7 +89,7 @@ func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schema
 		if ue.Tracker.isAfterGap(record.Time, batch.Labelling.MaxGap) {
 			ue.end(batch.Labelling, visitor)
 		}
-		ue.observe(record, batch.Labelling, visitor)
+		ue.observe(record, &batch.Labelling, visitor)
 	}
 	return late
 }
@@ -162,11 +164,11 @@ func (t *Table[S]) close(marker *schemas.Record, labelling schemas.Labelling, vi
 	}
 }
 
-func (ue *UE[S]) observe(record *schemas.Record, labelling schemas.Labelling, visitor Visitor[S]) {
+func (ue *UE[S]) observe(record *schemas.Record, labelling *schemas.Labelling, visitor Visitor[S]) {
 	if ue.isIdle = false; ue.State == nil {
-		ue.Labelling = labelling
+		ue.Labelling = *labelling
 	}
-	if handover, ok := ue.Tracker.observe(record, labelling); ok && ue.State != nil {
+	if handover, ok := ue.Tracker.observe(record, *labelling); ok && ue.State != nil {
 		visitor.Handover(ue.State, handover)
 	}
 	if record.Kind != schemas.KindReport {
@@ -175,7 +177,7 @@ func (ue *UE[S]) observe(record *schemas.Record, labelling schemas.Labelling, vi
 	if ue.State == nil {
 		ue.State = new(S)
 	}
-	visitor.Report(ue.State, Report{ue.ID, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval, labelling.Event})
+	visitor.Report(ue.State, Report{ue.ID, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval, labelling.Event, labelling})
 }
 
 func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {

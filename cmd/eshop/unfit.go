@@ -1,0 +1,24 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"eshop/predictor"
+)
+
+// warnOfUnfit speaks of each kind that there has not been before.
+func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool) {
+	warn := func(count, before int, format string) {
+		if count > 0 && before == 0 && isFinal {
+			log.Warn().Msgf(format, count)
+		} else if count > 0 && before == 0 {
+			log.Warn().Msg(strings.Replace(format, "%d", "some", 1))
+		}
+	}
+	warn(unfit.Interval, before.Interval, "the rule stood in on %d reports that come at under half the rate that the model was trained on")
+	warn(unfit.Resampled, before.Resampled, "%d reports did not come one period of the model's after the last, and were resampled for it")
+	warn(unfit.Event, before.Event, "the rule stood in on %d reports whose handovers follow another event than the model was trained for")
+	warn(unfit.Cell, before.Cell, "%d reports come from cells that the model does not know, where by default the rule triggers")
+}
