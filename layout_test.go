@@ -13,7 +13,7 @@ import (
 var layers = [][]string{
 	{"internal/atomicfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
 	{"schemas"},
-	{"internal/parquetfile"},
+	{"internal/parquetfile", "producers/skew"},
 	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
 	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
 	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "internal/ops", "internal/replay", "processors/labels", "predictor/policy"},
@@ -29,7 +29,7 @@ var layers = [][]string{
 var pure = []string{
 	"schemas", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
 	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "trainer/score", "internal/packed",
-	"internal/strictyaml", "producers/handover", "producers/scenario",
+	"internal/strictyaml", "producers/handover", "producers/scenario", "producers/skew",
 }
 
 // onlyImporters confines a dependency to the packages that own it.

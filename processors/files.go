@@ -18,19 +18,8 @@ import (
 
 // Summary is what a run of the labeller has made.
 type Summary struct {
-	stage.Counts              `json:"-"`
-	Rows, Labelled, Handovers int
-}
-
-// Count adds rows.
-func (s *Summary) Count(rows []schemas.Row) {
-	s.Rows += len(rows)
-	for i := range rows {
-		s.Handovers += len(rows[i].Handovers)
-		if rows[i].Labelled() {
-			s.Labelled++
-		}
-	}
+	stage.Counts `json:"-"`
+	dataset.FileSummary
 }
 
 // FeedFile names the file for a feed with that id.
@@ -57,7 +46,7 @@ func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Durat
 	}
 	defer writer.Abort()
 	summary.Counts, err = stage.Run(ctx, source, labels.New(maxCountdown), func(rows []schemas.Row) error {
-		summary.Count(rows)
+		countRows(&summary.FileSummary, rows)
 		return writer.Write(rows)
 	})
 	if err != nil {

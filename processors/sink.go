@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +17,8 @@ import (
 const (
 	// rowsPerFile closes a file ahead of the next checkpoint, at a few tens of megabytes.
 	rowsPerFile = 1 << 20
-	// openDates bounds a sink's memory on a feed whose UEs are on different days.
-	openDates = 4
+	// openDates bounds a sink's memory and open files on a feed whose UEs are on different days.
+	openDates = 32
 	day       = schemas.Time(24 * time.Hour / time.Microsecond)
 )
 
@@ -36,163 +35,176 @@ type Destination struct {
 // Unfinished files are hidden at the top, so that finding what a dead worker left takes one listing.
 type FileSink[T any] struct {
 	Destination
-	content   content[T]
-	prefix    string
-	open      []*openFile[T] // the last written to is the last
-	sealed    []sealedFile   // since the last Reveal
-	leftovers []string       // earlier workers' unfinished files
-}
-
-// content is what differs between the kinds of file.
-type content[T any] struct {
-	create func(path string) (*dataset.Writer[T], error)
-	dateOf func(*T) schemas.Time
-	order  func(*T) string // in a file's name, from its first row
-	count  func(*Summary, []T)
+	content      content[T]
+	prefix       string
+	open         []*openFile[T]
+	spill        *openFile[T] // takes the rows of any further dates, until Seal
+	unsealedRows int
+	sealed       []dataset.SealedFile // since the last Reveal
+	adopted      highWater
+	leftovers    []string // earlier workers' unfinished files
 }
 
 type openFile[T any] struct {
 	*dataset.Writer[T]
 	day     schemas.Time
-	summary Summary
-}
-
-// sealedFile is what the commit stores about a file. Workers may have the folder at different paths.
-type sealedFile struct {
-	Hidden  string  `json:"hidden"`
-	Path    string  `json:"path"`
-	Summary Summary `json:"summary"`
-}
-
-// NewRowSink returns the sink for labelled rows, which go by their own date.
-func NewRowSink(to Destination) (*FileSink[schemas.Row], error) {
-	return newFileSink(to, content[schemas.Row]{
-		dataset.CreateRows, func(row *schemas.Row) schemas.Time { return row.Time }, func(*schemas.Row) string { return "" }, (*Summary).Count,
-	})
-}
-
-// NewArchiveSink returns the sink for raw records. They go by the date of their storing, so a partition's files follow one another.
-func NewArchiveSink(to Destination) (*FileSink[dataset.Archived], error) {
-	to.StreamID = "raw." + to.StreamID // or in one folder, each stage would take the other's files for leftovers
-	return newFileSink(to, content[dataset.Archived]{
-		dataset.CreateArchive, func(a *dataset.Archived) schemas.Time { return a.Stored },
-		func(a *dataset.Archived) string { return fmt.Sprintf("%016d.", a.Sequence) }, func(s *Summary, all []dataset.Archived) { s.Rows += len(all) },
-	})
+	summary dataset.FileSummary
 }
 
 func newFileSink[T any](to Destination, content content[T]) (_ *FileSink[T], err error) {
 	if to.Folder, err = filepath.Abs(to.Folder); err != nil {
 		return nil, err
-	} else if err := os.MkdirAll(to.Folder, 0o777); err != nil {
+	}
+	names, err := listFolder(to.Folder)
+	if err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(to.Folder)
-	sink := &FileSink[T]{Destination: to, content: content, prefix: to.StreamID + dataset.PartitionTag(to.Partition)}
-	for _, entry := range entries {
-		if isFromFeed, _ := filepath.Match(FeedFile("*"), entry.Name()); isFromFeed {
-			return nil, occupied(to.Folder, entry.Name())
-		}
-		if name := entry.Name(); strings.HasPrefix(name, "."+sink.prefix) && strings.HasSuffix(name, atomicfile.Suffix) {
+	sink := &FileSink[T]{Destination: to, content: content, prefix: to.StreamID + dataset.PartitionTag(to.Partition), adopted: highWater{}}
+	for _, name := range names {
+		if strings.HasPrefix(name, "."+sink.prefix) && strings.HasSuffix(name, atomicfile.Suffix) {
 			sink.leftovers = append(sink.leftovers, name)
 		}
 	}
-	return sink, err
+	return sink, nil
 }
 
 // Add appends rows to their dates' files.
 func (s *FileSink[T]) Add(rows []T) error {
+	rows = s.withoutAdopted(rows)
+	s.unsealedRows += len(rows)
+	return s.write(rows)
+}
+
+func (s *FileSink[T]) write(rows []T) error {
 	for len(rows) > 0 {
 		date, count := s.content.dateOf(&rows[0])/day, 1
 		for count < len(rows) && s.content.dateOf(&rows[count])/day == date {
 			count++
 		}
 		file, err := s.fileFor(date, &rows[0])
-		if err == nil {
-			s.content.count(&file.summary, rows[:count])
-			err = file.Write(rows[:count])
-		}
-		if rows = rows[count:]; err != nil {
+		if err != nil {
 			return err
 		}
+		s.content.count(&file.summary, rows[:count])
+		if err := file.Write(rows[:count]); err != nil {
+			return err
+		}
+		rows = rows[count:]
 	}
 	return nil
 }
 
 func (s *FileSink[T]) fileFor(date schemas.Time, first *T) (*openFile[T], error) {
-	if index := slices.IndexFunc(s.open, func(f *openFile[T]) bool { return f.day == date }); index >= 0 {
-		file := s.open[index]
-		s.open = append(slices.Delete(s.open, index, index+1), file)
-		return file, nil
-	} else if len(s.open) == openDates {
-		if err := s.sealOldest(); err != nil {
-			return nil, err
+	for _, file := range s.open {
+		if file.day == date {
+			return file, nil
 		}
+	}
+	if s.spill != nil {
+		return s.spill, nil
 	}
 	writer, err := s.content.create(filepath.Join(s.Folder, s.prefix+s.content.order(first)+strings.ToLower(rand.Text()[:12])+".parquet"))
 	if err != nil {
 		return nil, err
 	}
-	s.open = append(s.open, &openFile[T]{Writer: writer, day: date})
-	return s.open[len(s.open)-1], nil
+	file := &openFile[T]{Writer: writer, day: date}
+	if len(s.open) < openDates {
+		s.open = append(s.open, file)
+	} else {
+		s.spill = file
+	}
+	return file, nil
 }
 
-func (s *FileSink[T]) sealOldest() error {
-	file := s.open[0]
-	if err := file.Seal(); err != nil {
+func (s *FileSink[T]) sealOpen() error {
+	for ; len(s.open) > 0; s.open = s.open[1:] {
+		file := s.open[0]
+		if err := file.Seal(); err != nil {
+			return err
+		}
+		date := datePrefix + time.UnixMicro(int64(file.day*day)).UTC().Format(time.DateOnly)
+		s.sealed = append(s.sealed, dataset.SealedFile{Hidden: filepath.Base(file.File.Name()), Path: date + "/" + filepath.Base(file.File.Path), Summary: file.summary})
+	}
+	return nil
+}
+
+// unspill moves the spilt rows into files of their dates. Those that find no room are spilt again.
+func (s *FileSink[T]) unspill() error {
+	spill := s.spill
+	s.spill = nil
+	defer spill.Abort()
+	if err := spill.Seal(); err != nil {
 		return err
 	}
-	path := datePrefix + time.UnixMicro(int64(file.day*day)).UTC().Format(time.DateOnly) + "/" + filepath.Base(file.File.Path)
-	s.open, s.sealed = s.open[1:], append(s.sealed, sealedFile{filepath.Base(file.File.Name()), path, file.summary})
-	return nil
+	return s.content.read(spill.File.Name(), func(row *T) error { return s.write([]T{*row}) })
 }
 
 // datePrefix makes the date a column for DuckDB and Spark.
 const datePrefix = "date="
 
-// Due is true once a file is large.
-func (s *FileSink[T]) Due() bool {
-	return len(s.sealed) > 0 || slices.ContainsFunc(s.open, func(f *openFile[T]) bool { return f.summary.Rows >= rowsPerFile })
-}
+// Due is true once there are rows enough for a large file.
+func (s *FileSink[T]) Due() bool { return s.unsealedRows >= rowsPerFile }
 
-// Seal finishes the open files under their hidden names.
+// Seal finishes a file for each date, under a hidden name.
 func (s *FileSink[T]) Seal() ([]byte, error) {
 	for len(s.open) > 0 {
-		if err := s.sealOldest(); err != nil {
+		if err := s.sealOpen(); err != nil {
+			return nil, err
+		}
+		if s.spill == nil {
+			break
+		}
+		if err := s.unspill(); err != nil {
 			return nil, err
 		}
 	}
+	s.unsealedRows = 0
 	if len(s.sealed) == 0 {
 		return nil, nil
 	}
 	return json.Marshal(s.sealed)
 }
 
-// Reveal moves committed files into place, and returns their announcements.
-func (s *FileSink[T]) Reveal(receipt []byte) (announcements [][]byte, err error) {
-	var files []sealedFile
+// parse checks the paths too. A receipt comes from the bus, which must not be able to move any file that it likes.
+func (s *FileSink[T]) parse(receipt []byte) (files []dataset.SealedFile, err error) {
 	if err := json.Unmarshal(receipt, &files); err != nil {
 		return nil, err
 	}
 	for _, file := range files {
-		// The receipt comes from the bus, which must not be able to move any file that it likes.
 		date, name, _ := strings.Cut(file.Path, "/")
-		if _, err := time.Parse(datePrefix+time.DateOnly, date); err != nil || !strings.HasPrefix(name, s.prefix) ||
-			!strings.HasPrefix(file.Hidden, "."+name) || filepath.Base(file.Hidden) != file.Hidden {
+		_, err := time.Parse(datePrefix+time.DateOnly, date)
+		if err != nil || !strings.HasPrefix(name, s.prefix) || !strings.HasPrefix(file.Hidden, "."+name) || filepath.Base(file.Hidden) != file.Hidden {
 			return nil, fmt.Errorf("the last commit names %q, which is not one of this partition's files", file.Path)
 		}
-		path := filepath.Join(s.Folder, date, name)
-		if err := atomicfile.Reveal(filepath.Join(s.Folder, file.Hidden), path); err != nil {
+	}
+	return files, nil
+}
+
+// Reveal moves committed files into place, and returns their announcements.
+func (s *FileSink[T]) Reveal(receipt []byte) (announcements [][]byte, err error) {
+	files, err := s.parse(receipt)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if err := atomicfile.Reveal(filepath.Join(s.Folder, file.Hidden), filepath.Join(s.Folder, file.Path)); err != nil {
 			return nil, fmt.Errorf("cannot finish a committed file (%w); all workers need one --out, or to go on without its rows create an empty file there and delete it afterwards", err)
-		} else if len(s.sealed) > 0 {
-			s.Observe(file.Summary)
 		}
-		announcement, _ := json.Marshal(schemas.Announcement{ // it is plain data
-			Version: schemas.Version, Path: path, Partition: s.Partition, Rows: file.Summary.Rows, Labelled: file.Summary.Labelled, Handovers: file.Summary.Handovers,
-		})
-		announcements = append(announcements, announcement)
+		if len(s.sealed) > 0 {
+			s.Observe(Summary{FileSummary: file.Summary})
+		}
+		announcements = append(announcements, s.announcement(file))
 	}
 	s.sealed = nil
 	return announcements, nil
+}
+
+func (s *FileSink[T]) announcement(file dataset.SealedFile) []byte {
+	announcement, _ := json.Marshal(schemas.Announcement{ // It is plain data.
+		Version: schemas.Version, Path: filepath.Join(s.Folder, file.Path), Partition: s.Partition,
+		Rows: file.Summary.Rows, Labelled: file.Summary.Labelled, Handovers: file.Summary.Handovers,
+	})
+	return announcement
 }
 
 // Claimed removes the leftovers. Each has by now been revealed, or belongs to a worker that the fence will refuse.
@@ -206,6 +218,9 @@ func (s *FileSink[T]) Claimed() {
 func (s *FileSink[T]) Discard(isRefused bool) {
 	for _, file := range s.open {
 		file.Abort()
+	}
+	if s.spill != nil {
+		s.spill.Abort()
 	}
 	for i := 0; isRefused && i < len(s.sealed); i++ {
 		_ = os.Remove(filepath.Join(s.Folder, s.sealed[i].Hidden))

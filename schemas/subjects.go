@@ -33,6 +33,7 @@ const (
 	Commits    Topic = "commits"    // private: each stage's place in each partition
 	Snapshots  Topic = "snapshots"  // private: each stage's state
 	Crew       Topic = "crew"       // private, and not stored: the workers' heartbeats
+	Clients    Topic = "clients"    // private, and not stored: where producers and other services answer that they are running
 	Progress   Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
 )
 
@@ -65,7 +66,7 @@ func (n Namespace) StageSubject(topic Topic, stage string, partition int) string
 
 // Wildcard matches all of the topic. JSON has one subject, so that its clients need know nothing of partitions.
 func (n Namespace) Wildcard(topic Topic) string {
-	if topic == JSON || topic == Crew {
+	if topic == JSON || topic == Crew || topic == Clients {
 		return strings.TrimSuffix(n.prefix(topic), ".")
 	}
 	return n.prefix(topic) + ">"

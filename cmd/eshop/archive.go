@@ -21,6 +21,10 @@ type archiveCommand struct {
 func (c *archiveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	const name = "archiver"
 	return c.serve(ctx, log, name, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
+		folder, err := outputFolder(c.Out)
+		if err != nil {
+			return err
+		}
 		var written atomic.Int64
 		rows := shown.Counter("rows_total", rowsHelp).WithLabelValues()
 		observe := func(file processors.Summary) {
@@ -29,7 +33,7 @@ func (c *archiveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		}
 		log.Info().Msgf("archiving namespace %s into %s", connection.Namespace, c.Out)
 		return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, bus.Worker[[]dataset.Archived]{
-			Name: name,
+			Name: name, Options: c.peerOptions(map[string]string{"--out": folder}),
 			Open: func(partition int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
 				sink, err := processors.NewArchiveSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})
 				return processors.Archiver{}, sink, err

@@ -64,7 +64,8 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 	}
 	defer opened.Close()
 	return c.with(ctx, log, func(connection *bus.Bus) error {
-		if err := publishNew(ctx, log, opened, connection, "--namespace"); err != nil {
+		source := intake.WithoutFutureJumps{Source: opened, Reject: intake.Letterbox(connection, log)}
+		if err := publishNew(ctx, log, source, connection, "--namespace"); err != nil {
 			return err
 		}
 		logReading(log, opened, lettersOnTheBus)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -99,18 +98,18 @@ func TestAPredictorThatIsBehindIsNotReady(t *testing.T) {
 func TestRowsAreInAFolderForEachDate(t *testing.T) {
 	s := newShell(t)
 	rows := "time,ue,cell,rsrp\n"
-	for _, date := range []string{"01", "02", "03", "04", "05", "06"} { // more than a sink keeps open
+	for _, date := range []string{"01", "02", "03", "04", "05", "06"} {
 		rows += "2026-01-" + date + "T23:59:59.9Z,u,a,-80\n"
 	}
 	s.write("feed.csv", rows+"2026-01-07T00:00:00Z,u,a,-80\n")
 	s.run("ingest feed.csv")
 	s.run("process --drain --out data")
-	entries, err := os.ReadDir(s.path("data"))
+	entries, err := filepath.Glob(s.path("data/[^.]*"))
 	require.NoError(t, err)
 	require.Len(t, entries, 7)
 	for _, entry := range entries {
-		rows := s.rows(filepath.Join("data", entry.Name()))
+		rows := s.rows(filepath.Join("data", filepath.Base(entry)))
 		require.Len(t, rows, 1)
-		require.Equal(t, "date="+rows[0].Time.String()[:10], entry.Name())
+		require.Equal(t, "date="+rows[0].Time.String()[:10], filepath.Base(entry))
 	}
 }

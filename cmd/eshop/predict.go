@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,6 +111,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	judge := c.judge(m)
 	worker := bus.Worker[predictor.Output]{
 		Name: predictor.StageName, Topic: schemas.Triggers, Shadow: true, Model: func() string { return idOf(m) },
+		Options: c.peerOptions(c.values(m)),
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 			logic := predictor.NewStage(judge)
 			logic.TriggersOnly = !c.keepsPredictions
@@ -135,6 +137,18 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	return runWorker(ctx, c.workerFlags, triggerTiming, connection, shown, worker, func(counts stage.Counts) {
 		log.Info().Msgf("%s; published %d triggers%s", describe(counts), counts.Published, describeOutcomes(total))
 	})
+}
+
+// values are the settings that decide which triggers a predictor sends.
+func (c *predictCommand) values(m *model.Model) map[string]string {
+	values := map[string]string{"--model": "none", "--policy": cmp.Or(c.Policy, "auto")}
+	if m != nil {
+		values["--model"] = m.ID
+	}
+	if m == nil || c.Policy == "rule" {
+		values["--rule-db"] = fmt.Sprint(c.RuleDB)
+	}
+	return values
 }
 
 func idOf(m *model.Model) string {

@@ -94,6 +94,10 @@ const (
 )
 
 func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, shown *ops.Ops) error {
+	folder, err := outputFolder(c.Out)
+	if err != nil {
+		return err
+	}
 	var lock sync.Mutex
 	var total processors.Summary
 	rows := shown.Counter("rows_total", rowsHelp).WithLabelValues()
@@ -108,6 +112,7 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	}
 	return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, bus.Worker[[]schemas.Row]{
 		Name: processorName, Topic: schemas.Datasets,
+		Options: c.peerOptions(map[string]string{"--out": folder, "--max-countdown": c.MaxCountdown.String()}),
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
 			sink, err := processors.NewRowSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})
 			labeller := labels.New(c.MaxCountdown)

@@ -10,13 +10,15 @@ import (
 
 	"eshop/internal/bus"
 	"eshop/internal/replay"
+	"eshop/processors/dataset"
 	"eshop/schemas"
 )
 
 type replayCommand struct {
-	Into    string   `default:"replay" placeholder:"NAMESPACE" help:"Where it goes: a namespace that has had nothing but replays (default: ${default})."`
-	Archive []string `type:"files" placeholder:"DIR" help:"Read what 'eshop archive' has written, and not the stream of --namespace."`
-	Speed   float64  `env:"ESHOP_REPLAY_SPEED" placeholder:"FACTOR" help:"1 is as it happened, 10 ten times as fast (default: flat out)."`
+	Into        string   `default:"replay" placeholder:"NAMESPACE" help:"Where it goes: a namespace that has had nothing but replays (default: ${default})."`
+	Archive     []string `type:"files" placeholder:"DIR" help:"Read what 'eshop archive' has written, and not the stream of --namespace."`
+	SkipMissing bool     `help:"Replay an archive even though some of its files are gone."`
+	Speed       float64  `env:"ESHOP_REPLAY_SPEED" placeholder:"FACTOR" help:"1 is as it happened, 10 ten times as fast (default: flat out)."`
 
 	From         time.Time `placeholder:"TIME" group:"Selection" help:"The first report's time, as in 2026-01-01T12:00:00Z."`
 	Until        time.Time `placeholder:"TIME" group:"Selection" help:"The time at which to stop."`
@@ -40,12 +42,33 @@ func (c *replayCommand) Validate() error {
 	return schemas.Namespace(c.Into).Validate()
 }
 
+func (c *replayCommand) openArchive(log zerolog.Logger) (replay.Origin, error) {
+	archive, err := dataset.OpenArchive(c.Archive)
+	if err != nil {
+		return nil, err
+	}
+	if len(archive.Missing) > 0 {
+		lack := fmt.Sprintf("the archive lacks %d of its files, such as %s", len(archive.Missing), archive.Missing[0])
+		if !c.SkipMissing {
+			return nil, errors.New(lack + "; restore them, or add --skip-missing")
+		}
+		log.Warn().Msg(lack)
+	}
+	if archive.Expired > 0 {
+		log.Warn().Msgf("the archive's oldest dates have been deleted, so the replay lacks their %d files", archive.Expired)
+	}
+	if archive.Unlisted > 0 {
+		log.Warn().Msgf("%d of the archive's files are in no journal under %s, so it cannot be told whether any is missing among them", archive.Unlisted, dataset.MetadataFolder)
+	}
+	return replay.Archive(archive), nil
+}
+
 func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error) {
 	source := &replay.Replay{Speed: c.Speed, Selection: replay.Selection{
 		From: max(schemas.TimeOf(c.From), 0), Until: max(schemas.TimeOf(c.Until), 0), FromSequence: c.FromSequence, ToSequence: c.ToSequence, UEs: c.UE,
 	}}
 	if c.Archive != nil {
-		source.Origin, err = replay.Archive(c.Archive)
+		source.Origin, err = c.openArchive(log)
 	} else {
 		err = c.checkStore()
 	}
@@ -54,6 +77,7 @@ func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error)
 	}
 	return c.withServer(log, func(origin bus.Config) error {
 		target := origin
+		target.IsReplay = true
 		target.Namespace, origin.Retention, origin.MustExist = schemas.Namespace(c.Into), 0, true
 		play := func(into *bus.Bus) error {
 			if err := into.ReserveForReplay(ctx); err != nil {

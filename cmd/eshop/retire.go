@@ -19,7 +19,7 @@ func (c *retireCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		if err := connection.Retire(ctx, c.Stage); err != nil {
 			return err
 		}
-		log.Info().Msgf("reports no longer wait for the %s in namespace %s", c.Stage, connection.Namespace)
+		log.Info().Msgf("nothing waits any longer for the %s in namespace %s", c.Stage, connection.Namespace)
 		return nil
 	})
 }

@@ -1,7 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -9,14 +14,17 @@ import (
 	"eshop/internal/cli"
 	"eshop/internal/intake"
 	"eshop/internal/ops"
+	"eshop/producers/feed"
 	"eshop/schemas"
 )
 
 type routeCommand struct {
 	Subject string `placeholder:"SUBJECT" help:"A subject that carries a vendor's JSON, to go with --mapping (default: eshop.NAMESPACE.json)."`
 	liveFlags
-	Feed  feedFlags `embed:"" group:"Feed"`
-	Drain bool      `group:"Worker" help:"Exit once all stored messages are routed."`
+	Feed   feedFlags     `embed:"" group:"Feed"`
+	Drain  bool          `group:"Worker" help:"Exit once all stored messages are routed."`
+	MaxLag time.Duration `default:"1m" group:"Worker" help:"How far behind it can be and still be ready."`
+	rollingFlag
 	serviceFlags
 }
 
@@ -32,9 +40,11 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	return c.serve(ctx, log, "router", c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
-		reports, rejects := shown.Counter("reports_total", "Reports handled.").WithLabelValues(), shown.Counter("rejects_total", ops.RejectsHelp, "reason")
+		monitor := new(bus.Monitor)
+		shown.WatchInput(connection, monitor, c.MaxLag)
+		rejects := shown.Counter("rejects_total", ops.RejectsHelp, "reason")
 		router.Observe = func(stored int, letters []schemas.Reject) {
-			reports.Add(float64(stored))
+			monitor.CountReports(stored)
 			for i := range letters {
 				rejects.WithLabelValues(letters[i].Reason).Inc()
 			}
@@ -45,7 +55,8 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		}
 		log.Info().Msgf("routing %s into namespace %s", inbox.Subject, connection.Namespace)
 		router.Bus = connection
-		if err = router.Run(ctx, inbox, c.Drain); err != nil && !cli.IsInterruption(err) {
+		err = router.Run(ctx, inbox, bus.InboxWorker{Options: c.peerOptions(routerValues(options)), Drain: c.Drain, Monitor: monitor})
+		if err != nil && !cli.IsInterruption(err) {
 			return err
 		}
 		log.Info().Msgf("stored %d reports in namespace %s", router.Stored, connection.Namespace)
@@ -54,6 +65,20 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		if failure := router.Tally.Check(); failure != nil {
 			return failure
 		}
-		return err
+		return cmp.Or(lossError(monitor.Vitals().Handled), err)
 	})
+}
+
+// routerValues are the settings that decide what a router makes of a message.
+func routerValues(options feed.Options) map[string]string {
+	digest := func(values ...any) string {
+		text, _ := json.Marshal(values) // They are plain data.
+		return fmt.Sprintf("%.4x", sha256.Sum256(text))
+	}
+	return map[string]string{
+		"--mapping":     digest(options.Mapping),
+		"--id-key-file": digest(options.Key.Hash("a sample id")),
+		"--time-format": string(options.TimeFormat), "--time-zone": options.TimeZone, "--unit": string(options.Unit), "--hold": options.Hold.String(),
+		"set of flags for labels and the event": digest(options.Choices),
+	}
 }

@@ -82,6 +82,9 @@ func (s status) String() string {
 		if stream.MaxBytes > 0 {
 			limit = humanize.IBytes(uint64(stream.MaxBytes))
 		}
+		if stream.IsFull {
+			limit += " (FULL: plain publishes are lost)"
+		}
 		if stream.Messages > 0 {
 			oldest = humanize.Time(stream.Oldest)
 		}
@@ -97,7 +100,11 @@ func (s status) String() string {
 		for _, worker := range stage.Workers {
 			served += len(worker.Partitions)
 		}
-		row("%s\t%.3fs\t%.0f\t%d running\t\t%d of %d served", stage.Stage, stage.LagS, stage.Rate, len(stage.Workers), served, len(stage.Partitions))
+		name := stage.Stage
+		if stage.Subject != "" {
+			name += " (" + stage.Subject + ")"
+		}
+		row("%s\t%.3fs\t%.0f\t%d running\t\t%d of %d served", name, stage.LagS, stage.Rate, len(stage.Workers), served, len(stage.Partitions))
 		for _, worker := range stage.Workers {
 			name := fmt.Sprintf("%s, process %d", worker.Host, worker.PID)
 			if worker.Leaving {

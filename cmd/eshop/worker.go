@@ -14,6 +14,7 @@ import (
 	"eshop/internal/cli"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
+	"eshop/processors"
 )
 
 // serviceFlags are for the commands that run until they are stopped.
@@ -22,7 +23,7 @@ type serviceFlags struct {
 	Metrics string `placeholder:"HOST:PORT" group:"Worker" help:"Serve /metrics, /healthz and /readyz there. With no host, on loopback."`
 }
 
-// serve is with for a service. Ctrl-C is how one that is not draining is meant to stop.
+// serve connects, starts the metrics server, and runs until interrupted. That is no error, unless it is draining.
 func (f serviceFlags) serve(ctx context.Context, log zerolog.Logger, name string, isDraining bool, use func(*bus.Bus, *ops.Ops) error) error {
 	shown := ops.New(name)
 	if f.Metrics != "" {
@@ -35,12 +36,28 @@ func (f serviceFlags) serve(ctx context.Context, log zerolog.Logger, name string
 	}
 	err := f.with(ctx, log, func(connection *bus.Bus) error {
 		shown.Connected(connection)
+		connection.Attend(name)
 		return use(connection, shown)
 	})
 	if isDraining || !cli.IsInterruption(err) {
 		return err
 	}
 	return nil
+}
+
+// rollingFlag is for the workers that must agree with their peers.
+type rollingFlag struct {
+	RollingUpdate bool `group:"Worker" help:"Join running workers whose settings differ, in order to replace them. Until you stop those, each UE gets one or the other."`
+}
+
+func (f rollingFlag) peerOptions(values map[string]string) bus.Options {
+	return bus.Options{Values: values, IsRollingUpdate: f.RollingUpdate}
+}
+
+// outputFolder prepares a worker's --out, and describes it for its peers.
+func outputFolder(path string) (string, error) {
+	id, err := processors.PrepareFolder(path)
+	return "the folder with id " + id, err
 }
 
 // workerFlags are for the stages that run on the bus.
@@ -50,6 +67,7 @@ type workerFlags struct {
 	Checkpoint *time.Duration `placeholder:"DURATION" group:"Worker" help:"How often to store the stage's state, and to close Parquet files (default: 5m, and for predict 5s)."`
 	MaxLag     *time.Duration `placeholder:"DURATION" group:"Worker" help:"How far behind it can be and still be ready (default: 1m, and for predict 1s)."`
 	CloseIdle  time.Duration  `default:"1m" group:"Worker" help:"Close a UE that its producer has left open, after this much silence or up to twice that. 0 never does."`
+	rollingFlag
 }
 
 // Files are closed seldom, so that they are large. A predictor's checkpoints are what bounds its pause after a crash.
@@ -77,13 +95,19 @@ func runWorker[O any](ctx context.Context, f workerFlags, usual timing, connecti
 	if err != nil && !cli.IsInterruption(err) {
 		return err
 	}
-	switch report(counts); {
+	report(counts)
+	return cmp.Or(lossError(counts), err)
+}
+
+// lossError is nil if no input was lost or broken.
+func lossError(counts stage.Counts) error {
+	switch {
 	case counts.Gaps > 0:
 		return fmt.Errorf("places where input was lost: %d; 'eshop tail rejects --all' has them", counts.Gaps)
 	case counts.Broken > 0:
 		return fmt.Errorf("broken messages set aside: %d; 'eshop tail rejects --all' has the reasons", counts.Broken)
 	}
-	return err
+	return nil
 }
 
 // describe says what a stage has read.

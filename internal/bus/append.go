@@ -55,6 +55,9 @@ func (b *Bus) Append(ctx context.Context, partition int, batch []byte) error {
 }
 
 func (b *Bus) append(ctx context.Context, partition int, batch []byte, header nats.Header) (sequence uint64, err error) {
+	if err := b.prepareToAppend(ctx); err != nil {
+		return 0, err
+	}
 	p := &b.producers[partition]
 	p.Lock()
 	defer p.Unlock()

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -34,6 +35,8 @@ type Config struct {
 	Replicas int
 	// MustExist gives ErrNoNamespace in place of making one.
 	MustExist bool
+	// IsReplay is for a namespace that no outsider writes to, so that no storage is set aside for one.
+	IsReplay bool
 }
 
 // ErrNoNamespace is for a command that only looks.
@@ -51,14 +54,17 @@ type Bus struct {
 	// Patience is how long a producer or a draining worker bears with a server that does not answer.
 	Patience time.Duration
 
-	conn      *nats.Conn
-	js        jetstream.JetStream
-	streams   map[schemas.Topic]jetstream.Stream
-	models    jetstream.ObjectStore
-	log       zerolog.Logger
-	life      context.Context // when it ends, nothing waits for room any longer
-	producers [schemas.Partitions]producer
-	room      struct {
+	conn       *nats.Conn
+	js         jetstream.JetStream
+	streams    map[schemas.Topic]jetstream.Stream
+	models     jetstream.ObjectStore
+	log        zerolog.Logger
+	life       context.Context // when it ends, nothing waits for room any longer
+	producers  [schemas.Partitions]producer
+	attending  sync.Once
+	isDeleting atomic.Bool
+	mayAppend  atomic.Bool // see prepareToAppend
+	room       struct {
 		sync.Mutex
 		told time.Time
 	}

@@ -34,7 +34,7 @@ func (t *tenure[O]) endCheckpoint(ctx context.Context, done upload, changes ...f
 		return done.err
 	}
 	err := t.fence.advance(ctx, func(next *commit) {
-		next.Snapshot, next.SnapshotInput = done.blob, done.input
+		next.Snapshot, next.SnapshotInput, next.Delivered = done.blob, done.input, t.delivered
 		for _, change := range changes {
 			change(next)
 		}

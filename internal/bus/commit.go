@@ -29,6 +29,13 @@ type commit struct {
 	// Receipt is the sink's. One too large for a message is in ReceiptBlob.
 	Receipt     []byte `json:"receipt,omitempty"`
 	ReceiptBlob *blob  `json:"receipt_blob,omitempty"`
+	// Receipts is the number of the newest receipt, and Delivered the sequence of the last output of the commits before this one.
+	// With them, a worker can tell what a power cut has taken.
+	Receipts  uint64 `json:"receipts,omitempty"`
+	Delivered uint64 `json:"delivered,omitempty"`
+	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
+	Inbox     *inboxSource `json:"inbox,omitempty"`
+	IsRetired bool         `json:"retired,omitempty"`
 }
 
 func (c *commit) hasReceipt() bool { return len(c.Receipt) > 0 || c.ReceiptBlob != nil }

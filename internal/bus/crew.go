@@ -2,13 +2,9 @@ package bus
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -24,8 +20,6 @@ import (
 const (
 	beat        = 200 * time.Millisecond
 	beatsMissed = 5
-	// rollCallWait is how long those who are there have to answer.
-	rollCallWait = 100 * time.Millisecond
 )
 
 // Member is a worker's heartbeat.
@@ -36,6 +30,8 @@ type Member struct {
 	Host    string `json:"host"`
 	PID     int    `json:"pid"`
 	Leaving bool   `json:"leaving,omitempty"`
+	Started int64  `json:"started,omitempty"` // in ns
+	Options
 	// Claims are the revisions with which it took the partitions that it serves. Ready marks those that it could take at once.
 	Claims [schemas.Partitions]uint64 `json:"claims"`
 	Ready  [schemas.Partitions]bool   `json:"ready"`
@@ -48,27 +44,8 @@ type Member struct {
 	Model     string                     `json:"model,omitempty"`
 }
 
-// rollCall returns the workers of every stage.
-func (b *Bus) rollCall(ctx context.Context) (members []Member, err error) {
-	answers, err := b.conn.SubscribeSync(b.conn.NewInbox())
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = answers.Unsubscribe() }()
-	ctx, cancel := context.WithTimeout(ctx, rollCallWait)
-	defer cancel()
-	for err = b.conn.PublishRequest(b.Namespace.Wildcard(schemas.Crew), answers.Subject, nil); err == nil; {
-		var answer *nats.Msg
-		var member Member
-		if answer, err = answers.NextMsgWithContext(ctx); err == nil && json.Unmarshal(answer.Data, &member) == nil {
-			members = append(members, member)
-		}
-	}
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
-		return members, nil
-	}
-	return nil, err
-}
+// hasLeft is true of a worker's last heartbeat.
+func (m Member) hasLeft() bool { return m.Leaving && slices.Max(m.Claims[:]) == 0 }
 
 // announce drops a heartbeat that cannot be sent now. The client would keep it, and send it stale.
 func (b *Bus) announce(subject string, member *Member) {
@@ -83,6 +60,8 @@ type crew struct {
 	bus          *Bus
 	monitor      *Monitor
 	subscription *nats.Subscription
+	isFirst      bool       // the stage had no other worker when this one joined
+	conflict     chan error // with an older worker that has other options
 
 	lock    sync.Mutex
 	self    Member
@@ -106,20 +85,29 @@ type order struct {
 	needs     uint64
 }
 
-func (b *Bus) join(ctx context.Context, stage string, monitor *Monitor) (*crew, error) {
-	present, err := b.rollCall(ctx)
+// join fails if the stage's running workers have other options.
+func (b *Bus) join(ctx context.Context, stage string, options Options, monitor *Monitor) (*crew, error) {
+	var present []Member
+	err := b.retry(ctx, func(ctx context.Context) (err error) {
+		present, err = b.rollCall(ctx, schemas.Crew, briefRollCall)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	host, _ := os.Hostname() // it is only shown
-	self := Member{Stage: stage, ID: strings.ToLower(rand.Text()[:8]), Host: host, PID: os.Getpid()}
-	c := &crew{bus: b, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{}}
+	self := newMember(stage)
+	self.Options, self.Started = options, time.Now().UnixNano()
+	c := &crew{bus: b, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{}, conflict: make(chan error, 1)}
 	for partition := range c.changed {
 		c.changed[partition] = make(chan struct{}, 1)
 	}
 	for _, member := range present {
+		if err := self.checkPeer(&member); err != nil {
+			return nil, err
+		}
 		c.note(member)
 	}
+	c.isFirst = len(c.others) == 0
 	if c.subscription, err = b.conn.Subscribe(b.Namespace.Wildcard(schemas.Crew), c.hear); err != nil {
 		return nil, err
 	}
@@ -141,14 +129,41 @@ func (c *crew) hear(message *nats.Msg) {
 	defer c.lock.Unlock()
 	var member Member
 	if message.Reply != "" && c.monitor.Vitals().Stuck < StuckAfter {
-		answer := c.self
-		for partition := range answer.Positions {
-			answer.Positions[partition] = c.monitor.partitions[partition].position.Load()
-		}
-		c.bus.announce(message.Reply, &answer)
+		c.announce(message.Reply)
 	} else if json.Unmarshal(message.Data, &member) == nil {
+		if err := c.self.checkPeer(&member); err != nil && c.self.yieldsTo(&member) {
+			offer(c.conflict, err)
+		}
 		c.note(member)
 		c.replan()
+	}
+}
+
+func (c *crew) announce(subject string) {
+	for partition := range c.self.Positions {
+		c.self.Positions[partition] = c.monitor.partitions[partition].position.Load()
+	}
+	c.bus.announce(subject, &c.self)
+}
+
+// sendHeartbeats goes on until ctx ends. If it hears that this worker must give way to another, it calls leave. model may be nil.
+func (c *crew) sendHeartbeats(ctx context.Context, model func() string, leave context.CancelCauseFunc) {
+	var rate float64
+	for counted, since := 0, time.Now(); pause(ctx, beat) == nil; {
+		elapsed := time.Since(since)
+		if elapsed >= time.Second {
+			reports := c.monitor.Vitals().Handled.Reports
+			rate, counted, since = float64(reports-counted)/elapsed.Seconds(), reports, time.Now()
+		}
+		c.update(func(self *Member) {
+			self.Rate = rate
+			if model != nil {
+				self.Model = model()
+			}
+		})
+		if len(c.conflict) > 0 {
+			leave(<-c.conflict)
+		}
 	}
 }
 
@@ -164,7 +179,7 @@ func (c *crew) note(member Member) {
 		c.round, c.echoed = c.round+1, time.Now()
 		for id, round := range c.heard {
 			if c.round-round > beatsMissed {
-				if other := c.others[id]; !other.Leaving || slices.Max(other.Claims[:]) > 0 {
+				if other := c.others[id]; !other.hasLeft() {
 					c.bus.log.Warn().Msgf("%s %s on %s has fallen silent", other.Stage, id, other.Host)
 				}
 				delete(c.others, id)
@@ -182,7 +197,7 @@ func (c *crew) update(change func(self *Member)) {
 	c.needs = max(c.needs, c.self.Needs)
 	c.replan()
 	if c.monitor.Vitals().Stuck < StuckAfter {
-		c.bus.announce(c.bus.Namespace.Wildcard(schemas.Crew), &c.self)
+		c.announce(c.bus.Namespace.Wildcard(schemas.Crew))
 	}
 }
 
@@ -208,9 +223,4 @@ func (c *crew) order(partition int) order {
 }
 
 // signal never blocks, on a channel with room for one.
-func signal(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
-}
+func signal(channel chan<- struct{}) { offer(channel, struct{}{}) }

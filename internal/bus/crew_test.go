@@ -145,7 +145,7 @@ func TestAWorkerThatHangsInACheckpointShowsIt(t *testing.T) {
 		return vitals.Stuck > 300*time.Millisecond && vitals.Lag >= vitals.Stuck
 	})
 	r.until(func(status *bus.Status) bool { // it has the only turn, and the others go on without
-		return len(slices.DeleteFunc(status.Stages[0].Partitions[:], func(p bus.PartitionStatus) bool { return p.Committed == p.Handled })) == 1
+		return len(slices.DeleteFunc(status.Stages[0].Partitions, func(p bus.PartitionStatus) bool { return p.Committed == p.Handled })) == 1
 	})
 	close(thaw)
 	require.NoError(t, processor.stop())

@@ -17,11 +17,27 @@ import (
 // delivered, so after a crash only the newest can be unfinished. Each message is published by
 // compare-and-set too, so a worker that wakes in mid-delivery adds none, however long it slept.
 
-// deliveryHeader holds a message's commit's revision, its number, and how many the commit has. It tells a successor how far delivery got.
+// delivery is in the headers of each output message. It tells a successor how far delivery got.
+type delivery struct {
+	revision    uint64 // of the message's commit
+	done, total int    // the message's number, and how many the commit has
+	input       mark   // of that commit
+}
+
 const (
 	deliveryHeader = "Eshop-Delivery"
-	deliveryFormat = "%d/%d/%d"
+	deliveryFormat = "%d/%d/%d/%d/%d"
 )
+
+func (d delivery) header() nats.Header {
+	return nats.Header{deliveryHeader: {fmt.Sprintf(deliveryFormat, d.revision, d.done, d.total, d.input.Sequence, d.input.Stored)}}
+}
+
+// deliveryOf leaves zero whatever the header lacks, as older messages lack the input.
+func deliveryOf(message *jetstream.RawStreamMsg) (d delivery) {
+	_, _ = fmt.Sscanf(message.Header.Get(deliveryHeader), deliveryFormat, &d.revision, &d.done, &d.total, &d.input.Sequence, &d.input.Stored)
+	return d
+}
 
 func (t *tenure[O]) commit(ctx context.Context) error {
 	receipt, err := t.sink.Seal()
@@ -30,7 +46,12 @@ func (t *tenure[O]) commit(ctx context.Context) error {
 	} else if len(receipt) > 0 {
 		reach("sealed")
 	}
-	err = t.fence.advance(ctx, func(next *commit) { next.Input, next.Serials, next.Receipt = t.position, t.serials.clone(), receipt })
+	err = t.fence.advance(ctx, func(next *commit) {
+		next.Input, next.Serials, next.Receipt, next.Delivered = t.position, t.serials.clone(), receipt, t.delivered
+		if len(receipt) > 0 {
+			next.Receipts++
+		}
+	})
 	if t.isRefused = errors.Is(err, errFenced); err != nil {
 		return err
 	}
@@ -43,20 +64,39 @@ func (t *tenure[O]) commit(ctx context.Context) error {
 }
 
 func (t *tenure[O]) deliver(ctx context.Context, receipt []byte, done int) error {
-	messages, err := t.sink.Reveal(receipt)
-	if err != nil || t.Topic == "" {
-		return err
-	}
-	for i := done; i < len(messages); i++ {
-		message := &nats.Msg{
-			Subject: t.bus.Namespace.Subject(outbox(t.Topic), t.number), Data: messages[i],
-			Header: nats.Header{deliveryHeader: {fmt.Sprintf(deliveryFormat, t.fence.revision, i+1, len(messages))}},
-		}
-		if t.delivered, err = t.bus.publishAfter(ctx, t.delivered, message); err != nil {
+	if journal, ok := t.sink.(stage.Journal); ok {
+		if err := journal.Record(t.fence.Receipts, receipt); err != nil {
 			return err
 		}
+	}
+	messages, err := t.sink.Reveal(receipt)
+	if err != nil {
+		return err
+	}
+	return t.publish(ctx, messages, done)
+}
+
+// publish stores the messages after the first done of them, and repeats each on the public subject.
+//
+// The server could repeat them, but its copy keeps the compare-and-set header. A user's own stream on
+// the public subject would test that header against its own sequences, and silently refuse the message.
+func (t *tenure[O]) publish(ctx context.Context, messages [][]byte, done int) error {
+	for i := done; i < len(messages) && t.Topic != ""; i++ {
+		sequence, err := t.bus.publishAfter(ctx, t.delivered, &nats.Msg{
+			Subject: t.bus.Namespace.Subject(outbox(t.Topic), t.number), Data: messages[i],
+			Header: delivery{t.fence.revision, i + 1, len(messages), t.fence.Input}.header(),
+		})
+		if err != nil {
+			return err
+		}
+		t.delivered = sequence
+		if !t.serverRepeats {
+			// A plain subscriber is promised each message at most once, so a failure is not made up for.
+			_ = t.bus.conn.Publish(t.bus.Namespace.Subject(t.Topic, t.number), messages[i])
+		}
 		t.committed.Published++
-		if t.Monitor.count(stage.Counts{Published: 1}, 0); t.Monitor.Published != nil {
+		t.Monitor.count(stage.Counts{Published: 1}, 0)
+		if t.Monitor.Published != nil {
 			t.Monitor.Published(time.Since(time.Unix(0, t.fence.Input.Stored)))
 		}
 		reach("published")
@@ -66,13 +106,17 @@ func (t *tenure[O]) deliver(ctx context.Context, receipt []byte, done int) error
 
 // finishDelivery publishes whatever the last commit's worker did not.
 func (t *tenure[O]) finishDelivery(ctx context.Context, last *jetstream.RawStreamMsg) (err error) {
-	var revision uint64
-	var done, total int
-	if t.delivered = last.Sequence; !t.fence.hasReceipt() {
+	t.delivered = last.Sequence
+	if !t.fence.hasReceipt() {
 		return nil
-	} else if _, err := fmt.Sscanf(last.Header.Get(deliveryHeader), deliveryFormat, &revision, &done, &total); err != nil || revision < t.fence.revision {
-		done = 0
-	} else if done == total || revision > t.fence.revision { // the second, only if a power cut has taken later commits
+	}
+	reached := deliveryOf(last)
+	switch {
+	case last.Sequence <= t.fence.Delivered || reached.revision < t.fence.revision:
+		reached.done = 0
+	case reached.done == reached.total:
+		return nil
+	case reached.revision > t.fence.revision: // A power cut has taken later commits.
 		return nil
 	}
 	receipt := t.fence.Receipt
@@ -81,5 +125,5 @@ func (t *tenure[O]) finishDelivery(ctx context.Context, last *jetstream.RawStrea
 			return err
 		}
 	}
-	return t.deliver(ctx, receipt, done)
+	return t.deliver(ctx, receipt, reached.done)
 }

@@ -17,14 +17,14 @@ const markersPerMessage = 1000
 // stage and every replay ends them at the same place. A marker does nothing to a UE that has spoken since.
 type sweeper struct {
 	bus        *Bus
-	fullness   *fullness
+	upstream   *upstream
 	period     time.Duration
 	partition  int
 	closer     stage.Closer
 	ticks      <-chan time.Time // nil if it has nothing to do
 	stop       func()
 	reconnects uint64
-	wasFull    bool // the stream, at the last sweep
+	wasHeldUp  bool // at the last sweep
 }
 
 func (t *tenure[O]) newSweeper() *sweeper {
@@ -33,17 +33,18 @@ func (t *tenure[O]) newSweeper() *sweeper {
 		return &sweeper{stop: func() {}}
 	}
 	ticker := time.NewTicker(t.Idle)
-	return &sweeper{t.bus, t.fullness, t.Idle, t.number, closer, ticker.C, ticker.Stop, t.bus.conn.Stats().Reconnects, false}
+	return &sweeper{t.bus, t.upstream, t.Idle, t.number, closer, ticker.C, ticker.Stop, t.bus.conn.Stats().Reconnects, false}
 }
 
-// sweep leaves UEs alone whose silence may be that of the worker, the server, a full stream or the router. One that fails is made up for by the next.
+// sweep leaves UEs alone whose silence may be that of the worker, the server, a full stream or a router. One that fails is made up for by the next.
 func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
-	idle, reconnects, wasFull := s.closer.Idle(), s.reconnects, s.wasFull
+	idle, reconnects, wasHeldUp := s.closer.Idle(), s.reconnects, s.wasHeldUp
 	if s.reconnects = s.bus.conn.Stats().Reconnects; s.reconnects != reconnects || !s.bus.conn.IsConnected() {
-		s.wasFull = true // for all that can be told
+		s.wasHeldUp = true // for all that can be told
 		return
 	}
-	if s.wasFull = s.fullness.isFull(ctx, s.bus, s.period/2); s.wasFull || wasFull || isBehind || len(idle) == 0 || s.isRouterBehind(ctx) {
+	s.wasHeldUp = s.upstream.isHeldUp(ctx, s.bus, s.period)
+	if s.wasHeldUp || wasHeldUp || isBehind {
 		return
 	}
 	for _, batch := range idle {
@@ -60,30 +61,22 @@ func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 	}
 }
 
-// fullness is shared by a worker's sweepers, as finding it out takes a request for every stage and partition.
-type fullness struct {
+// upstream is shared by a worker's sweepers, as finding out its state takes a request for every stage and partition.
+type upstream struct {
 	sync.Mutex
 	checked time.Time
 	answer  bool
 }
 
-// isFull reports whether producers may be waiting for room that cannot be made.
-func (f *fullness) isFull(ctx context.Context, bus *Bus, maxAge time.Duration) bool {
+// isHeldUp reports whether reports may be waiting to get in: for room that cannot be made, or for a router.
+func (u *upstream) isHeldUp(ctx context.Context, bus *Bus, period time.Duration) bool {
 	asked := time.Now()
-	f.Lock()
-	defer f.Unlock()
-	if asked.Sub(f.checked) > maxAge {
+	u.Lock()
+	defer u.Unlock()
+	if asked.Sub(u.checked) > period/2 {
 		obstacle, err := bus.makeRoom(ctx)
-		f.checked, f.answer = time.Now(), obstacle != "" || err != nil
+		u.answer = obstacle != "" || err != nil || bus.isAnyRouterBehind(ctx, min(period/4, takeOver))
+		u.checked = time.Now()
 	}
-	return f.answer
-}
-
-func (s *sweeper) isRouterBehind(ctx context.Context) bool {
-	router, err := s.bus.readFence(ctx, ownRouter, 0)
-	if err != nil || router.revision == 0 {
-		return err != nil
-	}
-	next, err := orNone(s.bus.streams[schemas.JSON].GetMsg(ctx, router.Input.Sequence+1))
-	return err != nil || next.Sequence > 0 && time.Since(next.Time) > min(s.period, takeOver)
+	return u.answer
 }

@@ -65,9 +65,7 @@ func (b *Bus) Listen(ctx context.Context, stage string) (*Listener, error) {
 			}
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if err := b.conn.FlushWithContext(ctx); err != nil {
+	if err := b.flush(ctx); err != nil {
 		l.Close()
 		return nil, fmt.Errorf("subscribing to triggers: %w", err)
 	}

@@ -64,6 +64,9 @@ func (m *Monitor) Vitals() Vitals {
 	return v
 }
 
+// CountReports is for a router, whose reports the bus cannot count.
+func (m *Monitor) CountReports(reports int) { m.count(stage.Counts{Reports: reports}, 0) }
+
 func (m *Monitor) count(counts stage.Counts, recoveries int) {
 	m.lock.Lock()
 	defer m.lock.Unlock()

@@ -195,7 +195,7 @@ func lastIn(ctx context.Context, stream jetstream.Stream, subject string) (*jets
 
 // firstAfter is like last, for a partition's next report message.
 func (b *Bus) firstAfter(ctx context.Context, partition int, sequence uint64) (*jetstream.RawStreamMsg, error) {
-	return orNone(b.streams[schemas.Reports].GetMsg(ctx, sequence+1, jetstream.WithGetMsgSubject(b.Namespace.Subject(schemas.Reports, partition))))
+	return nextIn(ctx, b.streams[schemas.Reports], b.Namespace.Subject(schemas.Reports, partition), sequence)
 }
 
 func orNone(message *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {

@@ -150,9 +150,17 @@ func (b *Bus) awaitRoom(ctx context.Context) error {
 }
 
 // Retire lets a stage's unread reports be purged. It keeps its place, and holds reports back again once it runs.
+// A retired router no longer keeps idle UEs from being closed.
 func (b *Bus) Retire(ctx context.Context, stage string) error {
-	if err := b.checkUnused(ctx, func(m Member) bool { return m.Stage == stage }); err != nil {
+	if err := b.checkUnused(ctx, schemas.Crew, func(m Member) bool { return m.Stage == stage }); err != nil {
 		return err
+	}
+	routers, err := b.routers(ctx)
+	if err != nil {
+		return err
+	}
+	if r, isRouter := routers[stage]; isRouter {
+		return r.advance(ctx, func(next *commit) { next.IsRetired = true })
 	}
 	holders, err := b.holders(ctx)
 	if err != nil {

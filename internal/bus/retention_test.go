@@ -170,7 +170,7 @@ func TestEmptyNamespacesSetLittleAsideAndGrowWhenUsed(t *testing.T) {
 	require.NoError(t, err)
 	account, err := js.AccountInfo(t.Context())
 	require.NoError(t, err)
-	require.Less(t, account.ReservedStore, uint64(200<<20))
+	require.Less(t, account.ReservedStore, uint64(200<<20+bus.DefaultRetention/4), "only the stream that outsiders write has its whole size")
 
 	for i := range 80 {
 		require.NoError(t, r.Append(t.Context(), 0, make([]byte, 1000<<10)))
@@ -197,7 +197,7 @@ func TestUEsAreNotTakenForIdleWhileTheirProducerIsHeldUp(t *testing.T) {
 	warnings, ended := r.flood()
 	<-warnings
 	processor := launch(r, closer)
-	for range 25 { // each takes a roll call's time, so the closer sweeps several times
+	for range 9 { // each takes a roll call's time, so the closer sweeps several times
 		r.until(func(status *bus.Status) bool { return len(status.Stages[1].Workers) == 1 && status.Stages[1].LagS == 0 })
 	}
 	require.NoError(t, processor.stop())

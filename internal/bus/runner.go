@@ -21,8 +21,9 @@ const handOverPatience = 8 * time.Second
 
 // Worker says how to run a stage on the bus.
 type Worker[O any] struct {
-	Name  string        // workers of one name share the partitions
-	Topic schemas.Topic // where its sink's messages go, if it has any
+	Name    string        // workers of one name share the partitions
+	Topic   schemas.Topic // where its sink's messages go, if it has any
+	Options Options
 	// Open makes a partition's stage and sink, anew each time the partition is recovered.
 	Open func(partition int) (stage.Stage[O], stage.Sink[O], error)
 	// Setting, if set, says what a partition should run with now, such as a model's id, and Apply puts
@@ -53,11 +54,15 @@ func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (total stage.Co
 			return total, err
 		}
 	}
-	crew, err := bus.join(ctx, worker.Name, worker.Monitor)
+	crew, err := bus.join(ctx, worker.Name, worker.Options, worker.Monitor)
 	if err != nil {
 		return total, err
 	}
 	defer crew.leave()
+	serverRepeats, err := bus.stopRepublishing(ctx, worker.Topic, crew.isFirst)
+	if err != nil {
+		return total, err
+	}
 
 	// When staying ends the worker begins to leave, and when working does it stops at once.
 	staying, leave := context.WithCancelCause(ctx)
@@ -72,15 +77,18 @@ func Run[O any](ctx context.Context, bus *Bus, worker Worker[O]) (total stage.Co
 		halt()
 		return nil
 	})
-	helpers.Go(func() error { return worker.sendHeartbeats(working, crew) })
+	helpers.Go(func() error {
+		crew.sendHeartbeats(working, worker.Model, leave)
+		return nil
+	})
 	helpers.Go(func() error { return bus.keepRoom(working, crew) })
 
 	var partitions [schemas.Partitions]partition[O]
 	var draining errgroup.Group
-	turns, fullness := make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), new(fullness)
+	turns, upstream := make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), new(upstream)
 	for number := range partitions {
 		p := &partitions[number]
-		*p = partition[O]{Worker: worker, bus: bus, crew: crew, turns: turns, fullness: fullness, number: number, news: make(chan struct{}, 1)}
+		*p = partition[O]{Worker: worker, bus: bus, crew: crew, turns: turns, upstream: upstream, serverRepeats: serverRepeats, number: number, news: make(chan struct{}, 1)}
 		group.Go(func() error {
 			err := p.run(staying, working)
 			if err != nil {
@@ -128,22 +136,6 @@ func eachPartition(do func(partition int) error) error {
 	return group.Wait()
 }
 
-func (w *Worker[O]) sendHeartbeats(ctx context.Context, crew *crew) error {
-	var rate float64
-	for counted, since := 0, time.Now(); pause(ctx, beat) == nil; {
-		if elapsed := time.Since(since); elapsed >= time.Second {
-			reports := w.Monitor.Vitals().Handled.Reports
-			rate, counted, since = float64(reports-counted)/elapsed.Seconds(), reports, time.Now()
-		}
-		crew.update(func(self *Member) {
-			if self.Rate = rate; w.Model != nil {
-				self.Model = w.Model()
-			}
-		})
-	}
-	return nil
-}
-
 // partition is one worker's job on one partition.
 type partition[O any] struct {
 	Worker[O]
@@ -151,12 +143,14 @@ type partition[O any] struct {
 	crew *crew
 	// turns are for work that can wait: building a shadow, and a timed checkpoint. All partitions at once would
 	// take every core from those that are serving, and memory for a second copy of all state.
-	turns     chan struct{}
-	fullness  *fullness
-	number    int
-	committed stage.Counts
-	warned    bool          // of late records
-	news      chan struct{} // of a checkpoint
+	turns         chan struct{}
+	upstream      *upstream
+	number        int
+	committed     stage.Counts
+	delivered     uint64        // the sequence of the partition's last output
+	serverRepeats bool          // its output in public, so that the worker must not
+	warned        bool          // of late records
+	news          chan struct{} // of a checkpoint
 }
 
 func (p *partition[O]) run(staying, working context.Context) error {

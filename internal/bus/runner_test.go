@@ -229,7 +229,7 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 			entries, err := os.ReadDir(r.folder)
 			require.NoError(t, err)
 			for _, entry := range entries {
-				require.True(t, entry.Name() == "date=2026-01-01", "%s was left behind", entry.Name())
+				require.True(t, entry.Name() == "date=2026-01-01" || entry.Name() == dataset.MetadataFolder, "%s was left behind", entry.Name())
 			}
 		})
 	}

@@ -5,7 +5,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"eshop/schemas"
 )
@@ -27,15 +31,18 @@ type StreamStatus struct {
 	Last     uint64        `json:"last_sequence"`
 	Oldest   time.Time     `json:"oldest,omitzero"`
 	Replicas int           `json:"replicas"`
+	// IsFull is for a stream that outsiders write. Their plain publishes are then being lost.
+	IsFull bool `json:"full"`
 }
 
-// StageStatus is a stage that runs, or that holds reports back.
+// StageStatus is a stage that runs, or that holds reports back; or a router, which has one partition.
 type StageStatus struct {
-	Stage      string                              `json:"stage"`
-	LagS       float64                             `json:"lag_s"`
-	Rate       float64                             `json:"reports_per_s"`
-	Workers    []WorkerStatus                      `json:"workers"`
-	Partitions [schemas.Partitions]PartitionStatus `json:"partitions"`
+	Stage      string            `json:"stage"`
+	Subject    string            `json:"subject,omitempty"` // that a router reads
+	LagS       float64           `json:"lag_s"`
+	Rate       float64           `json:"reports_per_s"`
+	Workers    []WorkerStatus    `json:"workers"`
+	Partitions []PartitionStatus `json:"partitions"`
 }
 
 // WorkerStatus is one process.
@@ -60,65 +67,126 @@ type PartitionStatus struct {
 // Status asks the streams and the workers.
 func (b *Bus) Status(ctx context.Context) (status *Status, err error) {
 	err = b.retry(ctx, func(ctx context.Context) (err error) {
-		status = &Status{Namespace: b.Namespace, Stages: []StageStatus{}}
+		status = &Status{Namespace: b.Namespace}
 		if status.Streams, err = b.streamStatuses(ctx); err != nil {
 			return err
 		}
-		holders, err := b.holders(ctx)
-		if err != nil {
-			return err
-		}
-		asked := time.Now()
-		members, err := b.rollCall(ctx)
-		for _, name := range slices.Sorted(maps.Keys(holders)) {
-			own := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Stage != name })
-			one, failure := b.stageStatus(ctx, name, holders[name], own, asked)
-			status.Stages, err = append(status.Stages, one), cmp.Or(err, failure)
-		}
+		status.Stages, err = b.stageStatuses(ctx)
 		return err
 	})
 	return status, err
 }
 
 func (b *Bus) streamStatuses(ctx context.Context) (all []StreamStatus, err error) {
+	var names []string
 	for _, topic := range topics {
-		info, err := b.state(ctx, b.streams[topic])
+		names = append(names, b.Namespace.Stream(topic))
+	}
+	vendors, err := b.vendorStreams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append(names, vendors...) {
+		stream, err := b.js.Stream(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		s := StreamStatus{topic, info.State.Msgs, info.State.Bytes, limitOf(&info.Config), info.State.FirstSeq, info.State.LastSeq, time.Time{}, info.Config.Replicas}
+		info := stream.CachedInfo()
+		s := StreamStatus{
+			Topic: schemas.Topic(strings.TrimPrefix(name, b.Namespace.Stream(""))), Messages: info.State.Msgs, Bytes: info.State.Bytes,
+			MaxBytes: limitOf(&info.Config), First: info.State.FirstSeq, Last: info.State.LastSeq, Replicas: info.Config.Replicas,
+		}
 		if s.Messages > 0 {
 			s.Oldest = info.State.FirstTime
+		}
+		if strings.HasPrefix(string(s.Topic), string(schemas.JSON)) {
+			s.MaxBytes, s.IsFull = info.Config.MaxBytes, isTurningAway(info) // Its writers cannot grow it.
 		}
 		all = append(all, s)
 	}
 	return all, nil
 }
 
-func (b *Bus) stageStatus(ctx context.Context, name string, fences []*fence, members []Member, asked time.Time) (StageStatus, error) {
+// nextMessage returns a partition's first input after that sequence.
+type nextMessage func(ctx context.Context, partition int, after uint64) (*jetstream.RawStreamMsg, error)
+
+func (b *Bus) stageStatuses(ctx context.Context) ([]StageStatus, error) {
+	holders, err := b.holders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	routers, err := b.routers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	asked := time.Now()
+	members, err := b.rollCall(ctx, schemas.Crew, briefRollCall)
+	if err != nil {
+		return nil, err
+	}
+	all := []StageStatus{}
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
+		status := newStageStatus(name, holders[name], members)
+		if err := status.measureLag(ctx, b.firstAfter, asked); err != nil {
+			return nil, err
+		}
+		all = append(all, status)
+	}
+	for _, name := range slices.Sorted(maps.Keys(routers)) {
+		r := routers[name]
+		if r.revision == 0 && r.stream.CachedInfo().State.Msgs == 0 {
+			continue
+		}
+		status := newStageStatus(name, []*fence{r.fence}, members)
+		status.Subject = r.subject
+		next := func(ctx context.Context, _ int, after uint64) (*jetstream.RawStreamMsg, error) {
+			return nextIn(ctx, r.stream, r.subject, after)
+		}
+		if err := status.measureLag(ctx, next, asked); err != nil {
+			return nil, err
+		}
+		all = append(all, status)
+	}
+	return all, nil
+}
+
+func newStageStatus(name string, fences []*fence, members []Member) StageStatus {
+	members = slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Stage != name })
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	status, owners := StageStatus{Stage: name, Workers: []WorkerStatus{}}, share(members).holder
 	for partition, f := range fences {
-		status.Partitions[partition] = PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence}
+		status.Partitions = append(status.Partitions, PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence})
 	}
-	for _, m := range slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) }) {
+	for _, m := range members {
 		worker := WorkerStatus{m.ID, m.Host, m.PID, []int{}, m.Rate, m.Model, m.Leaving}
-		for partition, owner := range owners {
-			if p := &status.Partitions[partition]; owner == m.ID {
-				worker.Partitions, p.Handled = append(worker.Partitions, partition), max(p.Handled, m.Positions[partition])
+		for partition := range status.Partitions {
+			p := &status.Partitions[partition]
+			if p.Owner == m.ID {
+				worker.Partitions = append(worker.Partitions, partition)
+				p.Handled = max(p.Handled, m.Positions[partition])
 			}
 		}
-		status.Workers, status.Rate = append(status.Workers, worker), status.Rate+m.Rate
+		status.Workers = append(status.Workers, worker)
+		status.Rate += m.Rate
 	}
-	err := eachPartition(func(partition int) error {
-		p := &status.Partitions[partition]
-		next, err := b.firstAfter(ctx, partition, p.Handled)
-		if err == nil && next.Sequence > 0 {
-			p.LagS = max(asked.Sub(next.Time), 0).Round(time.Millisecond).Seconds()
-		}
-		return err
-	})
-	for _, p := range status.Partitions {
-		status.LagS = max(status.LagS, p.LagS)
+	return status
+}
+
+func (s *StageStatus) measureLag(ctx context.Context, next nextMessage, asked time.Time) error {
+	var group errgroup.Group
+	for partition := range s.Partitions {
+		group.Go(func() error {
+			p := &s.Partitions[partition]
+			waiting, err := next(ctx, partition, p.Handled)
+			if err == nil && waiting.Sequence > 0 {
+				p.LagS = max(asked.Sub(waiting.Time), 0).Round(time.Millisecond).Seconds()
+			}
+			return err
+		})
 	}
-	return status, err
+	err := group.Wait()
+	for _, p := range s.Partitions {
+		s.LagS = max(s.LagS, p.LagS)
+	}
+	return err
 }

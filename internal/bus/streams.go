@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ var topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, sc
 
 // The server sets a stream's whole size aside, so a few namespaces would take all of its storage while still empty.
 // So a stream begins small, and its metadata says what it grows to. It grows once: no late update can then shrink it.
+// A stream that outsiders write is grown at once, as they cannot do so when it is full.
 const (
 	firstSize = 64 << 20
 	growTo    = "eshop.grow-to"
@@ -61,14 +63,16 @@ func (b *Bus) grow(ctx context.Context, config jetstream.StreamConfig) (bool, er
 		return false, nil
 	}
 	least, limit := config.MaxBytes, limitOf(&config)
-	if delete(config.Metadata, growTo); config.Name == b.Namespace.Stream(schemas.Rejects) {
+	config.Metadata = maps.Clone(config.Metadata) // The caller's may be shared.
+	delete(config.Metadata, growTo)
+	if config.Name == b.Namespace.Stream(schemas.Rejects) {
 		config.Discard = jetstream.DiscardOld // a flood of bad input must not stop the good
 	}
 	for size := limit; ; size = max(size/8, least) {
 		config.MaxBytes = size
 		if _, err := b.js.UpdateStream(ctx, config); !isOutOfRoom(err) || size == least {
 			if err == nil && size < limit {
-				b.log.Warn().Msgf("the NATS server has little storage free, so %s keeps only %d MiB; --retention can raise it", config.Name, size>>20)
+				b.log.Warn().Msgf("the NATS server has little storage free, so %s keeps only %d MiB", config.Name, size>>20)
 			}
 			return true, err
 		}
@@ -85,11 +89,13 @@ func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetst
 		config.MaxAge = outputAge
 	case schemas.Triggers, schemas.Datasets:
 		// A plain subscriber to a stream's own subject also hears what compare-and-set refuses. So
-		// workers write to a private one, and the server repeats in public what it has stored.
+		// workers write to a private one, and repeat in public what the server has stored.
 		public, private := config.Subjects[0], b.Namespace.Wildcard(outbox(topic))
 		config.Subjects, config.Discard = []string{private}, jetstream.DiscardOld
 		config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: private, Destination: public}
-		config.RePublish = &jetstream.RePublish{Source: public, Destination: public}
+		// This repeats nothing. Without it, any command of the first release would set the server to repeat everything.
+		unused := strings.TrimSuffix(public, ">") + "none"
+		config.RePublish = &jetstream.RePublish{Source: unused, Destination: unused}
 		if topic == schemas.Triggers {
 			config.MaxAge = outputAge
 		}
@@ -150,6 +156,12 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 	for i, topic := range topics {
 		b.streams[topic] = streams[i]
 	}
+	isReplay := config.IsReplay || reports.CachedInfo().Config.Metadata[replayMark] != ""
+	if !isReplay && !config.MustExist {
+		if _, err := b.grow(ctx, b.streams[schemas.JSON].CachedInfo().Config); err != nil {
+			return err
+		}
+	}
 	for _, topic := range []schemas.Topic{schemas.Triggers, schemas.Datasets} {
 		if err := b.addOutbox(ctx, topic); err != nil {
 			return err
@@ -203,6 +215,31 @@ func (b *Bus) addOutbox(ctx context.Context, topic schemas.Topic) (err error) {
 		b.streams[topic], err = b.js.UpdateStream(ctx, config)
 	}
 	return err
+}
+
+// stopRepublishing migrates a stream of the first release, whose server repeats the output in public. The stage's running workers
+// rely on that, so only the first to start can end it. It reports whether the server still repeats.
+func (b *Bus) stopRepublishing(ctx context.Context, topic schemas.Topic, isFirst bool) (serverRepeats bool, err error) {
+	if topic == "" {
+		return false, nil
+	}
+	err = b.retry(ctx, func(ctx context.Context) error {
+		info, err := b.state(ctx, b.streams[topic])
+		if err != nil {
+			return err
+		}
+		config := info.Config
+		serverRepeats = config.RePublish != nil && config.RePublish.Destination == b.Namespace.Wildcard(topic)
+		if serverRepeats && isFirst {
+			serverRepeats, config.RePublish = false, b.configOf(topic, 0, 0).RePublish
+			_, err = b.js.UpdateStream(ctx, config)
+		}
+		return err
+	})
+	if serverRepeats {
+		b.log.Warn().Msgf("a stream of your own on %s can store nothing until all of this stage's workers have once been stopped together", b.Namespace.Wildcard(topic))
+	}
+	return serverRepeats, err
 }
 
 // state asks the stream's leader. It takes a new handle, as Info changes the one that it is called on.

@@ -89,7 +89,14 @@ func (t *tenure[O]) endTurn() {
 var errUncommitted = errors.New("stopped while the NATS server was not answering; the next worker will redo what was not committed")
 
 func (t *tenure[O]) restore(ctx context.Context) (err error) {
+	last, err := t.lastOutput(ctx)
+	if err != nil {
+		return err
+	}
 	if t.fence, err = t.bus.readFence(ctx, t.Name, t.number); err != nil {
+		return err
+	}
+	if err := t.catchUpWithOutput(ctx, last); err != nil {
 		return err
 	}
 	info, err := t.bus.state(ctx, t.bus.streams[schemas.Reports])
@@ -221,18 +228,34 @@ func (t *tenure[O]) refresh(ctx context.Context) error {
 // claim delivers what the last worker did not, and then commits, so that nothing more of that worker's can be.
 func (t *tenure[O]) claim(ctx context.Context) error {
 	// In this order, the output cannot be of a later commit; and if more follows, delivery's compare-and-set fails.
-	last := new(jetstream.RawStreamMsg)
-	if t.Topic != "" {
-		var err error
-		if last, err = t.bus.last(ctx, t.Topic, t.bus.Namespace.Subject(t.Topic, t.number)); err != nil {
-			return err
-		}
+	last, err := t.lastOutput(ctx)
+	if err != nil {
+		return err
 	}
 	if err := t.refresh(ctx); err != nil {
 		return err
-	} else if err := t.finishDelivery(ctx, last); err != nil {
+	}
+	if err := t.checkOutputTail(ctx, last); err != nil {
 		return err
-	} else if err := t.fence.advance(ctx, func(next *commit) { next.Holds = true }); err != nil {
+	}
+	if err := t.finishDelivery(ctx, last); err != nil {
+		return err
+	}
+	lost, err := t.readJournal()
+	if err != nil {
+		return err
+	}
+	err = t.fence.advance(ctx, func(next *commit) {
+		next.Holds, next.Delivered = true, t.delivered
+		if len(lost.receipts) == 0 {
+			next.Receipts = max(next.Receipts, lost.last)
+		}
+		next.Receipts = max(next.Receipts, 1) // Zero would mean that they have not been counted.
+	})
+	if err != nil {
+		return err
+	}
+	if err := t.adopt(ctx, lost, last); err != nil {
 		return err
 	}
 	t.serials = t.fence.Serials.clone()

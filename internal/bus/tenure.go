@@ -25,7 +25,6 @@ type tenure[O any] struct {
 	serials  serials
 
 	uncommitted stage.Counts
-	delivered   uint64      // the sequence of the partition's last output
 	upload      chan upload // of a snapshot, while there is one
 	wasHolding  bool        // so eshop's own purges have removed nothing that it needs
 	hasTurn     bool

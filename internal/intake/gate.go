@@ -1,5 +1,5 @@
 // Package intake is the door through which outside reports come onto the bus: it keeps out what the
-// namespace already holds, and routes live JSON. Of eshop it imports schemas, stage, bus, producers, feed and episodes.
+// namespace already holds, and routes live JSON. Of eshop it imports schemas, stage, bus, producers, feed, skew and episodes.
 package intake
 
 import (

@@ -97,7 +97,7 @@ func route(ctx context.Context, connection *bus.Bus, drain bool) (*intake.Router
 	if err != nil {
 		return nil, err
 	}
-	return router, router.Run(ctx, inbox, drain)
+	return router, router.Run(ctx, inbox, bus.InboxWorker{Drain: drain, Monitor: new(bus.Monitor)})
 }
 
 // await returns once the stream has that many records.

@@ -16,7 +16,11 @@ func Letterbox(connection *bus.Bus, log zerolog.Logger) func(schemas.Reject) err
 	return func(letter schemas.Reject) error {
 		if !logged[letter.Reason] {
 			logged[letter.Reason] = true
-			log.Warn().Msgf("set aside %s: %s; 'eshop tail rejects' has it, and any more", letter.Origin, cmp.Or(letter.Detail, letter.Reason))
+			what := "a record"
+			if letter.Origin != (schemas.Origin{}) {
+				what = letter.Origin.String()
+			}
+			log.Warn().Msgf("set aside %s: %s; 'eshop tail rejects' has it, and any more", what, cmp.Or(letter.Detail, letter.Reason))
 		}
 		return connection.Reject(context.Background(), letter)
 	}

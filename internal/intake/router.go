@@ -39,34 +39,45 @@ func (r *Router) Prepare() (err error) {
 	return r.live.ExpectMessages()
 }
 
-// Run routes the inbox until ctx ends, or with drain until what it holds now is done. It closes only idle UEs.
-func (r *Router) Run(ctx context.Context, inbox *bus.Inbox, drain bool) error {
+// Run routes the inbox until ctx ends, or in a drain until what it holds now is done. It closes only idle UEs.
+// It fills in the worker's Open and Erase.
+func (r *Router) Run(ctx context.Context, inbox *bus.Inbox, worker bus.InboxWorker) error {
 	r.subject, r.keep = inbox.Subject, Letterbox(r.Bus, r.Log)
 	defer KeepGateFresh(ctx, r.Bus)()
-	return inbox.Serve(ctx, drain, func(snapshot []byte) (_ bus.Handler, err error) {
-		if err = r.Prepare(); err == nil && snapshot != nil {
-			err = r.live.Restore(snapshot, time.Now())
+	worker.Erase = r.Options.Key != nil // The messages hold the ids that the key is there to hide.
+	worker.Open = func(snapshot []byte) (bus.Handler, error) { return r, r.open(ctx, snapshot) }
+	return inbox.Serve(ctx, worker)
+}
+
+func (r *Router) open(ctx context.Context, snapshot []byte) (err error) {
+	if err := r.Prepare(); err != nil {
+		return err
+	}
+	if snapshot != nil {
+		if err := r.live.Restore(snapshot); err != nil {
+			return err
 		}
-		if err == nil {
-			r.gate, err = OpenGate(ctx, r.Bus)
-			r.gate.OnDrop = r.live.WasStored
-		}
-		return r, err
-	})
+	}
+	r.gate, err = OpenGate(ctx, r.Bus)
+	r.gate.OnDrop = r.live.WasStored
+	return err
 }
 
 // Take implements bus.Handler.
 func (r *Router) Take(message bus.Message) error {
-	return r.live.Message(message.Data, schemas.Origin{Subject: r.subject, Sequence: message.Sequence}, time.Now())
+	return r.live.Message(message.Data, schemas.Origin{Subject: r.subject, Sequence: message.Sequence}, message.Stored)
 }
 
 // Flush implements bus.Handler.
-func (r *Router) Flush(ctx context.Context, all bool) (uint64, error) {
-	batch, letters := r.live.Release(time.Now(), all)
+func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (uint64, error) {
+	batches, letters := r.live.Release(watermark, all)
 	before := r.Stored
-	if len(batch.Records) > 0 {
-		stored, err := producers.Publish(ctx, producers.Batches{r.gate.Admit(batch)}, r.Bus)
-		if r.Stored, r.Dropped, r.gate.Dropped = r.Stored+stored, r.Dropped+r.gate.Dropped, 0; err != nil {
+	if len(batches) > 0 {
+		stored, err := producers.Publish(ctx, r.gate.Before(producers.Batches(batches)), r.Bus)
+		r.Stored += stored
+		r.Dropped += r.gate.Dropped
+		r.gate.Dropped = 0
+		if err != nil {
 			return 0, err
 		}
 	}

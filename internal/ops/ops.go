@@ -56,22 +56,28 @@ func (o *Ops) Watch(connection *bus.Bus, maxLag time.Duration) *bus.Monitor {
 		Buckets: []float64{0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04, 0.1, 0.25, 1, 3, 10, 60},
 	})
 	monitor := &bus.Monitor{Published: func(delay time.Duration) { latency.Observe(delay.Seconds()) }}
-	counter := func(name, help string, labels prometheus.Labels, value func(bus.Vitals) int) {
-		o.factory.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(value(monitor.Vitals())) })
-	}
+	o.count(monitor, "published_total", "Triggers or announcements stored.", nil, func(v bus.Vitals) int { return v.Handled.Published })
+	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "late"}, func(v bus.Vitals) int { return v.Handled.Late })
+	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "broken"}, func(v bus.Vitals) int { return v.Handled.Broken })
+	o.count(monitor, "recoveries_total", "Times that a partition's state was rebuilt.", nil, func(v bus.Vitals) int { return v.Recoveries })
+	o.WatchInput(connection, monitor, maxLag)
+	return monitor
+}
+
+// WatchInput is the part of Watch that suits a router too.
+func (o *Ops) WatchInput(connection *bus.Bus, monitor *bus.Monitor, maxLag time.Duration) {
 	gauge := func(name, help string, value func() float64) {
 		o.factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
-	counter("reports_total", "Reports handled.", nil, func(v bus.Vitals) int { return v.Handled.Reports })
-	counter("published_total", "Triggers or announcements stored.", nil, func(v bus.Vitals) int { return v.Handled.Published })
-	counter("rejects_total", RejectsHelp, prometheus.Labels{"reason": "late"}, func(v bus.Vitals) int { return v.Handled.Late })
-	counter("rejects_total", RejectsHelp, prometheus.Labels{"reason": "broken"}, func(v bus.Vitals) int { return v.Handled.Broken })
-	counter("gaps_total", "Places where input was lost.", nil, func(v bus.Vitals) int { return v.Handled.Gaps })
-	counter("recoveries_total", "Times that a partition's state was rebuilt.", nil, func(v bus.Vitals) int { return v.Recoveries })
+	o.count(monitor, "reports_total", "Reports handled.", nil, func(v bus.Vitals) int { return v.Handled.Reports })
+	o.count(monitor, "gaps_total", "Places where input was lost.", nil, func(v bus.Vitals) int { return v.Handled.Gaps })
 	gauge("lag_seconds", "The age of the oldest input that waits in this worker's partitions.", func() float64 { return monitor.Vitals().Lag.Seconds() })
 	gauge("partitions", "Partitions served.", func() float64 { return float64(monitor.Vitals().Partitions) })
 	o.watched.Store(&watched{connection, monitor, maxLag})
-	return monitor
+}
+
+func (o *Ops) count(monitor *bus.Monitor, name, help string, labels prometheus.Labels, value func(bus.Vitals) int) {
+	o.factory.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(value(monitor.Vitals())) })
 }
 
 // RejectsHelp describes rejects_total, which the router has too.

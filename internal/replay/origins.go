@@ -26,13 +26,12 @@ func Stream(connection *bus.Bus, log zerolog.Logger) Origin {
 	}
 }
 
-// Archive replays the files that 'eshop archive' has written, at or under the paths.
-func Archive(paths []string) (Origin, error) {
-	files, err := dataset.ArchiveFiles(paths)
+// Archive replays the files that 'eshop archive' has written.
+func Archive(archive *dataset.Archive) Origin {
 	return func(_ context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error {
 		const batchRecords = 1 << 10
 		batch := new(schemas.Batch)
-		for _, path := range files[partition] {
+		for _, path := range archive.Files[partition] {
 			err := dataset.ReadArchive(path, func(archived dataset.Archived) (err error) {
 				if len(batch.Records) == batchRecords || batch.Labelling != archived.Labelling {
 					err, batch = emit(batch), &schemas.Batch{Labelling: archived.Labelling}
@@ -47,5 +46,5 @@ func Archive(paths []string) (Origin, error) {
 			}
 		}
 		return emit(batch)
-	}, err
+	}
 }

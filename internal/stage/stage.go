@@ -50,6 +50,18 @@ type Sink[O any] interface {
 	Discard(isRefused bool)
 }
 
+// Journal is a Sink whose output outlives the server's memory of it, as files do. After a power cut has taken
+// the last commits, it is the only witness of what they revealed.
+type Journal interface {
+	// Record notes a committed receipt under its number, before it is revealed. Doing so twice is harmless.
+	Record(number uint64, receipt []byte) error
+	// Recover comes before the first Add. It returns the recorded receipts after that number, and the highest number.
+	Recover(after uint64) (receipts [][]byte, last uint64, err error)
+	// Adopt reveals such receipts, and makes this sink and every later one leave out the output that they hold.
+	// It returns the messages to publish about them, and names the output that it could not find.
+	Adopt(receipts [][]byte) (messages [][]byte, missing []string, err error)
+}
+
 // Closer is a stage that can tell which of its UEs have fallen silent.
 type Closer interface {
 	// Idle returns close markers for those that have had no record since the call before.

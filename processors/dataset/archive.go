@@ -2,10 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"eshop/internal/parquetfile"
@@ -108,31 +104,3 @@ func CreateArchive(path string) (*Writer[Archived], error) { return archiveForma
 
 // ReadArchive reads such a file in order.
 func ReadArchive(path string, each func(Archived) error) error { return archiveFormat.read(path, each) }
-
-// PartitionTag is in the name of each file that a worker writes, after its stream's id.
-func PartitionTag(partition int) string { return fmt.Sprintf(".p%02d.", partition) }
-
-// ArchiveFiles lists each partition's files at or under the paths, in the order of their writing.
-func ArchiveFiles(paths []string) (partitions [schemas.Partitions][]string, err error) {
-	var all []string
-	for _, path := range paths {
-		files, err := Files(path)
-		if err != nil {
-			return partitions, err
-		} else if len(files) == 0 {
-			return partitions, fmt.Errorf("%s holds no Parquet files", path)
-		}
-		all = append(all, files...)
-	}
-	slices.SortFunc(all, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
-	for _, file := range slices.CompactFunc(all, func(a, b string) bool { return filepath.Base(a) == filepath.Base(b) }) {
-		partition := 0
-		for ; partition < schemas.Partitions && !strings.Contains(filepath.Base(file), PartitionTag(partition)); partition++ {
-		}
-		if partition == schemas.Partitions {
-			return partitions, fmt.Errorf("%s is not named as 'eshop archive' names its files; a feed goes to 'eshop ingest'", file)
-		}
-		partitions[partition] = append(partitions[partition], file)
-	}
-	return partitions, nil
-}

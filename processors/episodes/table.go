@@ -56,7 +56,7 @@ type UE[S any] struct {
 	ID      string // a copy, as a record's keeps its whole message alive
 	Tracker Tracker
 	State   *S // nil until the episode's first report
-	// Labelling is what its episode began under, for a close marker that no producer sends.
+	// Labelling is that of its last record, for a close marker that no producer sends.
 	Labelling schemas.Labelling
 	isIdle    bool // since the last call of Idle
 }
@@ -165,9 +165,10 @@ func (t *Table[S]) close(marker *schemas.Record, labelling schemas.Labelling, vi
 }
 
 func (ue *UE[S]) observe(record *schemas.Record, labelling *schemas.Labelling, visitor Visitor[S]) {
-	if ue.isIdle = false; ue.State == nil {
-		ue.Labelling = *labelling
+	if ue.Labelling.Source == schemas.FromMachine && labelling.Source != schemas.FromMachine {
+		ue.Tracker.leaveMachine(record)
 	}
+	ue.isIdle, ue.Labelling = false, *labelling
 	if handover, ok := ue.Tracker.observe(record, *labelling); ok && ue.State != nil {
 		visitor.Handover(ue.State, handover)
 	}

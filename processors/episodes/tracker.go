@@ -91,7 +91,7 @@ func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (
 		if record.Kind != labelling.Event.Kind() {
 			break
 		}
-		sinceLast := record.Time.Sub(t.LastA3)
+		sinceLast := record.Time.Sub(max(t.LastA3, t.Awaited.A3))
 		if t.LastA3 = record.Time; labelling.Source == schemas.FromA3 {
 			found, ok = t.event(reported(record.Target), record.Serving), record.Target != t.Awaited.Target || sinceLast > repeatWindow
 			t.Awaited = found
@@ -149,8 +149,20 @@ func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
 func (t *Tracker) expire(now schemas.Time, labelling schemas.Labelling) (Handover, bool) {
 	report, ok := t.Machine.Next(now, new(events.ConfigOf(labelling)))
 	found := Handover{schemas.Handover{T0: report.Since, A3: report.Time, Target: report.Cell, Event: labelling.Event}, t.Serving}
-	t.serve(report.Cell)
+	if ok {
+		t.serve(report.Cell)
+		t.Awaited = found
+	}
 	return found, ok
+}
+
+// leaveMachine is for a live UE whose record has shown a better source of labels than the event machine.
+func (t *Tracker) leaveMachine(record *schemas.Record) {
+	t.Machine = events.Machine{}
+	if record.Kind == schemas.KindReport && record.Serving != "" {
+		// The cell so far was a guess, so a report that names another is no handover.
+		t.Serving, t.Awaited = "", Handover{}
+	}
 }
 
 func (t *Tracker) serve(cell string) {

@@ -1,27 +1,37 @@
 // Package client lets a Go program publish reports to eshop, and act on its triggers. It needs no
-// router. Of eshop it imports schemas, bus and producers.
+// router. Of eshop it imports schemas, bus, events, skew and producers.
 package client
 
 import (
 	"context"
 	"sync"
+	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/processors/events"
 	"eshop/producers"
+	"eshop/producers/skew"
 	"eshop/schemas"
 )
 
 // Client is a connection to one namespace. It is safe for concurrent use, and must be closed.
 type Client struct {
-	// Labelling says how stages are to find the handovers. Unless it is changed before the first
-	// Publish, they are the changes of serving cell.
+	// Labelling says how stages are to find the handovers. It can be changed before the first Publish.
+	// While its Source is empty, each UE is labelled from the best that its own records have shown so far:
+	// its A3 or A5 reports, else its serving cells, else the event machine.
 	Labelling schemas.Labelling
 
 	bus        *bus.Bus
 	publishing sync.Mutex // keeps each UE's records in the order of the calls
+	evidence   *simplelru.LRU[string, events.Evidence]
+	jumps      *skew.Records
 }
+
+// rememberedUEs bounds the memory of a program that never closes its UEs.
+const rememberedUEs = 1_000_000
 
 // Access names the files with credentials, an NKey's seed, a token, and what TLS needs.
 type Access = bus.Access
@@ -37,13 +47,16 @@ func ConnectWith(ctx context.Context, url, namespace string, access Access) (*Cl
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Labelling: schemas.PaperLabelling(schemas.FromServing), bus: connection}, nil
+	evidence, _ := simplelru.NewLRU[string, events.Evidence](rememberedUEs, nil) // It fails only for a size below 1.
+	return &Client{Labelling: schemas.PaperLabelling(""), bus: connection, evidence: evidence, jumps: skew.NewRecords("client")}, nil
 }
 
 // Publish returns once the records are stored. If any is invalid, none is sent. Give each UE's in time
 // order, and a KindClose when it leaves. One call for all that is at hand costs far less than one for each.
+//
+// A record whose time jumps into the future is held back, until its UE's next records bear that time out or make it a dead letter.
 func (c *Client) Publish(ctx context.Context, records ...schemas.Record) error {
-	batch := &schemas.Batch{Labelling: c.Labelling, Records: records}
+	batch := &schemas.Batch{Labelling: c.labellingFor(events.ServingCells), Records: records}
 	if err := batch.Validate(); err != nil {
 		return err
 	} else if ctx.Err() != nil {
@@ -51,8 +64,54 @@ func (c *Client) Publish(ctx context.Context, records ...schemas.Record) error {
 	}
 	c.publishing.Lock()
 	defer c.publishing.Unlock()
-	_, err := producers.Publish(context.WithoutCancel(ctx), producers.Batches{batch}, c.bus)
-	return err
+	c.jumps.Add(batch, schemas.TimeOf(time.Now()))
+	return c.send(context.WithoutCancel(ctx))
+}
+
+// send stores the records that have passed the check of their times, and the dead letters of the rest.
+func (c *Client) send(ctx context.Context) error {
+	passed, letters := c.jumps.Take()
+	if _, err := producers.Publish(ctx, c.label(passed), c.bus); err != nil {
+		return err
+	}
+	for _, letter := range letters {
+		if err := c.bus.Reject(ctx, letter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// label sorts the records by their UEs' sources of labels.
+func (c *Client) label(batches []*schemas.Batch) producers.Batches {
+	var chosen schemas.Kind
+	if c.Labelling.Event.A5 {
+		chosen = schemas.KindA5
+	}
+	var groups events.ByEvidence
+	for _, batch := range batches {
+		for i := range batch.Records {
+			record := &batch.Records[i]
+			evidence, _ := c.evidence.Get(record.UE)
+			evidence.Observe(record, chosen)
+			c.evidence.Add(record.UE, evidence)
+			groups[evidence] = append(groups[evidence], *record)
+		}
+	}
+	return groups.Batches(c.labellingFor)
+}
+
+func (c *Client) labellingFor(evidence events.Evidence) schemas.Labelling {
+	labelling := c.Labelling
+	if labelling.Source != "" {
+		return labelling
+	}
+	labelling.Source = evidence.Source()
+	labelling.Event.A5 = labelling.Event.A5 || evidence == events.A5Reports
+	if labelling.Source == schemas.FromMachine && labelling.Validate() != nil {
+		labelling.Source = schemas.FromServing // The machine cannot find A5 without thresholds.
+	}
+	return labelling
 }
 
 // Subscription is a place in the stream of triggers. It is for one goroutine.
@@ -80,5 +139,17 @@ func (s *Subscription) Each(ctx context.Context, handle func(schemas.Trigger) er
 	})
 }
 
-// Close ends the connection.
-func (c *Client) Close() { c.bus.Close() }
+// Close settles the records that Publish has held back, and ends the connection.
+func (c *Client) Close() {
+	c.publishing.Lock()
+	defer c.publishing.Unlock()
+	c.jumps.Finish()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	stop := context.AfterFunc(ctx, c.bus.Close)
+	defer stop()
+	_ = c.send(ctx) // There is nobody left to tell.
+	c.bus.Close()
+}
+
+const closeTimeout = 3 * time.Second

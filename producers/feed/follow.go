@@ -71,16 +71,17 @@ func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error)
 }
 
 func (f *Follower) release(emit func(*schemas.Batch) error, ended, stopped bool) error {
-	batch, letters := f.Release(f.now, ended || stopped)
+	batches, letters := f.Release(f.now, ended || stopped)
 	if ended {
-		batch.Records = f.closeIdle(batch.Records, f.now)
+		f.closeSilent(0)
+		batches = append(batches, f.takeReleased()...)
 	}
 	for _, letter := range letters {
 		if err := f.Reject(letter); err != nil {
 			return err
 		}
 	}
-	if len(batch.Records) > 0 {
+	for _, batch := range batches {
 		if err := emit(batch); err != nil {
 			return err
 		}

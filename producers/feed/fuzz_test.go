@@ -87,10 +87,12 @@ func FuzzMessage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		w := newWire(t, 0)
 		w.send(0, string(message))
-		batch, letters := w.Release(time.UnixMicro(int64(fixture.At(0))), true)
-		require.NoError(t, batch.Validate())
+		batches, letters := w.Release(time.UnixMicro(int64(fixture.At(0))), true)
+		for _, batch := range batches {
+			require.NoError(t, batch.Validate())
+		}
 		if len(bytes.Trim(message, "[] \t\r\n")) > 0 {
-			require.NotZero(t, len(batch.Records)+len(letters), "it vanished")
+			require.NotZero(t, len(batches)+len(letters), "it vanished")
 		}
 		for _, letter := range letters {
 			require.Equal(t, schemas.Origin{Subject: "s", Sequence: 1}, letter.Origin)

@@ -1,20 +1,24 @@
 package feed
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"time"
 
+	"eshop/processors/events"
+	"eshop/producers/skew"
 	"eshop/schemas"
 )
 
 // furthestAhead is how far a live report's time can be past the clock. One further out would make all that follow it late.
 const furthestAhead = 24 * time.Hour
+
+// longestStep is the longest time between two calls that counts as waiting. Over a longer one the reader
+// was stalled or cut off, so nothing is known of who was silent.
+const longestStep = 2 * time.Second
 
 // maxClosed is how many idle UEs are remembered.
 const maxClosed = 1 << 16
@@ -35,7 +39,8 @@ func (t Timing) Validate() error {
 	return nil
 }
 
-// Live orders input as it arrives. It reads no clock itself. Its labels come from the best source that it has met so far.
+// Live orders input as it arrives. It reads no clock itself. Each UE is labelled from the
+// best source that its own records have shown so far.
 type Live struct {
 	tally     *Tally
 	options   Options
@@ -51,8 +56,14 @@ type Live struct {
 	patience   time.Duration
 	unfinished []*waiting
 	restored   uint64 // the last message that was taken before the snapshot
+	jumps      skew.Filter[*waiting]
+	assembled  []schemas.Record // its memory serves each report in turn
+	released   events.ByEvidence
 	letters    []schemas.Reject
-	swept      time.Time
+
+	// Waits are measured in uptime: the time up to counted, without the reader's stalls.
+	uptime, swept time.Duration
+	counted       time.Time
 
 	// The input in hand.
 	now     time.Time
@@ -68,10 +79,12 @@ type Live struct {
 type liveUE struct {
 	Last             schemas.Time // that was passed on; -1 before the first
 	Reported, Closed bool         // at that time
-	passed           []byte       // the statements of that time
-	wasStored        bool         // the bus had that time already
-	heard            time.Time
-	waiting          []*waiting // in order of time
+	Evidence         events.Evidence
+	Trusted          skew.Stamp
+	passed           []byte        // the statements of that time
+	wasStored        bool          // the bus had that time already
+	heard            time.Duration // in uptime
+	waiting          []*waiting    // in order of time
 	held             held
 }
 
@@ -79,22 +92,43 @@ type liveUE struct {
 type waiting struct {
 	ue         string
 	time       schemas.Time
-	statements []byte // nil once passed on
+	statements []byte
+	hasLeft    bool // its wait is over
 	rows       int
 	origin     schemas.Origin
-	arrived    time.Time
+	arrived    time.Duration // in uptime
+	stamp      skew.Stamp
 }
 
 // NewLive names the stage in its letters, and counts into the tally.
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
 	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
 	l.assembler.tally = l.tally
+	l.jumps.Pass = l.pass
+	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, faultf(skew.Reason, "%s", detail)) }
 	tally.hideIDs(options.Key, nil)
-	return l, cmp.Or(options.Validate(), timing.Validate(), l.labelling().Validate())
+	return l, cmp.Or(options.Validate(), timing.Validate(), l.labellingFor(events.LevelsOnly).Validate())
 }
 
-func (l *Live) labelling() schemas.Labelling {
-	return l.options.Choices.Apply(l.evidence.supports(l.options.Choices))
+func (l *Live) labellingFor(shown events.Evidence) schemas.Labelling {
+	labelling := schemas.PaperLabelling(shown.Source())
+	switch shown {
+	case events.A3Reports:
+		labelling = l.evidence.supports(Choices{Event: schemas.KindA3})
+	case events.A5Reports:
+		labelling = l.evidence.supports(Choices{Event: schemas.KindA5})
+	default:
+	}
+	return l.options.Choices.Apply(labelling)
+}
+
+// countUptime brings the uptime up to l.now.
+func (l *Live) countUptime() {
+	step := l.now.Sub(l.counted)
+	if step > 0 && step <= longestStep {
+		l.uptime += step
+	}
+	l.counted = l.now
 }
 
 func (l *Live) newReader(t table, mapping *Mapping, s source) (*rowReader, error) {
@@ -138,7 +172,11 @@ func (l *Live) keep(letter schemas.Reject) error {
 }
 
 func (l *Live) take(p *piece) error {
-	w := &waiting{ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows, origin: l.origin, arrived: l.now}
+	l.countUptime()
+	w := &waiting{
+		ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows,
+		origin: l.origin, arrived: l.uptime, stamp: skew.Stamp{Time: p.time, Arrived: schemas.TimeOf(l.now)},
+	}
 	if w.origin.Sequence == 0 {
 		w.origin.Line = p.line
 	}
@@ -159,7 +197,7 @@ func (l *Live) take(p *piece) error {
 		l.ues[w.ue] = u
 		delete(l.closed, w.ue)
 	}
-	u.heard = l.now
+	u.heard = l.uptime
 	index, found := slices.BinarySearchFunc(u.waiting, p.time, func(w *waiting, time schemas.Time) int { return cmp.Compare(w.time, time) })
 	if found {
 		same := u.waiting[index]
@@ -181,33 +219,55 @@ func (l *Live) setAside(w *waiting, records []schemas.Record, fault error) {
 }
 
 // Release returns the records that have waited long enough, or all, then the closes of idle UEs; and the dead letters so far.
-func (l *Live) Release(now time.Time, all bool) (*schemas.Batch, []schemas.Reject) {
-	batch := &schemas.Batch{Labelling: l.labelling()}
+// All input that arrived before now must have been given to it.
+func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Reject) {
+	l.now = now
+	l.countUptime()
 	isDue := func(queue []*waiting, wait time.Duration) bool {
-		return len(queue) > 0 && (all || queue[0].statements == nil || now.Sub(queue[0].arrived) >= wait)
-	}
-	passUpTo := func(due *waiting, spared int) {
-		for u := l.ues[due.ue]; due.statements != nil && len(u.waiting) > spared; u.waiting = u.waiting[1:] {
-			batch.Records = l.pass(batch.Records, u, u.waiting[0])
-		}
+		return len(queue) > 0 && (all || queue[0].hasLeft || l.uptime-queue[0].arrived >= wait)
 	}
 	for ; isDue(l.queue, l.timing.Disorder); l.queue = l.queue[1:] {
-		if due := l.queue[0]; l.patience == 0 {
-			passUpTo(due, 0)
-		} else if passUpTo(due, 1); due.statements != nil {
+		due := l.queue[0]
+		if l.patience == 0 {
+			l.passUpTo(due, 0)
+			continue
+		}
+		l.passUpTo(due, 1)
+		if !due.hasLeft {
 			l.unfinished = append(l.unfinished, due)
 		}
 	}
 	for ; isDue(l.unfinished, l.patience); l.unfinished = l.unfinished[1:] {
-		passUpTo(l.unfinished[0], 0)
+		l.passUpTo(l.unfinished[0], 0)
 	}
-	if now.Sub(l.swept) >= min(time.Second, l.timing.Idle/4) {
-		l.swept, batch.Records = now, l.closeIdle(batch.Records, now.Add(-l.timing.Idle))
+	if all {
+		l.jumps.Expire(schemas.MaxTime)
+	} else {
+		l.jumps.Expire(schemas.TimeOf(now))
+	}
+	if l.uptime-l.swept >= min(time.Second, l.timing.Idle/4) {
+		l.swept = l.uptime
+		l.closeSilent(l.timing.Idle)
 	}
 	l.judgeMapping(now, all)
 	letters := l.letters
 	l.letters = nil
-	return batch, letters
+	return l.takeReleased(), letters
+}
+
+func (l *Live) takeReleased() []*schemas.Batch {
+	batches := l.released.Batches(l.labellingFor)
+	l.released = events.ByEvidence{}
+	return batches
+}
+
+// passUpTo ends the wait of a report and of its UE's earlier ones, but spares that many of the UE's newest.
+func (l *Live) passUpTo(due *waiting, spared int) {
+	for u := l.ues[due.ue]; !due.hasLeft && len(u.waiting) > spared; u.waiting = u.waiting[1:] {
+		w := u.waiting[0]
+		w.hasLeft = true
+		l.jumps.Add(w.ue, &u.Trusted, w, w.stamp)
+	}
 }
 
 // judgeMapping tells of what would stop a whole file. Here it cannot, as what is lacking may yet come.
@@ -230,39 +290,44 @@ func (l *Live) judgeMapping(now time.Time, isLast bool) {
 	l.tally.doubt(l.reader.doubts(l.reader.table)...)
 }
 
-func (l *Live) pass(records []schemas.Record, u *liveUE, w *waiting) []schemas.Record {
-	statements := w.statements
-	w.statements = nil
-	l.assembler.add(statements)
+func (l *Live) pass(w *waiting) {
+	u := l.ues[w.ue]
+	l.assembler.add(w.statements)
 	if w.time > u.Last || !u.Reported {
 		u.held.complete(&l.assembler, w.time, l.options.hold())
 	}
-	more, fault := l.assembler.finish(records, w.ue, w.time)
-	own := more[len(records):]
+	records, fault := l.assembler.finish(l.assembled[:0], w.ue, w.time)
+	l.assembled = records
 	switch {
 	case fault != nil:
-		l.setAside(w, own, fault)
-		return records
+		l.setAside(w, records, fault)
+		return
 	case w.time > u.Last:
-		u.Last, u.Reported, u.Closed, u.passed, u.wasStored = w.time, false, false, statements, false
+		u.Last, u.Reported, u.Closed, u.passed, u.wasStored = w.time, false, false, w.statements, false
 	default:
-		offered := len(own)
-		if own = l.sift(u, w, own); len(own) == offered && len(u.passed) < maxPieceBytes {
-			u.passed = append(u.passed, statements...)
+		offered := len(records)
+		records = l.sift(u, w, records)
+		if len(records) == offered && len(u.passed) < maxPieceBytes {
+			u.passed = append(u.passed, w.statements...)
 		}
 	}
-	for i := range own {
-		u.Reported, u.Closed = u.Reported || own[i].Kind == schemas.KindReport, own[i].Kind == schemas.KindClose
+	for i := range records {
+		record := &records[i]
+		u.Reported = u.Reported || record.Kind == schemas.KindReport
+		u.Closed = record.Kind == schemas.KindClose
+		u.Evidence.Observe(record, l.options.Choices.event())
+		l.released[u.Evidence] = append(l.released[u.Evidence], *record)
 	}
-	return more[:len(records)+len(own)]
 }
 
-// closeIdle closes the UEs that have not been heard since that time.
-func (l *Live) closeIdle(records []schemas.Record, since time.Time) []schemas.Record {
+// closeSilent closes the UEs that have not been heard for that long.
+func (l *Live) closeSilent(silence time.Duration) {
 	for id, u := range l.ues {
-		if len(u.waiting) > 0 || u.heard.After(since) {
+		if len(u.waiting) > 0 || l.uptime-u.heard < silence || l.jumps.Holds(id) {
 			continue
-		} else if delete(l.ues, id); u.Last < 0 {
+		}
+		delete(l.ues, id)
+		if u.Last < 0 {
 			continue
 		}
 		for other := range l.closed {
@@ -272,41 +337,19 @@ func (l *Live) closeIdle(records []schemas.Record, since time.Time) []schemas.Re
 			delete(l.closed, other)
 		}
 		l.closed[id], u.Closed, u.held, u.waiting = u, true, nil, nil
-		records = append(records, schemas.Record{Kind: schemas.KindClose, UE: id, Time: u.Last})
+		l.released[u.Evidence] = append(l.released[u.Evidence], schemas.Record{Kind: schemas.KindClose, UE: id, Time: u.Last})
 	}
-	return records
 }
 
 // Oldest is the sequence of the earliest message that has not been passed on in full, or 0.
-func (l *Live) Oldest() uint64 {
-	if len(l.queue) == 0 {
-		return 0
+func (l *Live) Oldest() (oldest uint64) {
+	if len(l.queue) > 0 {
+		oldest = l.queue[0].origin.Sequence
 	}
-	return l.queue[0].origin.Sequence
-}
-
-// liveState is what a restart must not forget: whom to close, what is late, and how to label.
-type liveState struct {
-	UEs, Closed map[string]*liveUE
-	Taken       uint64 // the last message
-	Events      map[schemas.Kind]schemas.Labelling
-	HasServing  bool
-}
-
-// Snapshot leaves out what is waiting, which is read again from Oldest.
-func (l *Live) Snapshot() ([]byte, error) {
-	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.events, l.evidence.hasServing})
-	return snapshot.Bytes(), err
-}
-
-// Restore counts every UE as heard just now.
-func (l *Live) Restore(snapshot []byte, now time.Time) error {
-	state := liveState{UEs: l.ues, Closed: l.closed}
-	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(&state)
-	for _, u := range l.ues {
-		u.heard = now
+	for w := range l.jumps.Held {
+		if oldest == 0 || w.origin.Sequence < oldest {
+			oldest = w.origin.Sequence
+		}
 	}
-	l.restored, l.evidence.events, l.evidence.hasServing = state.Taken, state.Events, state.HasServing
-	return err
+	return oldest
 }

@@ -21,6 +21,9 @@ type wire struct {
 	*feed.Live
 	tally    *feed.Tally
 	sequence uint64
+	now      int
+	batches  []*schemas.Batch // since the last release
+	letters  []schemas.Reject
 }
 
 func newWire(t *testing.T, disorder time.Duration) *wire {
@@ -37,7 +40,21 @@ func newWireWith(t *testing.T, options feed.Options, disorder time.Duration) *wi
 
 func wall(ms int) time.Time { return time.UnixMicro(int64(fixture.At(ms))) }
 
+// idle lets the time run up to now, as a reader does that is not stalled.
+func (w *wire) idle(now int) {
+	for ; w.now+1000 < now; w.now += 1000 {
+		w.flush(w.now + 1000)
+	}
+	w.now = now
+}
+
+func (w *wire) flush(now int) {
+	batches, letters := w.Release(wall(now), false)
+	w.batches, w.letters = append(w.batches, batches...), append(w.letters, letters...)
+}
+
 func (w *wire) send(now int, message string) {
+	w.idle(now)
 	w.sequence++
 	require.NoError(w, w.Message([]byte(message), schemas.Origin{Subject: "s", Sequence: w.sequence}, wall(now)))
 }
@@ -47,12 +64,17 @@ func report(ue string, ms int, cell string) string {
 }
 
 func (w *wire) release(now int) (records, reasons []string) {
-	batch, letters := w.Release(wall(now), false)
-	require.NoError(w, batch.Validate())
-	for _, letter := range letters {
+	w.idle(now)
+	w.flush(now)
+	for _, batch := range w.batches {
+		require.NoError(w, batch.Validate())
+		records = append(records, brief(batch.Records)...)
+	}
+	for _, letter := range w.letters {
 		reasons = append(reasons, fmt.Sprint(letter.Sequence, " ", letter.Reason))
 	}
-	return brief(batch.Records), reasons
+	w.batches, w.letters = nil, nil
+	return records, reasons
 }
 
 func TestLiveReportsAreSortedWithinTheirWait(t *testing.T) {
@@ -119,16 +141,16 @@ func TestMessagesReadAgainAfterACrashAreNotLate(t *testing.T) {
 	require.NoError(t, err)
 	for _, hasSnapshot := range []bool{true, false} {
 		if w = newWire(t, 0); hasSnapshot {
-			require.NoError(t, w.Restore(snapshot, wall(0)))
+			require.NoError(t, w.Restore(snapshot))
 		}
 		for i, message := range messages {
 			w.send(0, message)
-			batch, letters := w.Release(wall(0), false)
+			batches, letters := w.Release(wall(0), false)
 			require.Empty(t, letters)
 			if hasSnapshot || i > 0 {
-				require.Empty(t, batch.Records)
+				require.Empty(t, batches)
 			} else {
-				w.WasStored(&batch.Records[0])
+				w.WasStored(&batches[0].Records[0])
 			}
 		}
 		w.send(0, report("u", 120, "a"))
@@ -192,11 +214,79 @@ func TestIdleUEsAreClosedEvenAfterARestart(t *testing.T) {
 	require.NoError(t, err)
 
 	w = newWire(t, 0)
-	require.NoError(t, w.Restore(snapshot, wall(1000)))
+	require.NoError(t, w.Restore(snapshot))
 	w.send(3000, report("here", 3000, "a"))
 	w.release(3000)
-	batch, _ := w.Release(wall(6000), false)
-	require.Equal(t, fixture.Batch(schemas.FromA3, fixture.Event(schemas.KindClose, "gone", 10, "")), batch)
+	w.idle(7000)
+	w.flush(7000)
+	require.Equal(t, []*schemas.Batch{fixture.Batch(schemas.FromA3, fixture.Event(schemas.KindClose, "gone", 10, ""))}, w.batches)
+}
+
+func TestAStalledReaderTakesNobodyForSilent(t *testing.T) {
+	w := newWire(t, 100*time.Millisecond)
+	w.send(0, report("u", 0, "a"))
+	w.send(0, report("v", 0, "a"))
+	w.release(100)
+	w.send(100, report("u", 40, "a"))
+	w.now = 60_000 // with no call in between
+	records, _ := w.release(60_000)
+	require.Empty(t, records, "neither is closed, and the report still waits for the rest of itself")
+	w.send(60_000, report("u", 40, "b"))
+	records, reasons := w.release(60_100)
+	require.Equal(t, []string{"u@40 report a a=-80 b=-80"}, records)
+	require.Empty(t, reasons)
+}
+
+func TestEachLiveUEIsLabelledFromItsOwnRecordsSoFar(t *testing.T) {
+	event := func(kind, ue string, ms int) string {
+		return fmt.Sprintf(`{"kind":%q,"ue":%q,"time":%q,"target":"b"}`, kind, ue, fixture.At(ms))
+	}
+	sources := func(w *wire) (all []string) {
+		w.flush(0)
+		for _, batch := range w.batches {
+			for _, record := range batch.Records {
+				all = append(all, fmt.Sprint(record.UE, " ", record.Kind, " ", batch.Labelling.Source, " ", batch.Labelling.Event))
+			}
+		}
+		return all
+	}
+	w := newWire(t, 0)
+	for _, message := range []string{
+		report("u", 0, "a"), event("a3", "u", 10), event("a5", "v", 10), report("w", 40, "a"), report("u", 40, "a"),
+		strings.Replace(report("x", 40, "a"), `"serving":"a",`, "", 1),
+	} {
+		w.send(0, message)
+	}
+	require.Equal(t, []string{"x report machine A3", "u report serving A3", "w report serving A3", "v a5 a3 A5", "u a3 a3 A3", "u report a3 A3"}, sources(w))
+
+	snapshot, err := w.Snapshot()
+	require.NoError(t, err)
+	w = newWire(t, 0)
+	require.NoError(t, w.Restore(snapshot))
+	for _, ue := range []string{"u", "v", "w", "new"} {
+		w.send(0, report(ue, 80, "a"))
+	}
+	require.Equal(t, []string{"w report serving A3", "new report serving A3", "v report a3 A5", "u report a3 A3"}, sources(w))
+}
+
+func TestOneWrongTimeCostsOnlyItsOwnReport(t *testing.T) {
+	const hour = 3600_000
+	for name, c := range map[string]struct{ clock, wrong int }{
+		"tomorrow": {0, 23 * hour}, "in a minute": {0, 60_000}, "later in a recorded feed": {100 * hour, hour},
+	} {
+		w := newWire(t, 0)
+		w.now = c.clock
+		w.send(c.clock, report("u", 0, "a"))
+		w.send(c.clock, report("u", c.wrong, "a"))
+		records, _ := w.release(c.clock)
+		require.Equal(t, []string{"u@0 report a a=-80"}, records, name)
+		require.EqualValues(t, 2, w.Oldest(), "a crash must not lose what is held")
+		w.send(c.clock+40, report("u", 40, "a"))
+		records, reasons := w.release(c.clock + 40)
+		require.Equal(t, []string{"u@40 report a a=-80"}, records, name)
+		require.Equal(t, []string{"2 clock jumped ahead"}, reasons, name)
+		require.Zero(t, w.Oldest())
+	}
 }
 
 func newFollowed(t *testing.T) *feed.Live {

@@ -1,0 +1,133 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"eshop/schemas"
+)
+
+// ArchivePrefix begins the name of each of the archive's files.
+const ArchivePrefix = "raw."
+
+// PartitionTag is in the name of each file that a worker writes, after its stream's id.
+func PartitionTag(partition int) string { return fmt.Sprintf(".p%02d.", partition) }
+
+// Archive is the files that some paths hold, checked against the archiver's journals.
+type Archive struct {
+	// Files are each partition's, in the order of their writing.
+	Files [schemas.Partitions][]string
+	// Missing are files that the archiver wrote on the dates that were asked for, and that are gone.
+	Missing []string
+	// Expired counts those that are gone with the oldest dates' folders, which is how an archive is trimmed.
+	Expired int
+	// Unlisted counts the files that are in no journal. Whether any is missing among them cannot be told.
+	Unlisted int
+}
+
+// dateRange holds the names of the first and the last date's folders that are read from one archive.
+type dateRange struct{ first, last string }
+
+// OpenArchive finds the files at or under the paths.
+func OpenArchive(paths []string) (*Archive, error) {
+	files := map[string]string{} // by name, so that one that is given twice counts once
+	dates := map[string]dateRange{}
+	isWhole := map[string]bool{}
+	for _, path := range paths {
+		path, err := filepath.Abs(path)
+		if err == nil {
+			path, err = filepath.EvalSymlinks(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		found, err := Files(path)
+		if err != nil {
+			return nil, err
+		} else if len(found) == 0 {
+			return nil, fmt.Errorf("%s holds no Parquet files", path)
+		}
+		for _, file := range found {
+			files[filepath.Base(file)] = file
+			root, date := filepath.Dir(filepath.Dir(file)), filepath.Base(filepath.Dir(file))
+			dates[root] = dateRange{min(cmp.Or(dates[root].first, date), date), max(dates[root].last, date)}
+			isWhole[root] = isWhole[root] || len(path) <= len(root)
+		}
+	}
+	archive, order := new(Archive), map[string]int{}
+	for _, root := range slices.Sorted(maps.Keys(dates)) {
+		if err := archive.check(root, dates[root], isWhole[root], order); err != nil {
+			return nil, err
+		}
+	}
+	return archive, archive.sort(files, order)
+}
+
+// check looks for each file in the journals under root, and numbers them in order from 1.
+func (a *Archive) check(root string, dates dateRange, isWhole bool, order map[string]int) error {
+	entries, _ := os.ReadDir(filepath.Join(root, MetadataFolder)) // Without journals, its files count as unlisted.
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ArchivePrefix) || !strings.HasSuffix(entry.Name(), journalSuffix) {
+			continue
+		}
+		commits, err := Journal(filepath.Join(root, MetadataFolder, entry.Name())).Tail(math.MaxInt64)
+		if err != nil {
+			return err
+		}
+		for _, commit := range commits {
+			for _, file := range commit.Files {
+				date, name, _ := strings.Cut(file.Path, "/")
+				if order[name] > 0 {
+					continue
+				}
+				order[name] = len(order) + 1
+				switch {
+				case !isWhole && (date < dates.first || date > dates.last):
+				case exists(filepath.Join(root, file.Hidden)) || exists(filepath.Join(root, file.Path)): // It may be moving into place.
+				case date < dates.first:
+					a.Expired++
+				default:
+					a.Missing = append(a.Missing, filepath.Join(root, file.Path))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// sort goes by the journals where it can. A name holds its first message's sequence, but a power cut makes the server use sequences again.
+func (a *Archive) sort(files map[string]string, order map[string]int) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		partition := 0
+		for partition < schemas.Partitions && !strings.Contains(name, PartitionTag(partition)) {
+			partition++
+		}
+		if partition == schemas.Partitions {
+			return fmt.Errorf("%s is not named as 'eshop archive' names its files; a feed goes to 'eshop ingest'", files[name])
+		}
+		a.Files[partition] = append(a.Files[partition], files[name])
+		if order[name] == 0 {
+			a.Unlisted++
+		}
+	}
+	for partition, paths := range a.Files {
+		slices.SortStableFunc(paths, func(x, y string) int {
+			x, y = filepath.Base(x), filepath.Base(y)
+			streamX, _, _ := strings.Cut(x, PartitionTag(partition))
+			streamY, _, _ := strings.Cut(y, PartitionTag(partition))
+			return cmp.Or(strings.Compare(streamX, streamY), order[x]-order[y])
+		})
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package client_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/bus"
+	"eshop/internal/fixture"
+	"eshop/processors/labels"
+	"eshop/producers/client"
+	"eshop/schemas"
+)
+
+// publish sends the records in small calls, and returns each UE's rows and the number of dead letters.
+func publish(t *testing.T, records []schemas.Record) (rows map[string][]schemas.Row, letters int) {
+	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: t.TempDir()}, zerolog.Nop())
+	require.NoError(t, err)
+	defer broker.Close()
+	connection, err := client.Connect(t.Context(), broker.URL(), "test")
+	require.NoError(t, err)
+	for some := range slices.Chunk(records, 50) {
+		require.NoError(t, connection.Publish(t.Context(), some...))
+	}
+	connection.Close()
+
+	reader, err := bus.Connect(t.Context(), bus.Config{URL: broker.URL(), Namespace: "test"}, zerolog.Nop())
+	require.NoError(t, err)
+	defer reader.Close()
+	rows, labeller := map[string][]schemas.Row{}, labels.New(time.Minute)
+	require.NoError(t, reader.ReadAll(t.Context(), schemas.Reports, func(message bus.Message) error {
+		batch, err := message.Batch()
+		require.NoError(t, err)
+		settled, late := labeller.Handle(batch)
+		require.Empty(t, late)
+		for _, row := range settled {
+			rows[row.UE] = append(rows[row.UE], row)
+		}
+		return nil
+	}))
+	require.NoError(t, reader.ReadAll(t.Context(), schemas.Rejects, func(bus.Message) error {
+		letters++
+		return nil
+	}))
+	return rows, letters
+}
+
+func TestEachUEIsLabelledByItsOwnEventsOrElseItsServingCells(t *testing.T) {
+	drives := fixture.Drives(t, 2, 10*time.Second)
+	withoutEvents := drives.Records[0].UE
+	records := slices.DeleteFunc(drives.Records, func(r schemas.Record) bool { return r.UE == withoutEvents && r.Kind == schemas.KindA3 })
+	got, _ := publish(t, records)
+	require.Len(t, got, 2)
+	for ue, rows := range got {
+		source := schemas.FromA3
+		if ue == withoutEvents {
+			source = schemas.FromServing
+		}
+		own := slices.DeleteFunc(slices.Clone(records), func(r schemas.Record) bool { return r.UE != ue })
+		want, _ := labels.New(time.Minute).Handle(fixture.Batch(source, own...))
+		require.True(t, want[0].Labelled())
+		fixture.RequireSame(t, want, rows)
+	}
+}
+
+func TestAHandoverThatTheMachineAndTheFirstEventBothShowCountsOnce(t *testing.T) {
+	rows, _ := publish(t, []schemas.Record{
+		fixture.Report("u", 0, "", -80, -90), fixture.Report("u", 40, "", -80, -70), fixture.Report("u", 80, "", -80, -70), fixture.Report("u", 120, "", -80, -70),
+		fixture.Event(schemas.KindA3, "u", 130, "b"), fixture.Report("u", 160, "", -80, -70), fixture.Event(schemas.KindClose, "u", 160, ""),
+	})
+	handovers := 0
+	for _, row := range rows["u"] {
+		handovers += len(row.Handovers)
+	}
+	require.Equal(t, 1, handovers)
+}
+
+func TestAReportFromTomorrowDoesNotMakeTodaysLate(t *testing.T) {
+	now := int(schemas.TimeOf(time.Now()).Sub(fixture.At(0)).Milliseconds())
+	rows, letters := publish(t, []schemas.Record{
+		fixture.Report("u", now, "a", -80), fixture.Report("u", now+23*3600_000, "a", -80), fixture.Report("u", now+40, "a", -80),
+		fixture.Event(schemas.KindClose, "u", now+40, ""),
+	})
+	require.Len(t, rows["u"], 2)
+	require.Equal(t, 1, letters)
+}
