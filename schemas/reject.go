@@ -19,6 +19,8 @@ func (o Origin) String() string {
 		return fmt.Sprintf("message %d on %s", o.Sequence, o.Subject)
 	case o.Sequence > 0:
 		return fmt.Sprint("message ", o.Sequence)
+	case o.Subject != "":
+		return "a message on " + o.Subject
 	case o.File != "":
 		return fmt.Sprintf("%s: line %d", o.File, o.Line)
 	}

@@ -154,3 +154,20 @@ func TestOneRowFromTomorrowDoesNotHideItsUEsNextFile(t *testing.T) {
 	require.Contains(t, s.log("ingest first.csv"), "jumped ahead")
 	require.Contains(t, s.log("ingest next.csv"), "stored 1 reports")
 }
+
+func TestReportsThatAreOlderAndNoRepeatsAreNotDroppedQuietly(t *testing.T) {
+	s := newShell(t)
+	url, _ := s.startBus()
+	for _, day := range []string{"1", "2", "3"} {
+		s.write(day+".csv", "time,ue,cell,rsrp\n2026-01-0"+day+"T00:00:00Z,u,a,-80\n2026-01-0"+day+"T00:00:01Z,u,a,-80\n")
+	}
+	s.run("ingest 1.csv 3.csv")
+	s.run("ingest 1.csv")
+	s.refuses("ingest 2.csv", "2 reports were not stored")
+
+	for _, at := range []string{"01T00:00:01", "02T00:00:00", "04T00:00:00", "04T00:00:01"} {
+		s.request(url, "eshop.default.json", `{"ue":"u","time":"2026-01-`+at+`Z","cells":[{"cell":"a","rsrp":-80}]}`)
+	}
+	s.run("route --drain")
+	require.Regexp(t, `^{.*"reason":"late".*2026-01-02T.*}\n$`, s.run("tail rejects --all"))
+}

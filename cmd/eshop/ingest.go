@@ -65,17 +65,19 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 	defer opened.Close()
 	return c.with(ctx, log, func(connection *bus.Bus) error {
 		source := intake.WithoutFutureJumps{Source: opened, Reject: intake.Letterbox(connection, log)}
-		if err := publishNew(ctx, log, source, connection, "--namespace"); err != nil {
-			return err
+		failure := publishNew(ctx, log, source, connection, "--namespace")
+		if failure != nil && !errors.Is(failure, errOlder) {
+			return failure
 		}
 		logReading(log, opened, lettersOnTheBus)
-		return opened.Letters(func(text []byte) error {
+		err := opened.Letters(func(text []byte) error {
 			var letter schemas.Reject
 			if err := json.Unmarshal(text, &letter); err != nil {
 				return err
 			}
 			return connection.Reject(ctx, letter)
 		})
+		return errors.Join(failure, err)
 	})
 }
 
@@ -96,7 +98,10 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 	})
 }
 
-// publishNew leaves out what the namespace holds already.
+// errOlder means that all else has been stored.
+var errOlder = errors.New("the namespace has later reports of the same UEs")
+
+// publishNew leaves out what the namespace holds already. It fails if it had to leave out anything else.
 func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus, remedy string) error {
 	gate, err := intake.OpenGate(ctx, connection)
 	if err != nil {
@@ -104,16 +109,20 @@ func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, co
 	}
 	stop := intake.KeepGateFresh(ctx, connection)
 	err = publish(ctx, log, gate.Before(source), connection)
+	stop()
 	logDropped(log, gate.Dropped, remedy)
-	if stop(); err == nil { // after any other end, some of what it has admitted may not be stored
-		return gate.Save(context.WithoutCancel(ctx))
+	if err == nil { // After any other end, some of what it has admitted may not be stored.
+		err = gate.Save(context.WithoutCancel(ctx))
+	}
+	if gate.Older > 0 && (err == nil || cli.IsInterruption(err)) {
+		return fmt.Errorf("%d reports were not stored, as %w; send a UE's reports in time order, or use another %s", gate.Older, errOlder, remedy)
 	}
 	return err
 }
 
 func logDropped(log zerolog.Logger, dropped int, remedy string) {
 	if dropped > 0 {
-		log.Warn().Msgf("left out %d records, as the namespace has their UEs up to that time or later; if they are older and not repeats, use another %s", dropped, remedy)
+		log.Warn().Msgf("left out %d records, as the namespace has their UEs at those times; if they are not repeats, use another %s", dropped, remedy)
 	}
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,7 +48,11 @@ func beginRun(root string) (*runFolder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another 'eshop run' is using %s", root)
 	}
-	if err := cmp.Or(folder.checkOwnership(), os.RemoveAll(folder.path(""))); err != nil {
+	err := folder.checkOwnership()
+	if err == nil {
+		err = os.RemoveAll(folder.path(""))
+	}
+	if err != nil {
 		folder.close()
 		return nil, err
 	}

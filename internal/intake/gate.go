@@ -4,6 +4,7 @@ package intake
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 
 	"eshop/internal/bus"
 	"eshop/internal/stage"
-	"eshop/processors/episodes"
 	"eshop/producers/feed"
 	"eshop/schemas"
 )
@@ -19,22 +19,26 @@ import (
 // Gate drops the records that every stage would: those no newer than their UE's last in the stream.
 // So an ingest can be repeated, resumed, or run on a file that has grown.
 type Gate struct {
-	// Dropped counts them, but for close markers.
-	Dropped int
-	// OnDrop, if set, is told of each.
-	OnDrop   func(*schemas.Record)
-	recalled *bus.Recalled[marks]
+	// Dropped counts the records that may be repeats, and Older the reports that are surely none: the stream has nothing of their UE around their time.
+	Dropped, Older int
+	// OnDrop and OnOlder, if set, are told of each.
+	OnDrop, OnOlder func(*schemas.Record)
+	recalled        *bus.Recalled[history]
+	// wasEmpty means that whatever is late is so within the source itself, as in a replay of a stream that had late records.
+	wasEmpty bool
 	changed  [schemas.Partitions]bool
 }
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
-	recalled, err := bus.Recall(ctx, connection, "intake", func() marks {
-		table := episodes.NewTable[bool]()
-		table.Memory = feed.MaxUEs / schemas.Partitions * 11 / 10 // partitions are not quite even
-		return marks{table}
+	recalled, err := bus.Recall(ctx, connection, "intake", func() history {
+		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10) // partitions are not quite even
 	})
-	return &Gate{recalled: recalled}, err
+	if err != nil {
+		return nil, err
+	}
+	wasEmpty := !slices.ContainsFunc(recalled.Stages[:], func(known history) bool { return len(known.spans) > 0 })
+	return &Gate{recalled: recalled, wasEmpty: wasEmpty}, nil
 }
 
 // Save follows the storing of all that it has admitted, so that the next Gate knows even what is purged meanwhile.
@@ -80,15 +84,24 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 		table := g.recalled.Stages[partition]
 		isOpen := table.Live[record.UE] != nil
 		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
-		if len(table.walk(one)) > 0 {
-			if g.Dropped++; g.OnDrop != nil {
-				g.OnDrop(record)
-			}
+		if len(table.Walk(one, table)) > 0 {
+			g.drop(record, table)
 		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
 			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
 		}
 	}
 	return fresh
+}
+
+func (g *Gate) drop(record *schemas.Record, known history) {
+	count, tell := &g.Dropped, g.OnDrop
+	if !g.wasEmpty && record.Kind == schemas.KindReport && known.lacks(record.UE, record.Time) {
+		count, tell = &g.Older, g.OnOlder
+	}
+	*count++
+	if tell != nil {
+		tell(record)
+	}
 }
 
 // Before puts the gate before a source.
@@ -102,18 +115,3 @@ type gated struct {
 func (g gated) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
 	return g.source.Produce(ctx, func(batch *schemas.Batch) error { return emit(g.Admit(batch)) })
 }
-
-// marks is a stage that remembers no more of a UE than every stage does.
-type marks struct{ *episodes.Table[bool] }
-
-func (m marks) walk(batch *schemas.Batch) (late []schemas.Record) { return m.Walk(batch, m) }
-
-// Handle leaves late records for the other stages to tell of.
-func (m marks) Handle(batch *schemas.Batch) (struct{}, []schemas.Record) {
-	m.walk(batch)
-	return struct{}{}, nil
-}
-
-func (marks) Report(*bool, episodes.Report)     {}
-func (marks) Handover(*bool, episodes.Handover) {}
-func (marks) End(*bool)                         {}

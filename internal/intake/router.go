@@ -58,9 +58,11 @@ func (r *Router) open(ctx context.Context, snapshot []byte) (err error) {
 			return err
 		}
 	}
-	r.gate, err = OpenGate(ctx, r.Bus)
-	r.gate.OnDrop = r.live.WasStored
-	return err
+	if r.gate, err = OpenGate(ctx, r.Bus); err != nil {
+		return err
+	}
+	r.gate.OnDrop, r.gate.OnOlder = r.live.WasStored, r.live.WasTooOld
+	return nil
 }
 
 // Take implements bus.Handler.
@@ -81,6 +83,7 @@ func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (uint
 			return 0, err
 		}
 	}
+	letters = append(letters, r.live.Letters()...)
 	for _, letter := range letters {
 		if err := r.keep(letter); err != nil {
 			return 0, err

@@ -191,6 +191,26 @@ func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {
 	*ue = UE[S]{ID: ue.ID, Tracker: newTracker()}
 }
 
+// Knows reports whether the UE is live, or among the departed ones that are remembered.
+func (t *Table[S]) Knows(ue string) bool {
+	_, isClosed := t.closed[ue]
+	return isClosed || t.Live[ue] != nil
+}
+
+// LastTimes yields the time of each known UE's last record. A UE that has come back is yielded again, with the later time.
+func (t *Table[S]) LastTimes(yield func(ue string, last schemas.Time) bool) {
+	for ue, last := range t.closed {
+		if !yield(ue, last) {
+			return
+		}
+	}
+	for id, ue := range t.Live {
+		if !yield(id, ue.Tracker.Last) {
+			return
+		}
+	}
+}
+
 // Idle implements stage.Closer. It changes nothing that a visitor sees.
 func (t *Table[S]) Idle() []*schemas.Batch {
 	batches := map[schemas.Labelling]*schemas.Batch{}

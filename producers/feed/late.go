@@ -51,6 +51,11 @@ func repeats(record, earlier *schemas.Record) bool {
 	return record.Kind == earlier.Kind && record.Target == earlier.Target && (record.Serving == "" || record.Serving == earlier.Serving)
 }
 
+// WasTooOld is told of a released report that the bus has refused, as it has later ones of that UE from another producer or an earlier run.
+func (l *Live) WasTooOld(record *schemas.Record) {
+	l.setAside(&waiting{rows: 1, origin: schemas.Origin{Subject: l.origin.Subject}}, []schemas.Record{*record}, faultf("late", "the namespace has later reports of its UE"))
+}
+
 // WasStored is told of a released record that the bus held already. Its UE's messages are then being read
 // again, and however they fall into batches this time, none of them is late until a newer one comes.
 func (l *Live) WasStored(record *schemas.Record) {

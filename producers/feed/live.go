@@ -250,9 +250,14 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 		l.closeSilent(l.timing.Idle)
 	}
 	l.judgeMapping(now, all)
+	return l.takeReleased(), l.Letters()
+}
+
+// Letters returns the dead letters that have not been returned yet.
+func (l *Live) Letters() []schemas.Reject {
 	letters := l.letters
 	l.letters = nil
-	return l.takeReleased(), letters
+	return letters
 }
 
 func (l *Live) takeReleased() []*schemas.Batch {
