@@ -59,7 +59,10 @@ type Batches []*schemas.Batch
 // Produce implements stage.Source.
 func (b Batches) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
 	for _, batch := range b {
-		if err := cmp.Or(context.Cause(ctx), emit(batch)); err != nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := emit(batch); err != nil {
 			return err
 		}
 	}

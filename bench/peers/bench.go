@@ -90,7 +90,10 @@ func (b *bench) python(ctx context.Context, s script, job map[string]any, result
 	}
 	job["repeats"] = b.Repeats
 	text, err := json.Marshal(job)
-	if err = cmp.Or(err, os.WriteFile(b.path("job.json"), text, 0o666)); err != nil {
+	if err == nil {
+		err = os.WriteFile(b.path("job.json"), text, 0o666)
+	}
+	if err != nil {
 		return err
 	}
 	process := b.scripts.Start(b.Python, []string{"-B", "-m", "peers." + s.module, b.path("job.json")})

@@ -112,7 +112,10 @@ func (b *bench) costOnBus(server *broker, reports int, name string, run busRun) 
 	var workers, withBroker []float64
 	for i := range b.Repeats {
 		before, err := server.cpuSeconds()
-		if err = cmp.Or(err, b.emptyOut()); err != nil {
+		if err == nil {
+			err = b.emptyOut()
+		}
+		if err != nil {
 			return busCost{}, err
 		}
 		cpu, err := run(fmt.Sprint(name, "-", i))

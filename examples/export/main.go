@@ -51,5 +51,8 @@ func run() error {
 		}
 		return nil
 	})
-	return cmp.Or(err, table.WriteAll(rows))
+	if err != nil {
+		return err
+	}
+	return table.WriteAll(rows)
 }
