@@ -15,8 +15,12 @@ var layers = [][]string{
 	{"schemas"},
 	{"internal/parquetfile", "producers/skew"},
 	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
-	{"internal/bus", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
-	{"producers/scenario", "producers/inspect", "producers/client", "internal/intake", "internal/ops", "internal/replay", "processors/labels", "predictor/policy"},
+	{"internal/bus"},
+	{"internal/bus/broker", "internal/bus/checkpoint", "internal/bus/group"},
+	{"internal/bus/retention", "internal/bus/inbox"},
+	{"internal/bus/producer", "internal/bus/runner"},
+	{"internal/bus/admin", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
+	{"producers/scenario", "producers/inspect", "producers/client", "producers/router", "internal/ops", "producers/replay", "processors/labels", "predictor/policy"},
 	{"producers/sim", "processors", "predictor/model", "trainer/score", "trainer/corpus"},
 	{"predictor", "predictor/onnx", "predictor/starter", "internal/registry"},
 	{"trainer/evaluate", "trainer/study"},
@@ -34,11 +38,13 @@ var pure = []string{
 
 // onlyImporters confines a dependency to the packages that own it.
 var onlyImporters = map[string][]string{
-	"github.com/sugarme/gotch": {"trainer/torch"},
-	"github.com/nats-io":       {"internal/bus"},
-	"eshop/trainer/torch":      {"cmd/eshop-train"},
-	"eshop/internal/bus":       {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "internal/intake", "internal/ops", "internal/replay", "producers/client", "bench/live"},
-	"eshop/internal/fixture":   nil,
+	"github.com/sugarme/gotch":       {"trainer/torch"},
+	"github.com/nats-io":             {"internal/bus"},
+	"github.com/nats-io/nats-server": {"internal/bus/broker"},
+	"eshop/internal/bus/broker":      {"cmd/eshop", "pipeline"},
+	"eshop/trainer/torch":            {"cmd/eshop-train"},
+	"eshop/internal/bus":             {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "producers/router", "internal/ops", "producers/replay", "internal/bus", "producers/client", "bench/live"},
+	"eshop/internal/fixture":         nil,
 }
 
 func layerOf(name string) int {
@@ -62,7 +68,8 @@ func TestImportsRunOneWay(t *testing.T) {
 				require.False(t, isOwn && !slices.Contains(pure, own) || imported == "os" || strings.HasPrefix(imported, "net"), "pure %s imports %s", name, imported)
 			}
 			for prefix, owners := range onlyImporters {
-				require.False(t, strings.HasPrefix(imported, prefix) && !slices.Contains(owners, name), "%s imports %s", name, imported)
+				isOwner := slices.Contains(owners, name) || strings.HasPrefix(name, "internal/bus/") && slices.Contains(owners, "internal/bus")
+				require.False(t, strings.HasPrefix(imported, prefix) && !isOwner, "%s imports %s", name, imported)
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"eshop/internal/bus/admin"
 	"eshop/internal/cli"
 	"eshop/internal/testbed"
 )
@@ -104,7 +105,7 @@ func (c *command) capacity(r *rig) {
 		cpu, _, peak := r.usage(pid)
 		fmt.Printf("| %s | %.2f | %.2f | %.0f | %.1f |\n", names[i], (cpu-before[i])/elapsed, 1e6*(cpu-before[i])/handled, peak/1e6, peak/1e3/float64(c.Capacity))
 	}
-	status, err := r.bus.Status(r.ctx)
+	status, err := admin.GetStatus(r.ctx, r.bus)
 	if r.check(err); err == nil {
 		reports := status.Streams[0]
 		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/(handled/elapsed))
@@ -158,7 +159,7 @@ func (c *command) soak(r *rig) {
 			fmt.Printf(" %.0f | %.0f | %.0f |", r.metric(w, "process_resident_memory_bytes")/1e6, least[i]/1e6, r.metric(w, "go_goroutines"))
 		}
 		var stored uint64
-		status, err := r.bus.Status(r.ctx)
+		status, err := admin.GetStatus(r.ctx, r.bus)
 		if r.check(err); err == nil {
 			for _, stream := range status.Streams {
 				stored += stream.Bytes

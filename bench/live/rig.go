@@ -18,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/producer"
 	"eshop/internal/testbed"
 	"eshop/producers"
 	"eshop/schemas"
@@ -29,7 +30,7 @@ type rig struct {
 	ctx      context.Context
 	brokers  []*testbed.Process
 	bus      *bus.Bus
-	listener *bus.Listener
+	listener *producer.Listener
 	model    string
 	failure  error // the first
 }
@@ -61,7 +62,7 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 		return err
 	}
 	defer r.bus.Close()
-	if r.listener, err = r.bus.Listen(ctx, "predictor"); err != nil {
+	if r.listener, err = producer.Listen(ctx, r.bus, "predictor"); err != nil {
 		return err
 	}
 	defer r.listener.Close()
@@ -93,7 +94,7 @@ func (r *rig) play(source traffic) (stop func()) {
 	ctx, cancel := context.WithCancel(r.ctx)
 	ended := make(chan error)
 	go func() {
-		_, err := producers.Publish(ctx, source, r.bus)
+		_, err := producers.Publish(ctx, source, producer.New(ctx, r.bus))
 		ended <- err
 	}()
 	return func() {

@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/runner"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/processors"
@@ -32,7 +33,7 @@ func (c *archiveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			rows.Add(float64(file.Rows))
 		}
 		log.Info().Msgf("archiving namespace %s into %s", connection.Namespace, c.Out)
-		return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, bus.Worker[[]dataset.Archived]{
+		return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, runner.Worker[[]dataset.Archived]{
 			Name: name, Options: c.peerOptions(map[string]string{"--out": folder}),
 			Open: func(partition int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
 				sink, err := processors.NewArchiveSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})

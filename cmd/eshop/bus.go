@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
 	"eshop/schemas"
 )
 
@@ -27,13 +28,13 @@ type busCommand struct {
 }
 
 func (c *busCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	config := bus.BrokerConfig{Listen: c.Listen, Store: c.Store, Token: c.TokenFile, Certificate: c.TLSCert, Key: c.TLSKey, SyncAlways: c.SyncAlways}
-	broker, err := bus.StartBroker(config, log)
+	config := broker.Config{Listen: c.Listen, Store: c.Store, Token: c.TokenFile, Certificate: c.TLSCert, Key: c.TLSKey, SyncAlways: c.SyncAlways}
+	server, err := broker.Start(config, log)
 	if err != nil {
 		return err
 	}
-	defer broker.Close()
-	log.Info().Msgf("serving %s at %s", c.Store, broker.URL())
+	defer server.Close()
+	log.Info().Msgf("serving %s at %s", c.Store, server.URL())
 	<-ctx.Done()
 	return nil
 }
@@ -82,12 +83,12 @@ func (f busFlags) withServer(log zerolog.Logger, use func(bus.Config) error) err
 		return err
 	}
 	if config.URL == "" {
-		broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: f.Store}, log)
+		server, err := broker.Start(broker.Config{Listen: broker.AnyPort, Store: f.Store}, log)
 		if err != nil {
 			return err
 		}
-		defer broker.Close()
-		config.URL, config.Access = broker.URL(), bus.Access{}
+		defer server.Close()
+		config.URL, config.Access = server.URL(), bus.Access{}
 		log.Info().Msgf("no --nats given: serving %s at %s", f.Store, config.URL)
 	}
 	return use(config)

@@ -11,12 +11,13 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/producer"
 	"eshop/internal/cli"
-	"eshop/internal/intake"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/producers"
 	"eshop/producers/feed"
+	"eshop/producers/router"
 	"eshop/schemas"
 )
 
@@ -64,8 +65,8 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 	}
 	defer opened.Close()
 	return c.with(ctx, log, func(connection *bus.Bus) error {
-		source := intake.WithoutFutureJumps{Source: opened, Reject: intake.Letterbox(connection, log)}
-		failure := publishNew(ctx, log, source, connection, "--namespace")
+		source := router.WithoutFutureJumps{Source: opened, Reject: router.DeadLetterWriter(connection, log)}
+		failure := publishNew(ctx, log, source, producer.New(ctx, connection), "--namespace")
 		if failure != nil && !errors.Is(failure, errOlder) {
 			return failure
 		}
@@ -89,8 +90,8 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 	}
 	return serviceFlags{busFlags: c.busFlags}.serve(ctx, log, "ingest", false, func(connection *bus.Bus, _ *ops.Ops) error {
 		log.Info().Msgf("following %s in namespace %s", inFlags{In: c.Feed, feedFlags: c.FeedFlags}.names()[0], connection.Namespace)
-		keep := intake.Letterbox(connection, log)
-		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, connection, "--namespace")
+		keep := router.DeadLetterWriter(connection, log)
+		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, producer.New(ctx, connection), "--namespace")
 		if err == nil || cli.IsInterruption(err) {
 			logTally(log, &tally, lettersOnTheBus)
 		}
@@ -102,13 +103,13 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 var errOlder = errors.New("the namespace has later reports of the same UEs")
 
 // publishNew leaves out what the namespace holds already. It fails if it had to leave out anything else.
-func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus, remedy string) error {
-	gate, err := intake.OpenGate(ctx, connection)
+func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, to *producer.Producer, remedy string) error {
+	gate, err := router.OpenGate(ctx, to.Bus())
 	if err != nil {
 		return err
 	}
-	stop := intake.KeepGateFresh(ctx, connection)
-	err = publish(ctx, log, gate.Before(source), connection)
+	stop := router.KeepGateFresh(ctx, to.Bus())
+	err = publish(ctx, log, gate.Before(source), to)
 	stop()
 	logDropped(log, gate.Dropped, remedy)
 	if err == nil { // After any other end, some of what it has admitted may not be stored.
@@ -126,10 +127,10 @@ func logDropped(log zerolog.Logger, dropped int, remedy string) {
 	}
 }
 
-func publish(ctx context.Context, log zerolog.Logger, source stage.Source, connection *bus.Bus) error {
-	reports, err := producers.Publish(ctx, source, connection)
+func publish(ctx context.Context, log zerolog.Logger, source stage.Source, to *producer.Producer) error {
+	reports, err := producers.Publish(ctx, source, to)
 	if err == nil || reports > 0 {
-		log.Info().Msgf("stored %d reports in namespace %s", reports, connection.Namespace)
+		log.Info().Msgf("stored %d reports in namespace %s", reports, to.Bus().Namespace)
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/runner"
 	"eshop/internal/ops"
 	"eshop/internal/registry"
 	"eshop/internal/stage"
@@ -109,7 +110,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 		observe(output)
 	}
 	judge := c.judge(m)
-	worker := bus.Worker[predictor.Output]{
+	worker := runner.Worker[predictor.Output]{
 		Name: predictor.StageName, Topic: schemas.Triggers, Shadow: true, Model: func() string { return idOf(m) },
 		Options: c.peerOptions(c.values(m)),
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {

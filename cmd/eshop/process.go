@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/runner"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/processors"
@@ -110,7 +111,7 @@ func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	if !c.Drain {
 		log.Info().Msgf("labelling namespace %s into %s; files appear every %s, and on stopping", connection.Namespace, c.Out, *cmp.Or(c.Checkpoint, &fileTiming.checkpoint))
 	}
-	return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, bus.Worker[[]schemas.Row]{
+	return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, runner.Worker[[]schemas.Row]{
 		Name: processorName, Topic: schemas.Datasets,
 		Options: c.peerOptions(map[string]string{"--out": folder, "--max-countdown": c.MaxCountdown.String()}),
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {

@@ -9,8 +9,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
-	"eshop/internal/replay"
+	"eshop/internal/bus/producer"
 	"eshop/processors/dataset"
+	"eshop/producers/replay"
 	"eshop/schemas"
 )
 
@@ -80,10 +81,11 @@ func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error)
 		target.IsReplay = true
 		target.Namespace, origin.Retention, origin.MustExist = schemas.Namespace(c.Into), 0, true
 		play := func(into *bus.Bus) error {
-			if err := into.ReserveForReplay(ctx); err != nil {
+			to, err := producer.ForReplay(ctx, into)
+			if err != nil {
 				return err
 			}
-			return publishNew(ctx, log, source, into, "--into")
+			return publishNew(ctx, log, source, to, "--into")
 		}
 		if source.Origin != nil {
 			return withConnection(ctx, log, target, play)

@@ -6,6 +6,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
 )
 
 type retireCommand struct {
@@ -16,7 +17,7 @@ type retireCommand struct {
 func (c *retireCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	c.mustExist = true
 	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
-		if err := connection.Retire(ctx, c.Stage); err != nil {
+		if err := admin.Retire(ctx, connection, c.Stage); err != nil {
 			return err
 		}
 		log.Info().Msgf("nothing waits any longer for the %s in namespace %s", c.Stage, connection.Namespace)
@@ -33,7 +34,7 @@ type deleteCommand struct {
 func (c *deleteCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	c.Namespace, c.mustExist = c.Name, true
 	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
-		if err := connection.Delete(ctx, c.Force); err != nil {
+		if err := admin.Delete(ctx, connection, c.Force); err != nil {
 			return err
 		}
 		log.Info().Msgf("deleted namespace %s", connection.Namespace)

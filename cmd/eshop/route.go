@@ -11,10 +11,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/inbox"
 	"eshop/internal/cli"
-	"eshop/internal/intake"
 	"eshop/internal/ops"
 	"eshop/producers/feed"
+	"eshop/producers/router"
 	"eshop/schemas"
 )
 
@@ -34,35 +36,35 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	collectAt(400) // its heap is small, and each message leaves garbage
-	router := &intake.Router{Log: log, Options: options, Timing: c.timing(0)}
-	router.Tally.Warn = func(text string) { log.Warn().Msg(text) }
-	if err := router.Prepare(); err != nil {
+	routing := &router.Router{Log: log, Options: options, Timing: c.timing(0)}
+	routing.Tally.Warn = func(text string) { log.Warn().Msg(text) }
+	if err := routing.Prepare(); err != nil {
 		return err
 	}
 	return c.serve(ctx, log, "router", c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
-		monitor := new(bus.Monitor)
+		monitor := new(group.Monitor)
 		shown.WatchInput(connection, monitor, c.MaxLag)
 		rejects := shown.Counter("rejects_total", ops.RejectsHelp, "reason")
-		router.Observe = func(stored int, letters []schemas.Reject) {
+		routing.Observe = func(stored int, letters []schemas.Reject) {
 			monitor.CountReports(stored)
 			for i := range letters {
 				rejects.WithLabelValues(letters[i].Reason).Inc()
 			}
 		}
-		inbox, err := connection.Inbox(ctx, c.Subject)
+		input, err := inbox.Open(ctx, connection, c.Subject)
 		if err != nil {
 			return err
 		}
-		log.Info().Msgf("routing %s into namespace %s", inbox.Subject, connection.Namespace)
-		router.Bus = connection
-		err = router.Run(ctx, inbox, bus.InboxWorker{Options: c.peerOptions(routerValues(options)), Drain: c.Drain, Monitor: monitor})
+		log.Info().Msgf("routing %s into namespace %s", input.Subject, connection.Namespace)
+		routing.Bus = connection
+		err = routing.Run(ctx, input, inbox.Worker{Options: c.peerOptions(routerValues(options)), Drain: c.Drain, Monitor: monitor})
 		if err != nil && !cli.IsInterruption(err) {
 			return err
 		}
-		log.Info().Msgf("stored %d reports in namespace %s", router.Stored, connection.Namespace)
-		logDropped(log, router.Dropped, "--namespace")
-		logTally(log, &router.Tally, lettersOnTheBus)
-		if failure := router.Tally.Check(); failure != nil {
+		log.Info().Msgf("stored %d reports in namespace %s", routing.Stored, connection.Namespace)
+		logDropped(log, routing.Dropped, "--namespace")
+		logTally(log, &routing.Tally, lettersOnTheBus)
+		if failure := routing.Tally.Check(); failure != nil {
 			return failure
 		}
 		return cmp.Or(lossError(monitor.Vitals().Handled), err)

@@ -15,6 +15,8 @@ import (
 
 	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/producer"
 	"eshop/internal/cli"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
@@ -171,18 +173,18 @@ var draining = workerFlags{Drain: true}
 
 // onOwnBus sets no limit, as all is published before any is read.
 func onOwnBus(ctx context.Context, log zerolog.Logger, store string, use func(*bus.Bus) error) error {
-	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: store}, log)
+	server, err := broker.Start(broker.Config{Listen: broker.AnyPort, Store: store}, log)
 	if err != nil {
 		return err
 	}
-	defer broker.Close()
-	return withConnection(ctx, log, bus.Config{URL: broker.URL(), Namespace: "default", Retention: bus.Unlimited}, use)
+	defer server.Close()
+	return withConnection(ctx, log, bus.Config{URL: server.URL(), Namespace: "default", Retention: bus.Unlimited}, use)
 }
 
 // overBus publishes the source on a broker of its own, and then runs the stage there.
 func overBus(ctx context.Context, log zerolog.Logger, store string, source stage.Source, consume func(*bus.Bus) error) error {
 	return onOwnBus(ctx, log, store, func(connection *bus.Bus) error {
-		if err := publish(ctx, log, source, connection); err != nil {
+		if err := publish(ctx, log, source, producer.New(ctx, connection)); err != nil {
 			return err
 		}
 		return consume(connection)

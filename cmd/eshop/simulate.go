@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/producer"
 	"eshop/internal/cli"
 	"eshop/internal/stage"
 	"eshop/predictor"
@@ -60,9 +61,9 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	}
 	return c.with(ctx, log, func(connection *bus.Bus) error {
 		if c.Realtime {
-			return publish(ctx, log, producers.RealTime{Source: simulator}, connection)
+			return publish(ctx, log, producers.RealTime{Source: simulator}, producer.New(ctx, connection))
 		}
-		return publishNew(ctx, log, simulator, connection, "--seed")
+		return publishNew(ctx, log, simulator, producer.New(ctx, connection), "--seed")
 	})
 }
 

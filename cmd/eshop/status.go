@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
 	"eshop/internal/cli"
 	"eshop/internal/registry"
 	"eshop/schemas"
@@ -28,7 +29,7 @@ type statusCommand struct {
 }
 
 type status struct {
-	*bus.Status
+	*admin.Status
 	Promoted string `json:"promoted_model"`
 }
 
@@ -49,12 +50,12 @@ func (c *statusCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if !errors.Is(err, bus.ErrNoNamespace) {
 		return err
 	}
-	nothing := status{Status: &bus.Status{Namespace: schemas.Namespace(c.Namespace), Streams: []bus.StreamStatus{}, Stages: []bus.StageStatus{}}}
+	nothing := status{Status: &admin.Status{Namespace: schemas.Namespace(c.Namespace), Streams: []admin.StreamStatus{}, Stages: []admin.StageStatus{}}}
 	return cli.Print(nothing, "Nothing has run in namespace "+c.Namespace+".\n", c.JSON)
 }
 
 func (c *statusCommand) show(ctx context.Context, connection *bus.Bus) error {
-	streams, err := connection.Status(ctx)
+	streams, err := admin.GetStatus(ctx, connection)
 	if err != nil {
 		return err
 	}

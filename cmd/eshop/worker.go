@@ -11,6 +11,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/runner"
 	"eshop/internal/cli"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
@@ -36,7 +38,7 @@ func (f serviceFlags) serve(ctx context.Context, log zerolog.Logger, name string
 	}
 	err := f.with(ctx, log, func(connection *bus.Bus) error {
 		shown.Connected(connection)
-		connection.Attend(name)
+		group.Attend(connection, name)
 		return use(connection, shown)
 	})
 	if isDraining || !cli.IsInterruption(err) {
@@ -50,8 +52,8 @@ type rollingFlag struct {
 	RollingUpdate bool `group:"Worker" help:"Join running workers whose settings differ, in order to replace them. Until you stop those, each UE gets one or the other."`
 }
 
-func (f rollingFlag) peerOptions(values map[string]string) bus.Options {
-	return bus.Options{Values: values, IsRollingUpdate: f.RollingUpdate}
+func (f rollingFlag) peerOptions(values map[string]string) group.Options {
+	return group.Options{Values: values, IsRollingUpdate: f.RollingUpdate}
 }
 
 // outputFolder prepares a worker's --out, and describes it for its peers.
@@ -88,10 +90,10 @@ func (f workerFlags) Validate() error {
 }
 
 // runWorker completes the worker from the flags. Broken messages and gaps are a failure, once all else is handled.
-func runWorker[O any](ctx context.Context, f workerFlags, usual timing, connection *bus.Bus, shown *ops.Ops, worker bus.Worker[O], report func(stage.Counts)) error {
+func runWorker[O any](ctx context.Context, f workerFlags, usual timing, connection *bus.Bus, shown *ops.Ops, worker runner.Worker[O], report func(stage.Counts)) error {
 	worker.Drain, worker.Idle, worker.Checkpoint = f.Drain, f.CloseIdle, *cmp.Or(f.Checkpoint, &usual.checkpoint)
 	worker.Monitor = shown.Watch(connection, *cmp.Or(f.MaxLag, &usual.maxLag))
-	counts, err := bus.Run(ctx, connection, worker)
+	counts, err := runner.Run(ctx, connection, worker)
 	if err != nil && !cli.IsInterruption(err) {
 		return err
 	}

@@ -1,10 +1,11 @@
-// Package bus is all that eshop knows of NATS JetStream: the embedded broker, a namespace's streams,
-// and the runner that gives every stage its share of the partitions, recovery and exactly-once output.
-// Of eshop it imports schemas and stage.
+// Package bus is a connection to one namespace on NATS JetStream: its streams, and ordered reads and safe writes that
+// outlast a lost server. The packages under it build consumer groups, checkpoints and exactly-once output on that.
+// Of eshop it imports only schemas.
 package bus
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
@@ -13,8 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -51,23 +50,16 @@ type Access struct {
 // Bus is a connection to one namespace. It is safe for concurrent use.
 type Bus struct {
 	Namespace schemas.Namespace
-	// Patience is how long a producer or a draining worker bears with a server that does not answer.
-	Patience time.Duration
+	// RetryTimeout is how long a producer or a draining worker keeps trying a server that does not answer.
+	RetryTimeout time.Duration
 
-	conn       *nats.Conn
-	js         jetstream.JetStream
-	streams    map[schemas.Topic]jetstream.Stream
-	models     jetstream.ObjectStore
-	log        zerolog.Logger
-	life       context.Context // when it ends, nothing waits for room any longer
-	producers  [schemas.Partitions]producer
-	attending  sync.Once
-	isDeleting atomic.Bool
-	mayAppend  atomic.Bool // see prepareToAppend
-	room       struct {
-		sync.Mutex
-		told time.Time
-	}
+	Conn      *nats.Conn
+	JetStream jetstream.JetStream
+	Streams   map[schemas.Topic]jetstream.Stream
+	models    jetstream.ObjectStore
+	Logger    zerolog.Logger
+	// ConnectionID tells this connection from every other.
+	ConnectionID string
 }
 
 // Connect joins a server, and creates the namespace's streams if they are not there.
@@ -80,7 +72,7 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 		return nil, err
 	}
 	// The default pings take four minutes to notice a server that hangs.
-	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(retryPause),
+	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(RetryPause),
 		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if !errors.Is(err, nats.ErrSlowConsumer) { // a reader notices, and asks again
@@ -95,7 +87,7 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
-	bus := &Bus{Namespace: config.Namespace, Patience: defaultPatience, conn: conn, log: log, life: ctx}
+	bus := &Bus{Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Conn: conn, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8])}
 	if version, inCluster := conn.ConnectedServerVersion(), conn.ConnectedClusterName() != ""; !isAtLeast(version, OldestServer(inCluster)) {
 		defer conn.Close()
 		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later, and in a cluster %s", version, OldestServer(false), OldestServer(true))
@@ -103,8 +95,8 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 		conn.Close()
 		return nil, errors.New("the NATS server has no JetStream; start it with -js")
 	}
-	if bus.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout)); err == nil {
-		err = bus.retry(ctx, func(ctx context.Context) error { return bus.provision(ctx, config) })
+	if bus.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout)); err == nil {
+		err = bus.Retry(ctx, func(ctx context.Context) error { return bus.provision(ctx, config) })
 	}
 	if err != nil {
 		conn.Close()
@@ -160,11 +152,11 @@ func (a Access) options() (options []nats.Option, err error) {
 		}
 		options = append(options, option)
 	}
-	token, err := readToken(a.Token)
+	token, err := ReadToken(a.Token)
 	return append(options, nats.Token(token)), err
 }
 
-func readToken(path string) (string, error) {
+func ReadToken(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
@@ -199,11 +191,17 @@ func withoutURL(err error) error {
 
 // ID tells this namespace from one of the same name in another store. It is safe in a file name.
 func (b *Bus) ID() string {
-	return string(b.Namespace) + "." + strconv.FormatInt(b.streams[schemas.Commits].CachedInfo().Created.UnixMicro(), 36)
+	return string(b.Namespace) + "." + strconv.FormatInt(b.Streams[schemas.Commits].CachedInfo().Created.UnixMicro(), 36)
 }
 
 // IsConnected is false while the client looks for a server.
-func (b *Bus) IsConnected() bool { return b.conn.IsConnected() }
+func (b *Bus) IsConnected() bool { return b.Conn.IsConnected() }
 
 // Close ends the connection.
-func (b *Bus) Close() { b.conn.Close() }
+func (b *Bus) Close() { b.Conn.Close() }
+
+func (b *Bus) Flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return b.Conn.FlushWithContext(ctx)
+}

@@ -53,11 +53,11 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 		return nil, err
 	}
 	ahead := smallMessagesAhead
-	if stream == b.streams[schemas.Reports] || stream == b.streams[schemas.Snapshots] {
+	if stream == b.Streams[schemas.Reports] || stream == b.Streams[schemas.Snapshots] {
 		ahead = largeMessagesAhead
 	}
 	// A message larger than a pull would never come.
-	messages, err := created.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
+	messages, err := created.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.Conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
 	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
 }
 
@@ -70,7 +70,8 @@ func (c *consumer) next(ctx context.Context) (Message, error) {
 		message, err := c.messages.Next(jetstream.NextContext(c.wait))
 		if err != nil && c.wait.Err() != nil {
 			c.endWait()
-			if c.wait = nil; c.waited != c.delivered {
+			c.wait = nil
+			if c.waited != c.delivered {
 				c.waited = c.delivered
 				continue
 			}
@@ -78,17 +79,20 @@ func (c *consumer) next(ctx context.Context) (Message, error) {
 				return Message{}, err
 			}
 			continue
-		} else if c.behind = false; err != nil {
+		}
+		c.behind = false
+		if err != nil {
 			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
 		}
 		metadata, err := message.Metadata()
-		if c.delivered++; err != nil || metadata.Sequence.Consumer != c.delivered {
+		c.delivered++
+		if err != nil || metadata.Sequence.Consumer != c.delivered {
 			return Message{}, errInterrupted
 		}
 		header := message.Headers()
 		return Message{
 			Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: message.Data(),
-			serial: serialOf(header.Get(jetstream.MsgIDHeader)), pending: metadata.NumPending, awaited: header.Get(awaitedHeader) != "",
+			Serial: serialOf(header.Get(jetstream.MsgIDHeader)), Pending: metadata.NumPending, Awaited: header.Get(AwaitedHeader) != "",
 		}, nil
 	}
 	return Message{}, context.Cause(ctx)
@@ -99,7 +103,7 @@ func (c *consumer) next(ctx context.Context) (Message, error) {
 func (c *consumer) checkWhole(ctx context.Context) error {
 	asking, cancel := context.WithTimeout(ctx, heartbeat)
 	defer cancel()
-	server, err := c.bus.js.Consumer(asking, c.info.Stream, c.info.Name)
+	server, err := c.bus.JetStream.Consumer(asking, c.info.Stream, c.info.Name)
 	wasBehind := c.behind
 	c.behind = err != nil || server.CachedInfo().Delivered.Consumer != c.delivered || server.CachedInfo().NumPending > 0
 	switch {
@@ -115,8 +119,9 @@ func (c *consumer) checkWhole(ctx context.Context) error {
 
 // close does not wait for the server, on which the consumer would expire anyway.
 func (c *consumer) close() {
-	if c.messages.Stop(); c.wait != nil {
+	c.messages.Stop()
+	if c.wait != nil {
 		c.endWait()
 	}
-	go func() { _ = c.bus.js.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
+	go func() { _ = c.bus.JetStream.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
 }

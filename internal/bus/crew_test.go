@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/schemas"
 )
@@ -18,16 +21,16 @@ import (
 // running is a worker on a connection of its own.
 type running struct {
 	*bus.Bus
-	monitor *bus.Monitor
+	monitor *group.Monitor
 	stop    func() error
 }
 
-func launch[O any](r *rig, worker bus.Worker[O]) running {
+func launch[O any](r *rig, worker runner.Worker[O]) running {
 	connection, ended := r.connect(0, zerolog.Nop()), make(chan error, 1)
 	ctx, cancel := context.WithCancel(r.Context())
-	worker.Drain, worker.Monitor = false, new(bus.Monitor)
+	worker.Drain, worker.Monitor = false, new(group.Monitor)
 	go func() {
-		_, err := bus.Run(ctx, connection, worker)
+		_, err := runner.Run(ctx, connection, worker)
 		ended <- err
 	}()
 	return running{connection, worker.Monitor, func() error {
@@ -40,13 +43,14 @@ func launch[O any](r *rig, worker bus.Worker[O]) running {
 }
 
 // until asks for the status again and again; each answer takes a roll call's time.
-func (r *rig) until(isDone func(*bus.Status) bool) {
+func (r *rig) until(isDone func(*admin.Status) bool) {
 	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
 	defer cancel()
 	for {
-		status, err := r.Status(ctx)
-		if require.NoError(r, err); isDone(status) {
+		status, err := admin.GetStatus(ctx, r.Bus)
+		require.NoError(r, err)
+		if isDone(status) {
 			return
 		}
 	}
@@ -55,8 +59,8 @@ func (r *rig) until(isDone func(*bus.Status) bool) {
 // awaitShares returns once both stages' workers have these counts of partitions, and no lag.
 func (r *rig) awaitShares(want ...int) {
 	r.Helper()
-	r.until(func(status *bus.Status) bool {
-		return len(status.Stages) == 2 && !slices.ContainsFunc(status.Stages, func(stage bus.StageStatus) bool {
+	r.until(func(status *admin.Status) bool {
+		return len(status.Stages) == 2 && !slices.ContainsFunc(status.Stages, func(stage admin.StageStatus) bool {
 			var counts []int
 			for _, worker := range stage.Workers {
 				counts = append(counts, len(worker.Partitions))
@@ -105,7 +109,8 @@ func TestUEsThatNobodyClosesAreClosedForEveryStage(t *testing.T) {
 	closer, open, done := launch(r, worker), 10, errors.New("done")
 	require.ErrorIs(t, r.Follow(t.Context(), schemas.Reports, before.Sequence, func(message bus.Message) error {
 		batch, err := message.Batch()
-		if open -= len(batch.Records); open <= 0 {
+		open -= len(batch.Records)
+		if open <= 0 {
 			return done
 		}
 		return err
@@ -120,11 +125,11 @@ func TestOldSnapshotsAreDeleted(t *testing.T) {
 	r.drives = fixture.Drives(t, 1, 10*time.Second)
 	for _, part := range fixture.Cut(r.drives, 30) {
 		r.publish(part.Records)
-		_, err := bus.Run(t.Context(), r.Bus, r.predictor())
+		_, err := runner.Run(t.Context(), r.Bus, r.predictor())
 		require.NoError(t, err)
 	}
-	r.until(func(status *bus.Status) bool {
-		return slices.ContainsFunc(status.Streams, func(s bus.StreamStatus) bool { return s.Topic == schemas.Snapshots && s.Messages == 1 && s.Last > 5 })
+	r.until(func(status *admin.Status) bool {
+		return slices.ContainsFunc(status.Streams, func(s admin.StreamStatus) bool { return s.Topic == schemas.Snapshots && s.Messages == 1 && s.Last > 5 })
 	})
 }
 
@@ -140,12 +145,12 @@ func TestAWorkerThatHangsInACheckpointShowsIt(t *testing.T) {
 	r.publish(r.drives.Records)
 	processor := launch(r, worker)
 	<-hung
-	r.until(func(*bus.Status) bool {
+	r.until(func(*admin.Status) bool {
 		vitals := processor.monitor.Vitals()
 		return vitals.Stuck > 300*time.Millisecond && vitals.Lag >= vitals.Stuck
 	})
-	r.until(func(status *bus.Status) bool { // it has the only turn, and the others go on without
-		return len(slices.DeleteFunc(status.Stages[0].Partitions, func(p bus.PartitionStatus) bool { return p.Committed == p.Handled })) == 1
+	r.until(func(status *admin.Status) bool { // it has the only turn, and the others go on without
+		return len(slices.DeleteFunc(status.Stages[0].Partitions, func(p admin.PartitionStatus) bool { return p.Committed == p.Handled })) == 1
 	})
 	close(thaw)
 	require.NoError(t, processor.stop())

@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/inbox"
 	"eshop/schemas"
 )
 
@@ -34,11 +37,11 @@ func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (uint
 
 func (*watermarks) Snapshot() ([]byte, error) { return nil, nil }
 
-func (r *rig) route(ctx context.Context, subject string, worker bus.InboxWorker, handler *watermarks) (gaps int, err error) {
-	inbox, err := r.Inbox(ctx, subject)
+func (r *rig) route(ctx context.Context, subject string, worker inbox.Worker, handler *watermarks) (gaps int, err error) {
+	input, err := inbox.Open(ctx, r.Bus, subject)
 	require.NoError(r, err)
-	worker.Monitor, worker.Open = new(bus.Monitor), func([]byte) (bus.Handler, error) { return handler, nil }
-	err = inbox.Serve(ctx, worker)
+	worker.Monitor, worker.Open = new(group.Monitor), func([]byte) (inbox.Handler, error) { return handler, nil }
+	err = input.Serve(ctx, worker)
 	return worker.Monitor.Vitals().Handled.Gaps, err
 }
 
@@ -54,8 +57,8 @@ func (r *rig) fill(subject string, size, most int) (count int) {
 	return count
 }
 
-func (r *rig) routerStatus() bus.StageStatus {
-	status, err := r.Status(r.Context())
+func (r *rig) routerStatus() admin.StageStatus {
+	status, err := admin.GetStatus(r.Context(), r.Bus)
 	require.NoError(r, err)
 	return status.Stages[len(status.Stages)-1]
 }
@@ -65,7 +68,7 @@ func TestAnInboxHasItsWholeSizeWhileItsRouterIsDown(t *testing.T) {
 		t.Run(subject, func(t *testing.T) {
 			r := newRig(t)
 			r.fill(subject, 1, 1)
-			_, err := r.route(t.Context(), subject, bus.InboxWorker{Drain: true}, new(watermarks))
+			_, err := r.route(t.Context(), subject, inbox.Worker{Drain: true}, new(watermarks))
 			require.NoError(t, err)
 			require.Equal(t, 80, r.fill(subject, 1000<<10, 80))
 			router := r.routerStatus()
@@ -73,7 +76,7 @@ func TestAnInboxHasItsWholeSizeWhileItsRouterIsDown(t *testing.T) {
 			require.Empty(t, router.Workers)
 			require.Positive(t, router.LagS)
 
-			gaps, err := r.route(t.Context(), subject, bus.InboxWorker{Drain: true}, new(watermarks))
+			gaps, err := r.route(t.Context(), subject, inbox.Worker{Drain: true}, new(watermarks))
 			require.NoError(t, err)
 			require.Zero(t, gaps)
 			require.Zero(t, r.routerStatus().LagS)
@@ -84,11 +87,11 @@ func TestAnInboxHasItsWholeSizeWhileItsRouterIsDown(t *testing.T) {
 func TestAnInboxThatWasFullIsReported(t *testing.T) {
 	r := newRigOf(t, smallStream)
 	require.Less(t, r.fill("eshop.test.json", 10<<10, 1000), 1000)
-	status, err := r.Status(t.Context())
+	status, err := admin.GetStatus(t.Context(), r.Bus)
 	require.NoError(t, err)
 	require.True(t, status.Streams[1].IsFull)
 	for _, want := range []int{1, 0} {
-		gaps, err := r.route(t.Context(), "", bus.InboxWorker{Drain: true}, new(watermarks))
+		gaps, err := r.route(t.Context(), "", inbox.Worker{Drain: true}, new(watermarks))
 		require.NoError(t, err)
 		require.Equal(t, want, gaps)
 	}
@@ -109,16 +112,16 @@ func TestTheWatermarkNeverPassesAnUnreadMessage(t *testing.T) {
 			stop() // It moves on while nothing comes.
 		}
 	}
-	_, err := r.route(ctx, "", bus.InboxWorker{}, handler)
+	_, err := r.route(ctx, "", inbox.Worker{}, handler)
 	require.ErrorIs(t, err, context.Canceled)
 }
 
 func TestWorkersCloseNoUEWhileAVendorsRouterIsDown(t *testing.T) {
 	r := newRig(t)
-	_, err := r.Inbox(t.Context(), "vendor.reports")
+	_, err := inbox.Open(t.Context(), r.Bus, "vendor.reports")
 	require.NoError(t, err)
 	r.fill("vendor.reports", 1, 1)
-	_, err = r.route(t.Context(), "vendor.reports", bus.InboxWorker{Drain: true}, new(watermarks))
+	_, err = r.route(t.Context(), "vendor.reports", inbox.Worker{Drain: true}, new(watermarks))
 	require.NoError(t, err)
 	r.fill("vendor.reports", 1, 1)
 	r.publish(slices.DeleteFunc(r.drives.Records, func(record schemas.Record) bool { return record.Kind == schemas.KindClose }))
@@ -129,13 +132,13 @@ func TestWorkersCloseNoUEWhileAVendorsRouterIsDown(t *testing.T) {
 	worker.Idle = 100 * time.Millisecond
 	closer := launch(r, worker)
 	for range 5 { // Each takes a roll call's time, so the worker sweeps several times.
-		r.until(func(status *bus.Status) bool { return len(status.Stages) == 2 && status.Stages[0].LagS == 0 })
+		r.until(func(status *admin.Status) bool { return len(status.Stages) == 2 && status.Stages[0].LagS == 0 })
 	}
 	after, err := r.Last(t.Context(), schemas.Reports)
 	require.NoError(t, err)
 	require.Equal(t, before.Sequence, after.Sequence)
 
-	require.NoError(t, r.Retire(t.Context(), r.routerStatus().Stage))
+	require.NoError(t, admin.Retire(t.Context(), r.Bus, r.routerStatus().Stage))
 	closed := errors.New("closed")
 	require.ErrorIs(t, r.Follow(t.Context(), schemas.Reports, before.Sequence, func(bus.Message) error { return closed }), closed)
 	require.NoError(t, closer.stop())

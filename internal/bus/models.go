@@ -55,9 +55,14 @@ func (b *Bus) Models(ctx context.Context) (models []StoredModel, err error) {
 
 // AppendPromotion adds to the promotions topic, if its last message still has the sequence after.
 func (b *Bus) AppendPromotion(ctx context.Context, after uint64, promotion []byte) error {
-	_, err := b.publishAfter(ctx, after, &nats.Msg{Subject: b.Namespace.Subject(schemas.Promotions, 0), Data: promotion})
-	if errors.Is(err, errFenced) {
+	_, err := b.PublishAfter(ctx, after, &nats.Msg{Subject: b.Namespace.Subject(schemas.Promotions, 0), Data: promotion})
+	if errors.Is(err, ErrFenced) {
 		return ErrOvertaken
 	}
 	return err
+}
+
+// DeleteModels removes the model store.
+func (b *Bus) DeleteModels(ctx context.Context) error {
+	return b.JetStream.DeleteObjectStore(ctx, b.Namespace.Stream(modelStore))
 }

@@ -9,12 +9,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
+	"eshop/internal/bus/runner"
 	"eshop/schemas"
 )
 
 func (r *rig) awaitWorkers(count int) {
-	r.until(func(status *bus.Status) bool { return len(status.Stages) > 0 && len(status.Stages[0].Workers) == count })
+	r.until(func(status *admin.Status) bool {
+		return len(status.Stages) > 0 && len(status.Stages[0].Workers) == count
+	})
 }
 
 // A worker on a slow link answers a roll call too late. Here it never hears one.
@@ -31,15 +34,15 @@ func TestGuardsHearADistantWorker(t *testing.T) {
 	worker, ended := r.predictor(), make(chan error)
 	worker.Drain = false
 	go func() {
-		_, err := bus.Run(ctx, distant, worker)
+		_, err := runner.Run(ctx, distant, worker)
 		ended <- err
 	}()
 	r.awaitWorkers(1)
-	require.ErrorContains(t, r.Retire(t.Context(), "predictor"), "the predictor still runs")
-	require.ErrorContains(t, r.Delete(t.Context(), true), "the predictor still runs")
+	require.ErrorContains(t, admin.Retire(t.Context(), r.Bus, "predictor"), "the predictor still runs")
+	require.ErrorContains(t, admin.Delete(t.Context(), r.Bus, true), "the predictor still runs")
 	stop()
 	<-ended
-	require.NoError(t, r.Delete(t.Context(), true))
+	require.NoError(t, admin.Delete(t.Context(), r.Bus, true))
 }
 
 func TestAWorkerWithOtherOptionsJoinsOnlyIfAsked(t *testing.T) {
@@ -48,7 +51,7 @@ func TestAWorkerWithOtherOptionsJoinsOnlyIfAsked(t *testing.T) {
 	first.Options.Values, other.Options.Values = map[string]string{"--model": "a"}, map[string]string{"--model": "b"}
 	old := launch(r, first)
 	r.awaitWorkers(1)
-	_, err := bus.Run(t.Context(), r.Bus, other)
+	_, err := runner.Run(t.Context(), r.Bus, other)
 	require.ErrorContains(t, err, `runs with another --model: "a", where this one has "b"`)
 
 	other.Options.IsRollingUpdate = true
@@ -56,7 +59,7 @@ func TestAWorkerWithOtherOptionsJoinsOnlyIfAsked(t *testing.T) {
 	r.awaitWorkers(2)
 	require.NoError(t, old.stop())
 	other.Options.IsRollingUpdate = false
-	_, err = bus.Run(t.Context(), r.Bus, other)
+	_, err = runner.Run(t.Context(), r.Bus, other)
 	require.NoError(t, err)
 	require.NoError(t, replacement.stop())
 }
@@ -76,7 +79,7 @@ func TestOfTwoThatMissedEachOtherTheNewerLeaves(t *testing.T) {
 		}
 		return line
 	})
-	_, err := bus.Run(t.Context(), late, other)
+	_, err := runner.Run(t.Context(), late, other)
 	require.ErrorContains(t, err, "runs with another --model")
 	require.True(t, hasJoined.Load())
 	require.NoError(t, old.stop())

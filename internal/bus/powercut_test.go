@@ -12,7 +12,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
-	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
 	"eshop/processors"
@@ -25,8 +26,8 @@ func (r *rig) whileDown(change func(streams string)) {
 	r.Close()
 	r.broker.Close()
 	change(filepath.Join(r.store, "jetstream", "$G", "streams"))
-	r.start(bus.AnyPort)
-	r.Bus = r.connect(0, zerolog.Nop())
+	r.start(broker.AnyPort)
+	r.use(r.connect(0, zerolog.Nop()))
 }
 
 // sync returns what takes some streams back to this moment, as a power cut does.
@@ -44,8 +45,8 @@ func (r *rig) sync() (cut func(...schemas.Topic)) {
 	}
 }
 
-func (r *rig) archiver(folder string) bus.Worker[[]dataset.Archived] {
-	return bus.Worker[[]dataset.Archived]{
+func (r *rig) archiver(folder string) runner.Worker[[]dataset.Archived] {
+	return runner.Worker[[]dataset.Archived]{
 		Name: "archiver", Checkpoint: time.Hour, Drain: true,
 		Open: func(partition int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
 			sink, err := processors.NewArchiveSink(processors.Destination{Folder: folder, StreamID: r.ID(), Partition: partition, Observe: func(processors.Summary) {}})
@@ -56,11 +57,11 @@ func (r *rig) archiver(folder string) bus.Worker[[]dataset.Archived] {
 
 // runAll drains the three stages, and returns the processor's and the predictor's gaps.
 func (r *rig) runAll(archive string) (processorGaps, predictorGaps int) {
-	rows, err := bus.Run(r.Context(), r.Bus, r.processor())
+	rows, err := runner.Run(r.Context(), r.Bus, r.processor())
 	require.NoError(r, err)
-	triggers, err := bus.Run(r.Context(), r.Bus, r.predictor())
+	triggers, err := runner.Run(r.Context(), r.Bus, r.predictor())
 	require.NoError(r, err)
-	_, err = bus.Run(r.Context(), r.Bus, r.archiver(archive))
+	_, err = runner.Run(r.Context(), r.Bus, r.archiver(archive))
 	require.NoError(r, err)
 	return rows.Gaps, triggers.Gaps
 }
@@ -144,7 +145,7 @@ func TestALostTailOfTheTriggerStreamIsReported(t *testing.T) {
 	r.publish(r.drives.Records)
 	r.drain()
 	cut(schemas.Triggers)
-	counts, err := bus.Run(t.Context(), r.Bus, r.predictor())
+	counts, err := runner.Run(t.Context(), r.Bus, r.predictor())
 	require.NoError(t, err)
 	require.Equal(t, 1, counts.Gaps)
 	require.Contains(t, messages[schemas.Reject](r, schemas.Rejects)[0].Detail, "the stream of triggers has lost")

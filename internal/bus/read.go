@@ -18,19 +18,19 @@ type Message struct {
 	Sequence uint64
 	Stored   time.Time
 	Data     []byte
-	serial   serial
-	pending  uint64 // how many are stored after it
-	awaited  bool   // its producer waits to hear that it has been handled
-	removed  *Removed
+	Serial   Serial
+	Pending  uint64 // how many are stored after it
+	Awaited  bool   // its producer waits to hear that it has been handled
+	Removed  *Removed
 }
 
-// mark is a place in a stream. Its time tells it from a message that has since been given the same sequence.
-type mark struct {
+// Offset is a place in a stream. Its time tells it from a message that has since been given the same sequence.
+type Offset struct {
 	Sequence uint64 `json:"sequence"`
 	Stored   int64  `json:"stored,omitempty"` // in ns; 0 if unknown
 }
 
-func (m *Message) mark() mark { return mark{m.Sequence, m.Stored.UnixNano()} }
+func (m *Message) Offset() Offset { return Offset{m.Sequence, m.Stored.UnixNano()} }
 
 // Removed is a stretch of a stream that was deleted before a reader got to it.
 type Removed struct {
@@ -42,42 +42,42 @@ func (r *Removed) Error() string {
 	return fmt.Sprintf("messages %d to %d of %s were removed before they were read", r.First, r.Last, r.Stream)
 }
 
-func removedAfter(info *jetstream.StreamInfo, read uint64) *Removed {
+func RemovedAfter(info *jetstream.StreamInfo, read uint64) *Removed {
 	if info.State.FirstSeq <= read+1 {
 		return nil
 	}
 	return &Removed{info.Config.Name, read + 1, info.State.FirstSeq - 1}
 }
 
-// errRewound means that a stream has lost its end, as in a power cut, or has been made anew.
-var errRewound = errors.New("the stream no longer has the last message that was read from it")
+// ErrRewound means that a stream has lost its end, as in a power cut, or has been made anew.
+var ErrRewound = errors.New("the stream no longer has the last message that was read from it")
 
-// leaderPatience outlasts a leader that has been cut off from its replicas, and does not yet know it.
-const leaderPatience = 15 * time.Second
+// leaderTimeout outlasts a leader that has been cut off from its replicas, and does not yet know it.
+const leaderTimeout = 15 * time.Second
 
-// endless is a sequence that no stream reaches.
-const endless = ^uint64(0)
+// Endless is a sequence that no stream reaches.
+const Endless = ^uint64(0)
 
-// reading follows a subject in order, across lost connections and dead servers.
-type reading struct {
-	bus     *Bus
-	stream  jetstream.Stream
-	subject string
-	after   mark
-	end     uint64
-	// fromOldest begins with whatever the stream still has.
-	fromOldest bool
+// Reader follows a subject in order, across lost connections and dead servers.
+type Reader struct {
+	Bus     *Bus
+	Stream  jetstream.Stream
+	Subject string
+	After   Offset
+	End     uint64
+	// FromOldest begins with whatever the stream still has.
+	FromOldest bool
 }
 
-// each is also told of removed messages, by one that has nothing else.
-func (r reading) each(ctx context.Context, each func(Message) error) error {
-	if r.after.Sequence >= r.end {
+// Each calls each with every message. Where messages have been removed, it passes a Message with only Removed set.
+func (r Reader) Each(ctx context.Context, each func(Message) error) error {
+	if r.After.Sequence >= r.End {
 		return nil
 	}
-	seen := serials{Partial: true}
-	isUnfiltered := strings.HasSuffix(r.subject, ">") || slices.Contains(r.stream.CachedInfo().Config.Subjects, r.subject)
-	return r.bus.persist(ctx, r.end != endless, func() error {
-		consumer, err := r.bus.consume(ctx, r.stream, r.subject, r.after.Sequence)
+	seen := Serials{Partial: true}
+	isUnfiltered := strings.HasSuffix(r.Subject, ">") || slices.Contains(r.Stream.CachedInfo().Config.Subjects, r.Subject)
+	return r.Bus.Persist(ctx, r.End != Endless, func() error {
+		consumer, err := r.Bus.consume(ctx, r.Stream, r.Subject, r.After.Sequence)
 		if err != nil {
 			return err
 		}
@@ -85,24 +85,25 @@ func (r reading) each(ctx context.Context, each func(Message) error) error {
 		if err := r.check(ctx, each); err != nil { // only now, or a purge could come between
 			return err
 		}
-		for expected := consumer.info.NumPending; r.after.Sequence < r.end; {
+		for expected := consumer.info.NumPending; r.After.Sequence < r.End; {
 			message, err := consumer.next(ctx)
 			isIdle := errors.Is(err, errIdle)
 			if err != nil && !isIdle {
 				return err
 			}
 			// The server's count of what is pending may lag a purge, so each sign of one is looked into.
-			hasJumped := isUnfiltered && message.Sequence > r.after.Sequence+1
-			if seen.observe(message.serial) > 0 || hasJumped || isIdle && expected > 0 || message.pending+1 < expected {
+			hasJumped := isUnfiltered && message.Sequence > r.After.Sequence+1
+			if seen.Observe(message.Serial) > 0 || hasJumped || isIdle && expected > 0 || message.Pending+1 < expected {
 				if err := r.check(ctx, each); err != nil {
 					return err
 				}
 			}
-			if expected = message.pending; isIdle {
+			expected = message.Pending
+			if isIdle {
 				if err := r.checkEnd(ctx); err != nil {
 					return err
 				}
-			} else if message.Sequence > r.after.Sequence {
+			} else if message.Sequence > r.After.Sequence {
 				if err := r.pass(message, each); err != nil {
 					return err
 				}
@@ -112,51 +113,51 @@ func (r reading) each(ctx context.Context, each func(Message) error) error {
 	})
 }
 
-func (r *reading) pass(message Message, each func(Message) error) error {
-	if message.Sequence > r.end { // the last was removed
-		r.end = r.after.Sequence
+func (r *Reader) pass(message Message, each func(Message) error) error {
+	if message.Sequence > r.End { // the last was removed
+		r.End = r.After.Sequence
 		return nil
 	} else if err := each(message); err != nil {
 		return err
 	}
-	r.after, r.fromOldest = message.mark(), false
+	r.After, r.FromOldest = message.Offset(), false
 	return nil
 }
 
 // check finds what the server would skip over without a word.
-func (r *reading) check(ctx context.Context, each func(Message) error) error {
-	if r.fromOldest {
+func (r *Reader) check(ctx context.Context, each func(Message) error) error {
+	if r.FromOldest {
 		return nil
 	}
-	info, err := r.bus.state(ctx, r.stream)
+	info, err := r.Bus.State(ctx, r.Stream)
 	if err != nil {
 		return err
-	} else if err := r.bus.checkMark(ctx, r.stream, info, r.after); err != nil {
+	} else if err := r.Bus.CheckOffset(ctx, r.Stream, info, r.After); err != nil {
 		return err
 	}
-	removed := removedAfter(info, r.after.Sequence)
+	removed := RemovedAfter(info, r.After.Sequence)
 	if removed == nil {
 		return nil
-	} else if err := each(Message{removed: removed}); err != nil {
+	} else if err := each(Message{Removed: removed}); err != nil {
 		return err
 	}
-	r.after = mark{Sequence: removed.Last}
+	r.After = Offset{Sequence: removed.Last}
 	return nil
 }
 
-func (b *Bus) checkMark(ctx context.Context, stream jetstream.Stream, info *jetstream.StreamInfo, at mark) error {
+func (b *Bus) CheckOffset(ctx context.Context, stream jetstream.Stream, info *jetstream.StreamInfo, at Offset) error {
 	if at.Stored == 0 {
 		return nil
 	}
 	// A reader on a replica can be ahead of the leader, which is what answers. So a replicated stream that
-	// is too short, and has nothing newer than the mark, is given time to catch up.
+	// is too short, and has nothing newer than the offset, is given time to catch up.
 	for since := time.Now(); info.State.LastSeq < at.Sequence; {
-		if info.Config.Replicas <= 1 || info.State.LastTime.UnixNano() > at.Stored || time.Since(since) > leaderPatience {
-			return errRewound
+		if info.Config.Replicas <= 1 || info.State.LastTime.UnixNano() > at.Stored || time.Since(since) > leaderTimeout {
+			return ErrRewound
 		}
-		err := pause(ctx, retryPause/4)
+		err := Pause(ctx, RetryPause/4)
 		if err == nil {
-			info, err = b.state(ctx, stream)
+			info, err = b.State(ctx, stream)
 		}
 		if err != nil {
 			return err
@@ -166,36 +167,36 @@ func (b *Bus) checkMark(ctx context.Context, stream jetstream.Stream, info *jets
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil
 	} else if err == nil && message.Time.UnixNano() != at.Stored {
-		return errRewound
+		return ErrRewound
 	}
 	return err
 }
 
 // checkEnd stops the wait for a last message that has been removed.
-func (r *reading) checkEnd(ctx context.Context) error {
-	if r.end == endless {
+func (r *Reader) checkEnd(ctx context.Context) error {
+	if r.End == Endless {
 		return nil
 	}
-	last, err := lastIn(ctx, r.stream, r.subject)
+	last, err := LastIn(ctx, r.Stream, r.Subject)
 	if err == nil {
-		r.end = min(r.end, last.Sequence)
+		r.End = min(r.End, last.Sequence)
 	}
 	return err
 }
 
-// last returns a subject's newest message, which has sequence 0 if there is none.
+// LastRaw returns a subject's newest message, which has sequence 0 if there is none.
 // The streams allow no direct gets, so the leader answers, never a lagging replica.
-func (b *Bus) last(ctx context.Context, topic schemas.Topic, subject string) (*jetstream.RawStreamMsg, error) {
-	return lastIn(ctx, b.streams[topic], subject)
+func (b *Bus) LastRaw(ctx context.Context, topic schemas.Topic, subject string) (*jetstream.RawStreamMsg, error) {
+	return LastIn(ctx, b.Streams[topic], subject)
 }
 
-func lastIn(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
+func LastIn(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
 	return orNone(stream.GetLastMsgForSubject(ctx, subject))
 }
 
-// firstAfter is like last, for a partition's next report message.
-func (b *Bus) firstAfter(ctx context.Context, partition int, sequence uint64) (*jetstream.RawStreamMsg, error) {
-	return nextIn(ctx, b.streams[schemas.Reports], b.Namespace.Subject(schemas.Reports, partition), sequence)
+// NextReport is like last, for a partition's next report message.
+func (b *Bus) NextReport(ctx context.Context, partition int, sequence uint64) (*jetstream.RawStreamMsg, error) {
+	return NextIn(ctx, b.Streams[schemas.Reports], b.Namespace.Subject(schemas.Reports, partition), sequence)
 }
 
 func orNone(message *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
@@ -207,12 +208,12 @@ func orNone(message *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg
 
 // Last returns the topic's newest message, which has sequence 0 if there is none.
 func (b *Bus) Last(ctx context.Context, topic schemas.Topic) (Message, error) {
-	return b.lastOn(ctx, topic, b.Namespace.Wildcard(topic))
+	return b.LastOn(ctx, topic, b.Namespace.Wildcard(topic))
 }
 
-func (b *Bus) lastOn(ctx context.Context, topic schemas.Topic, subject string) (last Message, err error) {
-	err = b.retry(ctx, func(ctx context.Context) error {
-		message, err := b.last(ctx, topic, subject)
+func (b *Bus) LastOn(ctx context.Context, topic schemas.Topic, subject string) (last Message, err error) {
+	err = b.Retry(ctx, func(ctx context.Context) error {
+		message, err := b.LastRaw(ctx, topic, subject)
 		if err == nil {
 			last = Message{Sequence: message.Sequence, Stored: message.Time, Data: message.Data}
 		}
@@ -223,7 +224,7 @@ func (b *Bus) lastOn(ctx context.Context, topic schemas.Topic, subject string) (
 
 // ReadAll calls each for every message that the topic holds now. It fails with a Removed if retention overtakes it.
 func (b *Bus) ReadAll(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
-	return b.readStored(ctx, topic, b.Namespace.Wildcard(topic), 0, endless, each)
+	return b.readStored(ctx, topic, b.Namespace.Wildcard(topic), 0, Endless, each)
 }
 
 // ReadPartition is ReadAll for one partition's reports, from and to those sequences. From 0, it begins with the oldest.
@@ -232,13 +233,13 @@ func (b *Bus) ReadPartition(ctx context.Context, partition int, from, to uint64,
 }
 
 func (b *Bus) readStored(ctx context.Context, topic schemas.Topic, subject string, from, to uint64, each func(Message) error) error {
-	last, err := b.lastOn(ctx, topic, subject)
+	last, err := b.LastOn(ctx, topic, subject)
 	if err != nil {
 		return err
 	}
-	return reading{b, b.streams[topic], subject, mark{Sequence: max(from, 1) - 1}, min(last.Sequence, to), from == 0}.each(ctx, func(message Message) error {
-		if message.removed != nil {
-			return message.removed
+	return Reader{Bus: b, Stream: b.Streams[topic], Subject: subject, After: Offset{Sequence: max(from, 1) - 1}, End: min(last.Sequence, to), FromOldest: from == 0}.Each(ctx, func(message Message) error {
+		if message.Removed != nil {
+			return message.Removed
 		}
 		return each(message)
 	})
@@ -247,22 +248,49 @@ func (b *Bus) readStored(ctx context.Context, topic schemas.Topic, subject strin
 // Follow calls each for every message of the topic after that sequence, as it comes, until ctx ends.
 // It logs an error if retention overtakes it.
 func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
-	return reading{b, b.streams[topic], b.Namespace.Wildcard(topic), mark{Sequence: after}, endless, after == 0}.each(ctx, func(message Message) error {
-		if message.removed == nil {
+	return Reader{Bus: b, Stream: b.Streams[topic], Subject: b.Namespace.Wildcard(topic), After: Offset{Sequence: after}, End: Endless, FromOldest: after == 0}.Each(ctx, func(message Message) error {
+		if message.Removed == nil {
 			return each(message)
 		}
-		b.log.Error().Msg(message.removed.Error())
+		b.Logger.Error().Msg(message.Removed.Error())
 		return nil
 	})
 }
 
 // Batch decodes a message of the report stream.
-func (m *Message) Batch() (*schemas.Batch, error) { return m.decode(new(schemas.Decoder)) }
+func (m *Message) Batch() (*schemas.Batch, error) { return m.Decode(new(schemas.Decoder)) }
 
-func (m *Message) decode(decoder *schemas.Decoder) (*schemas.Batch, error) {
+func (m *Message) Decode(decoder *schemas.Decoder) (*schemas.Batch, error) {
 	batch, err := decoder.Decode(m.Data)
 	if err == nil {
 		batch.Sequence, batch.Stored = m.Sequence, schemas.TimeOf(m.Stored)
 	}
 	return batch, err
 }
+
+// Ends returns each partition's last report message.
+func (b *Bus) Ends(ctx context.Context) (ends [schemas.Partitions]uint64, err error) {
+	err = EachPartition(func(partition int) error {
+		last, err := b.LastOn(ctx, schemas.Reports, b.Namespace.Subject(schemas.Reports, partition))
+		ends[partition] = last.Sequence
+		return err
+	})
+	return ends, err
+}
+
+// NextIn returns the subject's first message after that sequence, which has sequence 0 if there is none.
+func NextIn(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
+	return orNone(stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject)))
+}
+
+// Oldest is the first sequence that the report stream still has.
+func (b *Bus) Oldest(ctx context.Context) (uint64, error) {
+	info, err := b.State(ctx, b.Streams[schemas.Reports])
+	if err != nil {
+		return 0, err
+	}
+	return info.State.FirstSeq, nil
+}
+
+// AwaitedHeader on a report message asks each stage to say when it has handled it.
+const AwaitedHeader = "Eshop-Awaited"

@@ -16,20 +16,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/schemas"
 )
 
 // proxy passes each line, either way, through change. For nil it hangs up.
 func (r *rig) proxy(change func(line []byte) []byte) (url string) {
-	listener, err := new(net.ListenConfig).Listen(r.Context(), "tcp", bus.AnyPort)
+	listener, err := new(net.ListenConfig).Listen(r.Context(), "tcp", broker.AnyPort)
 	require.NoError(r, err)
 	r.Cleanup(func() { _ = listener.Close() })
 	relay := func(from, to net.Conn) {
 		defer func() { _ = errors.Join(from.Close(), to.Close()) }()
 		for lines := bufio.NewReader(from); ; {
 			line, err := lines.ReadBytes('\n')
-			if line = change(line); err != nil || line == nil {
+			line = change(line)
+			if err != nil || line == nil {
 				return
 			}
 			_, _ = to.Write(line)
@@ -57,8 +60,8 @@ func (r *rig) through(change func(line []byte) []byte) *bus.Bus {
 // No later message shows the gap, as happens when the server drops a slow client.
 func TestAReaderNoticesThatTheLastMessagesWereLost(t *testing.T) {
 	r := newRig(t)
-	require.NoError(t, r.Append(t.Context(), 0, []byte("first")))
-	require.NoError(t, r.Append(t.Context(), 0, []byte("the-last-one")))
+	require.NoError(t, r.producer.Append(t.Context(), 0, []byte("first")))
+	require.NoError(t, r.producer.Append(t.Context(), 0, []byte("the-last-one")))
 	var lost atomic.Bool
 	connection := r.through(func(line []byte) []byte {
 		if bytes.Contains(line, []byte("the-last-one")) && !lost.Swap(true) {
@@ -105,7 +108,7 @@ func TestALeaderThatLagsItsReplicasHasLostNothing(t *testing.T) {
 	require.NoError(t, err)
 	defer connection.Close()
 	staleAnswers.Store(3 * schemas.Partitions)
-	counts, err := bus.Run(t.Context(), connection, r.processor())
+	counts, err := runner.Run(t.Context(), connection, r.processor())
 	require.NoError(t, err)
 	require.Zero(t, counts)
 }

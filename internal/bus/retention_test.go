@@ -14,6 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
+	"eshop/internal/bus/producer"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/producers"
 	"eshop/schemas"
@@ -28,7 +31,7 @@ func (r *rig) flood() (warnings chan string, ended chan error) {
 	connection := r.connect(0, log)
 	r.drives = fixture.Drives(r, 120, 30*time.Second)
 	go func() {
-		_, err := producers.Publish(r.Context(), fixture.Cut(r.drives, 1000), connection)
+		_, err := producers.Publish(r.Context(), fixture.Cut(r.drives, 1000), producer.New(r.Context(), connection))
 		ended <- err
 	}()
 	return warnings, ended
@@ -71,15 +74,15 @@ func TestARetiredStageHoldsNothingBackAndIsToldWhatItMissed(t *testing.T) {
 	r := newRigOf(t, smallStream)
 	r.drain()
 	predictor := launch(r, r.predictor())
-	r.until(func(status *bus.Status) bool { return len(status.Stages[0].Workers) == 1 })
-	require.ErrorContains(t, r.Retire(t.Context(), "predictor"), "still runs")
-	require.ErrorContains(t, r.Retire(t.Context(), "procesor"), `those that do are ["predictor" "processor"]`)
-	require.NoError(t, r.Retire(t.Context(), "processor"))
+	r.until(func(status *admin.Status) bool { return len(status.Stages[0].Workers) == 1 })
+	require.ErrorContains(t, admin.Retire(t.Context(), r.Bus, "predictor"), "still runs")
+	require.ErrorContains(t, admin.Retire(t.Context(), r.Bus, "procesor"), `those that do are ["predictor" "processor"]`)
+	require.NoError(t, admin.Retire(t.Context(), r.Bus, "processor"))
 	_, ended := r.flood()
 	require.NoError(t, <-ended)
 	require.NoError(t, predictor.stop())
 
-	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Positive(t, counts.Gaps)
 	require.Positive(t, counts.Reports)
@@ -88,7 +91,7 @@ func TestARetiredStageHoldsNothingBackAndIsToldWhatItMissed(t *testing.T) {
 
 // gaps runs the processor, and returns what it says of lost input.
 func (r *rig) gaps() (details []string) {
-	counts, err := bus.Run(r.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(r.Context(), r.Bus, r.processor())
 	require.NoError(r, err)
 	for _, reject := range messages[schemas.Reject](r, schemas.Rejects) {
 		require.Equal(r, "gap", reject.Reason)
@@ -129,11 +132,11 @@ func TestAStreamThatHasLostItsEndIsReadFromWhatIsNew(t *testing.T) {
 			js, err := jetstream.New(r.client())
 			require.NoError(t, err)
 			require.NoError(t, js.DeleteStream(t.Context(), r.Namespace.Stream(schemas.Reports)))
-			r.Bus = r.connect(0, zerolog.Nop())
+			r.use(r.connect(0, zerolog.Nop()))
 			r.publish(r.drives.Records[300:][:after])
 			require.Contains(t, r.gaps()[0], "as in a power cut")
 			r.publish(r.drives.Records[300+after:])
-			_, err = bus.Run(t.Context(), r.Bus, r.predictor())
+			_, err = runner.Run(t.Context(), r.Bus, r.predictor())
 			require.NoError(t, err)
 			r.drain()
 			r.requireExactlyOnce()
@@ -144,7 +147,7 @@ func TestAStreamThatHasLostItsEndIsReadFromWhatIsNew(t *testing.T) {
 func TestAReaderThatRetentionOvertakesFails(t *testing.T) {
 	r := newRig(t)
 	for range 60 { // more than a reader fetches ahead
-		require.NoError(t, r.Append(t.Context(), 0, make([]byte, 256<<10)))
+		require.NoError(t, r.producer.Append(t.Context(), 0, make([]byte, 256<<10)))
 	}
 	stream := r.stream(schemas.Reports)
 	err := r.ReadAll(t.Context(), schemas.Reports, func(bus.Message) error { return stream.Purge(t.Context(), jetstream.WithPurgeSequence(58)) })
@@ -159,7 +162,7 @@ func TestADamagedSnapshotIsReportedAndPassedOver(t *testing.T) {
 	require.NoError(t, r.stream(schemas.Snapshots).Purge(t.Context()))
 	r.publish(r.drives.Records[100:])
 	require.Contains(t, r.gaps()[0], "missing or damaged")
-	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Zero(t, counts)
 }
@@ -173,7 +176,7 @@ func TestEmptyNamespacesSetLittleAsideAndGrowWhenUsed(t *testing.T) {
 	require.Less(t, account.ReservedStore, uint64(200<<20+bus.DefaultRetention/4), "only the stream that outsiders write has its whole size")
 
 	for i := range 80 {
-		require.NoError(t, r.Append(t.Context(), 0, make([]byte, 1000<<10)))
+		require.NoError(t, r.producer.Append(t.Context(), 0, make([]byte, 1000<<10)))
 		require.NoError(t, r.Reject(t.Context(), schemas.Reject{Stage: "test", Origin: schemas.Origin{Line: i}, Text: strings.Repeat("x", 1000<<10)}))
 	}
 	for _, topic := range []schemas.Topic{schemas.Reports, schemas.Rejects} {
@@ -198,7 +201,9 @@ func TestUEsAreNotTakenForIdleWhileTheirProducerIsHeldUp(t *testing.T) {
 	<-warnings
 	processor := launch(r, closer)
 	for range 9 { // each takes a roll call's time, so the closer sweeps several times
-		r.until(func(status *bus.Status) bool { return len(status.Stages[1].Workers) == 1 && status.Stages[1].LagS == 0 })
+		r.until(func(status *admin.Status) bool {
+			return len(status.Stages[1].Workers) == 1 && status.Stages[1].LagS == 0
+		})
 	}
 	require.NoError(t, processor.stop())
 	predictor, processor := launch(r, r.predictor()), launch(r, r.processor())
@@ -218,7 +223,7 @@ func TestADrainGivesUpOnAServerThatRefusesEveryCommit(t *testing.T) {
 	require.NoError(t, err)
 	_, err = js.UpdateStream(t.Context(), commits)
 	require.NoError(t, err)
-	r.Patience = 300 * time.Millisecond
-	_, err = bus.Run(t.Context(), r.Bus, r.processor())
+	r.RetryTimeout = 300 * time.Millisecond
+	_, err = runner.Run(t.Context(), r.Bus, r.processor())
 	require.ErrorContains(t, err, "has refused for 300ms")
 }

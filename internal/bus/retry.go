@@ -18,9 +18,9 @@ import (
 const (
 	// requestTimeout bounds one exchange with the server. A request to a leader that has just died is never answered.
 	requestTimeout = 3 * time.Second
-	// defaultPatience outlasts a broker's restart, or a cluster's election of 4 to 9 s.
-	defaultPatience = time.Minute
-	retryPause      = 100 * time.Millisecond
+	// defaultRetryTimeout outlasts a broker's restart, or a cluster's election of 4 to 9 s.
+	defaultRetryTimeout = time.Minute
+	RetryPause          = 100 * time.Millisecond
 )
 
 // The server's error codes that nats.go has no names for.
@@ -58,16 +58,17 @@ func IsPassing(err error) bool {
 		hasCode(err, noPeers, notLeader, streamOffline, consumerOffline, duplicateInHand, tooManyInTheLine)
 }
 
-// retry repeats a request that a passing fault has ended, for the bus's Patience.
-func (b *Bus) retry(ctx context.Context, request func(context.Context) error) error {
+// Retry repeats a request that a passing fault has ended, for the bus's RetryTimeout.
+func (b *Bus) Retry(ctx context.Context, request func(context.Context) error) error {
 	for since := time.Now(); ; {
-		attempt, cancel := context.WithTimeout(ctx, min(requestTimeout, b.Patience))
+		attempt, cancel := context.WithTimeout(ctx, min(requestTimeout, b.RetryTimeout))
 		err := request(attempt)
-		if cancel(); !IsPassing(err) {
+		cancel()
+		if !IsPassing(err) {
 			return err
-		} else if time.Since(since) >= b.Patience {
+		} else if time.Since(since) >= b.RetryTimeout {
 			return b.giveUp(err)
-		} else if err := pause(ctx, retryPause); err != nil {
+		} else if err := Pause(ctx, RetryPause); err != nil {
 			return err
 		}
 	}
@@ -76,51 +77,44 @@ func (b *Bus) retry(ctx context.Context, request func(context.Context) error) er
 // giveUp's error is no longer a passing one.
 func (b *Bus) giveUp(last error) error {
 	if api, ok := errors.AsType[*jetstream.APIError](last); ok {
-		return fmt.Errorf("the NATS server has refused for %s (%s); if its disk was full, free some and restart it", b.Patience, api.Description)
-	} else if b.conn.IsConnected() {
-		return fmt.Errorf("JetStream has not answered for %s; is the NATS server's disk full, or its cluster down?", b.Patience)
+		return fmt.Errorf("the NATS server has refused for %s (%s); if its disk was full, free some and restart it", b.RetryTimeout, api.Description)
+	} else if b.Conn.IsConnected() {
+		return fmt.Errorf("JetStream has not answered for %s; is the NATS server's disk full, or its cluster down?", b.RetryTimeout)
 	}
-	return fmt.Errorf("the NATS server has not answered for %s", b.Patience)
+	return fmt.Errorf("the NATS server has not answered for %s", b.RetryTimeout)
 }
 
-// persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite, until the
-// server has been silent or refusing for the bus's Patience. One whose disk is full still answers every question.
-func (b *Bus) persist(ctx context.Context, finite bool, attempt func() error) error {
+// Persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite, until the
+// server has been silent or refusing for the bus's RetryTimeout. One whose disk is full still answers every question.
+func (b *Bus) Persist(ctx context.Context, finite bool, attempt func() error) error {
 	var first, last time.Time // of a run of refusals
 	for {
 		err := attempt()
 		if !IsPassing(err) {
 			return err
-		} else if b.log.Debug().Msgf("trying again after: %v", err); pause(ctx, retryPause) != nil {
+		}
+		b.Logger.Debug().Msgf("trying again after: %v", err)
+		if Pause(ctx, RetryPause) != nil {
 			return context.Cause(ctx)
 		}
 		if _, isRefusal := errors.AsType[*jetstream.APIError](err); isRefusal || errors.Is(err, jetstream.ErrNoStreamResponse) {
-			if time.Since(last) > b.Patience/2+5*retryPause {
+			if time.Since(last) > b.RetryTimeout/2+5*RetryPause {
 				first = time.Now()
 			}
 			last = time.Now()
 		}
-		if last.Sub(first) >= b.Patience {
+		if last.Sub(first) >= b.RetryTimeout {
 			first, err = last, b.giveUp(err)
 		} else {
-			err = b.retry(ctx, func(ctx context.Context) error {
-				_, err := b.last(ctx, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
+			err = b.Retry(ctx, func(ctx context.Context) error {
+				_, err := b.LastRaw(ctx, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
 				return err
 			})
 		}
 		if err != nil && (finite || ctx.Err() != nil) {
 			return err
 		} else if err != nil {
-			b.log.Error().Msgf("%v; still waiting", err)
+			b.Logger.Error().Msgf("%v; still waiting", err)
 		}
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

@@ -23,6 +23,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/producer"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
 	"eshop/predictor"
@@ -38,7 +41,8 @@ import (
 type rig struct {
 	*testing.T
 	*bus.Bus
-	broker        *bus.Broker
+	producer      *producer.Producer
+	broker        *broker.Broker
 	store, folder string
 	drives        *schemas.Batch
 }
@@ -48,10 +52,14 @@ func newRig(t *testing.T) *rig { return newRigOf(t, 0) }
 func newRigOf(t *testing.T, retention int64) *rig {
 	t.Parallel()
 	r := &rig{T: t, store: t.TempDir(), folder: t.TempDir(), drives: fixture.Drives(t, 10, 10*time.Second)}
-	r.start(bus.AnyPort)
+	r.start(broker.AnyPort)
 	t.Cleanup(func() { r.broker.Close() })
-	r.Bus = r.connect(retention, zerolog.Nop())
+	r.use(r.connect(retention, zerolog.Nop()))
 	return r
+}
+
+func (r *rig) use(connection *bus.Bus) {
+	r.Bus, r.producer = connection, producer.New(r.Context(), connection)
 }
 
 func (r *rig) connect(retention int64, log zerolog.Logger) *bus.Bus {
@@ -79,20 +87,20 @@ func (r *rig) stream(topic schemas.Topic) jetstream.Stream {
 
 func (r *rig) start(listen string) {
 	var err error
-	r.broker, err = bus.StartBroker(bus.BrokerConfig{Listen: listen, Store: r.store}, zerolog.Nop())
+	r.broker, err = broker.Start(broker.Config{Listen: listen, Store: r.store}, zerolog.Nop())
 	require.NoError(r, err)
 }
 
 // publish stores the records in many small messages.
 func (r *rig) publish(records []schemas.Record) {
 	for _, batch := range fixture.Cut(&schemas.Batch{Labelling: r.drives.Labelling, Records: records}, 100) {
-		_, err := producers.Publish(r.Context(), producers.Batches{batch}, r.Bus)
+		_, err := producers.Publish(r.Context(), producers.Batches{batch}, r.producer)
 		require.NoError(r, err)
 	}
 }
 
-func (r *rig) processor() bus.Worker[[]schemas.Row] {
-	return bus.Worker[[]schemas.Row]{
+func (r *rig) processor() runner.Worker[[]schemas.Row] {
+	return runner.Worker[[]schemas.Row]{
 		Name: "processor", Topic: schemas.Datasets, Checkpoint: time.Hour, Drain: true,
 		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
 			sink, err := processors.NewRowSink(processors.Destination{Folder: r.folder, StreamID: r.ID(), Partition: partition, Observe: func(processors.Summary) {}})
@@ -103,8 +111,8 @@ func (r *rig) processor() bus.Worker[[]schemas.Row] {
 
 var rule = predictor.ByRule(policy.Rule(-3))
 
-func (r *rig) predictor() bus.Worker[predictor.Output] {
-	return bus.Worker[predictor.Output]{
+func (r *rig) predictor() runner.Worker[predictor.Output] {
+	return runner.Worker[predictor.Output]{
 		Name: "predictor", Topic: schemas.Triggers, Checkpoint: time.Hour, Drain: true, Shadow: true,
 		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 			return predictor.NewStage(rule), &predictor.TriggerSink{}, nil
@@ -113,10 +121,10 @@ func (r *rig) predictor() bus.Worker[predictor.Output] {
 }
 
 func (r *rig) drain() {
-	counts, err := bus.Run(r.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(r.Context(), r.Bus, r.processor())
 	require.NoError(r, err)
 	require.Zero(r, counts.Gaps)
-	counts, err = bus.Run(r.Context(), r.Bus, r.predictor())
+	counts, err = runner.Run(r.Context(), r.Bus, r.predictor())
 	require.NoError(r, err)
 	require.Zero(r, counts.Gaps)
 }
@@ -192,7 +200,7 @@ func (f faulty[O]) Reveal(receipt []byte) ([][]byte, error) {
 	return messages, cmp.Or(err, f.hook("revealed"))
 }
 
-func hooked[O any](worker bus.Worker[O], eager bool, hook func(step string) error) bus.Worker[O] {
+func hooked[O any](worker runner.Worker[O], eager bool, hook func(step string) error) runner.Worker[O] {
 	open := worker.Open
 	worker.Open = func(partition int) (stage.Stage[O], stage.Sink[O], error) {
 		logic, sink, err := open(partition)
@@ -219,9 +227,9 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 			r := newRig(t)
 			r.publish(r.drives.Records)
 			for range 2 {
-				_, err := bus.Run(t.Context(), r.Bus, hooked(r.processor(), true, nth(2, step, func() error { return crash })))
+				_, err := runner.Run(t.Context(), r.Bus, hooked(r.processor(), true, nth(2, step, func() error { return crash })))
 				require.ErrorIs(t, err, crash)
-				_, err = bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(2, step, func() error { return crash })))
+				_, err = runner.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(2, step, func() error { return crash })))
 				require.ErrorIs(t, err, crash)
 			}
 			r.drain()
@@ -241,7 +249,7 @@ func TestAChangeOfSettingIsReplayedWhereItHappened(t *testing.T) {
 	first, _ := fixture.Model(t, "compact", 1)
 	second, _ := fixture.Model(t, "compact", 2)
 	judges := map[string]predictor.Judge{"": rule, "first": predictor.ByModel(first), "second": predictor.ByModel(second)}
-	withSetting := func(setting string) bus.Worker[predictor.Output] {
+	withSetting := func(setting string) runner.Worker[predictor.Output] {
 		worker := r.predictor()
 		worker.Setting = func(int) string { return setting }
 		worker.Apply = func(_ context.Context, logic stage.Stage[predictor.Output], setting string) error {
@@ -253,9 +261,9 @@ func TestAChangeOfSettingIsReplayedWhereItHappened(t *testing.T) {
 	r.publish(r.drives.Records)
 	// The first worker crashes after committing its fourth message, with no snapshot since its start.
 	crash := errors.New("crash")
-	_, err := bus.Run(t.Context(), r.Bus, hooked(withSetting("first"), true, nth(5, "added", func() error { return crash })))
+	_, err := runner.Run(t.Context(), r.Bus, hooked(withSetting("first"), true, nth(5, "added", func() error { return crash })))
 	require.ErrorIs(t, err, crash)
-	_, err = bus.Run(t.Context(), r.Bus, withSetting("second"))
+	_, err = runner.Run(t.Context(), r.Bus, withSetting("second"))
 	require.NoError(t, err)
 
 	alone, parts := predictor.NewStage(judges["first"]), fixture.Cut(r.drives, 400)
@@ -273,11 +281,11 @@ func TestAnInterruptCommitsWhatWasHandled(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	worker := hooked(r.processor(), false, nth(60, "added", func() error { interrupt(); return nil }))
 	worker.Drain = false
-	before, err := bus.Run(ctx, r.Bus, worker)
+	before, err := runner.Run(ctx, r.Bus, worker)
 	require.ErrorIs(t, err, context.Canceled)
 	require.Positive(t, before.Reports)
 
-	after, err := bus.Run(t.Context(), r.Bus, r.processor())
+	after, err := runner.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Equal(t, r.drives.Reports(), before.Reports+after.Reports)
 	r.drain()
@@ -311,8 +319,8 @@ func TestAWorkerThatWakesAfterAnotherHasTakenOverIsFenced(t *testing.T) {
 			deaf := r.through(func(line []byte) []byte { return bytes.ReplaceAll(line, []byte(`"stage":"pr`), []byte(`"stage":"xx`)) })
 			processor, predictor := hooked(r.processor(), false, freezer()), hooked(r.predictor(), false, freezer())
 			var sleepers errgroup.Group
-			sleepers.Go(func() error { _, err := bus.Run(t.Context(), deaf, processor); return err })
-			sleepers.Go(func() error { _, err := bus.Run(t.Context(), deaf, predictor); return err })
+			sleepers.Go(func() error { _, err := runner.Run(t.Context(), deaf, processor); return err })
+			sleepers.Go(func() error { _, err := runner.Run(t.Context(), deaf, predictor); return err })
 			frozen.Wait()
 			r.drain()
 			close(thaw)
@@ -334,7 +342,7 @@ func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
 	stopped := make(chan struct{})
 	var group errgroup.Group
 	group.Go(func() error {
-		_, err := bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(3, "committed", func() error {
+		_, err := runner.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(3, "committed", func() error {
 			r.broker.Close()
 			close(stopped)
 			return nil
@@ -343,7 +351,7 @@ func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
 	})
 	<-stopped
 	group.Go(func() error {
-		_, err := producers.Publish(t.Context(), producers.Batches{{Labelling: r.drives.Labelling, Records: r.drives.Records[half:]}}, r.Bus)
+		_, err := producers.Publish(t.Context(), producers.Batches{{Labelling: r.drives.Labelling, Records: r.drives.Records[half:]}}, producer.New(t.Context(), r.Bus))
 		return err
 	})
 	r.start(address)
@@ -354,17 +362,17 @@ func TestProducersAndWorkersRideOutABrokerRestart(t *testing.T) {
 
 func TestAProducerGivesUpOnASilentServer(t *testing.T) {
 	r := newRig(t)
-	r.Patience = 50 * time.Millisecond
+	r.RetryTimeout = 50 * time.Millisecond
 	r.broker.Close()
-	_, err := producers.Publish(t.Context(), producers.Batches{r.drives}, r.Bus)
+	_, err := producers.Publish(t.Context(), producers.Batches{r.drives}, producer.New(t.Context(), r.Bus))
 	require.EqualError(t, err, "the NATS server has not answered for 50ms")
 }
 
 func TestADrainGivesUpOnASilentServer(t *testing.T) {
 	r := newRig(t)
 	r.publish(r.drives.Records)
-	r.Patience = 50 * time.Millisecond
-	_, err := bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "sealed", func() error { r.broker.Close(); return nil })))
+	r.RetryTimeout = 50 * time.Millisecond
+	_, err := runner.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "sealed", func() error { r.broker.Close(); return nil })))
 	require.ErrorContains(t, err, "the NATS server has not answered for 50ms")
 }
 
@@ -374,12 +382,12 @@ func TestBrokenAndLateMessagesAreSetAside(t *testing.T) {
 	partition := schemas.PartitionOf(first.UE)
 	repeat, err := schemas.MarshalBatch(fixture.Batch(schemas.FromA3, first))
 	require.NoError(t, err)
-	require.NoError(t, r.Append(t.Context(), partition, []byte("hello")))
-	require.NoError(t, r.Append(t.Context(), (partition+1)%schemas.Partitions, repeat))
+	require.NoError(t, r.producer.Append(t.Context(), partition, []byte("hello")))
+	require.NoError(t, r.producer.Append(t.Context(), (partition+1)%schemas.Partitions, repeat))
 	r.publish(r.drives.Records)
-	require.NoError(t, r.Append(t.Context(), partition, repeat))
+	require.NoError(t, r.producer.Append(t.Context(), partition, repeat))
 
-	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Equal(t, []int{r.drives.Reports(), 2, 1}, []int{counts.Reports, counts.Broken, counts.Late})
 	var reasons []string
@@ -403,10 +411,10 @@ func TestOutputLargerThanAMessageIsCommitted(t *testing.T) {
 		r.drives.Records = append(r.drives.Records, fixture.Report(ue, 40*i, "a", -80, -80-20*float32(i%2)))
 	}
 	r.drives.Records = append(r.drives.Records, fixture.Event(schemas.KindClose, ue, 1e6, ""))
-	_, err := producers.Publish(t.Context(), producers.Batches{r.drives}, r.Bus)
+	_, err := producers.Publish(t.Context(), producers.Batches{r.drives}, producer.New(t.Context(), r.Bus))
 	require.NoError(t, err)
 	crash := errors.New("crash")
-	_, err = bus.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "committed", func() error { return crash })))
+	_, err = runner.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(1, "committed", func() error { return crash })))
 	require.ErrorIs(t, err, crash)
 	r.drain()
 	r.requireExactlyOnce()
@@ -422,7 +430,7 @@ func TestAFailedLastCommitIsReportedAndLosesNothing(t *testing.T) {
 		return os.RemoveAll(r.folder)
 	}))
 	worker.Drain = false
-	_, err := bus.Run(ctx, r.Bus, worker)
+	_, err := runner.Run(ctx, r.Bus, worker)
 	require.ErrorContains(t, err, "an unfinished file was removed")
 	r.drain()
 	r.requireExactlyOnce()
@@ -434,7 +442,7 @@ func TestAnnouncedFilesMayBeMovedAway(t *testing.T) {
 	r.drain()
 	require.NoError(t, os.RemoveAll(r.folder))
 	require.NoError(t, r.stream(schemas.Datasets).Purge(t.Context()))
-	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Zero(t, counts)
 }
@@ -457,10 +465,10 @@ func TestAVersionOneCommitIsReadAndANewerRefused(t *testing.T) {
 		require.NoError(t, err)
 	}
 	commit(2)
-	_, err = bus.Run(t.Context(), r.Bus, r.processor())
+	_, err = runner.Run(t.Context(), r.Bus, r.processor())
 	require.ErrorContains(t, err, "the last commit has format version 2; this eshop reads version 1")
 	commit(1)
-	counts, err := bus.Run(t.Context(), r.Bus, r.processor())
+	counts, err := runner.Run(t.Context(), r.Bus, r.processor())
 	require.NoError(t, err)
 	require.Equal(t, stage.Counts{Reports: fixture.Batch(schemas.FromA3, r.drives.Records[200:]...).Reports(), Published: 1}, counts)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +29,7 @@ const outputAge = 7 * 24 * time.Hour
 
 const modelStore = "models"
 
-var topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots}
+var Topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots}
 
 // The server sets a stream's whole size aside, so a few namespaces would take all of its storage while still empty.
 // So a stream begins small, and its metadata says what it grows to. It grows once: no late update can then shrink it.
@@ -40,7 +42,7 @@ const (
 )
 
 // DiscardNew makes a full stream refuse writes. The default would delete unread data.
-func streamConfig(name, subject string, size int64, replicas int) jetstream.StreamConfig {
+func StreamConfig(name, subject string, size int64, replicas int) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{Name: name, Subjects: []string{subject}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, Replicas: replicas}
 	if size > 0 {
 		size = max(size, minRetention)
@@ -49,20 +51,20 @@ func streamConfig(name, subject string, size int64, replicas int) jetstream.Stre
 	return config
 }
 
-// limitOf is the most that a stream will hold, or -1.
-func limitOf(config *jetstream.StreamConfig) int64 {
+// LimitOf is the most that a stream will hold, or -1.
+func LimitOf(config *jetstream.StreamConfig) int64 {
 	if size, err := strconv.ParseInt(config.Metadata[growTo], 10, 64); err == nil {
 		return max(size, config.MaxBytes)
 	}
 	return config.MaxBytes
 }
 
-// grow gives a stream its full size, or what part of it the server has. It reports whether that was yet to be done.
-func (b *Bus) grow(ctx context.Context, config jetstream.StreamConfig) (bool, error) {
+// Grow gives a stream its full size, or what part of it the server has. It reports whether that was yet to be done.
+func (b *Bus) Grow(ctx context.Context, config jetstream.StreamConfig) (bool, error) {
 	if config.Metadata[growTo] == "" {
 		return false, nil
 	}
-	least, limit := config.MaxBytes, limitOf(&config)
+	least, limit := config.MaxBytes, LimitOf(&config)
 	config.Metadata = maps.Clone(config.Metadata) // The caller's may be shared.
 	delete(config.Metadata, growTo)
 	if config.Name == b.Namespace.Stream(schemas.Rejects) {
@@ -70,9 +72,9 @@ func (b *Bus) grow(ctx context.Context, config jetstream.StreamConfig) (bool, er
 	}
 	for size := limit; ; size = max(size/8, least) {
 		config.MaxBytes = size
-		if _, err := b.js.UpdateStream(ctx, config); !isOutOfRoom(err) || size == least {
+		if _, err := b.JetStream.UpdateStream(ctx, config); !isOutOfRoom(err) || size == least {
 			if err == nil && size < limit {
-				b.log.Warn().Msgf("the NATS server has little storage free, so %s keeps only %d MiB", config.Name, size>>20)
+				b.Logger.Warn().Msgf("the NATS server has little storage free, so %s keeps only %d MiB", config.Name, size>>20)
 			}
 			return true, err
 		}
@@ -81,7 +83,7 @@ func (b *Bus) grow(ctx context.Context, config jetstream.StreamConfig) (bool, er
 
 func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetstream.StreamConfig {
 	size := map[schemas.Topic]int64{schemas.Reports: retention, schemas.JSON: retention / 4, schemas.Rejects: retention / 8}[topic]
-	config := streamConfig(b.Namespace.Stream(topic), b.Namespace.Wildcard(topic), size, replicas)
+	config := StreamConfig(b.Namespace.Stream(topic), b.Namespace.Wildcard(topic), size, replicas)
 	switch topic {
 	case schemas.Commits:
 		config.MaxMsgsPerSubject = 1
@@ -90,7 +92,7 @@ func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetst
 	case schemas.Triggers, schemas.Datasets:
 		// A plain subscriber to a stream's own subject also hears what compare-and-set refuses. So
 		// workers write to a private one, and repeat in public what the server has stored.
-		public, private := config.Subjects[0], b.Namespace.Wildcard(outbox(topic))
+		public, private := config.Subjects[0], b.Namespace.Wildcard(Outbox(topic))
 		config.Subjects, config.Discard = []string{private}, jetstream.DiscardOld
 		config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: private, Destination: public}
 		// This repeats nothing. Without it, any command of the first release would set the server to repeat everything.
@@ -107,58 +109,58 @@ func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetst
 	return config
 }
 
-func outbox(topic schemas.Topic) schemas.Topic { return "outbox." + topic }
-
 func (b *Bus) provision(ctx context.Context, config Config) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*requestTimeout) // a cluster elects a leader for each stream
 	defer cancel()
 	if config.MustExist {
-		if _, err := b.js.Stream(ctx, b.Namespace.Stream(schemas.Reports)); errors.Is(err, jetstream.ErrStreamNotFound) {
+		if _, err := b.JetStream.Stream(ctx, b.Namespace.Stream(schemas.Reports)); errors.Is(err, jetstream.ErrStreamNotFound) {
 			return ErrNoNamespace
 		}
 	}
-	if config.Replicas == 0 && b.conn.ConnectedClusterName() != "" {
+	if config.Replicas == 0 && b.Conn.ConnectedClusterName() != "" {
 		config.Replicas = 3
 	}
 	size := config.Retention
 	if size == 0 {
 		size = DefaultRetention
 	}
-	reports, err := b.ensure(ctx, b.configOf(schemas.Reports, size, config.Replicas))
+	reports, err := b.Ensure(ctx, b.configOf(schemas.Reports, size, config.Replicas))
 	if err == nil && config.Retention != 0 {
 		reports, err = b.resize(ctx, reports, config.Retention)
 	}
 	if err != nil {
 		return err
 	}
-	size, replicas := limitOf(&reports.CachedInfo().Config), reports.CachedInfo().Config.Replicas
-	streams := make([]jetstream.Stream, len(topics))
+	size, replicas := LimitOf(&reports.CachedInfo().Config), reports.CachedInfo().Config.Replicas
+	streams := make([]jetstream.Stream, len(Topics))
 	var group errgroup.Group
-	for i, topic := range topics {
+	for i, topic := range Topics {
 		group.Go(func() (err error) {
-			if streams[i] = reports; topic != schemas.Reports {
-				streams[i], err = b.ensure(ctx, b.configOf(topic, size, replicas))
+			streams[i] = reports
+			if topic != schemas.Reports {
+				streams[i], err = b.Ensure(ctx, b.configOf(topic, size, replicas))
 			}
 			return err
 		})
 	}
 	group.Go(func() (err error) {
 		bucket := b.Namespace.Stream(modelStore)
-		if b.models, err = b.js.ObjectStore(ctx, bucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-			b.models, err = b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
+		b.models, err = b.JetStream.ObjectStore(ctx, bucket)
+		if errors.Is(err, jetstream.ErrBucketNotFound) {
+			b.models, err = b.JetStream.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
 		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	b.streams = map[schemas.Topic]jetstream.Stream{}
-	for i, topic := range topics {
-		b.streams[topic] = streams[i]
+	b.Streams = map[schemas.Topic]jetstream.Stream{}
+	for i, topic := range Topics {
+		b.Streams[topic] = streams[i]
 	}
-	isReplay := config.IsReplay || reports.CachedInfo().Config.Metadata[replayMark] != ""
+	isReplay := config.IsReplay || reports.CachedInfo().Config.Metadata[ReplayKey] != ""
 	if !isReplay && !config.MustExist {
-		if _, err := b.grow(ctx, b.streams[schemas.JSON].CachedInfo().Config); err != nil {
+		if _, err := b.Grow(ctx, b.Streams[schemas.JSON].CachedInfo().Config); err != nil {
 			return err
 		}
 	}
@@ -170,14 +172,14 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 	return nil
 }
 
-// ensure looks first, so that an operator's replicas and limits stay as they are.
-func (b *Bus) ensure(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := b.js.Stream(ctx, config.Name)
+// Ensure looks first, so that an operator's replicas and limits stay as they are.
+func (b *Bus) Ensure(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := b.JetStream.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = b.js.CreateStream(ctx, config)
+		stream, err = b.JetStream.CreateStream(ctx, config)
 	}
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // by a worker that started at the same moment
-		return b.js.Stream(ctx, config.Name)
+		return b.JetStream.Stream(ctx, config.Name)
 	}
 	return stream, explainRoom(err, &config)
 }
@@ -196,55 +198,20 @@ func isOutOfRoom(err error) bool {
 func (b *Bus) resize(ctx context.Context, stream jetstream.Stream, size int64) (jetstream.Stream, error) {
 	info := stream.CachedInfo()
 	config := info.Config
-	if limitOf(&config) == size {
+	if LimitOf(&config) == size {
 		return stream, nil
 	} else if size > 0 && info.State.Bytes > uint64(size) { // the server would delete the oldest, read or not
 		return nil, fmt.Errorf("it holds %d MiB of reports, which is more than that retention", info.State.Bytes>>20)
 	}
 	config.MaxBytes = size
 	delete(config.Metadata, growTo)
-	stream, err := b.js.UpdateStream(ctx, config)
+	stream, err := b.JetStream.UpdateStream(ctx, config)
 	return stream, explainRoom(err, &config)
 }
 
-// addOutbox completes a stream that an operator has made for the public subject alone.
-func (b *Bus) addOutbox(ctx context.Context, topic schemas.Topic) (err error) {
-	config, wanted := b.streams[topic].CachedInfo().Config, b.configOf(topic, 0, 0)
-	if config.RePublish == nil {
-		config.Subjects, config.SubjectTransform, config.RePublish = wanted.Subjects, wanted.SubjectTransform, wanted.RePublish
-		b.streams[topic], err = b.js.UpdateStream(ctx, config)
-	}
-	return err
-}
-
-// stopRepublishing migrates a stream of the first release, whose server repeats the output in public. The stage's running workers
-// rely on that, so only the first to start can end it. It reports whether the server still repeats.
-func (b *Bus) stopRepublishing(ctx context.Context, topic schemas.Topic, isFirst bool) (serverRepeats bool, err error) {
-	if topic == "" {
-		return false, nil
-	}
-	err = b.retry(ctx, func(ctx context.Context) error {
-		info, err := b.state(ctx, b.streams[topic])
-		if err != nil {
-			return err
-		}
-		config := info.Config
-		serverRepeats = config.RePublish != nil && config.RePublish.Destination == b.Namespace.Wildcard(topic)
-		if serverRepeats && isFirst {
-			serverRepeats, config.RePublish = false, b.configOf(topic, 0, 0).RePublish
-			_, err = b.js.UpdateStream(ctx, config)
-		}
-		return err
-	})
-	if serverRepeats {
-		b.log.Warn().Msgf("a stream of your own on %s can store nothing until all of this stage's workers have once been stopped together", b.Namespace.Wildcard(topic))
-	}
-	return serverRepeats, err
-}
-
-// state asks the stream's leader. It takes a new handle, as Info changes the one that it is called on.
-func (b *Bus) state(ctx context.Context, stream jetstream.Stream, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
-	own, err := b.js.Stream(ctx, stream.CachedInfo().Config.Name)
+// State asks the stream's leader. It takes a new handle, as Info changes the one that it is called on.
+func (b *Bus) State(ctx context.Context, stream jetstream.Stream, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
+	own, err := b.JetStream.Stream(ctx, stream.CachedInfo().Config.Name)
 	if err != nil {
 		return nil, err
 	} else if len(options) > 0 {
@@ -252,3 +219,21 @@ func (b *Bus) state(ctx context.Context, stream jetstream.Stream, options ...jet
 	}
 	return own.CachedInfo(), nil
 }
+
+// VendorStreams names the streams that routers have made for their subjects.
+func (b *Bus) VendorStreams(ctx context.Context) (names []string, err error) {
+	pattern := regexp.MustCompile("^" + b.Namespace.Stream(schemas.JSON) + "-[0-9a-f]{12}$")
+	listing := b.JetStream.StreamNames(ctx)
+	for name := range listing.Name() {
+		if pattern.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, listing.Err()
+}
+
+const (
+	// ReplayKey is in the metadata of a report stream that was made for replays.
+	ReplayKey = "eshop.replay"
+)

@@ -22,6 +22,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/admin"
+	"eshop/internal/bus/producer"
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
 	"eshop/internal/testbed"
@@ -116,7 +118,7 @@ func (r *run) scale(stage string, count int) {
 // awaitWorkers returns once that many share all partitions evenly.
 func (r *run) awaitWorkers(stage string, count int) {
 	for {
-		status, err := r.bus.Status(r.ctx)
+		status, err := admin.GetStatus(r.ctx, r.bus)
 		require.NoError(r, cmp.Or(err, r.ctx.Err()), "waiting for %d of %s: %+v", count, stage, status)
 		for _, s := range status.Stages {
 			served := 0
@@ -181,7 +183,7 @@ func (r *run) under(faults []fault) {
 	defer stop()
 	produced := make(chan error, 1)
 	go func() {
-		_, err := producers.Publish(producing, copied{producers.RealTime{Source: simulator}, writer}, r.bus)
+		_, err := producers.Publish(producing, copied{producers.RealTime{Source: simulator}, writer}, producer.New(producing, r.bus))
 		produced <- err
 	}()
 	for _, f := range faults {

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/producer"
 	"eshop/predictor"
 	"eshop/producers"
 	"eshop/producers/handover"
@@ -42,7 +43,7 @@ func (l Loop) Run(ctx context.Context, simulator *sim.Simulator) (study.Drive, e
 	if err != nil {
 		return study.Drive{}, err
 	}
-	listener, err := l.Bus.Listen(ctx, predictor.StageName)
+	listener, err := producer.Listen(ctx, l.Bus, predictor.StageName)
 	if err != nil {
 		return study.Drive{}, err
 	}
@@ -59,7 +60,7 @@ func (l Loop) Run(ctx context.Context, simulator *sim.Simulator) (study.Drive, e
 type gnb struct {
 	Loop
 	ctx       context.Context
-	listener  *bus.Listener
+	listener  *producer.Listener
 	simulator *sim.Simulator
 	clock     producers.Clock
 	now       schemas.Time
@@ -77,7 +78,7 @@ func (g *gnb) advise(batch *schemas.Batch, next schemas.Time) ([]handover.Advice
 	wasAlone := g.alone
 	if g.RealTime {
 		g.keepPace(next)
-	} else if !g.alone || g.listener.Stirred() {
+	} else if !g.alone || g.listener.HasProgressed() {
 		g.alone = !g.listener.CatchUp(g.ctx, g.Patience)
 	}
 	if g.alone && g.ctx.Err() == nil {

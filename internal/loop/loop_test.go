@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/internal/loop"
 	"eshop/internal/stage"
@@ -26,11 +28,11 @@ var rule = predictor.ByRule(policy.Rule(policy.DefaultRuleDB))
 
 // connect returns two connections to a new broker: the gNB's and the predictor's.
 func connect(t *testing.T) (connections [2]*bus.Bus) {
-	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: t.TempDir()}, zerolog.Nop())
+	server, err := broker.Start(broker.Config{Listen: broker.AnyPort, Store: t.TempDir()}, zerolog.Nop())
 	require.NoError(t, err)
-	t.Cleanup(broker.Close)
+	t.Cleanup(server.Close)
 	for i := range connections {
-		connections[i], err = bus.Connect(t.Context(), bus.Config{URL: broker.URL(), Namespace: "test"}, zerolog.Nop())
+		connections[i], err = bus.Connect(t.Context(), bus.Config{URL: server.URL(), Namespace: "test"}, zerolog.Nop())
 		require.NoError(t, err)
 		t.Cleanup(connections[i].Close)
 	}
@@ -43,7 +45,7 @@ func serve(t *testing.T, connection *bus.Bus, judge predictor.Judge, observe fun
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		_, _ = bus.Run(ctx, connection, bus.Worker[predictor.Output]{
+		_, _ = runner.Run(ctx, connection, runner.Worker[predictor.Output]{
 			Name: predictor.StageName, Topic: schemas.Triggers, Checkpoint: time.Minute,
 			Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
 				return predictor.NewStage(judge), &predictor.TriggerSink{Observe: func(output predictor.Output) {

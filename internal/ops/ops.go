@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/group"
 )
 
 // Ops is one process's. Its metrics count whether or not they are served.
@@ -27,7 +28,7 @@ type Ops struct {
 
 type watched struct {
 	*bus.Bus
-	*bus.Monitor
+	*group.Monitor
 	maxLag time.Duration
 }
 
@@ -46,37 +47,37 @@ func (o *Ops) Counter(name, help string, labels ...string) *prometheus.CounterVe
 
 // Connected makes a process that runs no stage ready.
 func (o *Ops) Connected(connection *bus.Bus) {
-	o.watched.Store(&watched{connection, new(bus.Monitor), bus.StuckAfter})
+	o.watched.Store(&watched{connection, new(group.Monitor), group.StuckAfter})
 }
 
 // Watch returns the monitor for a worker, which is ready while it lags by no more than maxLag.
-func (o *Ops) Watch(connection *bus.Bus, maxLag time.Duration) *bus.Monitor {
+func (o *Ops) Watch(connection *bus.Bus, maxLag time.Duration) *group.Monitor {
 	latency := o.factory.NewHistogram(prometheus.HistogramOpts{
 		Name: "output_latency_seconds", Help: "From a report's storing to that of the trigger or announcement which it led to.",
 		Buckets: []float64{0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04, 0.1, 0.25, 1, 3, 10, 60},
 	})
-	monitor := &bus.Monitor{Published: func(delay time.Duration) { latency.Observe(delay.Seconds()) }}
-	o.count(monitor, "published_total", "Triggers or announcements stored.", nil, func(v bus.Vitals) int { return v.Handled.Published })
-	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "late"}, func(v bus.Vitals) int { return v.Handled.Late })
-	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "broken"}, func(v bus.Vitals) int { return v.Handled.Broken })
-	o.count(monitor, "recoveries_total", "Times that a partition's state was rebuilt.", nil, func(v bus.Vitals) int { return v.Recoveries })
+	monitor := &group.Monitor{Published: func(delay time.Duration) { latency.Observe(delay.Seconds()) }}
+	o.count(monitor, "published_total", "Triggers or announcements stored.", nil, func(v group.Vitals) int { return v.Handled.Published })
+	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "late"}, func(v group.Vitals) int { return v.Handled.Late })
+	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "broken"}, func(v group.Vitals) int { return v.Handled.Broken })
+	o.count(monitor, "recoveries_total", "Times that a partition's state was rebuilt.", nil, func(v group.Vitals) int { return v.Recoveries })
 	o.WatchInput(connection, monitor, maxLag)
 	return monitor
 }
 
 // WatchInput is the part of Watch that suits a router too.
-func (o *Ops) WatchInput(connection *bus.Bus, monitor *bus.Monitor, maxLag time.Duration) {
+func (o *Ops) WatchInput(connection *bus.Bus, monitor *group.Monitor, maxLag time.Duration) {
 	gauge := func(name, help string, value func() float64) {
 		o.factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
-	o.count(monitor, "reports_total", "Reports handled.", nil, func(v bus.Vitals) int { return v.Handled.Reports })
-	o.count(monitor, "gaps_total", "Places where input was lost.", nil, func(v bus.Vitals) int { return v.Handled.Gaps })
+	o.count(monitor, "reports_total", "Reports handled.", nil, func(v group.Vitals) int { return v.Handled.Reports })
+	o.count(monitor, "gaps_total", "Places where input was lost.", nil, func(v group.Vitals) int { return v.Handled.Gaps })
 	gauge("lag_seconds", "The age of the oldest input that waits in this worker's partitions.", func() float64 { return monitor.Vitals().Lag.Seconds() })
 	gauge("partitions", "Partitions served.", func() float64 { return float64(monitor.Vitals().Partitions) })
 	o.watched.Store(&watched{connection, monitor, maxLag})
 }
 
-func (o *Ops) count(monitor *bus.Monitor, name, help string, labels prometheus.Labels, value func(bus.Vitals) int) {
+func (o *Ops) count(monitor *group.Monitor, name, help string, labels prometheus.Labels, value func(group.Vitals) int) {
 	o.factory.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(value(monitor.Vitals())) })
 }
 
@@ -96,8 +97,8 @@ func (o *Ops) unready() string {
 
 // unhealthy is only for what a restart may mend, which a lost server or a backlog is not.
 func (o *Ops) unhealthy() string {
-	if w := o.watched.Load(); w != nil && w.Vitals().Stuck > bus.StuckAfter {
-		return fmt.Sprintf("a partition has been stuck for more than %s", bus.StuckAfter)
+	if w := o.watched.Load(); w != nil && w.Vitals().Stuck > group.StuckAfter {
+		return fmt.Sprintf("a partition has been stuck for more than %s", group.StuckAfter)
 	}
 	return ""
 }

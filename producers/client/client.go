@@ -1,5 +1,5 @@
 // Package client lets a Go program publish reports to eshop, and act on its triggers. It needs no
-// router. Of eshop it imports schemas, bus, events, skew and producers.
+// router. Of eshop it imports schemas, bus, producer, events, skew and producers.
 package client
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/producer"
 	"eshop/processors/events"
 	"eshop/producers"
 	"eshop/producers/skew"
@@ -25,6 +26,7 @@ type Client struct {
 	Labelling schemas.Labelling
 
 	bus        *bus.Bus
+	producer   *producer.Producer
 	publishing sync.Mutex // keeps each UE's records in the order of the calls
 	evidence   *simplelru.LRU[string, events.Evidence]
 	jumps      *skew.Records
@@ -48,7 +50,7 @@ func ConnectWith(ctx context.Context, url, namespace string, access Access) (*Cl
 		return nil, err
 	}
 	evidence, _ := simplelru.NewLRU[string, events.Evidence](rememberedUEs, nil) // It fails only for a size below 1.
-	return &Client{Labelling: schemas.PaperLabelling(""), bus: connection, evidence: evidence, jumps: skew.NewRecords("client")}, nil
+	return &Client{Labelling: schemas.PaperLabelling(""), bus: connection, producer: producer.New(ctx, connection), evidence: evidence, jumps: skew.NewRecords("client")}, nil
 }
 
 // Publish returns once the records are stored. If any is invalid, none is sent. Give each UE's in time
@@ -71,7 +73,7 @@ func (c *Client) Publish(ctx context.Context, records ...schemas.Record) error {
 // send stores the records that have passed the check of their times, and the dead letters of the rest.
 func (c *Client) send(ctx context.Context) error {
 	passed, letters := c.jumps.Take()
-	if _, err := producers.Publish(ctx, c.label(passed), c.bus); err != nil {
+	if _, err := producers.Publish(ctx, c.label(passed), c.producer); err != nil {
 		return err
 	}
 	for _, letter := range letters {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
 	"eshop/internal/fixture"
 	"eshop/processors/labels"
 	"eshop/producers/client"
@@ -17,17 +18,17 @@ import (
 
 // publish sends the records in small calls, and returns each UE's rows and the number of dead letters.
 func publish(t *testing.T, records []schemas.Record) (rows map[string][]schemas.Row, letters int) {
-	broker, err := bus.StartBroker(bus.BrokerConfig{Listen: bus.AnyPort, Store: t.TempDir()}, zerolog.Nop())
+	server, err := broker.Start(broker.Config{Listen: broker.AnyPort, Store: t.TempDir()}, zerolog.Nop())
 	require.NoError(t, err)
-	defer broker.Close()
-	connection, err := client.Connect(t.Context(), broker.URL(), "test")
+	defer server.Close()
+	connection, err := client.Connect(t.Context(), server.URL(), "test")
 	require.NoError(t, err)
 	for some := range slices.Chunk(records, 50) {
 		require.NoError(t, connection.Publish(t.Context(), some...))
 	}
 	connection.Close()
 
-	reader, err := bus.Connect(t.Context(), bus.Config{URL: broker.URL(), Namespace: "test"}, zerolog.Nop())
+	reader, err := bus.Connect(t.Context(), bus.Config{URL: server.URL(), Namespace: "test"}, zerolog.Nop())
 	require.NoError(t, err)
 	defer reader.Close()
 	rows, labeller := map[string][]schemas.Row{}, labels.New(time.Minute)

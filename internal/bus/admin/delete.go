@@ -1,0 +1,58 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/producer"
+	"eshop/schemas"
+)
+
+// Delete removes the namespace's streams and models. Unless forced, it removes only one that holds replays, or nothing.
+func Delete(ctx context.Context, conn *bus.Bus, force bool) error {
+	for _, topic := range []schemas.Topic{schemas.Crew, schemas.Clients} {
+		if err := group.CheckUnused(ctx, conn, topic, func(group.Member) bool { return true }); err != nil {
+			return err
+		}
+	}
+	if !force {
+		if err := checkDisposable(ctx, conn); err != nil {
+			return err
+		}
+	}
+	names, err := conn.VendorStreams(ctx)
+	if err != nil {
+		return err
+	}
+	for _, topic := range slices.Backward(bus.Topics) { // The reports go last, so that a second try finds the namespace.
+		names = append(names, conn.Namespace.Stream(topic))
+	}
+	if err := conn.DeleteModels(ctx); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := conn.JetStream.DeleteStream(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkDisposable(ctx context.Context, conn *bus.Bus) error {
+	isLive, err := producer.HasHadLiveInput(ctx, conn)
+	if err != nil {
+		return err
+	} else if isLive {
+		return fmt.Errorf("namespace %s has had reports that were no replay; to lose them and its models, add --force", conn.Namespace)
+	} else if conn.Streams[schemas.Reports].CachedInfo().Config.Metadata[bus.ReplayKey] != "" {
+		return nil
+	}
+	models, err := conn.Models(ctx)
+	if err == nil && len(models) > 0 {
+		return fmt.Errorf("namespace %s holds %d models; to lose them, add --force", conn.Namespace, len(models))
+	}
+	return err
+}

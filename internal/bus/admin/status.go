@@ -1,0 +1,198 @@
+// Package admin is what an operator does to a namespace: see its status, retire a stage, or delete it.
+package admin
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/inbox"
+	"eshop/internal/bus/retention"
+	"eshop/schemas"
+)
+
+// Status is what 'eshop status --json' prints. docs/operations.md defines each field.
+type Status struct {
+	Namespace schemas.Namespace `json:"namespace"`
+	Streams   []StreamStatus    `json:"streams"`
+	Stages    []StageStatus     `json:"stages"`
+}
+
+// StreamStatus is how full a stream is.
+type StreamStatus struct {
+	Topic    schemas.Topic `json:"topic"`
+	Messages uint64        `json:"messages"`
+	Bytes    uint64        `json:"bytes"`
+	MaxBytes int64         `json:"max_bytes"` // -1 for no limit
+	First    uint64        `json:"first_sequence"`
+	Last     uint64        `json:"last_sequence"`
+	Oldest   time.Time     `json:"oldest,omitzero"`
+	Replicas int           `json:"replicas"`
+	// IsFull is for a stream that outsiders write. Their plain publishes are then being lost.
+	IsFull bool `json:"full"`
+}
+
+// StageStatus is a stage that runs, or that holds reports back; or a router, which has one partition.
+type StageStatus struct {
+	Stage      string            `json:"stage"`
+	Subject    string            `json:"subject,omitempty"` // that a router reads
+	LagS       float64           `json:"lag_s"`
+	Rate       float64           `json:"reports_per_s"`
+	Workers    []WorkerStatus    `json:"workers"`
+	Partitions []PartitionStatus `json:"partitions"`
+}
+
+// WorkerStatus is one process.
+type WorkerStatus struct {
+	ID         string  `json:"id"`
+	Host       string  `json:"host"`
+	PID        int     `json:"pid"`
+	Partitions []int   `json:"partitions"`
+	Rate       float64 `json:"reports_per_s"`
+	Model      string  `json:"model,omitempty"`
+	Leaving    bool    `json:"leaving"`
+}
+
+// PartitionStatus is a stage's place in one partition.
+type PartitionStatus struct {
+	Owner     string  `json:"owner"`
+	Handled   uint64  `json:"handled"`
+	Committed uint64  `json:"committed"`
+	LagS      float64 `json:"lag_s"`
+}
+
+// GetStatus asks the streams and the workers.
+func GetStatus(ctx context.Context, conn *bus.Bus) (status *Status, err error) {
+	err = conn.Retry(ctx, func(ctx context.Context) (err error) {
+		status = &Status{Namespace: conn.Namespace}
+		if status.Streams, err = streamStatuses(ctx, conn); err != nil {
+			return err
+		}
+		status.Stages, err = stageStatuses(ctx, conn)
+		return err
+	})
+	return status, err
+}
+
+func streamStatuses(ctx context.Context, conn *bus.Bus) (all []StreamStatus, err error) {
+	var names []string
+	for _, topic := range bus.Topics {
+		names = append(names, conn.Namespace.Stream(topic))
+	}
+	vendors, err := conn.VendorStreams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append(names, vendors...) {
+		stream, err := conn.JetStream.Stream(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		info := stream.CachedInfo()
+		s := StreamStatus{
+			Topic: schemas.Topic(strings.TrimPrefix(name, conn.Namespace.Stream(""))), Messages: info.State.Msgs, Bytes: info.State.Bytes,
+			MaxBytes: bus.LimitOf(&info.Config), First: info.State.FirstSeq, Last: info.State.LastSeq, Replicas: info.Config.Replicas,
+		}
+		if s.Messages > 0 {
+			s.Oldest = info.State.FirstTime
+		}
+		if strings.HasPrefix(string(s.Topic), string(schemas.JSON)) {
+			s.MaxBytes, s.IsFull = info.Config.MaxBytes, inbox.IsTurningAway(info) // Its writers cannot grow it.
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+// nextMessage returns a partition's first input after that sequence.
+type nextMessage func(ctx context.Context, partition int, after uint64) (*jetstream.RawStreamMsg, error)
+
+func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
+	holders, err := retention.Holders(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	routers, err := inbox.Routers(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	asked := time.Now()
+	members, err := group.RollCall(ctx, conn, schemas.Crew, group.BriefRollCall)
+	if err != nil {
+		return nil, err
+	}
+	all := []StageStatus{}
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
+		status := newStageStatus(name, holders[name], members)
+		if err := status.measureLag(ctx, conn.NextReport, asked); err != nil {
+			return nil, err
+		}
+		all = append(all, status)
+	}
+	for _, name := range slices.Sorted(maps.Keys(routers)) {
+		r := routers[name]
+		if r.Revision == 0 && r.Stream.CachedInfo().State.Msgs == 0 {
+			continue
+		}
+		status := newStageStatus(name, []*checkpoint.Store{r.Store}, members)
+		status.Subject = r.Subject
+		next := func(ctx context.Context, _ int, after uint64) (*jetstream.RawStreamMsg, error) {
+			return bus.NextIn(ctx, r.Stream, r.Subject, after)
+		}
+		if err := status.measureLag(ctx, next, asked); err != nil {
+			return nil, err
+		}
+		all = append(all, status)
+	}
+	return all, nil
+}
+
+func newStageStatus(name string, stores []*checkpoint.Store, members []group.Member) StageStatus {
+	members = slices.DeleteFunc(slices.Clone(members), func(m group.Member) bool { return m.Stage != name })
+	slices.SortFunc(members, func(a, b group.Member) int { return cmp.Compare(a.ID, b.ID) })
+	status, owners := StageStatus{Stage: name, Workers: []WorkerStatus{}}, group.Assign(members).Owners
+	for partition, f := range stores {
+		status.Partitions = append(status.Partitions, PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence})
+	}
+	for _, m := range members {
+		worker := WorkerStatus{m.ID, m.Host, m.PID, []int{}, m.Rate, m.Model, m.Leaving}
+		for partition := range status.Partitions {
+			p := &status.Partitions[partition]
+			if p.Owner == m.ID {
+				worker.Partitions = append(worker.Partitions, partition)
+				p.Handled = max(p.Handled, m.Positions[partition])
+			}
+		}
+		status.Workers = append(status.Workers, worker)
+		status.Rate += m.Rate
+	}
+	return status
+}
+
+func (s *StageStatus) measureLag(ctx context.Context, next nextMessage, asked time.Time) error {
+	var requests errgroup.Group
+	for partition := range s.Partitions {
+		requests.Go(func() error {
+			p := &s.Partitions[partition]
+			waiting, err := next(ctx, partition, p.Handled)
+			if err == nil && waiting.Sequence > 0 {
+				p.LagS = max(asked.Sub(waiting.Time), 0).Round(time.Millisecond).Seconds()
+			}
+			return err
+		})
+	}
+	err := requests.Wait()
+	for _, p := range s.Partitions {
+		s.LagS = max(s.LagS, p.LagS)
+	}
+	return err
+}

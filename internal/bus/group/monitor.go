@@ -1,0 +1,76 @@
+package group
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// Monitor shows a running worker to its metrics. The zero value is ready, and is safe for concurrent use.
+type Monitor struct {
+	// Published, if set, is told how long after its input was stored each message was. It is set before the run.
+	Published func(latency time.Duration)
+
+	lock       sync.Mutex
+	handled    stage.Counts
+	recoveries int
+	Partitions [schemas.Partitions]PartitionMonitor
+}
+
+type PartitionMonitor struct {
+	Serving  atomic.Bool
+	Position atomic.Uint64
+	// Waiting is when the oldest input that has not been handled was stored, and Busy when the step in hand began. Each is in ns, or 0.
+	Waiting, Busy atomic.Int64
+}
+
+func (p *PartitionMonitor) BeginStep() { p.Busy.Store(time.Now().UnixNano()) }
+
+// StuckAfter is far longer than any step takes that will end by itself. A worker that is stuck for so long,
+// as on a volume that hangs, falls silent, so that the others take its partitions.
+const StuckAfter = 2 * time.Minute
+
+// Vitals are a worker's at one moment.
+type Vitals struct {
+	// Handled counts input when it is handled, so again if its commit is lost.
+	Handled    stage.Counts
+	Recoveries int // times that a partition's state was rebuilt
+	Partitions int // served now
+	// Lag is the age of the oldest input that waits in its partitions, and Stuck the longest that a step has been in hand.
+	Lag, Stuck time.Duration
+}
+
+// Vitals returns those of now.
+func (m *Monitor) Vitals() Vitals {
+	m.lock.Lock()
+	v := Vitals{Handled: m.handled, Recoveries: m.recoveries}
+	m.lock.Unlock()
+	age := func(since int64) time.Duration {
+		if since == 0 {
+			return 0
+		}
+		return time.Since(time.Unix(0, since))
+	}
+	for i := range m.Partitions {
+		p := &m.Partitions[i]
+		v.Lag, v.Stuck = max(v.Lag, age(p.Waiting.Load())), max(v.Stuck, age(p.Busy.Load()))
+		if p.Serving.Load() {
+			v.Partitions++
+		}
+	}
+	v.Lag = max(v.Lag, v.Stuck) // whatever comes meanwhile waits unseen
+	return v
+}
+
+// CountReports is for a router, whose reports the bus cannot count.
+func (m *Monitor) CountReports(reports int) { m.Count(stage.Counts{Reports: reports}, 0) }
+
+func (m *Monitor) Count(counts stage.Counts, recoveries int) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.handled.Add(counts)
+	m.recoveries += recoveries
+}

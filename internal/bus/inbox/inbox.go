@@ -1,0 +1,207 @@
+// Package inbox reads a subject that outsiders publish on, for a router. Of eshop it imports schemas, stage, bus, checkpoint and group.
+package inbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/bus/group"
+	"eshop/schemas"
+)
+
+// takeOver is how long a standby waits for the next commit of the router that serves.
+const takeOver = 3 * commitInterval
+
+// Handler takes an inbox's messages. After a crash it is given again those of up to the last second, and must drop the repeats.
+type Handler interface {
+	Take(message bus.Message) error
+	// Flush passes on what is due, or all. It has been given every message that was stored before the watermark.
+	// It returns the sequence of the oldest message that it still holds, or 0.
+	Flush(ctx context.Context, watermark time.Time, all bool) (held uint64, err error)
+	Snapshot() ([]byte, error)
+}
+
+// Inbox is a subject that others publish on, read by one worker at a time.
+type Inbox struct {
+	Subject string
+	conn    *bus.Bus
+	stream  jetstream.Stream
+	stage   string
+	// ownStream is the name that its stream has if it was made for this inbox, which may then purge it.
+	ownStream string
+}
+
+// outsideSubject begins with a plain token, as a wildcard there would take in the server's own subjects.
+var outsideSubject = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.([^\s.*>]+|\*))*(\.>)?$`)
+
+// Open reads the namespace's JSON subject, or another if one is given. That gets a stream if none stores it yet.
+func Open(ctx context.Context, conn *bus.Bus, subject string) (*Inbox, error) {
+	own := conn.Namespace.Wildcard(schemas.JSON)
+	if subject == "" || subject == own {
+		return &Inbox{own, conn, conn.Streams[schemas.JSON], ownRouter, conn.Namespace.Stream(schemas.JSON)}, nil
+	} else if first, _, _ := strings.Cut(subject, "."); !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
+		return nil, fmt.Errorf("subject %q must be a NATS subject that begins with a plain word, and not with eshop or _INBOX", subject)
+	}
+	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(subject)))
+	inbox := &Inbox{subject, conn, conn.Streams[schemas.JSON], ownRouter + "-" + id, conn.Namespace.Stream(schemas.Topic("json-" + id))}
+	name, err := conn.JetStream.StreamNameBySubject(ctx, subject)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		like := &inbox.stream.CachedInfo().Config
+		inbox.stream, err = conn.Ensure(ctx, bus.StreamConfig(inbox.ownStream, subject, bus.LimitOf(like), like.Replicas))
+	} else if err == nil {
+		inbox.stream, err = conn.JetStream.Stream(ctx, name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a stream for %s: %w", subject, err)
+	}
+	// The server also names a stream that holds only a part of the subject.
+	for _, stored := range inbox.stream.CachedInfo().Config.Subjects {
+		if covers(strings.Split(stored, "."), strings.Split(subject, ".")) {
+			return inbox, nil
+		}
+	}
+	return nil, fmt.Errorf("stream %s stores a part of %s, so no other can store the rest; widen its subjects, or narrow this one", name, subject)
+}
+
+func covers(wide, narrow []string) bool {
+	if len(wide) == 0 || len(narrow) == 0 {
+		return len(wide) == len(narrow)
+	}
+	return wide[0] == ">" || (wide[0] == narrow[0] || wide[0] == "*" && narrow[0] != ">") && covers(wide[1:], narrow[1:])
+}
+
+// Worker says how to serve an inbox.
+type Worker struct {
+	// Open makes a handler from a snapshot, or from nil.
+	Open    func(snapshot []byte) (Handler, error)
+	Options group.Options
+	// Drain ends the run once the messages stored at its start are handled.
+	Drain bool
+	// Erase removes each message as soon as it is committed, if the stream is eshop's own.
+	Erase bool
+	// Monitor is required. It counts the gaps too.
+	Monitor *group.Monitor
+}
+
+// run is one call of Serve.
+type run struct {
+	*Inbox
+	Worker
+	peers *group.Group
+}
+
+// Serve gives the messages to a handler until ctx ends. The newest worker takes over; one that is fenced out stands by.
+func (in *Inbox) Serve(ctx context.Context, worker Worker) error {
+	peers, err := group.Join(ctx, in.conn, in.stage, worker.Options, worker.Monitor)
+	if err != nil {
+		return err
+	}
+	defer peers.Leave()
+	ctx, leave := context.WithCancelCause(ctx)
+	var heartbeats sync.WaitGroup
+	heartbeats.Go(func() { peers.SendHeartbeats(ctx, nil, leave) })
+	defer heartbeats.Wait()
+	defer leave(nil)
+	return (&run{in, worker, peers}).serve(ctx)
+}
+
+func (r *run) serve(ctx context.Context) error {
+	end := bus.Endless
+	for {
+		err := r.conn.Persist(ctx, r.Drain, func() error {
+			if r.Drain && end == bus.Endless {
+				last, err := bus.LastIn(ctx, r.stream, r.Subject)
+				if err != nil {
+					return err
+				}
+				end = last.Sequence
+			}
+			return r.attempt(ctx, end)
+		})
+		if errors.Is(err, bus.ErrFenced) {
+			r.Monitor.Partitions[0].Waiting.Store(0)
+			r.conn.Logger.Info().Msgf("another router has %s; standing by", r.Subject)
+			err = r.conn.Persist(ctx, r.Drain, func() error { return r.standBy(ctx, end) })
+			if err == nil {
+				continue
+			}
+		}
+		if !errors.Is(err, bus.ErrRewound) {
+			return err
+		}
+	}
+}
+
+func (r *run) standBy(ctx context.Context, end uint64) error {
+	for seen := uint64(0); ; {
+		f, err := checkpoint.Open(ctx, r.conn, r.stage, 0)
+		if err != nil || f.Revision == seen || f.Input.Sequence >= end {
+			return err
+		}
+		seen = f.Revision
+		if err := bus.Pause(ctx, takeOver); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) attempt(ctx context.Context, end uint64) error {
+	f, err := checkpoint.Open(ctx, r.conn, r.stage, 0)
+	if err != nil {
+		return err
+	}
+	recovered, err := f.Recover(ctx, r.stream)
+	if err != nil {
+		return err
+	}
+	info, s := recovered.Input, &session{run: r, store: f}
+	if recovered.IsRewound {
+		f.Input = bus.Offset{}
+		if err := s.tellOfGap(ctx, info.State.LastSeq, info.Config.Name+" has lost its end, as in a power cut; reading all that it has again"); err != nil {
+			return err
+		}
+	}
+	if info.Config.Name == r.ownStream {
+		if _, err := r.conn.Grow(ctx, info.Config); err != nil {
+			return err
+		}
+	}
+	if err := s.makeRoom(ctx); err != nil {
+		return err
+	}
+	if f.Input.Sequence >= end && f.Inbox != nil {
+		return nil
+	}
+	err = f.Update(ctx, func(next *checkpoint.Commit) {
+		next.Inbox = &checkpoint.InboxSource{Stream: info.Config.Name, Subject: r.Subject}
+		next.IsRetired = false
+	})
+	if err != nil {
+		return err
+	}
+	r.announce(f.Revision)
+	defer r.announce(0)
+	// A damaged snapshot is no gap. It only said whom to close, which the stages see to as well.
+	s.handler, err = r.Open(recovered.Snapshot)
+	if err != nil {
+		return err
+	}
+	s.position = f.Input
+	return s.follow(ctx, end)
+}
+
+// announce shows whether this router serves, as a stage's worker does for a partition.
+func (r *run) announce(claim uint64) {
+	r.Monitor.Partitions[0].Serving.Store(claim > 0)
+	r.peers.Update(func(self *group.Member) { self.Claims[0] = claim })
+}

@@ -1,0 +1,86 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/schemas"
+)
+
+// ownRouter is the stage that reads the namespace's JSON subject. A vendor's router has the hash of its subject after that name.
+const ownRouter = "router"
+
+// Router is a router's last commit and its input.
+type Router struct {
+	*checkpoint.Store
+	Stream  jetstream.Stream
+	Subject string
+}
+
+// Routers returns those that have not been retired, by the name of their stage. The namespace's own is there even if it has never run.
+func Routers(ctx context.Context, conn *bus.Bus) (map[string]Router, error) {
+	names, err := checkpoint.Stages(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	routers := map[string]Router{}
+	for _, name := range append(names, ownRouter) {
+		id, isRouter := strings.CutPrefix(name, ownRouter)
+		if !isRouter {
+			continue
+		}
+		f, err := checkpoint.Open(ctx, conn, name, 0)
+		if err != nil {
+			return nil, err
+		}
+		source := checkpoint.InboxSource{Stream: conn.Namespace.Stream(schemas.JSON) + id, Subject: ">"}
+		if f.Inbox != nil {
+			source = *f.Inbox
+		} else if name == ownRouter {
+			source.Subject = conn.Namespace.Wildcard(schemas.JSON)
+		}
+		stream, err := conn.JetStream.Stream(ctx, source.Stream)
+		if errors.Is(err, jetstream.ErrStreamNotFound) || f.IsRetired {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		routers[name] = Router{f, stream, source.Subject}
+	}
+	return routers, nil
+}
+
+// IsAnyRouterBehind reports whether a router that has once run has left a message waiting for that long. In doubt, one has.
+func IsAnyRouterBehind(ctx context.Context, conn *bus.Bus, maxLag time.Duration) bool {
+	routers, err := Routers(ctx, conn)
+	if err != nil {
+		return true
+	}
+	for _, r := range routers {
+		if r.Revision == 0 {
+			continue
+		}
+		next, err := bus.NextIn(ctx, r.Stream, r.Subject, r.Input.Sequence)
+		if err != nil || next.Sequence > 0 && time.Since(next.Time) > maxLag {
+			return true
+		}
+	}
+	return false
+}
+
+// IsTurningAway reports whether a stream has so little room that it may be refusing messages. A plain publisher is not told of that.
+func IsTurningAway(info *jetstream.StreamInfo) bool {
+	config, state := &info.Config, &info.State
+	if config.Discard != jetstream.DiscardNew || state.Msgs == 0 {
+		return false
+	}
+	const largestMessage = 1 << 20
+	margin := max(2*int64(state.Bytes/state.Msgs), min(largestMessage, config.MaxBytes/16))
+	return config.MaxBytes > 0 && config.MaxBytes-int64(state.Bytes) < margin || config.MaxMsgs > 0 && int64(state.Msgs) >= config.MaxMsgs
+}

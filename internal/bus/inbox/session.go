@@ -1,0 +1,212 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+const (
+	// An inbox's reader commits its place this often, even when idle, which shows a standby that it lives.
+	commitInterval = time.Second
+	// snapshotInterval is how often the commit holds the handler's state too.
+	snapshotInterval = 10 * time.Second
+	// It flushes whenever it has read all that is stored, after this many messages, and when idle for this long.
+	maxBurst = 256
+	tick     = 10 * time.Millisecond
+	// idleProbe is how often an idle reader asks the server for the watermark. While the handler holds messages, it asks at every tick.
+	idleProbe = 250 * time.Millisecond
+)
+
+// session is one router's time on an inbox, from one recovery to the next.
+type session struct {
+	*run
+	store   *checkpoint.Store
+	handler Handler
+
+	position bus.Offset
+	// watermark is the server's time up to which all messages have been taken. The handler measures silence by it and
+	// not by the clock, which also runs while this reader is behind or cut off.
+	watermark time.Time
+	wasFull   bool
+}
+
+func (s *session) follow(ctx context.Context, end uint64) error {
+	steady := context.WithoutCancel(ctx) // Ctrl-C stops the reading, never a commit
+	reader, stop := context.WithCancel(ctx)
+	defer stop()
+	messages, ended := make(chan bus.Message, maxBurst), make(chan error, 1)
+	input := bus.Reader{Bus: s.conn, Stream: s.stream, Subject: s.Subject, After: s.position, End: end, FromOldest: s.position.Sequence == 0}
+	go func() {
+		ended <- input.Each(reader, func(message bus.Message) error { return stage.Send(reader, messages, message) })
+		close(messages)
+	}()
+	probes, watermarks := make(chan uint64), make(chan time.Time, 1)
+	go s.probe(reader, probes, watermarks)
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+
+	committed, stored, heard := time.Now(), time.Now(), time.Now()
+	var held uint64
+	for unflushed, isOpen := 0, true; isOpen; {
+		var message bus.Message
+		select {
+		case message, isOpen = <-messages:
+			heard = time.Now()
+		case watermark := <-watermarks:
+			heard = time.Now()
+			s.watermark = later(s.watermark, watermark)
+		case <-ticker.C:
+			quiet := time.Since(heard)
+			if quiet >= idleProbe || held > 0 && quiet >= tick {
+				bus.Offer(probes, s.position.Sequence)
+			}
+		}
+		if err := s.take(steady, message); err != nil {
+			return err
+		}
+		unflushed++
+		if message.Pending > 0 && unflushed < maxBurst {
+			continue
+		}
+		unflushed = 0
+		var err error
+		held, err = s.handler.Flush(steady, s.watermark, !isOpen)
+		if err != nil {
+			return err
+		}
+		if isOpen && time.Since(committed) < commitInterval {
+			continue
+		}
+		withState := !isOpen || time.Since(stored) >= snapshotInterval
+		if err := s.commit(steady, held, withState); err != nil {
+			return err
+		}
+		committed = time.Now()
+		if withState {
+			stored = committed
+		}
+	}
+	return <-ended
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// probe answers a position with the server's time, if nothing is stored after it. A failure only leaves the watermark where it is.
+func (s *session) probe(ctx context.Context, positions <-chan uint64, watermarks chan<- time.Time) {
+	for {
+		select {
+		case position := <-positions:
+			info, err := s.conn.State(ctx, s.stream)
+			next := new(jetstream.RawStreamMsg)
+			if err == nil && info.State.LastSeq > position {
+				next, err = bus.NextIn(ctx, s.stream, s.Subject, position)
+			}
+			if err == nil && next.Sequence == 0 {
+				bus.Offer(watermarks, info.TimeStamp)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// take does nothing with an empty Message.
+func (s *session) take(ctx context.Context, message bus.Message) error {
+	if message.Removed != nil {
+		// Another router may have taken over, and purged what it has handled.
+		if err := s.store.Update(ctx, func(*checkpoint.Commit) {}); err != nil {
+			return err
+		}
+		s.position = bus.Offset{Sequence: message.Removed.Last}
+		return s.tellOfGap(ctx, message.Removed.First, message.Removed.Error())
+	} else if message.Sequence == 0 {
+		return nil
+	}
+	shown := &s.Monitor.Partitions[0]
+	shown.Waiting.Store(message.Stored.UnixNano())
+	if err := s.handler.Take(message); err != nil {
+		return err
+	}
+	s.position, s.watermark = message.Offset(), message.Stored
+	shown.Position.Store(message.Sequence)
+	if message.Pending == 0 {
+		shown.Waiting.Store(0)
+	}
+	return nil
+}
+
+// commit stays before the oldest message that the handler still holds, if it holds any.
+func (s *session) commit(ctx context.Context, held uint64, withState bool) (err error) {
+	done := s.position
+	if held > 0 {
+		done = bus.Offset{Sequence: held - 1}
+	}
+	if withState {
+		err = s.commitWithState(ctx, done)
+	} else {
+		err = s.store.Update(ctx, func(next *checkpoint.Commit) { next.Input = done })
+	}
+	if err != nil {
+		return err
+	}
+	return s.makeRoom(ctx)
+}
+
+func (s *session) commitWithState(ctx context.Context, done bus.Offset) error {
+	snapshot, err := s.handler.Snapshot()
+	if err != nil {
+		return err
+	}
+	return s.store.Checkpoint(ctx, done, snapshot)
+}
+
+// MakeRoom reports a stream that has filled up, and purges committed messages from one that is eshop's own.
+func (s *session) makeRoom(ctx context.Context) error {
+	info, err := s.conn.State(ctx, s.stream)
+	if err != nil {
+		return err
+	}
+	wasFull := s.wasFull
+	s.wasFull = IsTurningAway(info)
+	if s.wasFull && !wasFull {
+		what := fmt.Sprintf("%s has been full since %s, so what was published after its message %d without waiting for an answer may be lost",
+			info.Config.Name, info.State.LastTime.UTC().Format(time.RFC3339), info.State.LastSeq)
+		if err := s.tellOfGap(ctx, info.State.LastSeq, what); err != nil {
+			return err
+		}
+	}
+	last := s.store.Input.Sequence
+	switch {
+	case info.Config.Name != s.ownStream:
+		return nil
+	case s.Erase:
+	case info.Config.MaxBytes > 0 && int64(info.State.Bytes) >= info.Config.MaxBytes/2:
+		// Outside publishers cannot make room as ours do, so half is kept free.
+		last = min(last, (info.State.FirstSeq+info.State.LastSeq)/2)
+	default:
+		return nil
+	}
+	if info.State.Msgs == 0 || last < info.State.FirstSeq {
+		return nil
+	}
+	return s.stream.Purge(ctx, jetstream.WithPurgeSequence(last+1))
+}
+
+func (s *session) tellOfGap(ctx context.Context, sequence uint64, what string) error {
+	s.Monitor.Count(stage.Counts{Gaps: 1}, 0)
+	s.conn.Logger.Error().Msg(what)
+	return s.conn.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: ownRouter, Origin: schemas.Origin{Subject: s.Subject, Sequence: sequence}, Reason: "gap", Detail: what})
+}

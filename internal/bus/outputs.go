@@ -1,0 +1,44 @@
+package bus
+
+import (
+	"context"
+
+	"eshop/schemas"
+)
+
+func Outbox(topic schemas.Topic) schemas.Topic { return "outbox." + topic }
+
+// addOutbox completes a stream that an operator has made for the public subject alone.
+func (b *Bus) addOutbox(ctx context.Context, topic schemas.Topic) (err error) {
+	config, wanted := b.Streams[topic].CachedInfo().Config, b.configOf(topic, 0, 0)
+	if config.RePublish == nil {
+		config.Subjects, config.SubjectTransform, config.RePublish = wanted.Subjects, wanted.SubjectTransform, wanted.RePublish
+		b.Streams[topic], err = b.JetStream.UpdateStream(ctx, config)
+	}
+	return err
+}
+
+// StopRepublishing migrates a stream of the first release, whose server repeats the output in public. The stage's running workers
+// rely on that, so only the first to start can end it. It reports whether the server still repeats.
+func (b *Bus) StopRepublishing(ctx context.Context, topic schemas.Topic, isFirst bool) (serverRepeats bool, err error) {
+	if topic == "" {
+		return false, nil
+	}
+	err = b.Retry(ctx, func(ctx context.Context) error {
+		info, err := b.State(ctx, b.Streams[topic])
+		if err != nil {
+			return err
+		}
+		config := info.Config
+		serverRepeats = config.RePublish != nil && config.RePublish.Destination == b.Namespace.Wildcard(topic)
+		if serverRepeats && isFirst {
+			serverRepeats, config.RePublish = false, b.configOf(topic, 0, 0).RePublish
+			_, err = b.JetStream.UpdateStream(ctx, config)
+		}
+		return err
+	})
+	if serverRepeats {
+		b.Logger.Warn().Msgf("a stream of your own on %s can store nothing until all of this stage's workers have once been stopped together", b.Namespace.Wildcard(topic))
+	}
+	return serverRepeats, err
+}

@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"context"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+)
+
+// checkpointer stores a session's state. It has at most one snapshot on its way at a time.
+type checkpointer[O any] struct {
+	*session[O]
+	upload chan upload // nil while there is none
+}
+
+// upload is a snapshot that has been stored, and is yet to be committed.
+type upload struct {
+	blob  *checkpoint.Blob
+	input bus.Offset
+	err   error
+}
+
+// begin commits the output, and stores the stage's state while the partition goes on.
+func (c *checkpointer[O]) begin(ctx context.Context) error {
+	if err := c.commit(ctx); err != nil {
+		return err
+	}
+	snapshot, err := c.stage.Snapshot()
+	if err != nil {
+		return err
+	}
+	done, input, f := make(chan upload, 1), c.position, c.store
+	go func() {
+		stored, err := f.Put(ctx, snapshot)
+		done <- upload{stored, input, err}
+	}()
+	c.upload = done
+	return nil
+}
+
+// end also drops the receipt, so users are free to move the files and to purge the announcements.
+func (c *checkpointer[O]) end(ctx context.Context, done upload, changes ...func(*checkpoint.Commit)) error {
+	defer c.releaseSlot()
+	c.upload = nil
+	if done.err != nil {
+		return done.err
+	}
+	err := c.store.Update(ctx, func(next *checkpoint.Commit) {
+		next.Snapshot, next.SnapshotInput, next.Delivered = done.blob, done.input, c.delivered
+		for _, change := range changes {
+			change(next)
+		}
+	})
+	if err == nil {
+		go c.store.DeleteBlobsBefore(ctx, done.blob)
+		bus.Offer(c.checkpointed, struct{}{})
+	}
+	return err
+}
+
+func (c *checkpointer[O]) awaitUpload(ctx context.Context) error {
+	if c.upload == nil {
+		return nil
+	}
+	return c.end(ctx, <-c.upload)
+}
+
+// handOver commits all that has been handled. A successor that has shadowed the partition needs no snapshot.
+func (c *checkpointer[O]) handOver(ctx context.Context, isShadowed bool) error {
+	if isShadowed {
+		return c.commit(ctx)
+	} else if err := c.awaitUpload(ctx); err != nil || !c.hasUnsavedState() {
+		return err
+	} else if err := c.begin(ctx); err != nil {
+		return err
+	}
+	return c.awaitUpload(ctx)
+}
+
+// followSetting makes a checkpoint between the last message under one setting and the first under the next.
+func (c *checkpointer[O]) followSetting(ctx context.Context) error {
+	if c.Setting == nil {
+		return nil
+	}
+	wanted := c.Setting(c.number)
+	if wanted == c.store.Setting {
+		return nil
+	} else if err := c.awaitUpload(ctx); err != nil {
+		return err
+	} else if err := c.begin(ctx); err != nil {
+		return err
+	} else if err := c.Apply(ctx, c.stage, wanted); err != nil {
+		return err
+	}
+	return c.end(ctx, <-c.upload, func(next *checkpoint.Commit) { next.Setting, next.SettingInput = wanted, c.position.Sequence })
+}

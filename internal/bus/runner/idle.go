@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/inbox"
+	"eshop/internal/bus/retention"
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// markersPerMessage keeps a message small, even with the longest ids.
+const markersPerMessage = 1000
+
+// sweeper closes the UEs whose producer has gone without doing so. It puts markers into the stream, so every
+// stage and every replay ends them at the same place. A marker does nothing to a UE that has spoken since.
+type sweeper struct {
+	conn       *bus.Bus
+	upstream   *upstream
+	period     time.Duration
+	partition  int
+	closer     stage.Closer
+	ticks      <-chan time.Time // nil if it has nothing to do
+	stop       func()
+	reconnects uint64
+	wasHeldUp  bool // at the last sweep
+}
+
+func (s *session[O]) newSweeper() *sweeper {
+	closer, ok := s.stage.(stage.Closer)
+	if !ok || s.Idle == 0 || s.Drain {
+		return &sweeper{stop: func() {}}
+	}
+	ticker := time.NewTicker(s.Idle)
+	return &sweeper{s.conn, s.upstream, s.Idle, s.number, closer, ticker.C, ticker.Stop, s.conn.Conn.Stats().Reconnects, false}
+}
+
+// sweep leaves UEs alone whose silence may be that of the worker, the server, a full stream or a router. One that fails is made up for by the next.
+func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
+	idle, reconnects, wasHeldUp := s.closer.Idle(), s.reconnects, s.wasHeldUp
+	s.reconnects = s.conn.Conn.Stats().Reconnects
+	if s.reconnects != reconnects || !s.conn.Conn.IsConnected() {
+		s.wasHeldUp = true // for all that can be told
+		return
+	}
+	s.wasHeldUp = s.upstream.isHeldUp(ctx, s.conn, s.period)
+	if s.wasHeldUp || wasHeldUp || isBehind {
+		return
+	}
+	for _, batch := range idle {
+		for markers := range slices.Chunk(batch.Records, markersPerMessage) {
+			data, err := schemas.MarshalBatch(&schemas.Batch{Labelling: batch.Labelling, Records: markers})
+			if err == nil {
+				_, err = s.conn.JetStream.Publish(ctx, s.conn.Namespace.Subject(schemas.Reports, s.partition), data)
+			}
+			if err != nil {
+				s.conn.Logger.Debug().Msgf("partition %d: idle UEs stay open for now: %v", s.partition, err)
+				return
+			}
+		}
+	}
+}
+
+// upstream is shared by a worker's sweepers, as finding out its state takes a request for every stage and partition.
+type upstream struct {
+	sync.Mutex
+	checked time.Time
+	answer  bool
+}
+
+// isHeldUp reports whether reports may be waiting to get in: for room that cannot be made, or for a router.
+func (u *upstream) isHeldUp(ctx context.Context, conn *bus.Bus, period time.Duration) bool {
+	asked := time.Now()
+	u.Lock()
+	defer u.Unlock()
+	if asked.Sub(u.checked) > period/2 {
+		obstacle, err := retention.MakeRoom(ctx, conn)
+		u.answer = obstacle != "" || err != nil || inbox.IsAnyRouterBehind(ctx, conn, min(period/4, 3*time.Second))
+		u.checked = time.Now()
+	}
+	return u.answer
+}

@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/stage"
+)
+
+// Output becomes visible in three steps: the sink seals it, the runner commits the receipt with the input
+// position, and only then is it revealed and published. No commit is made until the one before has been
+// delivered, so after a crash only the newest can be unfinished. Each message is published by
+// compare-and-set too, so a worker that wakes in mid-delivery adds none, however long it slept.
+
+// outbox reveals and publishes what a session has committed.
+type outbox[O any] struct {
+	*partition[O]
+	sink  stage.Sink[O]
+	store *checkpoint.Store
+}
+
+func (s *session[O]) outbox() outbox[O] { return outbox[O]{s.partition, s.sink, s.store} }
+
+// delivery is in the headers of each output message. It tells a successor how far delivery got.
+type delivery struct {
+	revision    uint64     // of the message's commit
+	done, total int        // the message's number, and how many the commit has
+	input       bus.Offset // of that commit
+}
+
+const (
+	deliveryHeader = "Eshop-Delivery"
+	deliveryFormat = "%d/%d/%d/%d/%d"
+)
+
+func (d delivery) header() nats.Header {
+	return nats.Header{deliveryHeader: {fmt.Sprintf(deliveryFormat, d.revision, d.done, d.total, d.input.Sequence, d.input.Stored)}}
+}
+
+// deliveryOf leaves zero whatever the header lacks, as older messages lack the input.
+func deliveryOf(message *jetstream.RawStreamMsg) (d delivery) {
+	_, _ = fmt.Sscanf(message.Header.Get(deliveryHeader), deliveryFormat, &d.revision, &d.done, &d.total, &d.input.Sequence, &d.input.Stored)
+	return d
+}
+
+func (o outbox[O]) deliver(ctx context.Context, receipt []byte, done int) error {
+	if journal, ok := o.sink.(stage.Journal); ok {
+		if err := journal.Record(o.store.Receipts, receipt); err != nil {
+			return err
+		}
+	}
+	messages, err := o.sink.Reveal(receipt)
+	if err != nil {
+		return err
+	}
+	return o.publish(ctx, messages, done)
+}
+
+// publish stores the messages after the first done of them, and repeats each on the public subject.
+//
+// The server could repeat them, but its copy keeps the compare-and-set header. A user's own stream on
+// the public subject would test that header against its own sequences, and silently refuse the message.
+func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) error {
+	for i := done; i < len(messages) && o.Topic != ""; i++ {
+		sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
+			Subject: o.conn.Namespace.Subject(bus.Outbox(o.Topic), o.number), Data: messages[i],
+			Header: delivery{o.store.Revision, i + 1, len(messages), o.store.Input}.header(),
+		})
+		if err != nil {
+			return err
+		}
+		o.delivered = sequence
+		if !o.serverRepeats {
+			// A plain subscriber is promised each message at most once, so a failure is not made up for.
+			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.number), messages[i])
+		}
+		o.committed.Published++
+		o.Monitor.Count(stage.Counts{Published: 1}, 0)
+		if o.Monitor.Published != nil {
+			o.Monitor.Published(time.Since(time.Unix(0, o.store.Input.Stored)))
+		}
+		reach("published")
+	}
+	return nil
+}
+
+// finishDelivery publishes whatever the last commit's worker did not.
+func (o outbox[O]) finishDelivery(ctx context.Context, last *jetstream.RawStreamMsg) (err error) {
+	o.delivered = last.Sequence
+	if !o.store.HasReceipt() {
+		return nil
+	}
+	reached := deliveryOf(last)
+	switch {
+	case last.Sequence <= o.store.Delivered || reached.revision < o.store.Revision:
+		reached.done = 0
+	case reached.done == reached.total:
+		return nil
+	case reached.revision > o.store.Revision: // A power cut has taken later commits.
+		return nil
+	}
+	receipt := o.store.Receipt
+	if o.store.ReceiptBlob != nil {
+		if receipt, err = o.store.Get(ctx, o.store.ReceiptBlob); err != nil {
+			return err
+		}
+	}
+	return o.deliver(ctx, receipt, reached.done)
+}

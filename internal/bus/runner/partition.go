@@ -1,0 +1,176 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/bus/group"
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// partition is one worker's job on one partition.
+type partition[O any] struct {
+	Worker[O]
+	conn  *bus.Bus
+	peers *group.Group
+	// slots are for work that can wait: building a shadow, and a timed checkpoint. All partitions at once would
+	// take every core from those that are serving, and memory for a second copy of all state.
+	slots         chan struct{}
+	upstream      *upstream
+	number        int
+	committed     stage.Counts
+	delivered     uint64        // the sequence of the partition's last output
+	serverRepeats bool          // its output in public, so that the worker must not
+	warned        bool          // of late records
+	checkpointed  chan struct{} // signalled after each checkpoint
+}
+
+func (p *partition[O]) run(staying, working context.Context) error {
+	for staying.Err() == nil {
+		err := p.conn.Persist(staying, p.Drain, func() error { return p.attempt(staying, working) })
+		switch {
+		case errors.Is(err, bus.ErrFenced), errors.Is(err, bus.ErrRewound):
+			p.conn.Logger.Debug().Msgf("partition %d: %v", p.number, err)
+			_ = bus.Pause(staying, bus.RetryPause) // for the heartbeat of whoever has it
+		case err != nil && !errors.Is(err, staying.Err()) && !errors.Is(err, context.Cause(staying)):
+			return fmt.Errorf("partition %d: %w", p.number, err)
+		}
+	}
+	return nil
+}
+
+// await returns nil once the partition's assignment is as wanted.
+func (p *partition[O]) await(ctx context.Context, isWanted func(group.Assignment) bool) error {
+	for !isWanted(p.peers.Assignment(p.number)) {
+		select {
+		case <-p.peers.Changed[p.number]:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+func (p *partition[O]) announce(claim uint64, isReady bool) {
+	p.Monitor.Partitions[p.number].Serving.Store(claim > 0)
+	p.peers.Update(func(self *group.Member) { self.Claims[p.number], self.Ready[p.number] = claim, isReady })
+}
+
+// awaitCommit returns once the output up to end is committed and delivered. A commit follows its predecessor's delivery.
+func (p *partition[O]) awaitCommit(ctx context.Context, end uint64) error {
+	for reached := uint64(0); ; {
+		var f *checkpoint.Store
+		var unread *jetstream.RawStreamMsg
+		err := p.conn.Retry(ctx, func(ctx context.Context) (err error) {
+			f, err = checkpoint.Open(ctx, p.conn, p.Name, p.number)
+			if err == nil && p.Monitor.Partitions[p.number].Waiting.Load() == 0 {
+				unread, err = p.conn.NextReport(ctx, p.number, f.Input.Sequence)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		// Until a worker has claimed it, the commit may be of a stream that has since been rewound or cut.
+		isClaimed := p.Monitor.Partitions[p.number].Serving.Load() || !p.peers.Assignment(p.number).Free
+		if isClaimed && (f.Input.Sequence >= end || unread != nil && unread.Sequence == 0) {
+			reached = cmp.Or(reached, f.Revision)
+			if !f.MayOweOutput(end) || reached != f.Revision {
+				return nil
+			}
+		}
+		select {
+		case <-p.checkpointed:
+		case <-time.After(group.HeartbeatInterval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// reportGap counts it at once: it may be the last that this worker does.
+func (p *partition[O]) reportGap(ctx context.Context, sequence uint64, what string) error {
+	p.committed.Gaps++
+	p.Monitor.Count(stage.Counts{Gaps: 1}, 0)
+	p.conn.Logger.Error().Msgf("partition %d: %s", p.number, what)
+	return p.conn.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: p.Name, Partition: p.number, Origin: schemas.Origin{Sequence: sequence}, Reason: "gap", Detail: what})
+}
+
+// reject speaks of a message that stays in the report stream.
+func (p *partition[O]) reject(ctx context.Context, sequence uint64, reason string) error {
+	return p.conn.Reject(ctx, schemas.Reject{Version: schemas.Version, Stage: p.Name, Partition: p.number, Origin: schemas.Origin{Sequence: sequence}, Reason: reason})
+}
+
+// attempt takes the partition when it is this worker's, and serves it until it is not. After any doubt about
+// a write, all that is in memory is thrown away, and a new attempt reads what really happened.
+func (p *partition[O]) attempt(staying, working context.Context) (err error) {
+	if err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Mine }); err != nil {
+		return err
+	}
+	monitor := &p.Monitor.Partitions[p.number]
+	defer func() {
+		p.announce(0, false)
+		monitor.Busy.Store(0)
+		if !bus.IsPassing(err) {
+			monitor.Waiting.Store(0)
+		}
+	}()
+	if !p.Shadow {
+		p.announce(0, true)
+		if err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !assigned.Mine }); err != nil || !p.peers.Assignment(p.number).Mine {
+			return err
+		}
+	}
+	s := &session[O]{partition: p}
+	s.checkpointer.session = s
+	start := takeover[O]{s}
+	defer s.releaseSlot()
+	for assigned := p.peers.Assignment(p.number); !assigned.Free && !s.hasSlot; assigned = p.peers.Assignment(p.number) {
+		if !assigned.Mine {
+			return nil
+		}
+		select {
+		case p.slots <- struct{}{}:
+			s.hasSlot = true
+		case <-p.peers.Changed[p.number]:
+		case <-staying.Done():
+			return context.Cause(staying)
+		}
+	}
+	if p.peers.Assignment(p.number).Free {
+		monitor.Waiting.CompareAndSwap(0, time.Now().UnixNano())
+		monitor.BeginStep()
+	}
+	if s.stage, s.sink, err = p.Open(p.number); err != nil {
+		return err
+	}
+	defer func() { s.sink.Discard(s.isRefused) }()
+	if err := start.restore(staying); err != nil {
+		return err
+	}
+	defer start.beginReading(working)()
+	monitor.Busy.Store(0)
+	if err := start.shadow(staying); err != nil || !p.peers.Assignment(p.number).Mine {
+		return err
+	}
+	s.releaseSlot()
+	monitor.BeginStep()
+	if err := start.claim(staying); err != nil {
+		return s.store.FencedOr(staying, err)
+	}
+	err = s.serve(working)
+	if bus.IsPassing(err) && staying.Err() != nil {
+		return errUncommitted
+	}
+	return s.store.FencedOr(working, err)
+}
+
+var errUncommitted = errors.New("stopped while the NATS server was not answering; the next worker will redo what was not committed")

@@ -1,0 +1,132 @@
+// Package runner runs a stage on the bus, with its share of the partitions, recovery and exactly-once output.
+// Of eshop it imports schemas, stage, bus and the packages under that.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/retention"
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// handOverTimeout is how long a worker that is stopping goes on serving, for its successors to get ready.
+const handOverTimeout = 8 * time.Second
+
+// Worker says how to run a stage on the bus.
+type Worker[O any] struct {
+	Name    string        // workers of one name share the partitions
+	Topic   schemas.Topic // where its sink's messages go, if it has any
+	Options group.Options
+	// Open makes a partition's stage and sink, anew each time the partition is recovered.
+	Open func(partition int) (stage.Stage[O], stage.Sink[O], error)
+	// Setting, if set, says what a partition should run with now, such as a model's id, and Apply puts
+	// that into effect. A change is committed at an input position, so that a replay changes there too.
+	Setting func(partition int) string
+	Apply   func(ctx context.Context, logic stage.Stage[O], setting string) error
+	// Checkpoint is about the longest that output stays uncommitted, and bounds the replay after a crash.
+	Checkpoint time.Duration
+	// Shadow builds a partition's state while its last worker still serves it, so that the hand-over leaves no pause.
+	// It suits a stage that commits its output at once.
+	Shadow bool
+	// Idle, if set, is the silence after which a stage.Closer's UEs are closed, for every stage.
+	Idle time.Duration
+	// Drain ends the run once the input stored at its start is committed, by whichever worker.
+	Drain bool
+	// Model names what it runs for 'eshop status', and Monitor shows the rest. Both are optional.
+	Model   func() string
+	Monitor *group.Monitor
+}
+
+// Run serves this worker's share of the partitions until it has drained or ctx ends, and hands them
+// over before it returns. It counts what this worker committed.
+func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total stage.Counts, err error) {
+	worker.Monitor = cmp.Or(worker.Monitor, new(group.Monitor))
+	var ends [schemas.Partitions]uint64
+	if worker.Drain {
+		if ends, err = conn.Ends(ctx); err != nil {
+			return total, err
+		}
+	}
+	peers, err := group.Join(ctx, conn, worker.Name, worker.Options, worker.Monitor)
+	if err != nil {
+		return total, err
+	}
+	defer peers.Leave()
+	serverRepeats, err := conn.StopRepublishing(ctx, worker.Topic, peers.IsFirst)
+	if err != nil {
+		return total, err
+	}
+
+	// When staying ends the worker begins to leave, and when working does it stops at once.
+	staying, leave := context.WithCancelCause(ctx)
+	working, halt := context.WithCancel(context.WithoutCancel(ctx))
+	defer leave(nil)
+	defer halt()
+	var helpers, serving errgroup.Group
+	helpers.Go(func() error {
+		<-staying.Done()
+		peers.Update(func(self *group.Member) { self.Leaving = true })
+		_ = bus.Pause(working, handOverTimeout)
+		halt()
+		return nil
+	})
+	helpers.Go(func() error {
+		peers.SendHeartbeats(working, worker.Model, leave)
+		return nil
+	})
+	helpers.Go(func() error { return keepRoom(working, conn, peers) })
+
+	var partitions [schemas.Partitions]partition[O]
+	var draining errgroup.Group
+	slots, upstream := make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), new(upstream)
+	for number := range partitions {
+		p := &partitions[number]
+		*p = partition[O]{Worker: worker, conn: conn, peers: peers, slots: slots, upstream: upstream, serverRepeats: serverRepeats, number: number, checkpointed: make(chan struct{}, 1)}
+		serving.Go(func() error {
+			err := p.run(staying, working)
+			if err != nil {
+				leave(err)
+			}
+			return err
+		})
+		if worker.Drain {
+			draining.Go(func() error { return p.awaitCommit(staying, ends[number]) })
+		}
+	}
+	if worker.Drain {
+		peers.Update(func(self *group.Member) { self.Needs = slices.Max(ends[:]) })
+		leave(cmp.Or(draining.Wait(), errDrained))
+	}
+	err = serving.Wait()
+	halt()
+	_ = helpers.Wait() // they end only with their context
+	for i := range partitions {
+		total.Add(partitions[i].committed)
+	}
+	if cause := context.Cause(staying); (err == nil || errors.Is(err, errUncommitted) && ctx.Err() == nil) && !errors.Is(cause, errDrained) {
+		err = cause
+	}
+	return total, err
+}
+
+var errDrained = errors.New("drained")
+
+// keepRoom purges ahead of need, in the worker that serves the first partition, so that producers seldom wait.
+func keepRoom(ctx context.Context, conn *bus.Bus, peers *group.Group) error {
+	for bus.Pause(ctx, time.Second) == nil {
+		if peers.Assignment(0).Mine {
+			_, _ = retention.MakeRoom(ctx, conn) // A producer that is held up does the same, and reports any failure.
+		}
+	}
+	return nil
+}

@@ -1,0 +1,247 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/bus/retention"
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// session is a partition session: a worker's time on a partition, from one recovery to the next.
+type session[O any] struct {
+	*partition[O]
+	stage stage.Stage[O]
+	sink  stage.Sink[O]
+	store *checkpoint.Store
+
+	decoder  schemas.Decoder
+	messages chan bus.Message
+	failed   chan error   // the reading
+	ahead    *bus.Message // taken from messages, and not yet handled
+	position bus.Offset   // the last input that the stage has seen
+	isBehind bool         // more is stored
+	serials  bus.Serials
+
+	uncommitted  stage.Counts
+	checkpointer checkpointer[O]
+	wasHolding   bool // so eshop's own purges have removed nothing that it needs
+	hasSlot      bool
+	isRefused    bool // its last commit
+}
+
+// serve handles messages until the partition is to go to another worker, or ctx ends. A commit is never cut short.
+func (s *session[O]) serve(ctx context.Context) error {
+	steady, monitor := context.WithoutCancel(ctx), &s.Monitor.Partitions[s.number]
+	// The partitions' timers are spread out, so that few wait for a slot.
+	checkpoints := time.NewTimer(s.Checkpoint - s.Checkpoint/2/schemas.Partitions*time.Duration(s.number))
+	defer checkpoints.Stop()
+	sweeper := s.newSweeper()
+	defer sweeper.stop()
+	monitor.Position.Store(s.store.Input.Sequence)
+	next, err := s.conn.NextReport(ctx, s.number, s.position.Sequence)
+	s.isBehind = err != nil || next.Sequence > 0
+	if !s.isBehind {
+		monitor.Waiting.Store(0)
+	}
+	err = nil
+	if s.ahead != nil {
+		err = s.handle(steady, *s.ahead)
+	}
+	for assigned, isDue, isOverdue := s.peers.Assignment(s.number), false, false; err == nil; {
+		monitor.BeginStep()
+		needed := s.store.SnapshotInput.Sequence < assigned.Needs && (s.position.Sequence >= assigned.Needs || !s.isBehind)
+		switch {
+		case assigned.Ousted:
+			return bus.ErrFenced
+		case assigned.Successor || assigned.Abandoned || ctx.Err() != nil:
+			return s.checkpointer.handOver(steady, assigned.Successor && s.Shadow)
+		case (needed || isOverdue || isDue && s.hasSlot) && s.checkpointer.upload == nil && s.hasUnsavedState():
+			isDue, isOverdue, err = false, false, s.checkpointer.begin(steady)
+			checkpoints.Reset(s.Checkpoint)
+			continue
+		}
+		var slots chan<- struct{}
+		if isDue && s.checkpointer.upload == nil && s.hasUnsavedState() {
+			slots = s.slots
+		}
+		monitor.Busy.Store(0)
+		select {
+		case message := <-s.messages:
+			monitor.BeginStep()
+			err = s.handle(steady, message)
+		case slots <- struct{}{}:
+			s.hasSlot = true
+		case done := <-s.checkpointer.upload:
+			monitor.BeginStep()
+			err = s.checkpointer.end(steady, done)
+		case <-checkpoints.C:
+			isOverdue, isDue = isDue, s.position.Sequence > s.store.SnapshotInput.Sequence
+			if isDue {
+				checkpoints.Reset(slotTimeout)
+			} else {
+				checkpoints.Reset(s.Checkpoint)
+			}
+		case <-sweeper.ticks:
+			sweeper.sweep(ctx, s.isBehind && time.Since(time.Unix(0, s.position.Stored)) > s.Idle/4)
+		case <-s.peers.Changed[s.number]:
+			assigned = s.peers.Assignment(s.number)
+		case err = <-s.failed:
+		case <-ctx.Done():
+		}
+	}
+	return err
+}
+
+// hasUnsavedState is false during the replay of what is committed already.
+func (s *session[O]) hasUnsavedState() bool {
+	return s.position.Sequence >= s.store.Input.Sequence && s.position.Sequence > s.store.SnapshotInput.Sequence
+}
+
+func (s *session[O]) handle(ctx context.Context, message bus.Message) error {
+	if message.Removed != nil {
+		return s.skip(ctx, message.Removed)
+	}
+	s.isBehind = message.Pending > 0
+	if message.Sequence <= s.store.Input.Sequence {
+		if batch, err := s.decode(message); err == nil {
+			s.stage.Handle(batch)
+		}
+		s.position = message.Offset()
+		s.showProgress()
+		return nil
+	}
+	s.Monitor.Partitions[s.number].Waiting.Store(message.Stored.UnixNano())
+	if err := s.checkpointer.followSetting(ctx); err != nil {
+		return err
+	} else if err := s.handleNew(ctx, message); err != nil {
+		return err
+	}
+	s.showProgress()
+	if message.Awaited {
+		// This follows the message's triggers on the same connection, so nobody hears it before them. A producer that misses it goes on without.
+		_ = s.conn.Conn.Publish(s.conn.Namespace.StageSubject(schemas.Progress, s.Name, s.number), strconv.AppendUint(nil, message.Sequence, 10))
+	}
+	return nil
+}
+
+func (s *session[O]) showProgress() {
+	monitor := &s.Monitor.Partitions[s.number]
+	monitor.Position.Store(max(s.position.Sequence, s.store.Input.Sequence))
+	if !s.isBehind {
+		monitor.Waiting.Store(0)
+	}
+}
+
+func (s *session[O]) handleNew(ctx context.Context, message bus.Message) error {
+	if missing := s.serials.Observe(message.Serial); missing > 0 {
+		if err := s.reportGap(ctx, message.Sequence, fmt.Sprintf("%d of a producer's messages are missing before message %d", missing, message.Sequence)); err != nil {
+			return err
+		}
+	}
+	s.position = message.Offset()
+	batch, err := s.decode(message)
+	if err != nil {
+		s.count(stage.Counts{Broken: 1})
+		s.conn.Logger.Error().Msgf("partition %d: message %d is broken and was set aside: %v", s.number, message.Sequence, err)
+		return s.reject(ctx, message.Sequence, err.Error())
+	}
+	output, late := s.stage.Handle(batch)
+	var counts stage.Counts
+	counts.Count(batch, late)
+	s.count(counts)
+	if len(late) > 0 {
+		reason := fmt.Sprintf("%d records are no newer than their UE's last, starting with UE %q at %s", len(late), late[0].UE, late[0].Time)
+		if !s.warned {
+			s.warned = true
+			s.conn.Logger.Warn().Msgf("partition %d: message %d: %s; 'eshop tail rejects' lists any more", s.number, message.Sequence, reason)
+		}
+		if err := s.reject(ctx, message.Sequence, reason); err != nil {
+			return err
+		}
+	}
+	if err := s.sink.Add(output); err != nil || !s.sink.Due() {
+		return err
+	}
+	return s.commit(ctx)
+}
+
+func (s *session[O]) count(counts stage.Counts) {
+	s.uncommitted.Add(counts)
+	s.Monitor.Count(counts, 0)
+}
+
+func (s *session[O]) decode(message bus.Message) (*schemas.Batch, error) {
+	batch, err := message.Decode(&s.decoder)
+	if err != nil {
+		return nil, err
+	}
+	for i := range batch.Records {
+		if ue := batch.Records[i].UE; schemas.PartitionOf(ue) != s.number {
+			return nil, fmt.Errorf("UE %q belongs in partition %d", ue, schemas.PartitionOf(ue))
+		}
+	}
+	return batch, nil
+}
+
+// skip goes past removed messages. It tells of them, unless they were eshop's own to purge.
+func (s *session[O]) skip(ctx context.Context, removed *bus.Removed) error {
+	if err := s.checkOvertaken(ctx); err != nil {
+		return err
+	}
+	purged, err := checkpoint.Open(ctx, s.conn, retention.PurgeRecord, 0)
+	if err != nil || removed.Last <= purged.Input.Sequence && (s.wasHolding || s.store.Revision == 0) {
+		return err
+	}
+	s.position = bus.Offset{Sequence: removed.Last}
+	return s.reportGap(ctx, removed.First, removed.Error()+"; any of them in this partition are lost")
+}
+
+// checkOvertaken explains messages that are missing from a replay: a newer snapshot has let them be purged.
+func (s *session[O]) checkOvertaken(ctx context.Context) error {
+	newest, err := checkpoint.Open(ctx, s.conn, s.Name, s.number)
+	if err == nil && newest.SnapshotInput.Sequence > s.position.Sequence {
+		return bus.ErrFenced
+	}
+	return err
+}
+
+// commit makes all output so far visible.
+func (s *session[O]) commit(ctx context.Context) error {
+	receipt, err := s.sink.Seal()
+	if err != nil || len(receipt) == 0 && s.position.Sequence <= s.store.Input.Sequence {
+		return err
+	} else if len(receipt) > 0 {
+		reach("sealed")
+	}
+	err = s.store.Update(ctx, func(next *checkpoint.Commit) {
+		next.Input, next.Serials, next.Receipt, next.Delivered = s.position, s.serials.Clone(), receipt, s.delivered
+		if len(receipt) > 0 {
+			next.Receipts++
+		}
+	})
+	s.isRefused = errors.Is(err, bus.ErrFenced)
+	if err != nil {
+		return err
+	}
+	s.committed.Add(s.uncommitted)
+	s.uncommitted = stage.Counts{}
+	if len(receipt) == 0 {
+		return nil
+	}
+	reach("committed")
+	return s.outbox().deliver(ctx, receipt, 0)
+}
+
+func (s *session[O]) releaseSlot() {
+	if s.hasSlot {
+		<-s.slots
+		s.hasSlot = false
+	}
+}

@@ -1,0 +1,201 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/checkpoint"
+	"eshop/internal/stage"
+	"eshop/schemas"
+)
+
+// shadowPause is how often a shadow looks how far the partition's worker has got.
+const shadowPause = 25 * time.Millisecond
+
+// slotTimeout is how long a checkpoint waits for a slot before it goes without, and how long a shadow keeps one to catch up.
+const slotTimeout = time.Second
+
+// takeover is the start of a session: it restores the stage, catches up, and then fences out the partition's last worker.
+type takeover[O any] struct{ *session[O] }
+
+func (t takeover[O]) restore(ctx context.Context) (err error) {
+	last, err := t.outbox().lastOutput(ctx)
+	if err != nil {
+		return err
+	}
+	if t.store, err = checkpoint.Open(ctx, t.conn, t.Name, t.number); err != nil {
+		return err
+	}
+	if err := t.outbox().catchUpWithOutput(ctx, last); err != nil {
+		return err
+	}
+	recovered, err := t.store.Recover(ctx, t.conn.Streams[schemas.Reports])
+	if err != nil {
+		return err
+	}
+	if err := t.repairOffset(ctx, recovered); err != nil {
+		return err
+	}
+	t.Monitor.Count(stage.Counts{}, 1)
+	t.position, t.wasHolding = t.store.SnapshotInput, t.store.Holds
+	if removed := bus.RemovedAfter(recovered.Input, t.position.Sequence); removed != nil {
+		if err := t.skip(ctx, removed); err != nil {
+			return err
+		}
+	}
+	if t.Setting != nil {
+		if err := t.Apply(ctx, t.stage, t.store.Setting); err != nil {
+			return err
+		}
+	}
+	if recovered.Damage != nil {
+		// Committed output is not repeated, so all that is lost is what the state held back.
+		return t.reportGap(ctx, t.position.Sequence, fmt.Sprint(recovered.Damage, ", so the partition's UEs begin anew"))
+	} else if recovered.Snapshot == nil {
+		return nil
+	}
+	if err := t.stage.Restore(recovered.Snapshot); err != nil {
+		return fmt.Errorf("restoring the last checkpoint: %w", err)
+	}
+	return nil
+}
+
+// repairOffset moves a stage that is new to the stream's oldest message, and one whose stream has lost its end to before all that is newer.
+func (t takeover[O]) repairOffset(ctx context.Context, recovered checkpoint.Recovery) error {
+	reports := t.conn.Streams[schemas.Reports]
+	if t.store.Revision == 0 {
+		start := bus.Offset{Sequence: max(recovered.Input.State.FirstSeq, 1) - 1}
+		t.store.Input, t.store.SnapshotInput, t.store.Serials.Partial = start, start, start.Sequence > 0
+		return nil
+	} else if !recovered.IsRewound {
+		return nil
+	}
+	newer, err := reports.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: new(time.Unix(0, t.store.Input.Stored+1)),
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Second,
+	})
+	if err != nil {
+		return err
+	}
+	kept := bus.Offset{Sequence: newer.CachedInfo().Delivered.Stream}
+	if err := t.reportGap(ctx, kept.Sequence, fmt.Sprintf("the report stream has lost what followed its message %d, as in a power cut", kept.Sequence)); err != nil {
+		return err
+	}
+	return t.store.Update(ctx, func(next *checkpoint.Commit) {
+		next.Input, next.Receipt, next.ReceiptBlob, next.Serials = kept, t.store.Receipt, nil, bus.Serials{Partial: true}
+		if next.SnapshotInput.Sequence > kept.Sequence {
+			next.SnapshotInput = kept
+		}
+	})
+}
+
+// beginReading returns what ends it.
+func (t takeover[O]) beginReading(ctx context.Context) func() {
+	ctx, cancel := context.WithCancel(ctx)
+	t.messages, t.failed = make(chan bus.Message), make(chan error, 1)
+	input := bus.Reader{Bus: t.conn, Stream: t.conn.Streams[schemas.Reports], Subject: t.conn.Namespace.Subject(schemas.Reports, t.number), After: t.position, End: bus.Endless, FromOldest: false}
+	go func() {
+		if err := input.Each(ctx, func(message bus.Message) error { return stage.Send(ctx, t.messages, message) }); ctx.Err() == nil {
+			t.failed <- err
+		}
+	}()
+	return cancel
+}
+
+// shadow replays what the partition's worker has committed, until that lets go or the partition is no longer this worker's.
+func (t takeover[O]) shadow(ctx context.Context) error {
+	ticker := time.NewTicker(shadowPause)
+	defer ticker.Stop()
+	for isReady, began := false, time.Now(); ; {
+		if assigned := t.peers.Assignment(t.number); assigned.Free || !assigned.Mine {
+			return nil
+		}
+		messages := t.messages
+		if t.ahead != nil {
+			messages = nil
+		}
+		select {
+		case message := <-messages:
+			t.ahead = &message
+		case <-ticker.C:
+			if !isReady && (t.ahead != nil || t.position.Sequence >= t.store.Input.Sequence) {
+				isReady = true
+				t.announce(0, true)
+			}
+			if isReady || time.Since(began) > slotTimeout {
+				t.releaseSlot()
+			}
+			if err := t.refresh(ctx); err != nil {
+				return err
+			}
+		case <-t.peers.Changed[t.number]:
+		case err := <-t.failed:
+			return err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if t.ahead != nil && t.ahead.Sequence <= t.store.Input.Sequence {
+			if err := t.handle(ctx, *t.ahead); err != nil {
+				return err
+			}
+			t.ahead = nil
+		}
+	}
+}
+
+// refresh reads the newest commit. The state in hand leads there only if the setting has stayed the same.
+func (t takeover[O]) refresh(ctx context.Context) error {
+	newest, err := checkpoint.Open(ctx, t.conn, t.Name, t.number)
+	if err != nil || newest.Revision == t.store.Revision {
+		return err
+	} else if newest.Setting != t.store.Setting || newest.SettingInput != t.store.SettingInput || !t.Shadow {
+		return bus.ErrFenced
+	}
+	t.store = newest
+	return nil
+}
+
+// claim delivers what the last worker did not, and then commits, so that nothing more of that worker's can be.
+func (t takeover[O]) claim(ctx context.Context) error {
+	// In this order, the output cannot be of a later commit; and if more follows, delivery's compare-and-set fails.
+	last, err := t.outbox().lastOutput(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.refresh(ctx); err != nil {
+		return err
+	}
+	if err := t.outbox().checkOutputTail(ctx, last); err != nil {
+		return err
+	}
+	if err := t.outbox().finishDelivery(ctx, last); err != nil {
+		return err
+	}
+	lost, err := t.outbox().readJournal()
+	if err != nil {
+		return err
+	}
+	err = t.store.Update(ctx, func(next *checkpoint.Commit) {
+		next.Holds, next.Delivered = true, t.delivered
+		if len(lost.receipts) == 0 {
+			next.Receipts = max(next.Receipts, lost.last)
+		}
+		next.Receipts = max(next.Receipts, 1) // Zero would mean that they have not been counted.
+	})
+	if err != nil {
+		return err
+	}
+	if err := t.outbox().adopt(ctx, lost, last); err != nil {
+		return err
+	}
+	t.serials = t.store.Serials.Clone()
+	t.announce(t.store.Revision, false)
+	t.sink.Claimed()
+	bus.Offer(t.checkpointed, struct{}{})
+	t.conn.Logger.Debug().Msgf("serving partition %d from message %d", t.number, t.store.Input.Sequence)
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package router brings outside reports onto the bus: it routes live JSON, and its Gate keeps out what the namespace
+// already holds. Of eshop it imports schemas, stage, the bus's packages, producers, feed, skew and episodes.
+package router
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/runner"
+	"eshop/internal/stage"
+	"eshop/producers/feed"
+	"eshop/schemas"
+)
+
+// Gate drops the records that every stage would: those no newer than their UE's last in the stream.
+// So an ingest can be repeated, resumed, or run on a file that has grown.
+type Gate struct {
+	// Dropped counts the records that may be repeats, and Older the reports that are surely none: the stream has nothing of their UE around their time.
+	Dropped, Older int
+	// OnDrop and OnOlder, if set, are told of each.
+	OnDrop, OnOlder func(*schemas.Record)
+	recalled        *runner.View[history]
+	// wasEmpty means that whatever is late is so within the source itself, as in a replay of a stream that had late records.
+	wasEmpty bool
+	changed  [schemas.Partitions]bool
+}
+
+// OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
+func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
+	recalled, err := runner.Materialize(ctx, connection, "intake", func() history {
+		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10) // partitions are not quite even
+	})
+	if err != nil {
+		return nil, err
+	}
+	wasEmpty := !slices.ContainsFunc(recalled.Stages[:], func(known history) bool { return len(known.spans) > 0 })
+	return &Gate{recalled: recalled, wasEmpty: wasEmpty}, nil
+}
+
+// Save follows the storing of all that it has admitted, so that the next Gate knows even what is purged meanwhile.
+func (g *Gate) Save(ctx context.Context) error {
+	var group errgroup.Group
+	for partition, isChanged := range g.changed {
+		if isChanged {
+			group.Go(func() error { return g.recalled.Save(ctx, partition) })
+		}
+	}
+	return group.Wait()
+}
+
+// recallPause is short enough that reports are seldom purged before a gate has learnt of them.
+const recallPause = 15 * time.Second
+
+// KeepGateFresh spares the next Gate a long read. It returns what stops it.
+func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var refreshing sync.WaitGroup
+	refreshing.Go(func() {
+		for {
+			select {
+			case <-time.After(recallPause):
+				_, _ = OpenGate(ctx, connection) // the publishing meets any lasting fault too
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		refreshing.Wait()
+	}
+}
+
+// Admit returns the records that are new, and counts them as stored.
+func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
+	fresh, one := &schemas.Batch{Labelling: batch.Labelling, Records: make([]schemas.Record, 0, len(batch.Records))}, new(schemas.Batch)
+	for i := range batch.Records {
+		record := &batch.Records[i]
+		partition := schemas.PartitionOf(record.UE)
+		table := g.recalled.Stages[partition]
+		isOpen := table.Live[record.UE] != nil
+		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
+		if len(table.Walk(one, table)) > 0 {
+			g.drop(record, table)
+		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
+			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
+		}
+	}
+	return fresh
+}
+
+func (g *Gate) drop(record *schemas.Record, known history) {
+	count, tell := &g.Dropped, g.OnDrop
+	if !g.wasEmpty && record.Kind == schemas.KindReport && known.lacks(record.UE, record.Time) {
+		count, tell = &g.Older, g.OnOlder
+	}
+	*count++
+	if tell != nil {
+		tell(record)
+	}
+}
+
+// Before puts the gate before a source.
+func (g *Gate) Before(source stage.Source) stage.Source { return gated{g, source} }
+
+type gated struct {
+	*Gate
+	source stage.Source
+}
+
+func (g gated) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	return g.source.Produce(ctx, func(batch *schemas.Batch) error { return emit(g.Admit(batch)) })
+}

@@ -1,0 +1,212 @@
+package router_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/group"
+	"eshop/internal/bus/inbox"
+	"eshop/internal/bus/producer"
+	"eshop/internal/fixture"
+	"eshop/producers"
+	"eshop/producers/feed"
+	"eshop/producers/router"
+	"eshop/schemas"
+)
+
+type rig struct {
+	*testing.T
+	*bus.Bus
+	url    string
+	client *nats.Conn
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	server, err := broker.Start(broker.Config{Listen: broker.AnyPort, Store: t.TempDir()}, zerolog.Nop())
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	r := &rig{T: t, url: server.URL()}
+	r.Bus = r.connect()
+	r.client, err = nats.Connect(r.url)
+	require.NoError(t, err)
+	t.Cleanup(r.client.Close)
+	return r
+}
+
+func (r *rig) connect() *bus.Bus {
+	connection, err := bus.Connect(r.Context(), bus.Config{URL: r.url, Namespace: "test"}, zerolog.Nop())
+	require.NoError(r, err)
+	r.Cleanup(connection.Close)
+	return connection
+}
+
+func byUE(records []schemas.Record) []schemas.Record {
+	slices.SortStableFunc(records, func(a, b schemas.Record) int { return strings.Compare(a.UE, b.UE) })
+	return records
+}
+
+func (r *rig) stored() (records []schemas.Record) {
+	require.NoError(r, r.ReadAll(r.Context(), schemas.Reports, func(message bus.Message) error {
+		batch, err := schemas.UnmarshalBatch(message.Data)
+		records = append(records, batch.Records...)
+		return err
+	}))
+	return byUE(records)
+}
+
+func TestARepeatedOrResumedIngestAddsNothingTwice(t *testing.T) {
+	r, drives := newRig(t), fixture.Drives(t, 10, 6*time.Second)
+	all := len(drives.Records)
+	for _, end := range []int{all / 3, all / 4, all - 3, all, all} {
+		gate, err := router.OpenGate(t.Context(), r.Bus)
+		require.NoError(t, err)
+		_, err = producers.Publish(t.Context(), gate.Before(fixture.Cut(&schemas.Batch{Labelling: drives.Labelling, Records: drives.Records[:end]}, 100)), producer.New(t.Context(), r.Bus))
+		require.NoError(t, err)
+		require.GreaterOrEqual(t, len(r.stored()), end)
+	}
+	require.Equal(t, byUE(drives.Records), r.stored())
+}
+
+// send publishes records as any client would, and returns them as they should be stored.
+func (r *rig) send(records []schemas.Record) (want []schemas.Record) {
+	for _, record := range records {
+		message, err := json.Marshal(record)
+		require.NoError(r, err)
+		_, err = r.client.Request("eshop.test.json", message, time.Minute)
+		require.NoError(r, err)
+		if record.Kind != schemas.KindReport {
+			record.Cells = nil
+		}
+		want = append(want, record)
+	}
+	return want
+}
+
+func route(ctx context.Context, connection *bus.Bus, drain bool) (*router.Router, error) {
+	routing := &router.Router{Bus: connection, Timing: feed.Timing{Idle: time.Hour}}
+	input, err := inbox.Open(ctx, connection, "")
+	if err != nil {
+		return nil, err
+	}
+	return routing, routing.Run(ctx, input, inbox.Worker{Drain: drain, Monitor: new(group.Monitor)})
+}
+
+// await returns once the stream has that many records.
+func (r *rig) await(count int) {
+	enough := errors.New("enough")
+	require.ErrorIs(r, r.Follow(r.Context(), schemas.Reports, 0, func(message bus.Message) error {
+		batch, err := schemas.UnmarshalBatch(message.Data)
+		if count -= len(batch.Records); count <= 0 {
+			return enough
+		}
+		return err
+	}), enough)
+}
+
+func TestARouterThatDiesLosesAndDoublesNothing(t *testing.T) {
+	r, records := newRig(t), fixture.Drives(t, 6, 6*time.Second).Records
+	doomed, ended := r.connect(), make(chan struct{})
+	ctx, stop := context.WithCancel(t.Context())
+	go func() {
+		defer close(ended)
+		_, _ = route(ctx, doomed, false)
+	}()
+	want := r.send(records[:500])
+	r.await(400)
+	doomed.Close() // long before its next commit
+	stop()
+	<-ended
+
+	want = append(want, r.send(records[500:])...)
+	r.send(records[len(records)-20:]) // a client's retry
+	routing, err := route(t.Context(), r.Bus, true)
+	require.NoError(t, err)
+	require.Positive(t, routing.Dropped)
+	require.Equal(t, byUE(want), r.stored())
+}
+
+func TestOfTwoRoutersOneStandsByAndThenTakesOver(t *testing.T) {
+	r, records := newRig(t), fixture.Drives(t, 2, 2*time.Second).Records
+	type run struct {
+		stop  context.CancelFunc
+		ended chan *router.Router
+	}
+	standingBy, standing := make(chan int), new(atomic.Bool)
+	var runs []run
+	for i := range 2 {
+		log := zerolog.Nop().Level(zerolog.InfoLevel).Hook(zerolog.HookFunc(func(_ *zerolog.Event, _ zerolog.Level, message string) {
+			if strings.Contains(message, "standing by") && !standing.Swap(true) {
+				standingBy <- i
+			}
+		}))
+		connection, err := bus.Connect(t.Context(), bus.Config{URL: r.url, Namespace: "test"}, log)
+		require.NoError(t, err)
+		t.Cleanup(connection.Close)
+		ctx, stop := context.WithCancel(t.Context())
+		runs = append(runs, run{stop, make(chan *router.Router, 1)})
+		go func(ended chan *router.Router) {
+			routing, _ := route(ctx, connection, false)
+			ended <- routing
+		}(runs[i].ended)
+	}
+	standby := <-standingBy
+	want := r.send(records[:50])
+	r.await(50)
+	runs[1-standby].stop()
+	require.Equal(t, (&schemas.Batch{Records: want}).Reports(), (<-runs[1-standby].ended).Stored)
+
+	want = append(want, r.send(records[50:])...)
+	r.await(len(records))
+	runs[standby].stop()
+	<-runs[standby].ended
+	require.Equal(t, byUE(want), r.stored())
+}
+
+func TestAVendorsSubjectGetsAStreamOrSharesOne(t *testing.T) {
+	r := newRig(t)
+	_, err := inbox.Open(t.Context(), r.Bus, "vendor.*.meas")
+	require.NoError(t, err)
+	_, err = inbox.Open(t.Context(), r.Bus, "vendor.du1.meas")
+	require.NoError(t, err)
+	_, err = inbox.Open(t.Context(), r.Bus, "vendor.>")
+	require.ErrorContains(t, err, "stores a part of vendor.>")
+	for _, subject := range []string{">", "*.x", "$JS.API.>", "eshop.test.reports.0", "_INBOX.>", "a b", "a..b", "a.>.b"} {
+		_, err = inbox.Open(t.Context(), r.Bus, subject)
+		require.ErrorContains(t, err, "must be a NATS subject", subject)
+	}
+}
+
+func TestAHandoverAtAUEsLastTimeIsAdmittedOnce(t *testing.T) {
+	gate, err := router.OpenGate(t.Context(), newRig(t).Bus)
+	require.NoError(t, err)
+	batch := fixture.Batch(schemas.FromServing, fixture.Report("u", 0, "a", -80, -70), fixture.Event(schemas.KindHandover, "u", 0, "b"))
+	require.Len(t, gate.Admit(batch).Records, 2)
+	require.Empty(t, gate.Admit(batch).Records)
+}
+
+func TestASavedGateKnowsWhatHasSinceBeenPurged(t *testing.T) {
+	r, drives := newRig(t), fixture.Drives(t, 10, time.Second)
+	gate, err := router.OpenGate(t.Context(), r.Bus)
+	require.NoError(t, err)
+	_, err = producers.Publish(t.Context(), gate.Before(producers.Batches{drives}), producer.New(t.Context(), r.Bus))
+	require.NoError(t, errors.Join(err, gate.Save(t.Context())))
+	_, err = r.client.Request("$JS.API.STREAM.PURGE.eshop-test-reports", nil, time.Minute)
+	require.NoError(t, err)
+	require.Empty(t, r.stored())
+	gate, err = router.OpenGate(t.Context(), r.Bus)
+	require.NoError(t, err)
+	require.Empty(t, gate.Admit(drives).Records)
+}
