@@ -166,7 +166,10 @@ func logReading(log zerolog.Logger, opened *feed.Feed, where string) {
 
 func logTally(log zerolog.Logger, tally *feed.Tally, where string) {
 	if tally.Repeats > 0 {
-		log.Info().Msgf("ignored %d levels for a cell and beam that their report already had", tally.Repeats)
+		log.Info().Msgf("ignored %d levels that their report already had", tally.Repeats)
+	}
+	if tally.Conflicts > 0 {
+		log.Warn().Msgf("left out %d levels that conflict with another for the same UE, cell, beam and time; %s", tally.Conflicts, feed.ConflictCauses)
 	}
 	if tally.Unnamed > 0 {
 		log.Info().Msgf("ignored %d levels that name no cell", tally.Unnamed)

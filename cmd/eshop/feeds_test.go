@@ -55,13 +55,13 @@ func TestPublicFeedsAgreeWithTheirPublishedCounts(t *testing.T) {
 	check := func(name, mapping string, want counts) {
 		got := s.inspect(fixture.Shared(t, "feeds/"+name), "--mapping", mapping)
 		if strings.Contains(name, "mobility_sample") {
-			// Its clock goes back five times. Thrice it logs the same 108 reports again, and twice it
-			// runs over its own past with 127 others. The published counts take all those in file order.
-			require.Equal(t, []int{1215 - 108 - 127, 2}, []int{got.Reports, got.ClockSteps})
-			want.Changes, want.Period = 226, 1.5238
-		} else {
-			require.Zero(t, got.Rejected, name)
+			// Its clock goes back five times. Thrice it logs the same 108 reports again, and twice it runs
+			// between its own earlier times. The published counts take the rows in file order, and eshop sorts them.
+			require.Equal(t, 1215-108, got.Reports)
+			require.Contains(t, strings.Join(got.Notes, " "), "if a clock was set back")
+			want.Changes, want.Period = 275, 1.28
 		}
+		require.Zero(t, got.Rejected, name)
 		require.Equal(t, []int{want.UEs, want.Changes}, []int{got.UEs, got.ServingChanges}, name)
 		require.InDelta(t, want.Period, *got.MedianPeriodS, 1e-4, name)
 	}

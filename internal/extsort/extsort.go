@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"container/heap"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -107,7 +108,20 @@ func (s *Sorter) spill() (err error) {
 }
 
 // Each calls visit with every entry in order, and can be called again. The data is valid during the call.
-func (s *Sorter) Each(visit func(key Key, data []byte) error) error {
+// It stops soon after the context ends.
+func (s *Sorter) Each(ctx context.Context, visit func(key Key, data []byte) error) error {
+	const entriesPerCheck = 1024
+	visited := 0
+	return s.each(func(key Key, data []byte) error {
+		if visited%entriesPerCheck == 0 && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		visited++
+		return visit(key, data)
+	})
+}
+
+func (s *Sorter) each(visit func(key Key, data []byte) error) error {
 	if s.writer == nil {
 		s.sort()
 		for _, e := range s.entries {

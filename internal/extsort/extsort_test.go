@@ -1,6 +1,7 @@
 package extsort_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -28,11 +29,30 @@ func TestItIsAStableSortAtAnyRunSize(t *testing.T) {
 		slices.SortStableFunc(want, func(a, b entry) int { return slices.Compare(a.key[:], b.key[:]) })
 		for range 2 {
 			var got []entry
-			require.NoError(t, sorter.Each(func(key extsort.Key, data []byte) error {
+			require.NoError(t, sorter.Each(t.Context(), func(key extsort.Key, data []byte) error {
 				got = append(got, entry{key, string(data)})
 				return nil
 			}))
 			require.Equal(t, want, got)
 		}
 	})
+}
+
+func TestMergingStopsWithItsContext(t *testing.T) {
+	const entries = 10_000
+	sorter := extsort.Sorter{RunBytes: 1 << 14}
+	defer sorter.Close()
+	for i := range int64(entries) {
+		require.NoError(t, sorter.Add(extsort.Key{-i}))
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	visited := 0
+	err := sorter.Each(ctx, func(extsort.Key, []byte) error {
+		cancel()
+		visited++
+		return nil
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	require.Less(t, visited, entries/2)
 }

@@ -23,6 +23,11 @@ type assembler struct {
 	events   []schemas.Record
 	tooMany  bool
 
+	// isRevisit is set once rows come back to the time in hand. Their order then says nothing of a change of cell.
+	isRevisit bool
+	conflicts []sample // those of the last call of add
+	dropped   map[sample]bool
+
 	// Finished reports are cut from these, to allocate seldom.
 	cellBlock  []schemas.Cell
 	beamBlock  []int32
@@ -39,12 +44,13 @@ type openCell struct {
 func (a *assembler) add(statements []byte) {
 	var cell *openCell
 	var id string
+	a.conflicts = a.conflicts[:0]
 	for r := &a.reader; len(statements) > 0; {
 		if isLevel(statements) {
 			if cell == nil && a.latest == a.serving {
 				cell = a.cell(id)
 			}
-			statements = a.addLevels(cell, statements)
+			statements = a.addLevels(id, cell, statements)
 			continue
 		}
 		switch r.Data = statements[1:]; statements[0] {
@@ -65,13 +71,19 @@ func (a *assembler) add(statements []byte) {
 }
 
 // addLevels takes the levels that come next, and returns what follows them.
-func (a *assembler) addLevels(cell *openCell, statements []byte) []byte {
+func (a *assembler) addLevels(id string, cell *openCell, statements []byte) []byte {
 	// A row from after the UE changed cell would show the report its future.
 	isFuture := a.latest != a.serving
 	for isLevel(statements) {
 		beam, level, rest := readLevel(statements)
-		if statements = rest; isFuture || cell != nil && !cell.measure(beam, level) {
+		statements = rest
+		if !isFuture && (cell == nil || cell.measure(beam, level)) {
+			continue
+		}
+		if !isFuture && cell.levelOf(beam) == level {
 			a.tally.Repeats++
+		} else {
+			a.drop(sample{subject{id, beam}, a.latest, level})
 		}
 	}
 	return statements
@@ -95,12 +107,24 @@ func (a *assembler) formerCell() string {
 }
 
 func (a *assembler) report(serving string) {
-	if a.isReport = true; a.serving == "" {
+	a.isReport = true
+	if a.serving == "" {
 		a.serving, a.latest = serving, serving
-	} else if serving != "" && serving != a.latest {
-		a.event(schemas.Record{Kind: schemas.KindHandover, Serving: a.latest, Target: serving})
-		a.latest = serving
+		return
 	}
+	if serving == "" || serving == a.latest {
+		return
+	}
+	if !a.isRevisit {
+		a.event(schemas.Record{Kind: schemas.KindHandover, Serving: a.latest, Target: serving})
+	}
+	a.latest = serving
+}
+
+// revisit is called before a piece that comes back to the time in hand.
+func (a *assembler) revisit() {
+	a.isRevisit = true
+	a.latest = a.serving
 }
 
 // maxEvents bounds the changes of cell within one tick of a clock.
@@ -189,6 +213,7 @@ func (a *assembler) finish(records []schemas.Record, ue string, now schemas.Time
 		records = append(records, schemas.Record{Kind: schemas.KindClose, UE: ue, Time: now})
 	}
 	a.isReport, a.serving, a.latest, a.cells, a.events, a.tooMany = false, "", "", a.cells[:0], a.events[:0], false
+	a.isRevisit, a.dropped = false, nil
 	return records, fault
 }
 

@@ -61,12 +61,15 @@ type Tally struct {
 	Filtered int `json:"filtered"` // by the mapping's where and unless
 	Empty    int `json:"empty"`    // with no measurement or event
 	Rejected int `json:"rejected"`
-	// Repeats are levels for a cell and beam that their report already had. The first stands.
+	// Repeats are levels that their report already had.
 	Repeats int `json:"repeats"`
+	// Conflicts are levels that differ from the one that their report already had for the cell and beam. The first stands.
+	Conflicts int `json:"conflicts"`
 	// Unnamed are levels of optional measurements that name no cell.
 	Unnamed int `json:"unnamed"`
 	// Reordered are rows that came after a later one of their UE's.
-	Reordered  int                 `json:"reordered"`
+	Reordered int `json:"reordered"`
+	// ClockSteps are the runs of a UE's reports that later rows contradict, as they do when a clock is set back.
 	ClockSteps int                 `json:"clock_steps"`
 	Rejects    map[string]*Rejects `json:"rejects"` // by reason
 	// Doubts are signs of a mistake that sets no row aside. With Warn, they go there as they arise instead.

@@ -86,7 +86,6 @@ type Feed struct {
 	ues        []ue
 	numbers    map[string]int      // of ues, by their id in the files
 	labellings []schemas.Labelling // as the files support them, before the choices
-	rewinds    []*rewind
 	dateless   []daySpan
 	sharesUEs  bool // some UE is in two files
 	pieces     extsort.Sorter
@@ -98,9 +97,10 @@ type ue struct {
 	id        string
 	last      schemas.Time
 	labelling int // an index into Feed.labellings
-	held      held
-	// While a Produce runs: its last record, and the time beyond which its clock's step is over.
-	passed, stepped schemas.Time
+	// While the files are read: the file and the time of its last piece.
+	file     int
+	previous schemas.Time
+	progress
 }
 
 // Open reads the files, folders and globs. With an error, the Feed still has its Tally.
@@ -139,7 +139,7 @@ func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err
 	} else if err != nil {
 		return f, fmt.Errorf("the feed: %w", err)
 	}
-	return f, f.findSteps()
+	return f, nil
 }
 
 func (f *Feed) readAll(ctx context.Context) (all evidence, err error) {
@@ -168,21 +168,22 @@ func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, 
 	if err != nil {
 		return err
 	}
-	timelines, buffer, span := map[int]*timeline{}, []byte(nil), daySpan{file: number, first: schemas.MaxTime}
+	members, buffer, span := map[int]bool{}, []byte(nil), daySpan{file: number, first: schemas.MaxTime}
 	reader := rowReader{layout: layout, table: t, source: f.sources[number], tally: &f.Tally, evidence: found, reject: f.keep, take: func(p *piece) error {
 		index, err := f.admit(p)
 		if err != nil {
 			return err
 		}
 		span.first, span.last = min(span.first, p.time), max(span.last, p.time)
-		line := timelines[index]
-		if line == nil {
-			line = &timeline{ue: index, file: number, earliest: p.time, latest: p.time}
-			timelines[index] = line
-		} else if p.time < line.previous {
+		u := &f.ues[index]
+		isSameFile := u.file == number
+		if !isSameFile {
+			members[index] = true
+		} else if p.time < u.previous {
 			f.Tally.Reordered += p.rows
 		}
-		buffer = header{number, p.line, p.rows, line.observe(p, &f.rewinds)}.append(buffer[:0])
+		buffer = header{position{number, p.line}, p.rows, isSameFile && p.time == u.previous}.append(buffer[:0])
+		u.file, u.previous = number, p.time
 		return f.pieces.Add(f.key(index, p.time), buffer, p.statements)
 	}}
 	before, more := f.Tally, true
@@ -197,7 +198,7 @@ func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, 
 	if err == nil {
 		f.Tally.doubt(layout.doubts(t)...)
 	}
-	if span.goesBack = layout.clock.wentBack; layout.clock.isDateless && len(timelines) > 0 {
+	if span.goesBack = layout.clock.wentBack; layout.clock.isDateless && len(members) > 0 {
 		f.dateless = append(f.dateless, span)
 	}
 	// A UE is labelled by the best that any of its files has.
@@ -205,7 +206,7 @@ func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, 
 	if !slices.Contains(f.labellings, supported) {
 		f.labellings = append(f.labellings, supported)
 	}
-	for index := range timelines {
+	for index := range members {
 		u := &f.ues[index]
 		if f.sharesUEs = f.sharesUEs || u.labelling >= 0; u.labelling < 0 || rank(supported) > rank(f.labellings[u.labelling]) {
 			u.labelling = slices.Index(f.labellings, supported)
@@ -238,10 +239,15 @@ func (f *Feed) admit(p *piece) (int, error) {
 		if index = len(f.ues); index == MaxUEs {
 			return 0, fmt.Errorf("line %d: more than the limit of %d UEs", p.line, MaxUEs)
 		}
-		f.numbers[name], f.ues = index, append(f.ues, ue{id: f.options.idOf(p), labelling: -1})
+		f.numbers[name], f.ues = index, append(f.ues, ue{id: f.options.idOf(p), labelling: -1, file: -1})
 	}
 	f.ues[index].last = max(f.ues[index].last, p.time)
 	return index, nil
+}
+
+// placeOf is what a message may call a position.
+func (f *Feed) placeOf(at position) string {
+	return schemas.Origin{File: f.Tally.nameOf(f.sources[at.file].path), Line: at.line}.String()
 }
 
 func (f *Feed) keep(letter schemas.Reject) error {
@@ -252,9 +258,9 @@ func (f *Feed) keep(letter schemas.Reject) error {
 	return f.letters.Add(extsort.Key{}, text)
 }
 
-// Letters calls each with every dead letter, as JSON.
+// Letters calls each with every dead letter, as JSON, until that fails.
 func (f *Feed) Letters(each func(letter []byte) error) error {
-	return f.letters.Each(func(_ extsort.Key, letter []byte) error { return each(letter) })
+	return f.letters.Each(context.Background(), func(_ extsort.Key, letter []byte) error { return each(letter) })
 }
 
 // Labellings lists the different ways in which the UEs are labelled.

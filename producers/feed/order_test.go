@@ -72,7 +72,7 @@ func TestAnyArrangementOfRowsGivesTheSameRecords(t *testing.T) {
 		sortBy := func(key func(longRow) string) {
 			slices.SortStableFunc(arranged, func(a, b longRow) int { return cmp.Compare(key(a), key(b)) })
 		}
-		switch rapid.IntRange(0, 6).Draw(rt, "arrangement") {
+		switch rapid.IntRange(0, 7).Draw(rt, "arrangement") {
 		case 0:
 			sortBy(func(r longRow) string { return r.ue })
 		case 1:
@@ -97,6 +97,8 @@ func TestAnyArrangementOfRowsGivesTheSameRecords(t *testing.T) {
 				cut--
 			}
 			arranged = slices.Concat(rows, rows[cut:])
+		case 7: // two round-robin partitions, one after the other
+			sortBy(func(r longRow) string { return fmt.Sprint(r.ms / period % 2) })
 		}
 		options, split := feed.Options{ByTime: rapid.Bool().Draw(rt, "by time")}, rapid.SampledFrom([]int{0, 0, len(rows) / 2}).Draw(rt, "split")
 		got, err := tryRead(rt, options, longFile(folder, "2.csv", arranged[split:]), longFile(folder, "1.csv", arranged[:split]))
@@ -116,60 +118,71 @@ func fixedShuffle(rows []longRow, seed uint64) {
 	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 }
 
-func TestAClockThatStepsBackIsNotSortedIntoItsPast(t *testing.T) {
-	for _, offset := range []int{0, 300} { // onto the very same times, or between them
-		text := "time,ue,serving,cell,rsrp\n"
-		for second := range 30 {
-			ms, cell := 1000*second, "a"
-			if second >= 20 {
-				ms, cell = ms-6000+offset, "b"
-			}
-			text += fmt.Sprintf("%s,u,%s,%[2]s,-80\n%[1]s,u,%[2]s,c,-90\n", fixture.At(ms), cell)
+// seconds has a row for each of the cells in every second from one up to another.
+func seconds(from, to int, serving, cells string, level int) (rows string) {
+	for second := from; second < to; second++ {
+		for _, cell := range cells {
+			rows += fmt.Sprintf("%s,u,%s,%c,%d\n", fixture.At(1000*second), serving, cell, level)
 		}
-		r := read(t, feed.Options{}, fixture.File(t, "feed.csv", text))
-		lost := 6 - offset/300
-		require.Equal(t, []int{30 - lost, lost, 2 * lost, 1}, []int{r.Reports(), len(r.letters), r.Rejected, r.ClockSteps})
-		require.Equal(t, []any{"clock stepped back", 42, "b"}, []any{r.letters[0].Reason, r.letters[0].Line, r.letters[0].Report.Serving})
-		require.Zero(t, fixture.Corpus(t, &r.Batch).Episodes.Size().Handovers, "nothing tells when it changed cell")
+	}
+	return rows
+}
+
+func TestOnlyDifferentLevelsForOneTimeConflict(t *testing.T) {
+	const header = "time,ue,serving,cell,rsrp\n"
+	first := seconds(0, 20, "a", "ab", -80)
+	type counts struct{ reports, repeats, conflicts, rejected, clockSteps int }
+	for name, c := range map[string]struct {
+		rows string
+		want counts
+	}{
+		"the same levels again":     {first + seconds(10, 20, "a", "ab", -80), counts{20, 20, 0, 0, 0}},
+		"other cells":               {first + seconds(10, 20, "a", "cd", -90), counts{20, 0, 0, 0, 0}},
+		"the times in between":      {first + strings.ReplaceAll(seconds(0, 20, "a", "ab", -90), "Z", ".5Z"), counts{40, 0, 0, 0, 0}},
+		"a clock that was set back": {first + seconds(15, 25, "a", "ab", -90), counts{25, 0, 10, 10, 1}},
+		"and in another cell":       {first + seconds(15, 25, "c", "cd", -90), counts{25, 0, 10, 10, 1}},
+		"two stretches":             {first + seconds(3, 5, "a", "a", -90) + seconds(8, 9, "a", "b", -90), counts{20, 0, 3, 3, 2}},
+		"a coarse clock":            {first + seconds(19, 20, "a", "ab", -90), counts{20, 0, 2, 0, 0}},
+	} {
+		r := read(t, feed.Options{}, fixture.File(t, "feed.csv", header+c.rows))
+		require.Equal(t, c.want, counts{r.Reports(), r.Repeats, r.Conflicts, r.Rejected, r.ClockSteps}, name)
+		require.Len(t, r.Records, r.Reports()+1, "%s: only a close marker comes with the reports", name)
 	}
 }
 
-func TestOnlyTheSameCellsMeasuredAgainMakeAClockStep(t *testing.T) {
-	// section has a row for each second and cell. The serving cell, s, changes every ten; n is the other.
-	section := func(from, to, offset int, cells, rest string) (text string) {
-		for second := from; second < to; second++ {
-			serving, other := string("ab"[second/10%2]), string("ba"[second/10%2])
-			for _, cell := range strings.NewReplacer("s", serving, "n", other).Replace(cells) {
-				text += fmt.Sprintf("%s,u,%s,%c,%s\n", fixture.At(1000*second+offset), serving, cell, rest)
-			}
-		}
-		return text
-	}
-	both := section(0, 40, 0, "sn", "-80,")
-	for name, c := range map[string]struct {
-		rows     string
-		rejected int
-	}{
-		"events after the levels":        {both + section(9, 13, 0, "n", ",A3"), 0},
-		"events before the levels":       {section(9, 10, 0, "n", ",A3") + section(39, 40, 0, "n", ",A3") + both, 0},
-		"levels that go on after events": {section(0, 10, 0, "s", "-80,") + section(39, 40, 0, "n", ",A3") + section(9, 20, 0, "s", "-80,"), 0},
-		"back, and in other cells":       {both + strings.NewReplacer("a", "x", "b", "y").Replace(section(30, 50, 300, "sn", "-80,")), 18},
-		"neighbours after serving":       {section(0, 40, 0, "s", "-80,") + section(5, 40, 0, "nc", "-90,"), 0},
-		"the same at their own time":     {section(0, 40, 0, "s", "-80,") + section(5, 40, 10, "nc", "-90,"), 0},
-		"repeats with a new cell":        {both + section(5, 40, 0, "sc", "-80,"), 0},
-		"back to near the start":         {both + section(1, 50, 0, "sn", "-90,"), 78},
-		"back to before the start":       {section(20, 40, 0, "sn", "-80,") + section(0, 50, 0, "sn", "-90,"), 40},
-	} {
-		r := read(t, feed.Options{}, fixture.File(t, "feed.csv", "time,ue,serving,cell,rsrp,event\n"+c.rows))
-		require.Equal(t, []int{c.rejected, min(c.rejected, 1)}, []int{r.Rejected, r.ClockSteps}, name)
+func TestAConflictingLevelIsKeptInADeadLetter(t *testing.T) {
+	const header = "time,ue,serving,cell,rsrp\n"
+	first := fixture.File(t, "first.csv", header+seconds(0, 1, "a", "ab", -80))
+	second := fixture.File(t, "second.csv", header+seconds(0, 1, "a", "bc", -90))
+	r := read(t, feed.Options{}, first, second)
+	require.Equal(t, []string{"u@0 report a a=-80 b=-80 c=-90"}, brief(r.Records))
+	require.Len(t, r.letters, 1)
+	letter := r.letters[0]
+	require.Equal(t, "conflict", letter.Reason)
+	require.Equal(t, schemas.Origin{File: second, Line: 2}, letter.Origin)
+	require.Contains(t, letter.Detail, first+": line 2")
+	require.Equal(t, []string{"u@0 report a b=-90"}, brief([]schemas.Record{*letter.Report}))
+}
+
+func TestInterleavedServingCellsAreKeptAndDoubted(t *testing.T) {
+	const header = "time,ue,serving,cell,rsrp\n"
+	for serving, doubts := range map[string]int{"a": 0, "b": 1} {
+		secondPass := strings.ReplaceAll(seconds(2, 5, serving, "ab", -90), "Z", ".5Z")
+		r := read(t, feed.Options{}, fixture.File(t, "feed.csv", header+seconds(0, 5, "a", "ab", -80)+secondPass))
+		require.Equal(t, 8, r.Reports())
+		require.Len(t, r.Doubts, doubts)
 	}
 }
 
 func TestAChangeOfCellWithinOneTickOfACoarseClock(t *testing.T) {
 	path := fixture.File(t, "u.csv", "t,own,rsrp\n1767225600,a,-80\n1767225600,a,-81\n1767225600,b,-70\n1767225601,a,-80\n")
-	r := read(t, feed.Options{Mapping: parsed(t, "time: t\nserving: own\nmeasurements: {cell: own, rsrp: rsrp}")}, path)
-	require.Equal(t, []string{"u@0 report a a=-80", "u@0 handover a>b", "u@1000 report a a=-80"}, brief(r.Records))
-	require.Equal(t, 2, r.Repeats)
+	options := feed.Options{Mapping: parsed(t, "time: t\nserving: own\nmeasurements: {cell: own, rsrp: rsrp}")}
+	for _, paths := range [][]string{{path}, {path, path}} {
+		r := read(t, options, paths...)
+		require.Equal(t, []string{"u@0 report a a=-80", "u@0 handover a>b", "u@1000 report a a=-80"}, brief(r.Records))
+		require.Equal(t, 2, r.Conflicts)
+		require.Zero(t, r.Rejected)
+	}
 }
 
 func TestHoldingUsesOnlyThePast(t *testing.T) {

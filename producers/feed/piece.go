@@ -18,9 +18,7 @@ type piece struct {
 	statements []byte
 	// As of the last statement.
 	cell, serving string
-	beam          int
 	isReport      bool
-	manyCells     bool
 }
 
 // The statements, each followed by its values.
@@ -48,13 +46,13 @@ func (p *piece) flagServing(cell string) {
 }
 
 func (p *piece) level(cell string, beam int, level float32) {
-	p.statements, p.beam = appendLevel(p.turnTo(cell), beam, level), beam
+	p.statements = appendLevel(p.turnTo(cell), beam, level)
 }
 
 // turnTo returns the statements, ready for that cell's levels.
 func (p *piece) turnTo(cell string) []byte {
 	if cell != p.cell {
-		p.statements, p.cell, p.manyCells = packed.AppendText(append(p.statements, sayCell), cell), cell, p.cell != ""
+		p.statements, p.cell = packed.AppendText(append(p.statements, sayCell), cell), cell
 	}
 	return p.statements
 }
@@ -91,17 +89,10 @@ func (p *piece) event(kind schemas.Kind, serving, target string) {
 	p.statements = packed.AppendText(packed.AppendText(packed.AppendText(append(p.statements, sayEvent), string(kind)), serving), target)
 }
 
-// subject is the one cell that a piece measures, and its last beam. It is zero if there are several cells.
+// subject is what a level is measured on: a cell, and one of its beams or noBeam.
 type subject struct {
 	cell string
 	beam int
-}
-
-func (p *piece) subject() subject {
-	if p.manyCells {
-		return subject{}
-	}
-	return subject{p.cell, p.beam}
 }
 
 // forget drops the statements from that length on.
@@ -109,11 +100,23 @@ func (p *piece) forget(length int) {
 	p.statements, p.cell, p.isReport = p.statements[:length], "", false
 }
 
+// position is a line in one of a feed's files, by that file's number.
+type position struct{ file, line int }
+
 // header goes before a piece's statements while it is sorted.
-type header struct{ file, line, rows, rewind int }
+type header struct {
+	position
+	rows int
+	// follows is set if the UE's piece before, in the same file, has the same time.
+	follows bool
+}
 
 func (h header) append(to []byte) []byte {
-	for _, value := range [...]int{h.file, h.line, h.rows, h.rewind} {
+	follows := 0
+	if h.follows {
+		follows = 1
+	}
+	for _, value := range [...]int{h.file, h.line, h.rows, follows} {
 		to = binary.AppendUvarint(to, uint64(value))
 	}
 	return to
@@ -121,6 +124,6 @@ func (h header) append(to []byte) []byte {
 
 func readHeader(data []byte) (h header, statements []byte) {
 	r := packed.Reader{Data: data}
-	h = header{int(r.Number()), int(r.Number()), int(r.Number()), int(r.Number())}
+	h = header{position{int(r.Number()), int(r.Number())}, int(r.Number()), r.Number() == 1}
 	return h, r.Data
 }

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -15,39 +14,65 @@ const batchRecords = 512
 // production is one pass over a Feed's sorted pieces.
 type production struct {
 	*Feed
-	assembler assembler
-	ctx       context.Context
-	emit      func(*schemas.Batch) error
-	hold      time.Duration
-	batches   [][]schemas.Record // by labelling
+	assembler  assembler
+	emit       func(*schemas.Batch) error
+	hold       time.Duration
+	batches    [][]schemas.Record // by labelling
+	hasDoubted bool
 
 	// The instant in hand.
-	key    extsort.Key
-	origin schemas.Origin
-	rows   int
-	seen   map[string]bool // its pieces, if the feed has a rewind
+	key                    extsort.Key
+	first                  position
+	rows                   int
+	isOpen, isContradicted bool
+}
+
+// progress is where a production stands with one UE.
+type progress struct {
+	held   held
+	passed schemas.Time // the time of its last record
+	recent [2]servedRow // its last reports that name a serving cell
+	// wasContradicted is set if later rows contradicted its last report.
+	wasContradicted bool
 }
 
 // Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
 func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{Feed: f, seen: map[string]bool{}, key: extsort.Key{-1}, ctx: ctx, emit: emit, hold: f.options.hold(), batches: make([][]schemas.Record, len(f.labellings))}
-	if p.assembler.tally = &f.Tally; f.produced {
+	p := &production{Feed: f, hold: f.options.hold(), batches: make([][]schemas.Record, len(f.labellings))}
+	p.emit = func(batch *schemas.Batch) error {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		return emit(batch)
+	}
+	p.assembler.tally = &f.Tally
+	if f.produced {
 		p.assembler.tally = new(Tally)
 	}
 	for i := range f.ues {
-		f.ues[i].held, f.ues[i].passed, f.ues[i].stepped = nil, -1, schemas.MaxTime
+		f.ues[i].progress = progress{passed: -1}
 	}
-	err := f.pieces.Each(p.add)
-	if err == nil {
-		err = p.finish()
+	err := p.run(ctx)
+	f.produced = true
+	if err != nil {
+		return err
+	}
+	return f.Tally.Check()
+}
+
+func (p *production) run(ctx context.Context) error {
+	if err := p.pieces.Each(ctx, p.add); err != nil {
+		return err
+	}
+	if err := p.finish(); err != nil {
+		return err
 	}
 	for labelling := range p.batches {
-		if err == nil {
-			err = p.flush(labelling, 0)
+		if err := p.flush(labelling, 0); err != nil {
+			return err
 		}
 	}
-	f.produced = true
-	return cmp.Or(err, f.Tally.Check())
+	return nil
 }
 
 func (p *production) add(key extsort.Key, data []byte) error {
@@ -57,67 +82,55 @@ func (p *production) add(key extsort.Key, data []byte) error {
 		}
 	}
 	h, statements := readHeader(data)
-	origin := schemas.Origin{File: p.sources[h.file].path, Line: h.line}
-	if p.key = key; h.rewind > 0 && p.rewinds[h.rewind-1].isStep() && !p.seen[string(statements)] {
-		return p.setAsideStep(p.rewinds[h.rewind-1], origin, h.rows, statements)
-	} else if len(p.rewinds) > 0 {
-		p.seen[string(statements)] = true
-	}
-	if p.rows == 0 {
-		p.origin = origin
+	if !p.isOpen {
+		p.isOpen, p.key, p.first = true, key, h.position
+	} else if !h.follows {
+		p.assembler.revisit()
 	}
 	p.rows += h.rows
 	p.assembler.add(statements)
+	if p.assembler.isRevisit && len(p.assembler.conflicts) > 0 {
+		return p.setAsideConflicts(h.position, h.rows)
+	}
 	return nil
 }
 
-// setAsideStep is for a piece of a clock's second pass that is no mere repeat.
-func (p *production) setAsideStep(step *rewind, origin schemas.Origin, rows int, statements []byte) error {
-	index, now := p.unkey(p.key)
-	u := &p.ues[index]
-	if u.stepped = step.from; !step.counted {
-		step.counted, p.Tally.ClockSteps = true, p.Tally.ClockSteps+1
-	}
-	return p.setAside(origin, rows, assemble(statements, u.id, now), faultf("clock stepped back", "the UE's clock went back by %s, over times that it has reported already", step.from.Sub(step.first)))
-}
-
-func (p *production) setAside(origin schemas.Origin, rows int, records []schemas.Record, fault error) error {
+// setAside counts the rows as rejected, and keeps their records in dead letters.
+func (p *production) setAside(from position, rows int, records []schemas.Record, fault error) error {
+	p.rows -= rows
 	if p.produced {
 		return nil
 	}
+	origin := schemas.Origin{File: p.sources[from.file].path, Line: from.line}
 	return p.Tally.misplace(origin, rows, records, fault, p.keep)
 }
 
-func (p *production) finish() (err error) {
-	if p.key[0] < 0 {
+// finish makes the records of the instant in hand.
+func (p *production) finish() error {
+	if !p.isOpen {
 		return nil
 	}
 	index, now := p.unkey(p.key)
 	u := &p.ues[index]
 	records := p.batches[u.labelling]
-	closeUE := func() {
-		if u.passed >= 0 {
-			records, u.passed, u.held = append(records, schemas.Record{Kind: schemas.KindClose, UE: u.id, Time: u.passed}), -1, nil
-		}
+	if p.assembler.serving != "" {
+		p.doubtInterleaving(u, servedRow{p.first, p.assembler.serving})
 	}
-	if now > u.stepped { // more time has gone by than the clock shows
-		u.stepped = schemas.MaxTime
-		closeUE()
+	u.held.complete(&p.assembler, now, p.hold)
+	more, fault := p.assembler.finish(records, u.id, now)
+	if fault == nil {
+		records, u.passed = more, now
+	} else if err := p.setAside(p.first, p.rows, more[len(records):], fault); err != nil {
+		return err
 	}
-	if p.rows > 0 {
-		u.held.complete(&p.assembler, now, p.hold)
-		if more, fault := p.assembler.finish(records, u.id, now); fault != nil {
-			err = p.setAside(p.origin, p.rows, more[len(records):], fault)
-		} else {
-			records, u.passed = more, now
-		}
+	if now == u.last && u.passed >= 0 {
+		records = append(records, schemas.Record{Kind: schemas.KindClose, UE: u.id, Time: u.passed})
+		u.held = nil
 	}
-	if now == u.last {
-		closeUE()
-	}
-	clear(p.seen)
-	p.batches[u.labelling], p.rows = records, 0
-	return cmp.Or(err, p.flush(u.labelling, batchRecords))
+	u.wasContradicted = p.isContradicted
+	p.isOpen, p.isContradicted, p.rows = false, false, 0
+	p.batches[u.labelling] = records
+	return p.flush(u.labelling, batchRecords)
 }
 
 // flush emits a labelling's records, if there are more than atLeast.
@@ -127,8 +140,5 @@ func (p *production) flush(labelling, atLeast int) error {
 		return nil
 	}
 	p.batches[labelling] = make([]schemas.Record, 0, batchRecords+8)
-	if err := context.Cause(p.ctx); err != nil {
-		return err
-	}
 	return p.emit(&schemas.Batch{Labelling: p.options.Choices.Apply(p.labellings[labelling]), Records: records})
 }

@@ -133,7 +133,7 @@ func (s *slot) addLevels(p *piece, cell string, first, end int) (count int) {
 		} else if i == 0 {
 			statements = p.turnTo(cell)
 		}
-		statements, p.beam, count = appendLevel(statements, beam, float32(level)), beam, i+1
+		statements, count = appendLevel(statements, beam, float32(level)), i+1
 	}
 	p.statements = statements
 	return count

@@ -23,7 +23,7 @@ func (f *Findings) String() string {
 		line("Cells", "%d, with up to %s each", f.Cells, count(f.Beams, "beam"))
 		line("Period", "%s at the median, %s at the 95th percentile", duration(f.MedianPeriodS), duration(f.P95PeriodS))
 		line("Gaps", "%d, the longest %s; %s back of a clock", f.Gaps, duration(f.LongestGapS), count(f.ClockSteps, "step"))
-		line("Repeats", "%s given twice; %s unchanged from the one before", count(f.Repeats, "level"), count(f.Unchanged, "report"))
+		line("Repeats", "%s given twice, and %d in conflict; %s unchanged from the one before", count(f.Repeats, "level"), f.Conflicts, count(f.Unchanged, "report"))
 		line("Handovers", "%d, from %s; the serving cell changes %s", f.Handovers, strings.Join(f.Labels, " and "), count(f.ServingChanges, "time"))
 	}
 	line("Rejected", "%d", f.Rejected)
