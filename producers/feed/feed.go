@@ -54,10 +54,12 @@ func (o *Options) Validate() error {
 	if o.Hold < 0 || o.Hold > time.Minute {
 		return fmt.Errorf("the hold must be from 0 to 1m, not %s", o.Hold)
 	}
-	_, err := newClock(o.TimeFormat, o.TimeZone)
+	if _, err := newClock(o.TimeFormat, o.TimeZone); err != nil {
+		return err
+	}
 	// Thresholds may yet come from the feed.
 	plain := Choices{TimeToTrigger: o.Choices.TimeToTrigger, OffsetDB: o.Choices.OffsetDB, HysteresisDB: o.Choices.HysteresisDB, MaxGap: o.Choices.MaxGap}
-	return cmp.Or(err, plain.Apply(schemas.PaperLabelling(schemas.FromA3)).Validate())
+	return plain.Apply(schemas.PaperLabelling(schemas.FromA3)).Validate()
 }
 
 // idOf is the id under which a piece's UE goes on.
@@ -84,12 +86,14 @@ type Feed struct {
 	options    Options
 	sources    []source
 	ues        []ue
-	numbers    map[string]int      // of ues, by their id in the files
-	labellings []schemas.Labelling // as the files support them, before the choices
+	numbers    map[string]int // of ues, by their id in the files
+	labellings []schemas.Labelling
+	dataSets   map[string]*profile // by their path
 	dateless   []daySpan
 	sharesUEs  bool // some UE is in two files
 	pieces     extsort.Sorter
 	letters    extsort.Sorter
+	header     []byte // of the piece in hand
 	produced   bool
 }
 
@@ -97,6 +101,9 @@ type ue struct {
 	id        string
 	last      schemas.Time
 	labelling int // an index into Feed.labellings
+	first     position
+	profile   profile
+	dataSets  []*profile // those that it has rows in
 	// While the files are read: the file and the time of its last piece.
 	file     int
 	previous schemas.Time
@@ -131,22 +138,19 @@ func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err
 		return f, err
 	}
 	err = all.check(&options)
-	for _, labelling := range f.Labellings() {
-		err = cmp.Or(err, labelling.Validate())
-	}
 	if err != nil && len(f.sources) == 1 {
 		return f, fmt.Errorf("%s: %w", f.Tally.nameOf(f.sources[0].path), err)
 	} else if err != nil {
 		return f, fmt.Errorf("the feed: %w", err)
 	}
-	return f, nil
+	return f, f.chooseLabellings()
 }
 
 func (f *Feed) readAll(ctx context.Context) (all evidence, err error) {
-	f.numbers = map[string]int{}
-	for number, s := range f.sources {
+	f.numbers, f.dataSets = map[string]int{}, map[string]*profile{}
+	for _, s := range f.sources {
 		var found evidence
-		err := withTable(s, &f.options, func(t table, mapping *Mapping) error { return f.read(ctx, number, t, mapping, &found) })
+		err := withTable(s, &f.options, func(t table, mapping *Mapping) error { return f.read(ctx, s, t, mapping, &found) })
 		mismatch, isMismatch := errors.AsType[*Mismatch](err)
 		if s.doubtful && !found.hasLevels && (isMismatch || errors.Is(err, errNoTable) || errors.Is(err, errNotNested) || errors.Is(err, errEmpty)) && len(f.Skipped)+1 < len(f.sources) {
 			f.Skipped = append(f.Skipped, f.Tally.nameOf(s.path))
@@ -163,56 +167,67 @@ func (f *Feed) readAll(ctx context.Context) (all evidence, err error) {
 	return all, nil
 }
 
-func (f *Feed) read(ctx context.Context, number int, t table, mapping *Mapping, found *evidence) error {
-	layout, err := bind(mapping, t, f.sources[number], &f.options)
+func (f *Feed) read(ctx context.Context, s source, t table, mapping *Mapping, found *evidence) error {
+	layout, err := bind(mapping, t, s, &f.options)
 	if err != nil {
 		return err
 	}
-	members, buffer, span := map[int]bool{}, []byte(nil), daySpan{file: number, first: schemas.MaxTime}
-	reader := rowReader{layout: layout, table: t, source: f.sources[number], tally: &f.Tally, evidence: found, reject: f.keep, take: func(p *piece) error {
-		index, err := f.admit(p)
+	dataSet := f.dataSets[s.dataSet]
+	if dataSet == nil {
+		dataSet = new(profile)
+		f.dataSets[s.dataSet] = dataSet
+	}
+	span := daySpan{file: s.number, first: schemas.MaxTime}
+	take := func(p *piece) error {
+		span.first, span.last = min(span.first, p.time), max(span.last, p.time)
+		return f.take(p, position{s.number, p.line}, dataSet)
+	}
+	reader := rowReader{layout: layout, table: t, source: s, tally: &f.Tally, evidence: found, reject: f.keep, take: take, isWhole: true}
+	before := f.Tally
+	for more := true; more && (f.Tally.Rejected-before.Rejected < hopelessRows || found.hasLevels); {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		more, err = reader.next()
 		if err != nil {
 			return err
 		}
-		span.first, span.last = min(span.first, p.time), max(span.last, p.time)
-		u := &f.ues[index]
-		isSameFile := u.file == number
-		if !isSameFile {
-			members[index] = true
-		} else if p.time < u.previous {
-			f.Tally.Reordered += p.rows
-		}
-		buffer = header{position{number, p.line}, p.rows, isSameFile && p.time == u.previous}.append(buffer[:0])
-		u.file, u.previous = number, p.time
-		return f.pieces.Add(f.key(index, p.time), buffer, p.statements)
-	}}
-	before, more := f.Tally, true
-	for more && err == nil && (f.Tally.Rejected-before.Rejected < hopelessRows || found.hasLevels) {
-		if err = context.Cause(ctx); err == nil {
-			more, err = reader.next()
-		}
 	}
-	if err == nil {
-		err = cmp.Or(reader.flush(), layout.mismatch(t), f.Tally.checkSince(before))
+	if err := reader.flush(); err != nil {
+		return err
 	}
-	if err == nil {
-		f.Tally.doubt(layout.doubts(t)...)
+	if err := cmp.Or(layout.mismatch(t), f.Tally.checkSince(before)); err != nil {
+		return err
 	}
-	if span.goesBack = layout.clock.wentBack; layout.clock.isDateless && len(members) > 0 {
+	f.Tally.doubt(layout.doubts(t)...)
+	if layout.clock.isDateless && span.first <= span.last {
+		span.goesBack = layout.clock.wentBack
 		f.dateless = append(f.dateless, span)
 	}
-	// A UE is labelled by the best that any of its files has.
-	supported := found.supports(f.options.Choices)
-	if !slices.Contains(f.labellings, supported) {
-		f.labellings = append(f.labellings, supported)
+	return nil
+}
+
+// take notes what a piece shows of its UE, and hands it to the sorter.
+func (f *Feed) take(p *piece, at position, dataSet *profile) error {
+	index, err := f.admit(p, at)
+	if err != nil {
+		return err
 	}
-	for index := range members {
-		u := &f.ues[index]
-		if f.sharesUEs = f.sharesUEs || u.labelling >= 0; u.labelling < 0 || rank(supported) > rank(f.labellings[u.labelling]) {
-			u.labelling = slices.Index(f.labellings, supported)
-		}
+	u := &f.ues[index]
+	u.profile.add(&p.profile)
+	dataSet.add(&p.profile)
+
+	isSameFile := u.file == at.file
+	if isSameFile && p.time < u.previous {
+		f.Tally.Reordered += p.rows
 	}
-	return err
+	if !isSameFile && !slices.Contains(u.dataSets, dataSet) {
+		u.dataSets = append(u.dataSets, dataSet)
+	}
+	f.sharesUEs = f.sharesUEs || u.first.file != at.file
+	f.header = header{at, p.rows, isSameFile && p.time == u.previous}.append(f.header[:0])
+	u.file, u.previous = at.file, p.time
+	return f.pieces.Add(f.key(index, p.time), f.header, p.statements)
 }
 
 func (f *Feed) key(ue int, time schemas.Time) extsort.Key {
@@ -229,7 +244,7 @@ func (f *Feed) unkey(key extsort.Key) (ue int, time schemas.Time) {
 	return int(key[0]), schemas.Time(key[1])
 }
 
-func (f *Feed) admit(p *piece) (int, error) {
+func (f *Feed) admit(p *piece, at position) (int, error) {
 	name := p.ue
 	if f.options.Resend { // some letters have a UE's id, and others its hash
 		name = f.options.idOf(p)
@@ -239,7 +254,7 @@ func (f *Feed) admit(p *piece) (int, error) {
 		if index = len(f.ues); index == MaxUEs {
 			return 0, fmt.Errorf("line %d: more than the limit of %d UEs", p.line, MaxUEs)
 		}
-		f.numbers[name], f.ues = index, append(f.ues, ue{id: f.options.idOf(p), labelling: -1, file: -1})
+		f.numbers[name], f.ues = index, append(f.ues, ue{id: f.options.idOf(p), first: at, file: -1})
 	}
 	f.ues[index].last = max(f.ues[index].last, p.time)
 	return index, nil
@@ -264,14 +279,7 @@ func (f *Feed) Letters(each func(letter []byte) error) error {
 }
 
 // Labellings lists the different ways in which the UEs are labelled.
-func (f *Feed) Labellings() (all []schemas.Labelling) {
-	for _, u := range f.ues {
-		if labelling := f.options.Choices.Apply(f.labellings[u.labelling]); !slices.Contains(all, labelling) {
-			all = append(all, labelling)
-		}
-	}
-	return all
-}
+func (f *Feed) Labellings() []schemas.Labelling { return slices.Clone(f.labellings) }
 
 // Close removes the temporary files.
 func (f *Feed) Close() {

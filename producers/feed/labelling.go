@@ -5,20 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"eshop/schemas"
 )
 
-// Choices are what the user says of a feed's labels. What is left empty comes from each file, or
+// Choices are what the user says of a feed's labels. What is left empty comes from each UE's rows, or
 // else from the paper's Table 1.
 type Choices struct {
-	// Source is by default a file's event rows if it has any, else its serving cells, else the event machine.
+	// Source is by default a UE's event rows if it has any, else its serving cells, else the event machine.
 	Source schemas.LabelSource
-	// Event is by default A3, unless there are thresholds, or the file has A5 rows and no A3 rows.
+	// Event is by default A3, unless there are thresholds, or the UE has A5 rows and no A3 rows.
 	Event                  schemas.Kind
 	TimeToTrigger          *time.Duration
 	OffsetDB, HysteresisDB *float32
@@ -46,7 +44,8 @@ func (c Choices) event() schemas.Kind {
 
 // evidence is what some rows have shown of a feed.
 type evidence struct {
-	events                map[schemas.Kind]schemas.Labelling // as the first row of each kind states it
+	events                map[schemas.Kind]schemas.Labelling // as the rows of each kind state it
+	settings              settings
 	hasServing, hasLevels bool
 	// A serving cell, and whether any has been among the measured ones.
 	someServing  string
@@ -79,31 +78,47 @@ func (e *evidence) checkServing() error {
 	return nil
 }
 
-// witness notes an event's row.
-func (e *evidence) witness(l *layout, row int, kind schemas.Kind) error {
-	if _, seen := e.events[kind]; seen || kind != schemas.KindA3 && kind != schemas.KindA5 {
-		e.hasServing = e.hasServing || kind == schemas.KindHandover
-		return nil
+// witness notes a row's kind, and the settings that it states.
+func (e *evidence) witness(kind schemas.Kind, values []stated) {
+	e.settings = e.settings.with(values...)
+	e.hasServing = e.hasServing || kind == schemas.KindHandover
+	if kind != schemas.KindA3 && kind != schemas.KindA5 {
+		return
 	}
-	value := func(column *column[float64], otherwise float64) float64 {
-		if column == nil || math.IsNaN(column.values[row]) {
-			return otherwise
-		}
-		return column.values[row]
+	labelling, isKnown := e.events[kind]
+	if !isKnown {
+		labelling = e.withoutEvents(schemas.FromA3)
+		labelling.Event.A5 = kind == schemas.KindA5
 	}
-	stated := schemas.PaperLabelling(schemas.FromA3)
-	stated.TimeToTrigger = time.Duration(min(value(l.timeToTrigger, 1000*stated.TimeToTrigger.Seconds()), 1e6) * float64(time.Millisecond))
-	if kind == schemas.KindA5 {
-		stated.Event = schemas.Event{A5: true, Threshold1: float32(value(l.threshold1, 0)), Threshold2: float32(value(l.threshold2, 0))}
-	}
-	if err := stated.Validate(); err != nil {
-		return err
+	for _, s := range values {
+		s.applyTo(&labelling)
 	}
 	if e.events == nil {
 		e.events = map[schemas.Kind]schemas.Labelling{}
 	}
-	e.events[kind] = stated
+	e.events[kind] = labelling
+}
+
+// checkAgrees refuses a value that differs from the one in force. Live input has one value of each setting,
+// because what has been passed on cannot be labelled again.
+func (e *evidence) checkAgrees(values []stated) error {
+	for _, s := range values {
+		earlier := e.settings.of(s.event, s.setting)
+		if len(earlier) > 0 && earlier[0].value != s.value {
+			return faultf("another setting", "its %s is %v, but %v is in force; send each setting to a namespace of its own, or set %s for all",
+				settingColumns[s.setting], s.value, earlier[0].value, settingFlags[s.setting])
+		}
+	}
 	return nil
+}
+
+// withoutEvents is the labelling as the rows of no event state it.
+func (e *evidence) withoutEvents(source schemas.LabelSource) schemas.Labelling {
+	labelling := schemas.PaperLabelling(source)
+	for _, s := range e.settings.of(schemas.KindReport, timeToTrigger) {
+		s.applyTo(&labelling)
+	}
+	return labelling
 }
 
 // supports returns the best labelling that the evidence allows, before the user's choices.
@@ -116,14 +131,9 @@ func (e *evidence) supports(c Choices) schemas.Labelling {
 	case hasEvents:
 		return stated
 	case e.hasServing:
-		return schemas.PaperLabelling(schemas.FromServing)
+		return e.withoutEvents(schemas.FromServing)
 	}
-	return schemas.PaperLabelling(schemas.FromMachine)
-}
-
-// rank orders the sources, the best last.
-func rank(l schemas.Labelling) int {
-	return slices.Index([]schemas.LabelSource{schemas.FromMachine, schemas.FromServing, schemas.FromA3}, l.Source)
+	return e.withoutEvents(schemas.FromMachine)
 }
 
 // add takes in another file's evidence.

@@ -19,8 +19,10 @@ type layout struct {
 	ue, serving, event, target *column[string]
 	filter                     filter
 	slots                      []slot
-	// In eshop's own forms, an event's row may state its settings, and a record its version.
-	timeToTrigger, threshold1, threshold2, version *column[float64]
+	// In eshop's own forms, a row may state its event's settings, and a record its version.
+	settings [settingCount]*column[float64] // but for those that the user has chosen
+	version  *column[float64]
+	choices  Choices
 
 	columns  []binding // that the table fills
 	derived  []func(rows int)
@@ -80,7 +82,7 @@ type binder struct {
 
 // bind takes the first of the mapping and its alternatives that the table has the columns for.
 func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error) {
-	b := &binder{layout: &layout{mapping: mapping}, table: t, source: s, unit: options.Unit, ids: map[int]*column[string]{}}
+	b := &binder{layout: &layout{mapping: mapping, choices: options.Choices}, table: t, source: s, unit: options.Unit, ids: map[int]*column[string]{}}
 	b.json, _ = t.(*jsonTable)
 	clock, err := newClock(cmp.Or(options.TimeFormat, mapping.TimeFormat), cmp.Or(options.TimeZone, mapping.TimeZone))
 	if err != nil {
@@ -95,8 +97,10 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	b.ue = bindParts(b, nil, ue, true, "/", textDecoder(withoutPointZero))
 	b.serving, b.event = b.id(nil, mapping.Serving, !mapping.own), b.id(nil, []string{mapping.Event}, !mapping.own && b.json == nil)
 	b.target, b.filter = b.id(nil, mapping.Target, b.json == nil), filter{b.tests(nil, mapping.Where, nil), b.tests(nil, mapping.Unless, nil)}
-	if mapping.own {
-		b.timeToTrigger, b.threshold1, b.threshold2 = b.number(nil, "time_to_trigger_ms", false), b.number(nil, "threshold1_dbm", false), b.number(nil, "threshold2_dbm", false)
+	for s := range settingCount {
+		if mapping.own && !s.isChosen(options.Choices) {
+			b.settings[s] = b.number(nil, settingColumns[s], false)
+		}
 	}
 	if mapping.own && mapping.isNested() {
 		b.version = b.number(nil, "version", false)
@@ -110,15 +114,18 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	if len(b.slots) == 0 && b.lacking == nil {
 		b.lacking = []string{mapping.Measurements[0].RSRP}
 	}
-	if b.err != nil || b.lacking == nil {
-		return b.layout, cmp.Or(b.err, b.fit())
+	if b.err != nil {
+		return nil, b.err
+	}
+	if b.lacking == nil {
+		return b.layout, b.fit()
 	}
 	if mapping.Otherwise != nil && b.json == nil {
 		if other, err := bind(mapping.Otherwise, t, s, options); err == nil {
 			return other, nil
 		}
 	}
-	return nil, &Mismatch{Found: t.header(), Needed: b.lacking, own: mapping.own}
+	return nil, &Mismatch{Found: s.withPartitions(t.header()), Needed: b.lacking, own: mapping.own}
 }
 
 func (b *binder) lack(name string, optional bool) {
@@ -185,15 +192,17 @@ func bindColumn[T any](b *binder, within *scope, name string, required bool, dec
 		return nil
 	}
 	bound := &column[T]{name: name, decoder: decoder}
-	if value, isConstant := b.source.value(name); isConstant && b.json == nil {
-		b.derived = append(b.derived, func(rows int) {
-			for bound.clear(); len(bound.values) < rows; {
-				bound.appendText(value)
-			}
-		})
+	value, isConstant := b.source.value(name)
+	if isConstant && b.json == nil {
+		b.fillWith(bound, value)
 		return bound
 	}
 	position, err := b.table.find(within, name)
+	value, isPartition := b.source.partition(nameKey(name))
+	if isPartition && position < 0 {
+		b.fillWith(bound, value)
+		return bound
+	}
 	if b.err = cmp.Or(b.err, err); err != nil || position < 0 {
 		if required {
 			b.lack(name, false)
@@ -205,6 +214,16 @@ func bindColumn[T any](b *binder, within *scope, name string, required bool, dec
 	}
 	bound.index, b.columns = position, append(b.columns, bound)
 	return bound
+}
+
+// fillWith gives a column one value in every row.
+func (b *binder) fillWith(column binding, value string) {
+	b.derived = append(b.derived, func(rows int) {
+		column.clear()
+		for range rows {
+			column.appendText(value)
+		}
+	})
 }
 
 // bindParts joins several columns' values. Without any one there is none: a part alone would be another id.

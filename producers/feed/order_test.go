@@ -209,13 +209,9 @@ func TestTimesOfDayThatBeginAfterMidnight(t *testing.T) {
 }
 
 func TestAFolderGivesItsFeedsAndPassesOverTheRest(t *testing.T) {
-	folder := t.TempDir()
-	for name, text := range map[string]string{
+	folder := tree(t, map[string]string{
 		"day/one.CSV": clean, "two.txt": edit(",u,", ",v,"), "LICENSE.txt": "All rights, and so on.\n", "notes.md": "#", "_SUCCESS.csv": "", ".git/x.csv": "", "rejects.jsonl": "{}",
-	} {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
-	}
+	})
 	require.Equal(t, 4, mustRead(t, nil, folder).Reports())
 	require.Equal(t, 2, mustRead(t, nil, filepath.Join(folder, "*", "*.CSV")).Reports())
 }

@@ -16,6 +16,7 @@ type piece struct {
 	time       schemas.Time
 	line, rows int
 	statements []byte
+	profile    profile
 	// As of the last statement.
 	cell, serving string
 	isReport      bool
@@ -38,11 +39,13 @@ const maxPieceBytes = 1 << 20
 func (p *piece) report(serving string) {
 	if !p.isReport || serving != p.serving {
 		p.statements, p.isReport, p.serving = packed.AppendText(append(p.statements, sayReport), serving), true, serving
+		p.profile.serve(serving)
 	}
 }
 
 func (p *piece) flagServing(cell string) {
 	p.statements = packed.AppendText(append(p.statements, sayServing), cell)
+	p.profile.serve(cell)
 }
 
 func (p *piece) level(cell string, beam int, level float32) {
@@ -87,6 +90,7 @@ func readLevel(statements []byte) (beam int, level float32, rest []byte) {
 
 func (p *piece) event(kind schemas.Kind, serving, target string) {
 	p.statements = packed.AppendText(packed.AppendText(packed.AppendText(append(p.statements, sayEvent), string(kind)), serving), target)
+	p.profile.witness(kind, target)
 }
 
 // subject is what a level is measured on: a cell, and one of its beams or noBeam.
@@ -95,9 +99,10 @@ type subject struct {
 	beam int
 }
 
-// forget drops the statements from that length on.
-func (p *piece) forget(length int) {
+// forget drops the statements from that length on, and puts back the profile that it had there.
+func (p *piece) forget(length int, before profile) {
 	p.statements, p.cell, p.isReport = p.statements[:length], "", false
+	p.profile = before
 }
 
 // position is a line in one of a feed's files, by that file's number.

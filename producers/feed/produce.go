@@ -140,5 +140,5 @@ func (p *production) flush(labelling, atLeast int) error {
 		return nil
 	}
 	p.batches[labelling] = make([]schemas.Record, 0, batchRecords+8)
-	return p.emit(&schemas.Batch{Labelling: p.options.Choices.Apply(p.labellings[labelling]), Records: records})
+	return p.emit(&schemas.Batch{Labelling: p.labellings[labelling], Records: records})
 }

@@ -27,7 +27,9 @@ func unwrapLetters(next documents, key *Key) documents {
 				return wrapped, fmt.Errorf("line %d: %w", wrapped.origin.Line, err)
 			}
 			if text := string(letter.Record) + letter.Text; text != "" {
-				return document{text: text, origin: letter.Origin, source: source{path: letter.File, name: letter.Name}}, nil
+				from := source{path: letter.File, name: letter.Name}
+				from.partitions, from.dataSet = partitionsOf(from.path)
+				return document{text: text, origin: letter.Origin, source: from}, nil
 			} else if letter.Report != nil && letter.Report.Validate() == nil {
 				return document{origin: wrapped.origin, record: letter.Report, isHashed: isSealed}, nil
 			}
@@ -59,7 +61,7 @@ func (r *rowReader) readResent(d *document) error {
 		r.evidence.hasServing = r.evidence.hasServing || record.Serving != ""
 	} else {
 		p.event(record.Kind, record.Serving, record.Target)
-		_ = r.evidence.witness(new(layout), 0, record.Kind) // it states no settings that could be wrong
+		r.evidence.witness(record.Kind, nil)
 	}
 	return r.take(&p)
 }

@@ -23,10 +23,14 @@ type rowReader struct {
 	reject   func(schemas.Reject) error
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
+	// isWhole is for files, where each UE's settings are judged once all rows are in.
+	isWhole bool
 
-	ticks map[string]schemas.Time // for same_time: each UE's latest
-	piece piece
-	mark  int // the length of the piece's statements before this row, or -1 until the row adds to it
+	ticks  map[string]schemas.Time // for same_time: each UE's latest
+	piece  piece
+	mark   int     // the length of the piece's statements before this row, or -1 until the row adds to it
+	marked profile // the piece's before this row
+	stated []stated
 }
 
 // fatal is an error that is no row's fault.
@@ -72,7 +76,7 @@ func (r *rowReader) isPlain(c *chunk) bool {
 	s := &r.slots[0]
 	return len(r.slots) == 1 && !r.mapping.isNested() && !slices.Contains(c.continued, true) && c.broken == nil && s.unit.isDBm() &&
 		len(r.filter.where)+len(r.filter.unless)+len(s.filter.where)+len(s.filter.unless)+len(s.servingWhen) == 0 &&
-		r.serving.isSound() && r.event.isSound() && s.beam.isSound()
+		r.serving.isSound() && r.event.isSound() && s.beam.isSound() && r.settings[timeToTrigger].isSound()
 }
 
 // readRun takes the rows after a report's row that only add levels to that report, which most of a long
@@ -87,6 +91,7 @@ func (r *rowReader) readRun(after, rows int) int {
 		end++
 	}
 	end = runEnd(r.event, row, runEnd(r.serving, row, runEnd(r.ue, row, end, p.ue), p.serving), "")
+	end = sameValueEnd(r.settings[timeToTrigger], row, end)
 	for row < end && s.cell.values[row] != "" {
 		cell := s.cell.values[row]
 		cellEnd := runEnd(s.cell, row, end, cell)
@@ -139,7 +144,7 @@ func (s *slot) addLevels(p *piece, cell string, first, end int) (count int) {
 	return count
 }
 
-func (r *rowReader) read(c *chunk, first, end int) (err error) {
+func (r *rowReader) read(c *chunk, first, end int) error {
 	r.mark = -1
 	for row := first; row < end && c.broken != nil; row++ {
 		if err := c.broken[row]; err != nil {
@@ -150,12 +155,13 @@ func (r *rowReader) read(c *chunk, first, end int) (err error) {
 		r.tally.Filtered++
 		return nil
 	}
-	isEvent, measures := false, true
-	if r.event != nil || r.version != nil {
-		if isEvent, measures, err = r.readEvent(c, first); err != nil {
-			return err
-		}
+	kind, err := r.readEvent(c, first)
+	if err != nil {
+		return err
 	}
+	isEvent := kind != schemas.KindReport
+	// In the long table, an event's row names its target in place of a measured cell.
+	measures := !isEvent || r.mapping.Events != nil
 	for row := first; row < end && measures; row++ {
 		for i := range r.slots {
 			if err := r.readSlot(c, row, &r.slots[i], isEvent); err != nil {
@@ -165,12 +171,29 @@ func (r *rowReader) read(c *chunk, first, end int) (err error) {
 	}
 	switch {
 	case r.mark >= 0:
-		r.piece.rows++
+		return r.accept(c, first, kind)
 	case r.fromBus: // in a table, such rows are usual
 		return faultf("no value", "it holds no measurement and no event")
 	default:
 		r.tally.Empty++
 	}
+	return nil
+}
+
+// accept ends a row that has added to the piece, unless the settings that it states are wrong.
+func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
+	values, err := r.readSettings(c, row, kind)
+	if err != nil {
+		return err
+	}
+	if !r.isWhole {
+		if err := r.evidence.checkAgrees(values); err != nil {
+			return err
+		}
+	}
+	r.evidence.witness(kind, values)
+	r.piece.profile.settings = r.piece.profile.settings.with(values...)
+	r.piece.rows++
 	return nil
 }
 
@@ -235,36 +258,37 @@ func (s *slot) fault(row int) error {
 	return s.cell.fault(row)
 }
 
-// readEvent also says whether the row's levels are measurements.
-func (r *rowReader) readEvent(c *chunk, row int) (isEvent, measures bool, err error) {
+// readEvent adds the row's event to the piece. A row that has none is of KindReport.
+func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 	if r.version != nil && r.version.values[row] != schemas.Version && (!math.IsNaN(r.version.values[row]) || r.version.fault(row) != nil) {
-		return false, false, faultf("unknown version", "it has format version %v; this eshop reads version %d", r.version.values[row], schemas.Version)
+		return "", faultf("unknown version", "it has format version %v; this eshop reads version %d", r.version.values[row], schemas.Version)
 	}
 	name := r.event.at(row)
 	if name == "" {
-		return false, true, r.event.fault(row)
+		return schemas.KindReport, r.event.fault(row)
 	}
 	kind := r.mapping.kindOf(name)
 	switch kind {
 	case schemas.KindReport:
-		return false, true, nil
+		return kind, nil
 	case "":
-		return false, false, r.event.blame(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
+		return "", r.event.blame(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
 	default:
+	}
+	if err := r.target.fault(row); err != nil {
+		return "", err
 	}
 	target := r.target.at(row)
 	if kind == schemas.KindClose {
 		target = ""
 	} else if target == "" && (kind == schemas.KindHandover || r.mapping.Events == nil) {
-		return false, false, cmp.Or(r.target.fault(row), faultf("no value", "the %s event names no target cell", name))
+		return "", faultf("no value", "the %s event names no target cell", name)
 	}
-	if err := cmp.Or(r.target.fault(row), r.timeToTrigger.fault(row), r.threshold1.fault(row), r.threshold2.fault(row)); err != nil {
-		return false, false, err
-	} else if err := r.begin(c, row); err != nil {
-		return false, false, err
+	if err := r.begin(c, row); err != nil {
+		return "", err
 	}
 	r.piece.event(kind, r.serving.at(row), target)
-	return true, r.mapping.Events != nil, r.evidence.witness(r.layout, row, kind)
+	return kind, nil
 }
 
 // kindOf is empty for a name that it does not know. Where the mapping lists its events, any other row is a report.
@@ -308,7 +332,7 @@ func (r *rowReader) begin(c *chunk, row int) error {
 		}
 		*p = piece{ue: ue, time: time, line: c.line(row), statements: p.statements}
 	}
-	r.mark = len(p.statements)
+	r.mark, r.marked = len(p.statements), p.profile
 	return nil
 }
 
@@ -338,7 +362,7 @@ func (r *rowReader) setAside(row int, cause error) error {
 		return stop.error
 	}
 	if r.mark >= 0 {
-		r.piece.forget(r.mark)
+		r.piece.forget(r.mark, r.marked)
 	}
 	letter, isRepeat := r.table.letter(row)
 	if letter.Reason, letter.Detail = reasonOf(cause), cause.Error(); letter.Sequence == 0 {

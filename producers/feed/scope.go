@@ -77,7 +77,11 @@ func (l *lookup) fill(it item, from source, isOwn bool) error {
 	for _, f := range l.fields {
 		switch {
 		case f.key != "":
-			continue
+			value, isPartition := from.partition(f.key)
+			if !isPartition {
+				continue
+			}
+			f.text = value // a value of the document's own wins over it
 		case f.name == indexName:
 			f.text = strconv.Itoa(it.index)
 		case f.name == keyName:

@@ -34,9 +34,12 @@ var (
 
 // source is one file of a feed.
 type source struct {
-	path     string
-	name     string // see sourceName
-	doubtful bool   // it is read only if it fits the mapping
+	path       string
+	number     int    // its place in the feed
+	name       string // see sourceName
+	partitions []partition
+	dataSet    string
+	doubtful   bool // it is read only if it fits the mapping
 	// startsNextDay puts a first time of day on 1970-01-02; see placeOnDays.
 	startsNextDay bool
 }
@@ -93,6 +96,8 @@ func expand(patterns []string) (sources []source, err error) {
 	paths := map[string]map[string]bool{} // by stem
 	for i := range sources {
 		s := &sources[i]
+		s.number = i
+		s.partitions, s.dataSet = partitionsOf(s.path)
 		if s.name, _ = split(s.path); s.path == Stdin {
 			s.name = "stdin"
 		}
@@ -116,6 +121,9 @@ func walk(folder string) (sources []source, err error) {
 			return fmt.Errorf("%s: %w", folder, err)
 		}
 		hidden := path != "." && strings.ContainsAny(entry.Name()[:1], "._")
+		if entry.IsDir() && entry.Name()[0] == '_' && strings.Contains(entry.Name(), "=") {
+			hidden = false // it is a partition, which Spark reads too
+		}
 		_, extension := split(path)
 		switch doubtful := slices.Contains(textExtensions, extension); {
 		case hidden && entry.IsDir():
