@@ -10,8 +10,6 @@ import (
 	"time"
 	_ "time/tzdata" // for hosts that have none
 
-	"github.com/itchyny/timefmt-go"
-
 	"eshop/schemas"
 )
 
@@ -62,6 +60,7 @@ func layouts(dates ...string) func() []string {
 // clock reads one file's times. A time without a date starts on 1970-01-01.
 type clock struct {
 	format   TimeFormat
+	pattern  pattern        // if the format is one
 	zone     *time.Location // of the times that state none
 	layout   string         // the last that worked
 	lastText string
@@ -74,7 +73,7 @@ func newClock(format TimeFormat, zone string) (*clock, error) {
 	if !slices.Contains([]TimeFormat{"", DayFirst, MonthFirst, YearFirst, Spreadsheet}, format) && timeUnits[format] == 0 && !format.isPattern() {
 		return nil, fmt.Errorf("time format %q is not s, ms, us, ns, %s, %s, %s, %s or a pattern such as %%Y%%m%%d%%H%%M%%S", string(format), DayFirst, MonthFirst, YearFirst, Spreadsheet)
 	}
-	c := &clock{format: format, last: noTime}
+	c := &clock{format: format, pattern: newPattern(string(format)), last: noTime}
 	offset, err := time.Parse("Z07:00", zone)
 	if err == nil {
 		_, seconds := offset.Zone()
@@ -125,14 +124,7 @@ func (c *clock) fromText(text string) (schemas.Time, error) {
 
 func (c *clock) parse(original string) (schemas.Time, error) {
 	if c.format.isPattern() {
-		parsed, err := timefmt.Parse(original, string(c.format))
-		if err != nil {
-			return 0, faultf("not a time", "%.40q does not fit the pattern %s", original, c.format)
-		}
-		if !strings.ContainsAny(string(c.format), "YyFDscx") {
-			parsed = parsed.AddDate(-parsed.Year(), 0, 0)
-		}
-		return c.place(parsed, strings.ContainsAny(string(c.format), "zs")), nil
+		return c.parseByPattern(original)
 	}
 	text := strings.ToUpper(strings.TrimSpace(original))
 	if parsed, err := time.Parse(c.layout, text); err == nil && text != "" {

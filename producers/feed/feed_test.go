@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
@@ -197,6 +198,12 @@ func TestTimesThatNeedASetting(t *testing.T) {
 		{"%Y%m%d%H%M%S", "", "20260101120000", "2026-01-01T12:00:00Z"},
 		{"%M:%S.%f", "", "01:02.5", "1970-01-01T00:01:02.5Z"},
 		{"", "Asia/Tokyo", "2026-01-01 09:00:00|2026-01-01T00:00:01Z|1767225602", "2026-01-01T00:00:00Z|2026-01-01T00:00:01Z|2026-01-01T00:00:02Z"},
+		{"%Y-%m-%d %Hh%Mm%Ss", "Asia/Tokyo", "2026-01-01 09h00m00s", "2026-01-01T00:00:00Z"},
+		{"%F czas %T", "Europe/Warsaw", "2026-01-01 czas 01:00:00", "2026-01-01T00:00:00Z"},
+		{"%Hh%Mm%Ss", "", "00h01m02s", "1970-01-01T00:01:02Z"},
+		{"%F %T%:z", "Asia/Tokyo", "2026-01-01 01:00:00+01:00", "2026-01-01T00:00:00Z"},
+		{"%F %T %Z", "Asia/Tokyo", "2026-01-01 00:00:00 UTC|2026-01-01 09:00:01 JST", "2026-01-01T00:00:00Z|2026-01-01T00:00:01Z"},
+		{"%F %T %Z", "Europe/Berlin", "2026-10-25 02:30:00 CEST|2026-10-25 02:30:00 CET", "2026-10-25T00:30:00Z|2026-10-25T01:30:00Z"},
 		// The hour that comes twice, as summer time ends.
 		{"", "Europe/Berlin", "2026-10-25 02:59:59|2026-10-25 02:00:00|2026-10-25 02:00:01", "2026-10-25T00:59:59Z|2026-10-25T01:00:00Z|2026-10-25T01:00:01Z"},
 	} {
@@ -206,6 +213,27 @@ func TestTimesThatNeedASetting(t *testing.T) {
 			got = append(got, record.Time.String())
 		}
 		require.Equal(t, c.want, strings.Join(got, "|"))
+	}
+}
+
+func TestAZonesAbbreviationNeedsTheZone(t *testing.T) {
+	path := fixture.File(t, "feed.csv", "time,ue,cell,rsrp\n2026-01-01 09:00:00 IST,u,a,-80\n")
+	_, err := tryRead(t, feed.Options{TimeFormat: "%F %T %Z"}, path)
+	require.ErrorContains(t, err, `the zone "IST" is ambiguous; set --time-zone`)
+}
+
+func TestINT96TimesAreInTheGivenZone(t *testing.T) {
+	type row struct {
+		Time deprecated.Int96 `parquet:"time"`
+		UE   string           `parquet:"ue"`
+		Cell string           `parquet:"cell"`
+		RSRP float32          `parquet:"rsrp"`
+	}
+	const julianDay = 2_461_042 // 1 January 2026
+	path := filepath.Join(t.TempDir(), "feed.parquet")
+	require.NoError(t, parquet.WriteFile(path, []row{{deprecated.Int96{0, 0, julianDay}, "u", "a", -80}}))
+	for zone, want := range map[string]string{"": "2026-01-01T00:00:00Z", "Asia/Tokyo": "2025-12-31T15:00:00Z"} {
+		require.Equal(t, want, read(t, feed.Options{TimeZone: zone}, path).Records[0].Time.String())
 	}
 }
 

@@ -38,7 +38,7 @@ func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat
 	case parquet.Double:
 		return convert(to, d.null, data.Double(), func(value float64) (T, error) { return d.fromFloat(value, 64) })
 	case parquet.Int96:
-		return convert(to, d.null, data.Int96(), func(value deprecated.Int96) (T, error) { return d.fromTime(sparkTime(value), true) })
+		return convert(to, d.null, data.Int96(), func(value deprecated.Int96) (T, error) { return d.fromTime(sparkTime(value), false) })
 	case parquet.ByteArray:
 		return convert(to, d.null, parquetfile.Texts(data.ByteArray()), d.fromText)
 	case parquet.Boolean:
@@ -119,7 +119,7 @@ func chunks(bytes []byte, size int) (values []string) {
 	return values
 }
 
-// sparkTime reads an INT96 timestamp: nanoseconds of the day, then the Julian day.
+// sparkTime reads an INT96 timestamp: nanoseconds of the day, then the Julian day. It states no zone.
 func sparkTime(value deprecated.Int96) schemas.Time {
 	const unixEpochDay, microsPerDay = 2_440_588, 86_400_000_000
 	return schemas.Time((int64(value[2])-unixEpochDay)*microsPerDay + (int64(value[1])<<32|int64(value[0]))/1000)
