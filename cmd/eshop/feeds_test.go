@@ -167,3 +167,20 @@ func TestTheClientExample(t *testing.T) {
 	require.NoError(t, err, string(output))
 	require.Regexp(t, `^prepare cell 202 for phone \d+, until 2`, string(output))
 }
+
+func TestOwnOutputsAreNotLabelledAgainUnasked(t *testing.T) {
+	s := newShell(t)
+	s.run("simulate --ues 3 --duration 10s --out feed.parquet")
+	s.run("process --in feed.parquet --out rows")
+	s.run("ingest feed.parquet")
+	s.run("archive --drain --out archive")
+	s.write("rows.jsonl", `{"ue":"u","time":1767225600,"tef":null,"cells":[{"cell":"a","rsrp":-80}],"handovers":[]}`)
+	for input, want := range map[string]string{"rows": "labelled rows", "rows.jsonl": "labelled rows", "archive": "eshop replay --archive"} {
+		for _, command := range []string{"inspect", "ingest", "process --out again --in", "predict --out predicted --in"} {
+			_, log, code := s.try(command, input)
+			require.Equal(t, 1, code, command)
+			require.Contains(t, log, want)
+		}
+	}
+	require.Equal(t, 750, s.inspect("rows", "--labels", "serving").Reports)
+}

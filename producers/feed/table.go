@@ -177,7 +177,13 @@ func withTable(s source, options *Options, use func(table, *Mapping) error) erro
 	magic, _ := raw.Peek(4) // a failure shows again at the next read
 	if _, extension := split(s.path); string(magic) == parquetMagic || extension == ".parquet" {
 		read := func(file *os.File) error {
-			return parquetfile.Read(file, func(file *parquet.File) error { return use(parquetTableFor(file, s, options)) })
+			return parquetfile.Read(file, func(file *parquet.File) error {
+				t, mapping := parquetTableFor(file, s, options)
+				if err := checkIsFeed(t.header(), options); err != nil {
+					return err
+				}
+				return use(t, mapping)
+			})
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !packed {
 			return read(file)
@@ -210,6 +216,9 @@ func withText(text *bufio.Reader, head []byte, s source, options *Options, keys 
 	case bytes.IndexByte(head, 0) >= 0:
 		return errNoTable
 	case isJSON(head):
+		if err := checkIsFeed(outputKeys(head), options); err != nil {
+			return err
+		}
 		mapping := options.mappingOr(func() *Mapping { return ownFormOf(head, options) })
 		return use(newJSONTable(newDocuments(text, head, s, options), mapping.Each, keys), mapping)
 	case options.Resend:
