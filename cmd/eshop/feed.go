@@ -139,10 +139,14 @@ func writeLetters(opened *feed.Feed, path string, asked bool) error {
 	}
 	defer file.Abort()
 	writer := bufio.NewWriter(file)
-	if err := cmp.Or(opened.Letters(func(letter []byte) error {
+	err = opened.Letters(func(letter []byte) error {
 		_, err := fmt.Fprintf(writer, "%s\n", letter)
 		return err
-	}), writer.Flush()); err != nil {
+	})
+	if err != nil {
+		return err
+	}
+	if err := writer.Flush(); err != nil {
 		return err
 	}
 	return file.Commit()

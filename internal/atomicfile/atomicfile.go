@@ -4,7 +4,6 @@
 package atomicfile
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -73,7 +72,10 @@ func (f *File) Abort() {
 func Reveal(hidden, path string) error {
 	folder := filepath.Dir(path)
 	if _, err := os.Stat(folder); err != nil {
-		if err := cmp.Or(os.MkdirAll(folder, 0o777), syncFolder(folder)); err != nil {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return err
+		}
+		if err := syncFolder(folder); err != nil {
 			return err
 		}
 	}

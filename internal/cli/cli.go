@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,6 +60,9 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 		arguments = []string{"--help"}
 	}
 	command, err := parser.Parse(arguments)
+	if err == nil {
+		err = cmp.Or(checkRepeats(command), checkPaths(command))
+	}
 	if err != nil {
 		return fail(fmt.Errorf("%w (see --help)", err), exitUsage)
 	}
@@ -81,7 +85,7 @@ func fail(err error, code int) int {
 	if text := strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "); logsJSON() {
 		new(LogFlags{Log: "json"}.logger()).Error().Int("exit", code).Msg(text)
 	} else {
-		fmt.Fprintln(os.Stderr, "eshop:", text)
+		fmt.Fprintln(os.Stderr, "eshop:", escape(text))
 	}
 	return code
 }
@@ -105,7 +109,7 @@ func interruptible() (context.Context, func()) {
 
 // PrintJSON writes value to standard output.
 func PrintJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(Escaping(os.Stdout))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

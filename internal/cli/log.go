@@ -27,10 +27,23 @@ func logsJSON() bool { return os.Getenv("ESHOP_LOG") == "json" }
 func OnTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) && !logsJSON() }
 
 func (f LogFlags) logger() zerolog.Logger {
-	output := zerolog.SyncWriter(os.Stderr)
-	if zerolog.TimeFieldFormat = time.RFC3339Nano; f.Log != "json" {
-		output = zerolog.ConsoleWriter{Out: output, TimeFormat: time.TimeOnly, NoColor: !OnTerminal()}
+	zerolog.TimeFieldFormat = time.RFC3339Nano
+	stderr := zerolog.SyncWriter(os.Stderr)
+	output := Escaping(stderr)
+	if f.Log != "json" {
+		output = zerolog.ConsoleWriter{Out: stderr, TimeFormat: time.TimeOnly, NoColor: !OnTerminal(), FormatPrepare: escapeFields}
 	}
 	level, _ := zerolog.ParseLevel(cmp.Or(f.LogLevel, "info")) // the flag allows no other
 	return zerolog.New(output).Level(level).With().Timestamp().Logger()
+}
+
+// escapeFields comes before the console writer adds its colours, which are escape sequences too.
+func escapeFields(fields map[string]any) error {
+	for name, value := range fields {
+		text, isText := value.(string)
+		if isText {
+			fields[name] = escape(text)
+		}
+	}
+	return nil
 }

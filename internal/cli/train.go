@@ -57,6 +57,6 @@ func Print(result any, text string, asJSON bool) error {
 	if asJSON {
 		return PrintJSON(result)
 	}
-	_, err := fmt.Print(text)
+	_, err := fmt.Print(escape(text))
 	return err
 }
