@@ -184,3 +184,29 @@ func TestOwnOutputsAreNotLabelledAgainUnasked(t *testing.T) {
 	}
 	require.Equal(t, 750, s.inspect("rows", "--labels", "serving").Reports)
 }
+
+func TestAKeyKeepsIDsOutOfEveryMessage(t *testing.T) {
+	const imsi, header = "999991234567890", "time,ue,serving,cell,rsrp\n"
+	s := newShell(t)
+	s.write("key", "0123456789abcdef")
+	s.write("flag.yaml", "time: time\nmeasurements: {cell: cell, rsrp: rsrp, serving_when: {ue: true}}")
+	s.write("headless.csv", "1767225600,"+imsi+",a,a,-80\n")
+	s.write("keyed.json", `{"`+imsi+`":{"time":1767225600}}`)
+	s.write("as-time.csv", header+imsi+",u,a,a,-80\n")
+	s.write("as-serving.csv", header+"1767225600,u,"+imsi+",a,-80\n")
+	s.write("good.csv", header+"1767225600,"+imsi+",a,a,-80\n")
+	s.write(imsi+".csv", header+"1767225600,"+imsi+",a,a,-81\n")
+	require.NoError(t, os.MkdirAll(s.path("empty/"+imsi), 0o700))
+	require.NoError(t, os.Mkdir(s.path("linked"), 0o700))
+	require.NoError(t, os.Symlink(s.path("empty"), s.path("linked/"+imsi+".csv")))
+	for _, feed := range []string{
+		"headless.csv", "keyed.json", "as-time.csv", "as-serving.csv", "good.csv --mapping flag.yaml", imsi + ".csv good.csv", "empty/" + imsi, "linked",
+	} {
+		for _, command := range []string{"inspect ", "inspect --json ", "predict --out predicted --in "} {
+			stdout, log, _ := s.try(command + feed)
+			require.Contains(t, stdout+log, imsi, "without a key: "+command+feed)
+			stdout, log, _ = s.try(command + feed + " --id-key-file key")
+			require.NotContains(t, stdout+log, imsi, command+feed)
+		}
+	}
+}

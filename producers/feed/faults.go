@@ -38,12 +38,26 @@ type Mismatch struct {
 	// Preset is one that fits, if any does.
 	Preset string `json:"preset,omitempty"`
 	own    bool
+	// isHidden is set where ids are hashed. What stands in a header's place may be a row, and a JSON key may be an id.
+	isHidden bool
 }
+
+func (l *layout) newMismatch(found, needed []string) *Mismatch {
+	if l.hidesIDs {
+		found = []string{}
+	}
+	return &Mismatch{Found: found, Needed: needed, own: l.mapping.own, isHidden: l.hidesIDs}
+}
+
+// IsHidden reports whether Found is left empty because ids are hashed.
+func (m *Mismatch) IsHidden() bool { return m.isHidden }
 
 func (m *Mismatch) Error() string {
 	const listed = 10
 	text := fmt.Sprintf("no column %q among %.60q", m.Needed[0], m.Found[:min(len(m.Found), listed)])
-	if len(m.Found) > listed {
+	if m.isHidden {
+		text = fmt.Sprintf("no column %q (without --id-key-file, its columns are listed)", m.Needed[0])
+	} else if len(m.Found) > listed {
 		text += fmt.Sprintf(" and %d more", len(m.Found)-listed)
 	}
 	switch {
@@ -91,6 +105,9 @@ func (t *Tally) doubt(texts ...string) {
 	}
 }
 
+// hiddenDetail follows what a message can say without any of a feed's values, each of which may be an id in the wrong column.
+const hiddenDetail = " (without --id-key-file, the detail is shown)"
+
 // hideIDs keeps the names of files and subjects, and what rows hold, out of all that the tally tells.
 func (t *Tally) hideIDs(key *Key, sources []source) {
 	if key == nil {
@@ -124,7 +141,7 @@ func (t *Tally) reject(letter *schemas.Reject, rows int) {
 	}
 	same, origin, detail := t.Rejects[letter.Reason], letter.Origin, letter.Detail
 	if t.aliases != nil {
-		origin.File, origin.Subject, detail = t.nameOf(origin.File), "", letter.Reason+" (without --id-key-file, the detail is shown)"
+		origin.File, origin.Subject, detail = t.nameOf(origin.File), "", letter.Reason+hiddenDetail
 	}
 	if same == nil {
 		same = &Rejects{First: detail}

@@ -121,14 +121,17 @@ func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err
 	if err := options.Validate(); err != nil {
 		return f, err
 	}
-	if f.sources, err = expand(patterns); err != nil {
+	f.sources, err = expand(patterns)
+	if err != nil && options.Key != nil {
+		return f, fmt.Errorf("a folder of the feed: %w", withoutPath(err))
+	} else if err != nil {
 		return f, err
 	}
 	f.Tally.hideIDs(options.Key, f.sources)
 	all, err := f.readAll(ctx)
 	if err == nil && f.placeOnDays() {
-		if slices.ContainsFunc(f.sources, func(s source) bool { return s.path == Stdin }) {
-			return f, errors.New("its times of day go back over midnight, so it must be read twice; save standard input to a file")
+		if slices.ContainsFunc(f.sources, func(s source) bool { return !s.isRegular() }) {
+			return f, errors.New("its times of day go back over midnight, so it must be read twice; save standard input, or any other pipe, to a file")
 		}
 		f.Close()
 		f = &Feed{options: options, sources: f.sources, Tally: Tally{aliases: f.Tally.aliases}}
@@ -150,16 +153,16 @@ func (f *Feed) readAll(ctx context.Context) (all evidence, err error) {
 	f.numbers, f.dataSets = map[string]int{}, map[string]*profile{}
 	for _, s := range f.sources {
 		var found evidence
-		err := withTable(s, &f.options, func(t table, mapping *Mapping) error { return f.read(ctx, s, t, mapping, &found) })
+		err := withTable(ctx, s, &f.options, func(t table, mapping *Mapping) error { return f.read(ctx, s, t, mapping, &found) })
 		mismatch, isMismatch := errors.AsType[*Mismatch](err)
 		if s.doubtful && !found.hasLevels && (isMismatch || errors.Is(err, errNoTable) || errors.Is(err, errNotNested) || errors.Is(err, errEmpty)) && len(f.Skipped)+1 < len(f.sources) {
 			f.Skipped = append(f.Skipped, f.Tally.nameOf(s.path))
 			continue
-		} else if isMismatch && s.path != Stdin {
-			mismatch.Preset = fittingPreset(s)
+		} else if isMismatch && s.isRegular() { // a pipe cannot be read again
+			mismatch.Preset = fittingPreset(ctx, s)
 		}
 		if err != nil {
-			return all, fmt.Errorf("%s: %w", f.Tally.nameOf(s.path), err)
+			return all, fmt.Errorf("%s: %w", f.Tally.nameOf(s.path), s.withoutOwnPath(err))
 		}
 		all.add(&found)
 	}
@@ -288,11 +291,11 @@ func (f *Feed) Close() {
 }
 
 // fittingPreset names one that finds levels at the start of the file, if any does.
-func fittingPreset(s source) string {
+func fittingPreset(ctx context.Context, s source) string {
 	for _, name := range Presets() {
 		mapping, _ := LoadMapping(name) // a test loads every preset
 		options, found := &Options{Mapping: mapping}, new(evidence)
-		_ = withTable(s, options, func(t table, mapping *Mapping) error { // a failure means that it does not fit
+		_ = withTable(ctx, s, options, func(t table, mapping *Mapping) error { // a failure means that it does not fit
 			layout, err := bind(mapping, t, s, options)
 			if err == nil {
 				reader := rowReader{layout: layout, table: t, tally: new(Tally), evidence: found, take: func(*piece) error { return nil }, reject: func(schemas.Reject) error { return nil }}

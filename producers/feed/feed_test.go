@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -362,4 +363,19 @@ func TestACellIsOneHoweverItsNumberIsSpelt(t *testing.T) {
 		require.Equal(t, "u@0 report 101 101=-80 2E10=-90", brief(batch.Records)[0])
 		require.Equal(t, 80*time.Millisecond, batch.Labelling.TimeToTrigger)
 	}
+}
+
+func TestReadingASilentPipeEndsWithItsContext(t *testing.T) {
+	output, input, err := os.Pipe()
+	require.NoError(t, err)
+	defer output.Close()
+	defer input.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		// A pipe holds less than this, so the write ends only once the feed is being read.
+		_, _ = input.WriteString(clean + strings.Repeat("# more\n", 20_000))
+		cancel()
+	}()
+	_, err = feed.Open(ctx, []string{fmt.Sprint("/dev/fd/", output.Fd())}, feed.Options{})
+	require.ErrorIs(t, err, context.Canceled)
 }

@@ -47,7 +47,7 @@ type evidence struct {
 	events                map[schemas.Kind]schemas.Labelling // as the rows of each kind state it
 	settings              settings
 	hasServing, hasLevels bool
-	// A serving cell, and whether any has been among the measured ones.
+	// A serving cell as a message may quote it, and whether any has been among the measured ones.
 	someServing  string
 	servingHeard bool
 	// What serving_when has failed on, and whether any row under it has had a serving cell.
@@ -56,13 +56,13 @@ type evidence struct {
 }
 
 // noteFlag is for each row of a slot that has serving_when, once that has been tried.
-func (e *evidence) noteFlag(s *slot, row int, serving string) {
+func (e *evidence) noteFlag(l *layout, s *slot, row int, serving string) {
 	if e.hasFlagged = e.hasFlagged || serving != ""; e.hasFlagged || e.unflagged != "" {
 		return
 	}
 	for _, t := range s.servingWhen {
 		if value := t.column.at(row); !t.matches(value) {
-			e.unflagged = fmt.Sprintf("column %q has values such as %.40q", t.column.name, value)
+			e.unflagged = fmt.Sprintf("column %q has values such as %s", t.column.name, l.quote(value))
 		}
 	}
 }
@@ -73,7 +73,7 @@ func (e *evidence) checkServing() error {
 	case e.unflagged != "" && !e.hasFlagged:
 		return errors.New("the mapping's serving_when holds for no row; " + e.unflagged)
 	case e.someServing != "" && !e.servingHeard:
-		return fmt.Errorf("no report measures its serving cell (such as %q); serving and measured cells must be spelt alike", e.someServing)
+		return fmt.Errorf("no report measures its serving cell (such as %s); serving and measured cells must be spelt alike", e.someServing)
 	}
 	return nil
 }

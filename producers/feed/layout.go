@@ -23,6 +23,7 @@ type layout struct {
 	settings [settingCount]*column[float64] // but for those that the user has chosen
 	version  *column[float64]
 	choices  Choices
+	hidesIDs bool
 
 	columns  []binding // that the table fills
 	derived  []func(rows int)
@@ -82,7 +83,7 @@ type binder struct {
 
 // bind takes the first of the mapping and its alternatives that the table has the columns for.
 func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error) {
-	b := &binder{layout: &layout{mapping: mapping, choices: options.Choices}, table: t, source: s, unit: options.Unit, ids: map[int]*column[string]{}}
+	b := &binder{layout: &layout{mapping: mapping, choices: options.Choices, hidesIDs: options.Key != nil}, table: t, source: s, unit: options.Unit, ids: map[int]*column[string]{}}
 	b.json, _ = t.(*jsonTable)
 	clock, err := newClock(cmp.Or(options.TimeFormat, mapping.TimeFormat), cmp.Or(options.TimeZone, mapping.TimeZone))
 	if err != nil {
@@ -125,7 +126,15 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 			return other, nil
 		}
 	}
-	return nil, &Mismatch{Found: s.withPartitions(t.header()), Needed: b.lacking, own: mapping.own}
+	return nil, b.newMismatch(s.withPartitions(t.header()), b.lacking)
+}
+
+// quote is a feed's value as a message may give it.
+func (l *layout) quote(value string) string {
+	if l.hidesIDs {
+		return "a value that --id-key-file hides"
+	}
+	return fmt.Sprintf("%.40q", value)
 }
 
 func (b *binder) lack(name string, optional bool) {
@@ -172,7 +181,7 @@ func (l *layout) unseen(t table, optional bool) (names []string) {
 // mismatch tells, at the end of JSON, what the mapping needs that never came.
 func (l *layout) mismatch(t table) error {
 	if lacking := l.unseen(t, false); lacking != nil {
-		return &Mismatch{Found: t.(*jsonTable).paths(), Needed: lacking, own: l.mapping.own}
+		return l.newMismatch(t.(*jsonTable).paths(), lacking)
 	}
 	return nil
 }

@@ -221,7 +221,7 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 			r.piece.flagServing(cell)
 			serving = cell
 		}
-		r.evidence.noteFlag(s, row, serving)
+		r.evidence.noteFlag(r.layout, s, row, serving)
 	}
 	r.evidence.hasServing = r.evidence.hasServing || serving != ""
 	if !heard {
@@ -242,8 +242,12 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 	case beam == noBeam && s.needsBeam:
 		return faultf("not a beam", "a beam's level has no index")
 	}
-	if r.evidence.hasLevels = true; !r.evidence.servingHeard && serving != "" {
-		r.evidence.someServing, r.evidence.servingHeard = serving, cell == serving
+	r.evidence.hasLevels = true
+	if !r.evidence.servingHeard && serving != "" {
+		r.evidence.servingHeard = cell == serving
+		if r.evidence.someServing == "" {
+			r.evidence.someServing = r.quote(serving)
+		}
 	}
 	r.piece.level(cell, int(beam), level)
 	return nil
@@ -368,7 +372,11 @@ func (r *rowReader) setAside(row int, cause error) error {
 	if letter.Reason, letter.Detail = reasonOf(cause), cause.Error(); letter.Sequence == 0 {
 		letter.File, letter.Name = cmp.Or(letter.File, r.source.path), cmp.Or(letter.Name, r.source.name)
 	}
-	if _, ok := errors.AsType[ambiguity](cause); ok && !r.fromBus {
+	_, isAmbiguous := errors.AsType[ambiguity](cause)
+	if isAmbiguous && !r.fromBus {
+		if r.hidesIDs {
+			return fmt.Errorf("line %d: %s; set --time-format or --time-zone%s", letter.Line, letter.Reason, hiddenDetail)
+		}
 		return fmt.Errorf("line %d: %w", letter.Line, cause)
 	}
 	if r.tally.reject(&letter, 1); isRepeat {

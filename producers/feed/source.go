@@ -134,7 +134,7 @@ func walk(folder string) (sources []source, err error) {
 		return nil
 	})
 	if err == nil && len(sources) == 0 {
-		err = fmt.Errorf("%s holds no CSV, TSV, JSON or Parquet file", folder)
+		err = &fs.PathError{Op: "read", Path: folder, Err: errors.New("it holds no CSV, TSV, JSON or Parquet file")}
 	}
 	return sources, err
 }
@@ -145,6 +145,29 @@ func (s source) open() (*os.File, error) {
 	}
 	file, err := os.Open(s.path)
 	return file, errors.Unwrap(err)
+}
+
+// withoutPath returns the cause of a file system's error. The path that comes with it may hold a subscriber's id.
+func withoutPath(err error) error {
+	failure, isAboutPath := errors.AsType[*fs.PathError](err)
+	if isAboutPath {
+		return failure.Err
+	}
+	return err
+}
+
+// withoutOwnPath is for an error that will be given the name by which the file may be called.
+func (s source) withoutOwnPath(err error) error {
+	failure, isAboutPath := errors.AsType[*fs.PathError](err)
+	if isAboutPath && failure.Path == s.path {
+		return failure.Err
+	}
+	return err
+}
+
+func (s source) isRegular() bool {
+	info, err := os.Stat(s.path)
+	return s.path != Stdin && err == nil && info.Mode().IsRegular()
 }
 
 // headBytes is how much of a file is searched for its format and its header.

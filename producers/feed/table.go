@@ -3,6 +3,7 @@ package feed
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -162,7 +163,7 @@ var (
 
 // withTable opens a file for the time of use. Its content tells its format. The mapping that use
 // gets is the user's, or for nil the one of eshop's own that suits the file.
-func withTable(s source, options *Options, use func(table, *Mapping) error) error {
+func withTable(ctx context.Context, s source, options *Options, use func(table, *Mapping) error) error {
 	file, err := s.open()
 	if err != nil {
 		return err
@@ -170,7 +171,13 @@ func withTable(s source, options *Options, use func(table, *Mapping) error) erro
 	if s.path != Stdin {
 		defer file.Close()
 	}
-	raw, packed, err := unpack(file)
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	input, release := interruptible(ctx, file, info.Mode().IsRegular())
+	defer release()
+	raw, packed, err := unpack(input)
 	if err != nil {
 		return err
 	}
@@ -185,7 +192,7 @@ func withTable(s source, options *Options, use func(table, *Mapping) error) erro
 				return use(t, mapping)
 			})
 		}
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && !packed {
+		if info.Mode().IsRegular() && !packed {
 			return read(file)
 		}
 		return withCopy(raw, read)
@@ -200,7 +207,9 @@ func withTable(s source, options *Options, use func(table, *Mapping) error) erro
 	// JSON has no header, and a slot's key may first appear anywhere.
 	head = slices.Clone(head)
 	return withCopy(text, func(file *os.File) error {
-		again := func() *bufio.Reader { return bufio.NewReaderSize(io.NewSectionReader(file, 0, 1<<62), headBytes) }
+		again := func() *bufio.Reader {
+			return bufio.NewReaderSize(contextReader{ctx, io.NewSectionReader(file, 0, 1<<62)}, headBytes)
+		}
 		keys, err := allKeys(newDocuments(again(), head, s, options), options.Mapping.Each)
 		if err != nil {
 			return err

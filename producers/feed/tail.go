@@ -31,7 +31,7 @@ func tail(ctx context.Context, s source, blocks chan<- block) {
 			_ = file.Close() // it was only read
 		}
 	}
-	_ = stage.Send(ctx, blocks, block{err: err}) // if ctx has ended, nobody waits for it
+	_ = stage.Send(ctx, blocks, block{err: s.withoutOwnPath(err)}) // if ctx has ended, nobody waits for it
 }
 
 // tailOne returns nil once another file has taken the path, or this one has been emptied or overwritten.

@@ -10,8 +10,12 @@ import (
 
 // String lays the findings out for a terminal, with the verdict last.
 func (f *Findings) String() string {
-	if c := f.Columns; c != nil {
-		return fmt.Sprintf("It has these columns:\n%s\nIt lacks these, or a mapping that says which they are:\n%s", list(c.Found), list(c.Needed))
+	if f.Columns != nil {
+		found := "It has these columns:\n" + list(f.Columns.Found)
+		if f.Columns.IsHidden() {
+			found = "With --id-key-file its columns are not listed, as a name may hold an id.\n"
+		}
+		return found + "\nIt lacks these, or a mapping that says which they are:\n" + list(f.Columns.Needed)
 	}
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
