@@ -9,27 +9,36 @@ import (
 
 // Pages reads one column's pages in turn. It opens row groups one at a time; the library would hold a buffer for each to the end.
 type Pages struct {
-	column int
-	groups []parquet.RowGroup
-	open   parquet.Pages
+	leaf    *parquet.Column
+	groups  []parquet.RowGroup
+	open    parquet.Pages
+	checked parquet.Dictionary // the last that was found sound
 }
 
 // PagesOf begins at the first page of a leaf column.
 func PagesOf(file *parquet.File, leaf *parquet.Column) *Pages {
-	return &Pages{column: leaf.Index(), groups: file.RowGroups()}
+	return &Pages{leaf: leaf, groups: file.RowGroups()}
 }
 
 // ErrNoMorePages means damage to a reader that still needs values.
 var ErrNoMorePages = errors.New("the column ends early")
 
-// Next returns a page, which the caller should release.
+// Next returns a page whose levels, values and dictionary agree. The caller should release it.
 func (p *Pages) Next() (parquet.Page, error) {
 	for p.open != nil || len(p.groups) > 0 {
 		if p.open == nil {
-			p.open, p.groups = p.groups[0].ColumnChunks()[p.column].Pages(), p.groups[1:]
+			chunks := p.groups[0].ColumnChunks()
+			if p.leaf.Index() < 0 || p.leaf.Index() >= len(chunks) {
+				return nil, errors.New("a row group lacks the column")
+			}
+			p.open, p.groups = chunks[p.leaf.Index()].Pages(), p.groups[1:]
 		}
-		if page, err := p.open.ReadPage(); !errors.Is(err, io.EOF) {
-			return page, err
+		page, err := p.open.ReadPage()
+		if err == nil {
+			return page, p.check(page)
+		}
+		if !errors.Is(err, io.EOF) {
+			return nil, err
 		}
 		_ = p.open.Close() // it was only read
 		p.open = nil

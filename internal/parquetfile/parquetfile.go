@@ -25,11 +25,7 @@ func Read(file *os.File, use func(*parquet.File) error) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("damaged Parquet file: %v", cause)
-		}
-	}()
+	defer RecoverDamage(&err)
 	opened, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(1<<16))
 	if err != nil {
 		return fmt.Errorf("not a whole Parquet file: %w", err)

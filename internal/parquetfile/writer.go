@@ -56,7 +56,8 @@ func LeafAt(file *parquet.File, path string) *parquet.Column {
 		if column = column.Column(name); column == nil {
 			return nil
 		}
-		if inner := column.Columns(); len(inner) == 1 && inner[0].Repeated() {
+		inner := column.Columns()
+		if len(inner) == 1 && inner[0].Repeated() && len(inner[0].Columns()) > 0 {
 			column = inner[0].Columns()[0]
 		}
 	}

@@ -46,7 +46,8 @@ func FuzzText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) { fuzzFile(t, folder, feed.Options{Hold: time.Second}, content) })
 }
 
-func FuzzParquet(f *testing.F) {
+// parquetSeeds are a flat file and one with lists.
+func parquetSeeds(t require.TestingT) [][]byte {
 	type row struct {
 		Time int64    `parquet:"time,timestamp(millisecond)"`
 		UE   string   `parquet:"ue,dict"`
@@ -54,16 +55,34 @@ func FuzzParquet(f *testing.F) {
 		RSRP *float32 `parquet:"rsrp"`
 	}
 	var seed bytes.Buffer
-	require.NoError(f, parquet.Write(&seed, []row{{1, "u", new(int32(1)), new(float32(-80))}, {2, "v", nil, nil}, {3, "u", new(int32(1)), new(float32(7))}}))
-	f.Add(seed.Bytes())
+	require.NoError(t, parquet.Write(&seed, []row{{1, "u", new(int32(1)), new(float32(-80))}, {2, "v", nil, nil}, {3, "u", new(int32(1)), new(float32(7))}}))
 	type nested struct {
 		Time  int64  `parquet:"time,timestamp(millisecond)"`
 		UE    string `parquet:"ue"`
 		Cells []row  `parquet:"cells,list"`
 	}
 	var lists bytes.Buffer
-	require.NoError(f, parquet.Write(&lists, []nested{{1, "u", []row{{Cell: new(int32(1)), RSRP: new(float32(-80))}, {}}}, {2, "u", nil}}))
-	f.Add(lists.Bytes())
+	require.NoError(t, parquet.Write(&lists, []nested{{1, "u", []row{{Cell: new(int32(1)), RSRP: new(float32(-80))}, {}}}, {2, "u", nil}}))
+	return [][]byte{seed.Bytes(), lists.Bytes()}
+}
+
+// Nearly all that a fuzzer does to a Parquet file breaks its footer, so a bit of each byte is flipped here too.
+func TestParquetWithAFlippedBitIsReadOrRefused(t *testing.T) {
+	folder := t.TempDir()
+	for _, seed := range parquetSeeds(t) {
+		for i := range seed {
+			damaged := bytes.Clone(seed)
+			damaged[i] ^= 2
+			fuzzFile(t, folder, feed.Options{}, damaged)
+		}
+	}
+}
+
+// Run it with -fuzzminimizetime 0, or minimising takes all of its time.
+func FuzzParquet(f *testing.F) {
+	for _, seed := range parquetSeeds(f) {
+		f.Add(seed)
+	}
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, content []byte) { fuzzFile(t, folder, feed.Options{}, content) })
 }

@@ -43,20 +43,27 @@ func parquetDocuments(file *parquet.File, s source) documents {
 		} else if count == 0 {
 			return document{}, fmt.Errorf("damaged Parquet file: %w", err)
 		}
+		clear(w.leaves)
 		buffer[0].Range(func(leaf int, values []parquet.Value) bool {
-			w.leaves[leaf] = values
+			if leaf < len(w.leaves) {
+				w.leaves[leaf] = values
+			}
 			return true
 		})
 		number, w.text = number+1, w.text[:0]
 		w.object(file.Root())
+		if w.isShort {
+			return document{}, fmt.Errorf("damaged Parquet file: row %d lacks some of its values", number)
+		}
 		return document{text: string(w.text), origin: schemas.Origin{File: s.path, Line: number}, source: s}, nil
 	}
 }
 
 // rowSpeller writes a row as JSON. The library's own way to do so loses what marks a number as a time or a decimal.
 type rowSpeller struct {
-	leaves [][]parquet.Value // the values of each leaf column that are still to be written
-	text   []byte
+	leaves  [][]parquet.Value // the values of each leaf column that are still to be written
+	text    []byte
+	isShort bool // a leaf had fewer values than the levels call for
 }
 
 func (w *rowSpeller) object(group *parquet.Column) {
@@ -75,17 +82,23 @@ func (w *rowSpeller) object(group *parquet.Column) {
 // field goes by the levels of a column's first leaf, which tell whether it is there and whether it goes on.
 func (w *rowSpeller) field(column *parquet.Column, isWrapped bool) {
 	leaf := column
-	for !leaf.Leaf() {
+	for len(leaf.Columns()) > 0 {
 		leaf = leaf.Columns()[0]
 	}
-	switch values := &w.leaves[leaf.Index()]; {
+	if !w.hasValue(leaf) {
+		return
+	}
+	values := &w.leaves[leaf.Index()]
+	switch {
 	case (*values)[0].DefinitionLevel() < column.MaxDefinitionLevel():
 		w.skip(column)
 		w.text = append(w.text, "null"...)
 	case column.Repeated():
 		w.text = append(w.text, '[')
-		for w.value(column, isWrapped); len(*values) > 0 && (*values)[0].RepetitionLevel() >= column.MaxRepetitionLevel(); w.value(column, isWrapped) {
+		w.value(column, isWrapped)
+		for !w.isShort && len(*values) > 0 && (*values)[0].RepetitionLevel() >= column.MaxRepetitionLevel() {
 			w.text = append(w.text, ',')
+			w.value(column, isWrapped)
 		}
 		w.text = append(w.text, ']')
 	default:
@@ -110,9 +123,18 @@ func (w *rowSpeller) value(column *parquet.Column, isWrapped bool) {
 	}
 }
 
+// hasValue reports whether the leaf has a value left, as it must in a sound file.
+func (w *rowSpeller) hasValue(leaf *parquet.Column) bool {
+	index := leaf.Index()
+	if !leaf.Leaf() || index < 0 || index >= len(w.leaves) || len(w.leaves[index]) == 0 {
+		w.isShort = true
+	}
+	return !w.isShort
+}
+
 // skip passes one value of each leaf.
 func (w *rowSpeller) skip(column *parquet.Column) {
-	if column.Leaf() {
+	if column.Leaf() && w.hasValue(column) {
 		w.leaves[column.Index()] = w.leaves[column.Index()][1:]
 	}
 	for _, inner := range column.Columns() {

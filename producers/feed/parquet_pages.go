@@ -92,12 +92,8 @@ type pageReader[T any] struct {
 
 // decode fills an empty page, whose memory it reuses.
 func (r *pageReader[T]) decode(decoded decodedPage[T], to chan<- decodedPage[T]) {
-	defer func() {
-		if cause := recover(); cause != nil { // the library panics on some damaged files
-			decoded.err = fmt.Errorf("damaged Parquet file: %v", cause)
-		}
-		to <- decoded
-	}()
+	defer func() { to <- decoded }()
+	defer parquetfile.RecoverDamage(&decoded.err)
 	page, err := r.pages.Next()
 	if err != nil {
 		decoded.err = fmt.Errorf("damaged Parquet file: %w", err)
@@ -136,12 +132,10 @@ func (r *pageReader[T]) lookUp(decoded *decodedPage[T], page parquet.Page) error
 			decoded.bad = append(decoded.bad, badValue{i, err})
 		}
 	}
-	if decoded.indices, decoded.entries = append(decoded.indices, indices...), r.entries[:null]; page.NumNulls() == 0 {
-		return nil
-	} else if slices.Max(indices) >= null {
-		return errors.New("damaged Parquet file: a value is not in its dictionary")
+	decoded.indices, decoded.entries = append(decoded.indices, indices...), r.entries
+	if page.NumNulls() > 0 {
+		decoded.indices = spread(decoded.indices, decoded.bad, page.DefinitionLevels(), null)
 	}
-	decoded.indices, decoded.entries = spread(decoded.indices, decoded.bad, page.DefinitionLevels(), null), r.entries
 	return nil
 }
 

@@ -53,7 +53,7 @@ func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat
 		return convert(to, d.null, texts, d.fromText)
 	case parquet.FixedLenByteArray:
 		bytes, size := data.FixedLenByteArray()
-		if spell := spelling(logical); spell != nil && size > 0 {
+		if spell := spelling(logical, size); spell != nil && size > 0 {
 			return convert(to, d.null, chunks(bytes, size), func(value string) (T, error) { return d.fromText(spell(value)) })
 		}
 	default:
@@ -91,9 +91,12 @@ func (d *decoder[T]) integers(logical parquetformat.LogicalTypeValue) func(int64
 }
 
 // spelling writes a fixed-length value as text, or is nil for a type that it does not know.
-func spelling(logical parquetformat.LogicalTypeValue) func(value string) string {
+func spelling(logical parquetformat.LogicalTypeValue, size int) func(value string) string {
 	switch logical := logical.(type) {
 	case *parquetformat.UUIDType:
+		if size != 16 {
+			return nil
+		}
 		return func(id string) string {
 			return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 		}
