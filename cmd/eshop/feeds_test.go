@@ -197,10 +197,8 @@ func TestAKeyKeepsIDsOutOfEveryMessage(t *testing.T) {
 	s.write("good.csv", header+"1767225600,"+imsi+",a,a,-80\n")
 	s.write(imsi+".csv", header+"1767225600,"+imsi+",a,a,-81\n")
 	require.NoError(t, os.MkdirAll(s.path("empty/"+imsi), 0o700))
-	require.NoError(t, os.Mkdir(s.path("linked"), 0o700))
-	require.NoError(t, os.Symlink(s.path("empty"), s.path("linked/"+imsi+".csv")))
 	for _, feed := range []string{
-		"headless.csv", "keyed.json", "as-time.csv", "as-serving.csv", "good.csv --mapping flag.yaml", imsi + ".csv good.csv", "empty/" + imsi, "linked",
+		"headless.csv", "keyed.json", "as-time.csv", "as-serving.csv", "good.csv --mapping flag.yaml", imsi + ".csv good.csv", "empty/" + imsi,
 	} {
 		for _, command := range []string{"inspect ", "inspect --json ", "predict --out predicted --in "} {
 			stdout, log, _ := s.try(command + feed)

@@ -175,6 +175,7 @@ func (f *Feed) read(ctx context.Context, s source, t table, mapping *Mapping, fo
 	if err != nil {
 		return err
 	}
+	f.sources[s.number].hold = cmp.Or(f.options.Hold, layout.mapping.Hold)
 	dataSet := f.dataSets[s.dataSet]
 	if dataSet == nil {
 		dataSet = new(profile)

@@ -19,7 +19,7 @@ type layout struct {
 	ue, serving, event, target *column[string]
 	filter                     filter
 	slots                      []slot
-	// In eshop's own forms, a row may state its event's settings, and a record its version.
+	// A row may state its event's settings, and one of eshop's own records its version.
 	settings [settingCount]*column[float64] // but for those that the user has chosen
 	version  *column[float64]
 	choices  Choices
@@ -99,7 +99,7 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	b.serving, b.event = b.id(nil, mapping.Serving, !mapping.own), b.id(nil, []string{mapping.Event}, !mapping.own && b.json == nil)
 	b.target, b.filter = b.id(nil, mapping.Target, b.json == nil), filter{b.tests(nil, mapping.Where, nil), b.tests(nil, mapping.Unless, nil)}
 	for s := range settingCount {
-		if mapping.own && !s.isChosen(options.Choices) {
+		if !s.isChosen(options.Choices) {
 			b.settings[s] = b.number(nil, settingColumns[s], false)
 		}
 	}

@@ -215,3 +215,18 @@ func TestAFolderGivesItsFeedsAndPassesOverTheRest(t *testing.T) {
 	require.Equal(t, 4, mustRead(t, nil, folder).Reports())
 	require.Equal(t, 2, mustRead(t, nil, filepath.Join(folder, "*", "*.CSV")).Reports())
 }
+
+func TestALinkedFolderIsReadOnce(t *testing.T) {
+	folder := tree(t, map[string]string{"one.csv": clean})
+	require.NoError(t, os.Symlink(tree(t, map[string]string{"two.csv": edit(",u,", ",v,")}), filepath.Join(folder, "more")))
+	require.NoError(t, os.Symlink(folder, filepath.Join(folder, "loop")))
+	r := read(t, feed.Options{}, folder)
+	require.Equal(t, 4, r.Reports())
+	require.Zero(t, r.Repeats)
+}
+
+func TestAnAlternativeMappingHasItsOwnHold(t *testing.T) {
+	m := parsed(t, "time: t\nmeasurements: {cell: x, rsrp: y}\notherwise: {time: t, hold: 1s, measurements: {cell: cell, rsrp: rsrp}}")
+	path := fixture.File(t, "u.csv", "t,cell,rsrp\n1767225600000,a,-80\n1767225600030,b,-90\n")
+	require.Equal(t, []string{"u@0 report  a=-80", "u@30 report  b=-90 a=-80"}, brief(mustRead(t, m, path).Records))
+}

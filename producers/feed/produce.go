@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"time"
 
 	"eshop/internal/extsort"
 	"eshop/schemas"
@@ -16,7 +15,6 @@ type production struct {
 	*Feed
 	assembler  assembler
 	emit       func(*schemas.Batch) error
-	hold       time.Duration
 	batches    [][]schemas.Record // by labelling
 	hasDoubted bool
 
@@ -38,7 +36,7 @@ type progress struct {
 
 // Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
 func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{Feed: f, hold: f.options.hold(), batches: make([][]schemas.Record, len(f.labellings))}
+	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings))}
 	p.emit = func(batch *schemas.Batch) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
@@ -116,7 +114,7 @@ func (p *production) finish() error {
 	if p.assembler.serving != "" {
 		p.doubtInterleaving(u, servedRow{p.first, p.assembler.serving})
 	}
-	u.held.complete(&p.assembler, now, p.hold)
+	u.held.complete(&p.assembler, now, p.sources[p.first.file].hold)
 	more, fault := p.assembler.finish(records, u.id, now)
 	if fault == nil {
 		records, u.passed = more, now

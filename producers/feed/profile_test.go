@@ -85,6 +85,12 @@ func TestEachUEHasItsOwnSettings(t *testing.T) {
 	}
 }
 
+func TestAMappedTableStatesItsSettingsToo(t *testing.T) {
+	m := parsed(t, "time: t\nserving: pci\nmeasurements: {cell: pci, rsrp: level}")
+	path := fixture.File(t, "u.csv", "t,pci,level,Time to trigger (ms)\n1767225600,1,-80,320\n")
+	require.Equal(t, 320*time.Millisecond, mustRead(t, m, path).Labelling.TimeToTrigger)
+}
+
 func TestASettingThatCannotBeKnownIsRefused(t *testing.T) {
 	chosen := feed.Choices{TimeToTrigger: new(80 * time.Millisecond)}
 	for want, rows := range map[string]string{

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -39,7 +40,8 @@ type source struct {
 	name       string // see sourceName
 	partitions []partition
 	dataSet    string
-	doubtful   bool // it is read only if it fits the mapping
+	doubtful   bool          // it is read only if it fits the mapping
+	hold       time.Duration // the user's, or that of the mapping which the file fits
 	// startsNextDay puts a first time of day on 1970-01-02; see placeOnDays.
 	startsNextDay bool
 }
@@ -85,7 +87,7 @@ func expand(patterns []string) (sources []source, err error) {
 		}
 		for _, path := range matches {
 			found := []source{{path: path}}
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if isFolder(path) {
 				if found, err = walk(path); err != nil {
 					return nil, err
 				}
@@ -114,29 +116,57 @@ func expand(patterns []string) (sources []source, err error) {
 	return sources, nil
 }
 
-// walk passes over hidden files, and those whose name begins with _, as Spark's markers do.
-func walk(folder string) (sources []source, err error) {
-	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fmt.Errorf("%s: %w", folder, err)
-		}
-		hidden := path != "." && strings.ContainsAny(entry.Name()[:1], "._")
-		if entry.IsDir() && entry.Name()[0] == '_' && strings.Contains(entry.Name(), "=") {
-			hidden = false // it is a partition, which Spark reads too
-		}
-		_, extension := split(path)
-		switch doubtful := slices.Contains(textExtensions, extension); {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && !strings.HasSuffix(path, RejectsFile) && (doubtful || slices.Contains(tableExtensions, extension)):
-			sources = append(sources, source{path: filepath.Join(folder, path), doubtful: doubtful})
-		}
-		return nil
-	})
+// walk lists the feed's files in a folder and in those below it.
+func walk(folder string) ([]source, error) {
+	sources, err := walkBelow(folder, nil)
 	if err == nil && len(sources) == 0 {
 		err = &fs.PathError{Op: "read", Path: folder, Err: errors.New("it holds no CSV, TSV, JSON or Parquet file")}
 	}
 	return sources, err
+}
+
+// walkBelow follows links, unlike the standard library's walks, but never into a folder that it is within.
+func walkBelow(folder string, within []fs.FileInfo) (sources []source, err error) {
+	own, err := os.Stat(folder)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(within, func(outer fs.FileInfo) bool { return os.SameFile(outer, own) }) {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		_, extension := split(path)
+		doubtful := slices.Contains(textExtensions, extension)
+		switch {
+		case isHidden(path):
+		case isFolder(path):
+			inner, err := walkBelow(path, append(within, own))
+			if err != nil {
+				return nil, err
+			}
+			sources = append(sources, inner...)
+		case doubtful || slices.Contains(tableExtensions, extension):
+			sources = append(sources, source{path: path, doubtful: doubtful})
+		}
+	}
+	return sources, nil
+}
+
+// isHidden also holds for dead letters, and for the names that Spark passes over: those that begin with _ and are no partition's.
+func isHidden(path string) bool {
+	name := filepath.Base(path)
+	isMarker := strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+	return isMarker || strings.HasPrefix(name, ".") || strings.HasSuffix(name, RejectsFile)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (s source) open() (*os.File, error) {
