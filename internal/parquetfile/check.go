@@ -63,11 +63,21 @@ func holds(data encoding.Values, count int) bool {
 	}
 }
 
+// areBelow takes eight indices at a step, because it sees nearly every value of a file.
 func areBelow(indices []int32, limit int) bool {
-	for _, index := range indices {
-		if uint32(index) >= uint32(limit) {
-			return false
+	// The sign bit is set in a negative index, and in its distance from the last entry if it lies beyond that.
+	last, signs := int32(limit-1), int32(0)
+	for ; len(indices) >= 8; indices = indices[8:] {
+		// No index is greater than all of them ORed together, so that settles most steps.
+		all := indices[0] | indices[1] | indices[2] | indices[3] | indices[4] | indices[5] | indices[6] | indices[7]
+		if uint32(all) >= uint32(limit) {
+			for _, index := range indices[:8] {
+				signs |= index | (last - index)
+			}
 		}
 	}
-	return true
+	for _, index := range indices {
+		signs |= index | (last - index)
+	}
+	return signs >= 0
 }

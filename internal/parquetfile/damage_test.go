@@ -1,6 +1,7 @@
 package parquetfile_test
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -29,4 +30,24 @@ func TestOnlyTheLibrarysPanicsAreCalledDamage(t *testing.T) {
 		_ = new(page.Data()).Float()
 	})
 	require.ErrorContains(t, err, "damaged Parquet file")
+}
+
+func TestAnIndexBeyondItsDictionaryIsDamage(t *testing.T) {
+	type row struct {
+		Word string `parquet:"word,dict"`
+	}
+	for _, count := range []int{3, 16} {
+		rows := make([]row, count)
+		for i := range rows {
+			rows[i].Word = string("abc"[i%3])
+		}
+		var content bytes.Buffer
+		require.NoError(t, parquet.Write(&content, rows))
+		file, err := parquet.OpenFile(bytes.NewReader(content.Bytes()), int64(content.Len()))
+		require.NoError(t, err)
+		page, err := parquetfile.PagesOf(file, file.Root().Columns()[0]).Next()
+		require.NoError(t, err)
+		new(page.Data()).Int32()[1] = 3
+		require.ErrorContains(t, parquetfile.PagesOf(file, file.Root().Columns()[0]).Check(page), "not in its dictionary")
+	}
 }

@@ -24,6 +24,8 @@ type layout struct {
 	version  *column[float64]
 	choices  Choices
 	hidesIDs bool
+	// configuredEvent is the one that the UE is set to report, in eshop's own forms.
+	configuredEvent *column[string]
 
 	columns  []binding // that the table fills
 	derived  []func(rows int)
@@ -102,6 +104,9 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 		if !s.isChosen(options.Choices) {
 			b.settings[s] = b.number(nil, settingColumns[s], false)
 		}
+	}
+	if mapping.own {
+		b.configuredEvent = b.id(nil, []string{"configured_event"}, false)
 	}
 	if mapping.own && mapping.isNested() {
 		b.version = b.number(nil, "version", false)

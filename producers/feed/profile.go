@@ -9,7 +9,7 @@ import (
 
 // profile is what some rows show of how to label them: those of a piece, of a UE, or of a data set.
 type profile struct {
-	hasA3, hasA5 bool
+	hasA3, hasA5 bool   // rows of the event, or one that says it is configured
 	serving      string // the last that is named
 	changesCell  bool
 	settings     settings

@@ -85,6 +85,11 @@ func TestEachUEHasItsOwnSettings(t *testing.T) {
 	}
 }
 
+func TestAUEThatNeverReportsItsConfiguredEventHasNoHandover(t *testing.T) {
+	const table = "time,ue,serving,cell,rsrp,configured_event\n12:00:00,u,a,a,-80,\n12:00:00,u,a,b,-80,A5\n12:00:01,u,b,b,-80,\n"
+	require.Equal(t, map[string]string{"u": "a3 A5 40ms"}, labellings(t, feed.Choices{}, fixture.File(t, "feed.csv", table)))
+}
+
 func TestAMappedTableStatesItsSettingsToo(t *testing.T) {
 	m := parsed(t, "time: t\nserving: pci\nmeasurements: {cell: pci, rsrp: level}")
 	path := fixture.File(t, "u.csv", "t,pci,level,Time to trigger (ms)\n1767225600,1,-80,320\n")

@@ -91,6 +91,7 @@ func (r *rowReader) readRun(after, rows int) int {
 		end++
 	}
 	end = runEnd(r.event, row, runEnd(r.serving, row, runEnd(r.ue, row, end, p.ue), p.serving), "")
+	end = runEnd(r.configuredEvent, row, end, r.configuredEvent.at(after))
 	end = sameValueEnd(r.settings[timeToTrigger], row, end)
 	for row < end && s.cell.values[row] != "" {
 		cell := s.cell.values[row]
@@ -186,6 +187,10 @@ func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
 	if err != nil {
 		return err
 	}
+	configured, err := r.readConfiguredEvent(row)
+	if err != nil {
+		return err
+	}
 	if !r.isWhole {
 		if err := r.evidence.checkAgrees(values); err != nil {
 			return err
@@ -193,6 +198,7 @@ func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
 	}
 	r.evidence.witness(kind, values)
 	r.piece.profile.settings = r.piece.profile.settings.with(values...)
+	r.piece.profile.witness(configured, "")
 	r.piece.rows++
 	return nil
 }

@@ -3,6 +3,7 @@ package feed
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"eshop/schemas"
@@ -104,6 +105,19 @@ func (r *rowReader) readSettings(c *chunk, row int, kind schemas.Kind) ([]stated
 		}
 	}
 	return r.stated, r.checkSettings(r.stated)
+}
+
+// readConfiguredEvent returns the event that the row's UE is set to report (TS 38.331 clause 5.5.2), or none.
+func (r *rowReader) readConfiguredEvent(row int) (schemas.Kind, error) {
+	name := r.configuredEvent.at(row)
+	if name == "" {
+		return "", r.configuredEvent.fault(row)
+	}
+	kind := ownEvents[strings.ToLower(name)]
+	if kind != schemas.KindA3 && kind != schemas.KindA5 {
+		return "", r.configuredEvent.blame(faultf("unknown event", "%.40q is not A3, A5 or empty", name))
+	}
+	return kind, nil
 }
 
 // checkSettings holds a row's values, with the user's, to the standard's ranges.

@@ -32,6 +32,8 @@ type longRow struct {
 	TimeToTrigger *float32 `parquet:"time_to_trigger_ms" json:"time_to_trigger_ms,omitempty"`
 	Threshold1    float32  `parquet:"threshold1_dbm,optional" json:"threshold1_dbm,omitempty"`
 	Threshold2    float32  `parquet:"threshold2_dbm,optional" json:"threshold2_dbm,omitempty"`
+	// A UE's first row names the event that it reports, or one that never does would be labelled by its serving cells.
+	ConfiguredEvent string `parquet:"configured_event,optional" json:"configured_event,omitempty"`
 }
 
 // rowWriter is one format's.
@@ -45,6 +47,7 @@ type Writer struct {
 	file   *atomicfile.File
 	format rowWriter
 	rows   []longRow
+	begun  map[string]bool // the UEs that have a row, until they close
 }
 
 // Create begins a table in the format that the path's extension names.
@@ -57,7 +60,7 @@ func Create(path string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer := &Writer{file: file}
+	writer := &Writer{file: file, begun: map[string]bool{}}
 	switch extension {
 	case ".parquet":
 		if writer.format, err = newParquetWriter(file); err != nil {
@@ -77,6 +80,7 @@ func (w *Writer) Write(batch *schemas.Batch) error {
 	w.rows = w.rows[:0]
 	for i := range batch.Records {
 		record := &batch.Records[i]
+		first := len(w.rows)
 		row := longRow{Time: record.Time, UE: record.UE, Serving: record.Serving}
 		switch record.Kind {
 		case schemas.KindA3, schemas.KindA5:
@@ -92,11 +96,16 @@ func (w *Writer) Write(batch *schemas.Batch) error {
 			for j := range record.Cells {
 				w.appendCell(row, &record.Cells[j])
 			}
+		case schemas.KindClose:
+			delete(w.begun, record.UE)
 		default:
 		}
+		if len(w.rows) > first && batch.Labelling.Source == schemas.FromA3 && !w.begun[record.UE] {
+			w.begun[record.UE] = true
+			w.rows[first].ConfiguredEvent = strings.ToUpper(string(batch.Labelling.Event.Kind()))
+		}
 	}
-	err := w.format.Write(w.rows)
-	return err
+	return w.format.Write(w.rows)
 }
 
 func (w *Writer) appendCell(row longRow, cell *schemas.Cell) {
@@ -123,7 +132,7 @@ func (w *Writer) Abort() { w.file.Abort() }
 
 type parquetWriter struct {
 	*parquetfile.Writer
-	time, ue, serving, cell, beam, rsrp, event, timeToTrigger, threshold1, threshold2 *parquetfile.Column
+	time, ue, serving, cell, beam, rsrp, event, timeToTrigger, threshold1, threshold2, configuredEvent *parquetfile.Column
 }
 
 func newParquetWriter(file io.Writer) (*parquetWriter, error) {
@@ -133,7 +142,7 @@ func newParquetWriter(file io.Writer) (*parquetWriter, error) {
 	}
 	return &parquetWriter{
 		w, w.Column("time"), w.Column("ue"), w.Column("serving"), w.Column("cell"), w.Column("beam"), w.Column("rsrp"),
-		w.Column("event"), w.Column("time_to_trigger_ms"), w.Column("threshold1_dbm"), w.Column("threshold2_dbm"),
+		w.Column("event"), w.Column("time_to_trigger_ms"), w.Column("threshold1_dbm"), w.Column("threshold2_dbm"), w.Column("configured_event"),
 	}, nil
 }
 
@@ -150,6 +159,7 @@ func (w *parquetWriter) Write(rows []longRow) error {
 		w.timeToTrigger.Floats(0, oneOrNone(row.TimeToTrigger)...)
 		w.threshold1.FloatOrNull(0, row.Threshold1)
 		w.threshold2.FloatOrNull(0, row.Threshold2)
+		w.configuredEvent.Text(0, row.ConfiguredEvent)
 		if err := w.EndRow(); err != nil {
 			return err
 		}
@@ -209,7 +219,7 @@ type csvWriter struct{ writer *csv.Writer }
 
 func newCSVWriter(file io.Writer) csvWriter {
 	writer := csv.NewWriter(bufio.NewWriterSize(file, 1<<16))
-	_ = writer.Write([]string{"time", "ue", "serving", "cell", "beam", "rsrp", "event", "time_to_trigger_ms", "threshold1_dbm", "threshold2_dbm"}) // Close reports any error
+	_ = writer.Write([]string{"time", "ue", "serving", "cell", "beam", "rsrp", "event", "time_to_trigger_ms", "threshold1_dbm", "threshold2_dbm", "configured_event"}) // Close reports any error
 	return csvWriter{writer}
 }
 
@@ -232,7 +242,7 @@ func (w csvWriter) Write(rows []longRow) error {
 		if row.Threshold1 != 0 {
 			threshold1, threshold2 = decimal(row.Threshold1), decimal(row.Threshold2)
 		}
-		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event, timeToTrigger, threshold1, threshold2}); err != nil {
+		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event, timeToTrigger, threshold1, threshold2, row.ConfiguredEvent}); err != nil {
 			return err
 		}
 	}
