@@ -55,13 +55,13 @@ func TestPublicFeedsAgreeWithTheirPublishedCounts(t *testing.T) {
 	check := func(name, mapping string, want counts) {
 		got := s.inspect(fixture.Shared(t, "feeds/"+name), "--mapping", mapping)
 		if strings.Contains(name, "mobility_sample") {
-			// Its clock goes back five times. Thrice it logs the same 108 reports again, and twice it
-			// runs over its own past with 127 others. The published counts take all those in file order.
-			require.Equal(t, []int{1215 - 108 - 127, 2}, []int{got.Reports, got.ClockSteps})
-			want.Changes, want.Period = 226, 1.5238
-		} else {
-			require.Zero(t, got.Rejected, name)
+			// Its clock goes back five times. Thrice it logs the same 108 reports again, and twice it runs
+			// between its own earlier times. The published counts take the rows in file order, and eshop sorts them.
+			require.Equal(t, 1215-108, got.Reports)
+			require.Contains(t, strings.Join(got.Notes, " "), "if a clock was set back")
+			want.Changes, want.Period = 275, 1.28
 		}
+		require.Zero(t, got.Rejected, name)
 		require.Equal(t, []int{want.UEs, want.Changes}, []int{got.UEs, got.ServingChanges}, name)
 		require.InDelta(t, want.Period, *got.MedianPeriodS, 1e-4, name)
 	}
@@ -166,4 +166,45 @@ func TestTheClientExample(t *testing.T) {
 	output, err := program.CombinedOutput()
 	require.NoError(t, err, string(output))
 	require.Regexp(t, `^prepare cell 202 for phone \d+, until 2`, string(output))
+}
+
+func TestOwnOutputsAreNotLabelledAgainUnasked(t *testing.T) {
+	s := newShell(t)
+	s.run("simulate --ues 3 --duration 10s --out feed.parquet")
+	s.run("process --in feed.parquet --out rows")
+	s.run("ingest feed.parquet")
+	s.run("archive --drain --out archive")
+	s.write("rows.jsonl", `{"ue":"u","time":1767225600,"tef":null,"cells":[{"cell":"a","rsrp":-80}],"handovers":[]}`)
+	for input, want := range map[string]string{"rows": "labelled rows", "rows.jsonl": "labelled rows", "archive": "eshop replay --archive"} {
+		for _, command := range []string{"inspect", "ingest", "process --out again --in", "predict --out predicted --in"} {
+			_, log, code := s.try(command, input)
+			require.Equal(t, 1, code, command)
+			require.Contains(t, log, want)
+		}
+	}
+	require.Equal(t, 750, s.inspect("rows", "--labels", "serving").Reports)
+}
+
+func TestAKeyKeepsIDsOutOfEveryMessage(t *testing.T) {
+	const imsi, header = "999991234567890", "time,ue,serving,cell,rsrp\n"
+	s := newShell(t)
+	s.write("key", "0123456789abcdef")
+	s.write("flag.yaml", "time: time\nmeasurements: {cell: cell, rsrp: rsrp, serving_when: {ue: true}}")
+	s.write("headless.csv", "1767225600,"+imsi+",a,a,-80\n")
+	s.write("keyed.json", `{"`+imsi+`":{"time":1767225600}}`)
+	s.write("as-time.csv", header+imsi+",u,a,a,-80\n")
+	s.write("as-serving.csv", header+"1767225600,u,"+imsi+",a,-80\n")
+	s.write("good.csv", header+"1767225600,"+imsi+",a,a,-80\n")
+	s.write(imsi+".csv", header+"1767225600,"+imsi+",a,a,-81\n")
+	require.NoError(t, os.MkdirAll(s.path("empty/"+imsi), 0o700))
+	for _, feed := range []string{
+		"headless.csv", "keyed.json", "as-time.csv", "as-serving.csv", "good.csv --mapping flag.yaml", imsi + ".csv good.csv", "empty/" + imsi,
+	} {
+		for _, command := range []string{"inspect ", "inspect --json ", "predict --out predicted --in "} {
+			stdout, log, _ := s.try(command + feed)
+			require.Contains(t, stdout+log, imsi, "without a key: "+command+feed)
+			stdout, log, _ = s.try(command + feed + " --id-key-file key")
+			require.NotContains(t, stdout+log, imsi, command+feed)
+		}
+	}
 }

@@ -38,7 +38,7 @@ func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat
 	case parquet.Double:
 		return convert(to, d.null, data.Double(), func(value float64) (T, error) { return d.fromFloat(value, 64) })
 	case parquet.Int96:
-		return convert(to, d.null, data.Int96(), func(value deprecated.Int96) (T, error) { return d.fromTime(sparkTime(value), true) })
+		return convert(to, d.null, data.Int96(), func(value deprecated.Int96) (T, error) { return d.fromTime(sparkTime(value), false) })
 	case parquet.ByteArray:
 		return convert(to, d.null, parquetfile.Texts(data.ByteArray()), d.fromText)
 	case parquet.Boolean:
@@ -53,7 +53,7 @@ func (d *decoder[T]) decodePage(to []T, page parquet.Page, logical parquetformat
 		return convert(to, d.null, texts, d.fromText)
 	case parquet.FixedLenByteArray:
 		bytes, size := data.FixedLenByteArray()
-		if spell := spelling(logical); spell != nil && size > 0 {
+		if spell := spelling(logical, size); spell != nil && size > 0 {
 			return convert(to, d.null, chunks(bytes, size), func(value string) (T, error) { return d.fromText(spell(value)) })
 		}
 	default:
@@ -91,9 +91,12 @@ func (d *decoder[T]) integers(logical parquetformat.LogicalTypeValue) func(int64
 }
 
 // spelling writes a fixed-length value as text, or is nil for a type that it does not know.
-func spelling(logical parquetformat.LogicalTypeValue) func(value string) string {
+func spelling(logical parquetformat.LogicalTypeValue, size int) func(value string) string {
 	switch logical := logical.(type) {
 	case *parquetformat.UUIDType:
+		if size != 16 {
+			return nil
+		}
 		return func(id string) string {
 			return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 		}
@@ -119,7 +122,7 @@ func chunks(bytes []byte, size int) (values []string) {
 	return values
 }
 
-// sparkTime reads an INT96 timestamp: nanoseconds of the day, then the Julian day.
+// sparkTime reads an INT96 timestamp: nanoseconds of the day, then the Julian day. It states no zone.
 func sparkTime(value deprecated.Int96) schemas.Time {
 	const unixEpochDay, microsPerDay = 2_440_588, 86_400_000_000
 	return schemas.Time((int64(value[2])-unixEpochDay)*microsPerDay + (int64(value[1])<<32|int64(value[0]))/1000)
