@@ -58,13 +58,10 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	if len(c.Feed.In) == 0 {
 		return c.serve(ctx, log, processorName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error { return c.onBus(ctx, log, connection, shown) })
 	}
-	paths, err := feed.Expand(c.Feed.In)
-	if err != nil {
-		return err
-	}
+	paths, _ := feed.Expand(c.Feed.In) // Reading the feed meets any failure again, and reports it without a raw id.
 	var summary processors.Summary
 	path := filepath.Join(c.Out, nameFor(paths))
-	err = c.Feed.read(ctx, log, strings.TrimSuffix(path, "parquet")+feed.RejectsFile, func(source stage.Source) (err error) {
+	err := c.Feed.read(ctx, log, strings.TrimSuffix(path, "parquet")+feed.RejectsFile, func(source stage.Source) (err error) {
 		summary, err = processors.LabelInto(ctx, source, c.MaxCountdown, path)
 		return err
 	})

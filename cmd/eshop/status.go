@@ -64,7 +64,7 @@ func (c *statusCommand) show(ctx context.Context, connection *bus.Bus) error {
 	case err != nil:
 		return err
 	case c.Watch && c.JSON:
-		return json.NewEncoder(os.Stdout).Encode(now)
+		return json.NewEncoder(cli.Escaping(os.Stdout)).Encode(now)
 	case c.Watch && term.IsTerminal(int(os.Stdout.Fd())):
 		fmt.Print("\x1b[H\x1b[J") // home, and clear
 	}

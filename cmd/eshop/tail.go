@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/cli"
 	"eshop/schemas"
 )
 
@@ -22,7 +23,7 @@ type tailCommand struct {
 func (c *tailCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	return c.withExisting(ctx, log, func(connection *bus.Bus) error {
 		output, broken := bufio.NewWriter(os.Stdout), 0
-		encoder := json.NewEncoder(output)
+		encoder := json.NewEncoder(cli.Escaping(output))
 		encoder.SetEscapeHTML(false)
 		show := func(message bus.Message) error {
 			lines, err := c.decode(message.Data)

@@ -47,8 +47,6 @@ func (o *Options) mappingOr(own func() *Mapping) *Mapping {
 	return o.Mapping
 }
 
-func (o *Options) hold() time.Duration { return cmp.Or(o.Hold, o.mappingOr(longTable).Hold) }
-
 // Validate checks the options, before any input is read.
 func (o *Options) Validate() error {
 	if o.Hold < 0 || o.Hold > time.Minute {

@@ -38,6 +38,9 @@ type Follower struct {
 func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
 	sources, err := expand([]string{f.Path})
 	if err != nil || len(sources) > 1 {
+		if f.options.Key != nil {
+			err = withoutPath(err)
+		}
 		return cmp.Or(err, errors.New("only one file can be followed"))
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -46,6 +46,7 @@ type Live struct {
 	options   Options
 	timing    Timing
 	stage     string
+	hold      time.Duration
 	maxUEs    int
 	evidence  evidence
 	assembler assembler
@@ -97,6 +98,7 @@ type waiting struct {
 	rows       int
 	origin     schemas.Origin
 	arrived    time.Duration // in uptime
+	event      schemas.Kind  // that the rows report, or say that the UE is set to report
 	stamp      skew.Stamp
 }
 
@@ -111,13 +113,11 @@ func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live,
 }
 
 func (l *Live) labellingFor(shown events.Evidence) schemas.Labelling {
-	labelling := schemas.PaperLabelling(shown.Source())
-	switch shown {
-	case events.A3Reports:
-		labelling = l.evidence.supports(Choices{Event: schemas.KindA3})
-	case events.A5Reports:
-		labelling = l.evidence.supports(Choices{Event: schemas.KindA5})
-	default:
+	labelling := l.evidence.withoutEvents(shown.Source())
+	labelling.Event.A5 = shown == events.A5Reports
+	stated, isStated := l.evidence.events[labelling.Event.Kind()]
+	if isStated && labelling.Source == schemas.FromA3 {
+		labelling = stated
 	}
 	return l.options.Choices.Apply(labelling)
 }
@@ -136,6 +136,9 @@ func (l *Live) newReader(t table, mapping *Mapping, s source) (*rowReader, error
 		return nil, errors.New("placeholders need all of a JSON file's keys in advance; for live JSON use each, or name every slot")
 	}
 	layout, err := bind(mapping, t, s, &l.options)
+	if err == nil {
+		l.hold = cmp.Or(l.options.Hold, layout.mapping.Hold)
+	}
 	return &rowReader{layout: layout, table: t, source: s, tally: l.tally, evidence: &l.evidence, take: l.take, reject: l.keep}, err
 }
 
@@ -174,7 +177,7 @@ func (l *Live) keep(letter schemas.Reject) error {
 func (l *Live) take(p *piece) error {
 	l.countUptime()
 	w := &waiting{
-		ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows,
+		ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows, event: p.profile.event(),
 		origin: l.origin, arrived: l.uptime, stamp: skew.Stamp{Time: p.time, Arrived: schemas.TimeOf(l.now)},
 	}
 	if w.origin.Sequence == 0 {
@@ -202,6 +205,7 @@ func (l *Live) take(p *piece) error {
 	if found {
 		same := u.waiting[index]
 		same.statements, same.rows = append(same.statements, p.statements...), same.rows+p.rows
+		same.event = cmp.Or(same.event, w.event)
 		return nil
 	} else if index < len(u.waiting) {
 		l.tally.Reordered += p.rows
@@ -299,7 +303,7 @@ func (l *Live) pass(w *waiting) {
 	u := l.ues[w.ue]
 	l.assembler.add(w.statements)
 	if w.time > u.Last || !u.Reported {
-		u.held.complete(&l.assembler, w.time, l.options.hold())
+		u.held.complete(&l.assembler, w.time, l.hold)
 	}
 	records, fault := l.assembler.finish(l.assembled[:0], w.ue, w.time)
 	l.assembled = records
@@ -316,6 +320,7 @@ func (l *Live) pass(w *waiting) {
 			u.passed = append(u.passed, w.statements...)
 		}
 	}
+	u.Evidence.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.event())
 	for i := range records {
 		record := &records[i]
 		u.Reported = u.Reported || record.Kind == schemas.KindReport

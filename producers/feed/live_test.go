@@ -384,3 +384,15 @@ func TestUEsPastTheLimitAreRefusedUntilOthersLeave(t *testing.T) {
 	records, _ = w.release(6000)
 	require.Equal(t, []string{"w@6000 report a a=-80"}, records)
 }
+
+func TestAFollowedTableStatesItsUEsEventAndTimeToTrigger(t *testing.T) {
+	follower := feed.Follower{Live: newFollowed(t)}
+	rows := "time,ue,serving,cell,rsrp,time_to_trigger_ms,configured_event\n1767225600,u,a,a,-80,320,A3\n1767225600,v,a,a,-80,320,\n"
+	require.NoError(t, follower.Grow(rows, wall(0)))
+	batches, _ := follower.Release(wall(0), true)
+	var got []string
+	for _, batch := range batches {
+		got = append(got, fmt.Sprint(batch.Records[0].UE, " ", batch.Labelling.Source, " ", batch.Labelling.TimeToTrigger))
+	}
+	require.Equal(t, []string{"v serving 320ms", "u a3 320ms"}, got)
+}
