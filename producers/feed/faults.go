@@ -38,12 +38,26 @@ type Mismatch struct {
 	// Preset is one that fits, if any does.
 	Preset string `json:"preset,omitempty"`
 	own    bool
+	// isHidden is set where ids are hashed. What stands in a header's place may be a row, and a JSON key may be an id.
+	isHidden bool
 }
+
+func (l *layout) newMismatch(found, needed []string) *Mismatch {
+	if l.hidesIDs {
+		found = []string{}
+	}
+	return &Mismatch{Found: found, Needed: needed, own: l.mapping.own, isHidden: l.hidesIDs}
+}
+
+// IsHidden reports whether Found is left empty because ids are hashed.
+func (m *Mismatch) IsHidden() bool { return m.isHidden }
 
 func (m *Mismatch) Error() string {
 	const listed = 10
 	text := fmt.Sprintf("no column %q among %.60q", m.Needed[0], m.Found[:min(len(m.Found), listed)])
-	if len(m.Found) > listed {
+	if m.isHidden {
+		text = fmt.Sprintf("no column %q (without --id-key-file, its columns are listed)", m.Needed[0])
+	} else if len(m.Found) > listed {
 		text += fmt.Sprintf(" and %d more", len(m.Found)-listed)
 	}
 	switch {
@@ -61,12 +75,15 @@ type Tally struct {
 	Filtered int `json:"filtered"` // by the mapping's where and unless
 	Empty    int `json:"empty"`    // with no measurement or event
 	Rejected int `json:"rejected"`
-	// Repeats are levels for a cell and beam that their report already had. The first stands.
+	// Repeats are levels that their report already had.
 	Repeats int `json:"repeats"`
+	// Conflicts are levels that differ from the one that their report already had for the cell and beam. The first stands.
+	Conflicts int `json:"conflicts"`
 	// Unnamed are levels of optional measurements that name no cell.
 	Unnamed int `json:"unnamed"`
 	// Reordered are rows that came after a later one of their UE's.
-	Reordered  int                 `json:"reordered"`
+	Reordered int `json:"reordered"`
+	// ClockSteps are the runs of a UE's reports that later rows contradict, as they do when a clock is set back.
 	ClockSteps int                 `json:"clock_steps"`
 	Rejects    map[string]*Rejects `json:"rejects"` // by reason
 	// Doubts are signs of a mistake that sets no row aside. With Warn, they go there as they arise instead.
@@ -87,6 +104,9 @@ func (t *Tally) doubt(texts ...string) {
 		}
 	}
 }
+
+// hiddenDetail follows what a message can say without any of a feed's values, each of which may be an id in the wrong column.
+const hiddenDetail = " (without --id-key-file, the detail is shown)"
 
 // hideIDs keeps the names of files and subjects, and what rows hold, out of all that the tally tells.
 func (t *Tally) hideIDs(key *Key, sources []source) {
@@ -121,7 +141,7 @@ func (t *Tally) reject(letter *schemas.Reject, rows int) {
 	}
 	same, origin, detail := t.Rejects[letter.Reason], letter.Origin, letter.Detail
 	if t.aliases != nil {
-		origin.File, origin.Subject, detail = t.nameOf(origin.File), "", letter.Reason+" (without --id-key-file, the detail is shown)"
+		origin.File, origin.Subject, detail = t.nameOf(origin.File), "", letter.Reason+hiddenDetail
 	}
 	if same == nil {
 		same = &Rejects{First: detail}

@@ -10,8 +10,12 @@ import (
 
 // String lays the findings out for a terminal, with the verdict last.
 func (f *Findings) String() string {
-	if c := f.Columns; c != nil {
-		return fmt.Sprintf("It has these columns:\n%s\nIt lacks these, or a mapping that says which they are:\n%s", list(c.Found), list(c.Needed))
+	if f.Columns != nil {
+		found := "It has these columns:\n" + list(f.Columns.Found)
+		if f.Columns.IsHidden() {
+			found = "With --id-key-file its columns are not listed, as a name may hold an id.\n"
+		}
+		return found + "\nIt lacks these, or a mapping that says which they are:\n" + list(f.Columns.Needed)
 	}
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -23,7 +27,7 @@ func (f *Findings) String() string {
 		line("Cells", "%d, with up to %s each", f.Cells, count(f.Beams, "beam"))
 		line("Period", "%s at the median, %s at the 95th percentile", duration(f.MedianPeriodS), duration(f.P95PeriodS))
 		line("Gaps", "%d, the longest %s; %s back of a clock", f.Gaps, duration(f.LongestGapS), count(f.ClockSteps, "step"))
-		line("Repeats", "%s given twice; %s unchanged from the one before", count(f.Repeats, "level"), count(f.Unchanged, "report"))
+		line("Repeats", "%s given twice, and %d in conflict; %s unchanged from the one before", count(f.Repeats, "level"), f.Conflicts, count(f.Unchanged, "report"))
 		line("Handovers", "%d, from %s; the serving cell changes %s", f.Handovers, strings.Join(f.Labels, " and "), count(f.ServingChanges, "time"))
 	}
 	line("Rejected", "%d", f.Rejected)
