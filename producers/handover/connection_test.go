@@ -17,7 +17,7 @@ import (
 const ms = time.Millisecond
 
 // script is a drive among cells a and b of one gNB, and c of another. A preparation takes 30 ms
-// within a gNB and 50 between two; each message spends 2 ms in the air.
+// within a gNB and 50 between two; each message spends 2 ms in the air. The link is monitored as in FR1.
 type script struct {
 	scheme handover.Scheme
 	// At a time in ms: the filtered levels of a, b and c, and their SINR in dB.
@@ -42,6 +42,7 @@ func (s script) run() *handover.Connection {
 	scene := scenario.BuiltIn(scenario.PaperLOS)
 	scene.Handover.IntraGNB = handover.Steps{Decision: [2]time.Duration{10 * ms, 10 * ms}, Admission: [2]time.Duration{20 * ms, 20 * ms}}
 	scene.Handover.InterGNB = scene.Handover.IntraGNB
+	scene.Handover.Monitoring.QoutWindow, scene.Handover.Monitoring.QinWindow = 200*ms, 100*ms
 	scene.Handover.InterGNB.Request, scene.Handover.InterGNB.Acknowledgement = [2]time.Duration{12 * ms, 12 * ms}, [2]time.Duration{8 * ms, 8 * ms}
 	network := handover.Network{
 		Settings: scene.Handover, Scheme: s.scheme, Event: scene.EventConfig(), Burst: 10 * ms, KeepAttempts: true,

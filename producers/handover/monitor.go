@@ -11,8 +11,8 @@ import (
 type Monitoring struct {
 	QoutDB     float64       `yaml:"qout_db" range:"-30 30"`
 	QinDB      float64       `yaml:"qin_db" range:"-30 30"`
-	QoutWindow time.Duration `yaml:"qout_window" range:"5ms 5s"`
-	QinWindow  time.Duration `yaml:"qin_window" range:"5ms 5s"`
+	QoutWindow time.Duration `yaml:"qout_window" range:"5ms 15s"`
+	QinWindow  time.Duration `yaml:"qin_window" range:"5ms 15s"`
 	N310       int           `yaml:"n310" oneof:"1 2 3 4 6 8 10 20"`
 	N311       int           `yaml:"n311" oneof:"1 2 3 4 5 6 8 10"`
 	T310       time.Duration `yaml:"t310" oneof:"0s 50ms 100ms 200ms 500ms 1s 2s 4s 6s"`

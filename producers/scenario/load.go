@@ -40,7 +40,7 @@ func Text(name string) ([]byte, bool) {
 // BuiltIn returns one of BuiltIns.
 func BuiltIn(name string) Scenario {
 	var scenario Scenario
-	if name != PaperLOS { // which sets every field, and is what the others change
+	if name != PaperLOS { // which is what the others change
 		scenario = BuiltIn(PaperLOS)
 	}
 	text, _ := Text(name)
@@ -77,8 +77,9 @@ func (s *Scenario) change(name string, document strictyaml.Document) error {
 	return s.Complete().Validate()
 }
 
-// Complete fills in what a site or route may leave out.
+// Complete fills in what a site or route may leave out, and the periods that follow from the carrier.
 func (s Scenario) Complete() Scenario {
+	s.completePeriods()
 	s.Sites, s.Routes = slices.Clone(s.Sites), slices.Clone(s.Routes)
 	cells := 0
 	for i := range s.Sites {

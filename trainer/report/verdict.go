@@ -45,9 +45,8 @@ func loopVerdict(loop *study.Comparison) verdict {
 		return verdict{Headline: "No UE handed over, so there is nothing to compare."}
 	}
 	v := verdict{
-		Headline: "ESHOP sends the handover command no sooner than legacy does.",
-		Sentences: append(loop.Caveats(), fmt.Sprintf("Of its %d handovers, %.1f%% get their command on a failing link or lose it, against legacy's %.1f%%%s; %.1f%% lose it.",
-			ours.Handovers, ours.Failed.Value, legacy.Failed.Value, doubt(loop.Change.Failed), ours.Interrupted.Value)),
+		Headline:  "ESHOP sends the handover command no sooner than legacy does.",
+		Sentences: append(loop.Caveats(), loop.Failures()),
 		Tiles: []tile{
 			{"No wait for preparation", ours.NoWait.Value.Show("%.1f"), "%", rule.NoWait.Value.Show("rule: %.1f%%")},
 			{"Event to command", ours.DelayMs.Value.Show("%.1f"), "ms", legacy.DelayMs.Value.Show("legacy: %.1f ms")},

@@ -39,12 +39,12 @@ func TestTheVerdictSaysWhoTriggered(t *testing.T) {
 	killed, slow := advised(predictor.ByModel(m)), advised(predictor.ByModel(m))
 	killed.Unanswered, slow.Behind = 70, 9
 	for want, drive := range map[string]study.Drive{
-		"With no model, the rule at 2 dB leaves":         advised(predictor.ByModel(m)),
-		"came from the no-model rule":                    advised(predictor.ByRule(policy.Rule(2))),
-		`no sooner than legacy does.*No trigger came`:    {Logs: legacy},
-		"The predictor was silent for 70 SSB bursts":     killed,
-		"The simulator published 9 SSB bursts late":      slow,
-		`\d+ ms sooner than legacy does\..*0.0% lose it`: advised(predictor.ByRule(policy.Rule(2))),
+		"With no model, the rule at 2 dB leaves":                advised(predictor.ByModel(m)),
+		"came from the no-model rule":                           advised(predictor.ByRule(policy.Rule(2))),
+		`no sooner than legacy does.*No trigger came`:           {Logs: legacy},
+		"The predictor was silent for 70 SSB bursts":            killed,
+		"The simulator published 9 SSB bursts late":             slow,
+		`\d+ ms sooner than legacy does\..*no clear difference`: advised(predictor.ByRule(policy.Rule(2))),
 	} {
 		loop, err := study.Compare(t.Context(), simulator, drive, policy.Rule(2))
 		require.NoError(t, err)

@@ -78,6 +78,8 @@ type Comparison struct {
 	Schemes   map[handover.Scheme]Outcome `json:"schemes"`
 	// Change is ESHOP's figures less legacy's.
 	Change Outcome `json:"eshop_less_legacy"`
+
+	overstatesFailures bool
 }
 
 // Compare sets a drive under ESHOP beside the other schemes.
@@ -86,6 +88,7 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 	c := &Comparison{
 		Scenario: simulator.Scenario.Name, UEs: config.UEs, DurationS: config.Duration.Seconds(), Seed: config.Seed, Drive: eshop,
 		TriggerMs: map[int]score.Figure{50: score.None, 99: score.None}, RuleDB: rule.Enter, Schemes: map[handover.Scheme]Outcome{},
+		overstatesFailures: simulator.Scenario.OverstatesFailures(),
 	}
 	if delays := slices.Sorted(slices.Values(eshop.delays)); len(delays) > 0 {
 		for percentile := range c.TriggerMs {
@@ -147,8 +150,8 @@ func (c *Comparison) Setting() string {
 
 // Notes say how to read the table.
 func (c *Comparison) Notes() (notes []string) {
-	if delay, failed := c.Change.DelayMs, c.Change.Failed; delay.Value.Defined() {
-		notes = append(notes, fmt.Sprintf("UE by UE, ESHOP changes legacy's delay by %s ms, and its failures by %s percentage points.", delay.Cell("%+.1f"), failed.Cell("%+.1f")))
+	if c.Change.DelayMs.Value.Defined() {
+		notes = append(notes, fmt.Sprintf("UE by UE, ESHOP changes legacy's delay by %s ms.", c.Change.DelayMs.Cell("%+.1f")), c.Failures())
 	}
 	var deciders []string
 	for _, id := range slices.Sorted(maps.Keys(c.Triggers)) {
@@ -162,10 +165,25 @@ func (c *Comparison) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("ESHOP's triggers: %s. They took %.1f ms at the median, and %.1f ms at the 99th percentile.",
 			strings.Join(deciders, ", "), c.TriggerMs[50], c.TriggerMs[99]))
 	}
-	return append(notes, "Failures are counted as in TR 36.839, and depend strongly on the layer-3 filter. Messages over the air leave out the periodic reports, which ESHOP and the rule need and the others do not.")
+	return append(notes, "Failures are counted as in TR 36.839. Messages over the air leave out the periodic reports, which ESHOP and the rule need and the others do not.")
 }
 
-// ByRule reports whether the rule, not a network, gave most of ESHOP's triggers.
+// Failures compares ESHOP's failures with legacy's. It claims a difference only if its interval leaves out zero.
+func (c *Comparison) Failures() string {
+	ours, legacy := c.Schemes[handover.ESHOP].Failed.Value, c.Schemes[handover.Legacy].Failed.Value
+	change := c.Change.Failed
+	finding := "no clear difference"
+	if change.High < 0 || change.Low > 0 {
+		finding = fmt.Sprintf("a change of %s percentage points", change.Cell("%+.1f"))
+	}
+	text := fmt.Sprintf("%.1f%% of handovers fail under ESHOP and %.1f%% under legacy, which is %s.", ours, legacy, finding)
+	if c.overstatesFailures {
+		text += " The scenario overstates failures: remove its qout_window, qin_window and filter_basis to get those of its carrier."
+	}
+	return text
+}
+
+// ByRule reports whether the rule, not a model, gave most of ESHOP's triggers.
 func (c *Comparison) ByRule() bool { return 2*c.Triggers[schemas.RuleID] > len(c.delays) }
 
 // Caveats say why ESHOP's figures are not those of a model at work.
@@ -178,7 +196,7 @@ func (c *Comparison) Caveats() (caveats []string) {
 	caveat(len(c.Triggers) == 0, "No trigger came, so ESHOP's handovers are legacy's.")
 	caveat(c.Unanswered > 0, "The predictor was silent for %d SSB bursts, when handovers fell back to legacy.", c.Unanswered)
 	caveat(c.Behind > 0, "The simulator published %d SSB bursts late, which made their triggers late too; fewer UEs would keep pace.", c.Behind)
-	caveat(c.ByRule(), "Most of ESHOP's triggers came from the no-model rule, not from a network.")
+	caveat(c.ByRule(), "Most of ESHOP's triggers came from the no-model rule, not from a model.")
 	return caveats
 }
 

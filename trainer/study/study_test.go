@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/fixture"
+	"eshop/predictor"
 	"eshop/predictor/policy"
 	"eshop/producers/handover"
 	"eshop/producers/sim"
@@ -48,7 +49,6 @@ func TestSchemesOnTheSameDrives(t *testing.T) {
 	require.InDelta(t, 2+25+2, float64(legacy.DelayMs.Value), 1)
 	require.InDelta(t, 4, float64(oracle.DelayMs.Value), 1e-9)
 	require.Greater(t, float64(rule.NoWait.Value), 98.0)
-	require.Less(t, oracle.Failed.Value, legacy.Failed.Value)
 	require.Less(t, oracle.HeldMs.Value, rule.HeldMs.Value)
 	require.Greater(t, c.Schemes[handover.Conditional].AirMessages.Value, legacy.AirMessages.Value)
 	_, err = json.Marshal(c)
@@ -63,4 +63,24 @@ func TestHysteresisMattersLessAtSpeed(t *testing.T) {
 	require.InDelta(t, 4.19, float64(paper.EveryS[1].Value), 0.2)
 	require.Greater(t, slow.LaterMs.Low, fast.LaterMs.High)
 	require.Positive(t, float64(fast.LaterMs.Low))
+}
+
+func TestFailuresAreRareUnlessTheScenarioMixesTheFrequencyRanges(t *testing.T) {
+	compare := func(file string) *study.Comparison {
+		simulator := fixture.Simulator(t, file, sim.Config{UEs: 40, Duration: 20 * time.Second, Seed: 1})
+		drive, err := study.Advised(t.Context(), simulator, predictor.ByRule(policy.Rule(2)))
+		require.NoError(t, err)
+		comparison, err := study.Compare(t.Context(), simulator, drive, policy.Rule(2))
+		require.NoError(t, err)
+		return comparison
+	}
+	for _, file := range []string{"base: paper-los", "base: paper-nlos"} {
+		comparison := compare(file)
+		require.Less(t, float64(comparison.Schemes[handover.Legacy].Failed.Value), 2.0, file)
+		require.Contains(t, comparison.Summary(), "no clear difference", file)
+		require.NotContains(t, comparison.Summary(), "overstates", file)
+	}
+	mixed := compare("handover: {monitoring: {qout_window: 200ms, qin_window: 100ms}}")
+	require.Less(t, mixed.Schemes[handover.Oracle].Failed.Value, mixed.Schemes[handover.Legacy].Failed.Value)
+	require.Contains(t, mixed.Summary(), "overstates failures")
 }

@@ -22,7 +22,6 @@ radio:
 
 measurement:
   ssb_period: 20ms
-  filter_basis: 480ms
 
 report:
   period: 80ms

@@ -1,4 +1,4 @@
-# The paper's site with line of sight. It sets every field; other scenarios change some of them.
+# The paper's site with line of sight. It shows every field; other scenarios change some of them.
 # Lengths are in metres, speeds in m/s, and angles in degrees anticlockwise from east (+x).
 
 site_seed: 1                  # draws the surroundings; --seed draws the traffic
@@ -37,7 +37,7 @@ measurement:
   average_beams: 1            # 1: a cell's level is its best beam's
   average_above_dbm: -156
   filter_coefficient: 4
-  filter_basis: 400ms         # the sample period that the coefficient is defined for
+  # filter_basis: 400ms       # the sample period that the coefficient is defined for. It follows carrier_ghz and ssb_period
 
 report:
   period: 40ms
@@ -61,5 +61,12 @@ handover:
   execution: 40ms
   reestablishment: 200ms
   ping_pong: 1s
-  monitoring: {qout_db: -8, qin_db: -6, qout_window: 200ms, qin_window: 100ms, n310: 1, n311: 1, t310: 1s}
+  monitoring:
+    qout_db: -8
+    qin_db: -6
+    # qout_window: 800ms      # both windows follow carrier_ghz and ssb_period
+    # qin_window: 400ms
+    n310: 1
+    n311: 1
+    t310: 1s
   conditional: {lead_db: 3, candidates: 2}
