@@ -1,7 +1,6 @@
 package predictor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
 	"eshop/predictor/model"
 	"eshop/processors/dataset"
@@ -62,12 +62,29 @@ func withResults(folder string, fill func(write func(Output) error) error) error
 	}
 	defer preparations.Abort()
 	err = fill(func(output Output) error {
-		return cmp.Or(predictions.Write(output.Predictions), triggers.Write(output.Triggers), preparations.Write(output.Preparations))
+		if err := predictions.Write(output.Predictions); err != nil {
+			return err
+		}
+		if err := triggers.Write(output.Triggers); err != nil {
+			return err
+		}
+		return preparations.Write(output.Preparations)
 	})
 	if err != nil {
 		return err
 	}
-	return cmp.Or(predictions.Commit(), triggers.Commit(), preparations.Commit())
+	// All are on disk before any appears, so that a full disk cannot leave files of two runs side by side.
+	for _, seal := range []func() error{predictions.Seal, triggers.Seal, preparations.Seal} {
+		if err := seal(); err != nil {
+			return err
+		}
+	}
+	for _, file := range []*atomicfile.File{predictions.File, triggers.File, preparations.File} {
+		if err := atomicfile.Reveal(file.Name(), file.Path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Summary is what a run of the predictor has made.

@@ -89,5 +89,8 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if err := data.Err(); err != nil {
 		return err
 	}
-	return cmp.Or(cli.Print(result, text, c.JSON), page.write(ctx, content))
+	if err := cli.Print(result, text, c.JSON); err != nil {
+		return err
+	}
+	return page.write(ctx, content)
 }

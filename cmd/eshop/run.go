@@ -91,7 +91,10 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(atomicfile.Write(folder.path(scoresFile), append(scores, '\n')), page.write(ctx, content)); err != nil {
+	if err := atomicfile.Write(folder.path(scoresFile), append(scores, '\n')); err != nil {
+		return err
+	}
+	if err := page.write(ctx, content); err != nil {
 		return err
 	}
 	if err := folder.commit(); err != nil {
@@ -164,7 +167,10 @@ func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source st
 	}
 	content.Model, content.Curves = m, evaluate.Draw(m, splits.Test, m.Preparation)
 	result.Test.Model, err = evaluate.Served(m, splits.Test, output)
-	return result, cmp.Or(err, data.Err(), predictor.WriteResults(folder.path(""), output))
+	if err := cmp.Or(err, data.Err()); err != nil {
+		return result, err
+	}
+	return result, predictor.WriteResults(folder.path(""), output)
 }
 
 var draining = workerFlags{Drain: true}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +82,10 @@ func (c *simulateCommand) closeLoop(ctx context.Context, log zerolog.Logger, sim
 		if err != nil {
 			return err
 		}
-		return cmp.Or(cli.Print(comparison, comparison.Summary(), c.JSON), page.write(ctx, report.Content{Model: run.model, Simulator: simulator, Loop: comparison}))
+		if err := cli.Print(comparison, comparison.Summary(), c.JSON); err != nil {
+			return err
+		}
+		return page.write(ctx, report.Content{Model: run.model, Simulator: simulator, Loop: comparison})
 	})
 }
 

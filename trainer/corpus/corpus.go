@@ -112,15 +112,23 @@ func Label(ctx context.Context, source stage.Source, maxCountdown time.Duration)
 
 func (c *Corpus) load(ctx context.Context, path string) error {
 	files, err := dataset.Files(path)
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s holds no Parquet files; 'eshop process' writes them", path)
+	if err != nil {
+		return err
 	}
-	for i := 0; i < len(files) && err == nil; i++ {
-		c.Files = append(c.Files, filepath.Base(files[i]))
-		err = cmp.Or(context.Cause(ctx), dataset.ReadRows(files[i], func(row schemas.Row) { c.add(&row) }))
+	if len(files) == 0 {
+		return fmt.Errorf("%s holds no Parquet files; 'eshop process' writes them", path)
+	}
+	for _, file := range files {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		c.Files = append(c.Files, filepath.Base(file))
+		if err := dataset.ReadRows(file, func(row schemas.Row) { c.add(&row) }); err != nil {
+			return err
+		}
 		c.flushAll() // the next file may hold earlier rows
 	}
-	return err
+	return nil
 }
 
 // add takes the next row. A UE's rows come in time order, or at least in ordered runs that do not overlap.

@@ -89,10 +89,12 @@ func (l *Learner) inShards(batch *trainer.Batch, work func(s *scope, shard int, 
 func (l *Learner) Step(batch *trainer.Batch, rate float64) error {
 	s := l.begin()
 	s.do(func() { libtch.AtoZeroGrad(l.optimiser) })
-	s.err = cmp.Or(s.err, l.inShards(batch, func(s *scope, _ int, part *trainer.Batch) {
-		total := l.loss(s, l.parameters, part)
-		s.do(func() { libtch.AtBackward(total, 0, 0) })
-	}))
+	if s.err == nil {
+		s.err = l.inShards(batch, func(s *scope, _ int, part *trainer.Batch) {
+			total := l.loss(s, l.parameters, part)
+			s.do(func() { libtch.AtBackward(total, 0, 0) })
+		})
+	}
 	gradient := s.unary(libtch.AtgGrad, l.parameters)
 	excess := s.withScalar(libtch.AtgDivScalar, s.unary(libtch.AtgNorm, gradient), maxGradientNorm)
 	// The floor turns the shards' sum into their mean.
