@@ -1,7 +1,6 @@
 package predictor
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"eshop/internal/packed"
@@ -10,33 +9,6 @@ import (
 	"eshop/processors/episodes"
 	"eshop/schemas"
 )
-
-// History is a UE's latest reports, packed, oldest first, each after its length. It is one slice so that a snapshot is one copy.
-type History struct {
-	Data  []byte
-	Count int
-	space []byte // in which Data slides along
-}
-
-// add keeps at most limit reports.
-func (h *History) add(report []byte, limit int) {
-	for ; h.Count >= limit; h.Count-- {
-		_, h.Data = cutReport(h.Data)
-	}
-	if need := len(report) + binary.MaxVarintLen32; cap(h.Data)-len(h.Data) < need {
-		if need += len(h.Data); cap(h.space) < need+need/32 {
-			whole := need * limit / (h.Count + 1)
-			h.space = slices.Grow([]byte(nil), min(4*need, whole+whole/16))
-		}
-		h.Data = append(h.space[:0], h.Data...)
-	}
-	h.Data, h.Count = append(binary.AppendUvarint(h.Data, uint64(len(report))), report...), h.Count+1
-}
-
-func cutReport(data []byte) (report, rest []byte) {
-	length, size := binary.Uvarint(data)
-	return data[size:][:length], data[size+int(length):]
-}
 
 // warmState is a network's state for one UE, and whose it is.
 type warmState struct {
@@ -72,10 +44,16 @@ func (n *inference) warm(episode *Episode) {
 	// An output depends on nothing older than the receptive field, so this gives the very
 	// state that the model would have, had it been running all along.
 	*state = warmState{model: n.model}
-	field := n.model.Architecture.ReceptiveField()
-	for past, left := episode.History.Data, episode.History.Count; left > 0; left-- {
-		if n.history.Data, past = cutReport(past); left <= field {
-			serving, cells := n.history.Report()
+	surplus := episode.History.Steps - n.model.Architecture.ReceptiveField()
+	for past := range episode.History.entries() {
+		steps := min(past.steps(), past.steps()-surplus)
+		surplus -= past.steps()
+		if steps <= 0 {
+			continue
+		}
+		n.history.Data = past
+		serving, cells := n.history.Report()
+		for range steps {
 			n.add(&n.warmUp, &state.State, serving, cells)
 		}
 	}

@@ -3,6 +3,7 @@
 package predictor
 
 import (
+	"cmp"
 	"time"
 
 	"eshop/internal/packed"
@@ -23,7 +24,7 @@ type Stage struct {
 
 	judge     Judge
 	inference *inference // nil without a model
-	retained  int        // reports kept per UE
+	retained  int        // the fewest reports and steps kept per UE
 	steps     steps
 	packed    []byte
 }
@@ -33,12 +34,9 @@ type Stage struct {
 type Episode struct {
 	Memory
 	Grid    model.Grid
-	History History // a report for each step
+	History History
 	network warmState
 }
-
-// minRetained covers the default network's receptive field, so that it can take over from any judge.
-const minRetained = 256
 
 // NewStage returns a stage that can be restored from a snapshot, and change its judge, without loss.
 func NewStage(judge Judge) *Stage {
@@ -59,13 +57,32 @@ func (s *Stage) SetJudge(judge Judge) {
 
 // Restore also warms the network, so that a worker which is to take over is ready when it says so.
 func (s *Stage) Restore(snapshot []byte) error {
-	err := s.Table.Restore(snapshot)
+	if err := s.Table.Restore(snapshot); err != nil {
+		return err
+	}
+	period := s.period()
 	for _, ue := range s.Live {
-		if err == nil && s.inference != nil && ue.State != nil {
-			s.inference.warm(ue.State)
+		episode := ue.State
+		if episode == nil {
+			continue
+		}
+		if !episode.History.IsTimed {
+			episode.History = episode.History.withTimes(episode.Grid.Stepped, cmp.Or(period, ue.Tracker.Interval), period)
+		}
+		// A history of another period waits for the UE's next report, as it would have without the restart.
+		if s.inference != nil && episode.History.Period == period {
+			s.inference.warm(episode)
 		}
 	}
-	return err
+	return nil
+}
+
+// period is the model's, or zero without one.
+func (s *Stage) period() time.Duration {
+	if s.judge.Model == nil {
+		return 0
+	}
+	return s.judge.Model.Period
 }
 
 // Handle runs the network once for the whole batch, then judges its reports in order.
@@ -115,18 +132,25 @@ func (s *Stage) resample(step *step) {
 	var card *model.Card
 	if s.inference != nil {
 		card = &s.judge.Model.Card
-		s.inference.warm(episode)
 	}
+	if episode.History.Period != s.period() {
+		episode.History.Period = s.period()
+		episode.Grid = episode.History.resample(card)
+		episode.network = warmState{}
+	}
+	isFirstInCell := !episode.Grid.Begun || report.Serving != episode.Grid.Serving
 	step.count = episode.Grid.Steps(card, report.Time, report.Serving, report.Interval)
 	step.age = report.Time.Sub(episode.Grid.Stepped)
-	for range step.count {
-		if s.inference != nil {
+	if s.inference != nil {
+		s.inference.warm(episode)
+		for range step.count {
 			s.inference.queue(episode, report)
 		}
-		if s.retained > 0 {
-			s.packed = packed.Append(s.packed[:0], report.Serving, report.Cells)
-			episode.History.add(s.packed, s.retained)
-		}
+	}
+	if s.retained > 0 {
+		s.packed = packed.Append(s.packed[:0], report.Serving, report.Cells)
+		s.packed = appendTrailer(s.packed, report.Time, step.count, isFirstInCell)
+		episode.History.add(s.packed, s.retained)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"eshop/internal/stage"
 	"eshop/predictor"
 	"eshop/predictor/policy"
+	"eshop/producers/sim"
 	"eshop/schemas"
 )
 
@@ -189,6 +190,51 @@ func TestANewModelPredictsAsIfItHadAlwaysRun(t *testing.T) {
 		got, _ := changed.Handle(parts[1])
 		require.Equal(t, want.Predictions, got.Predictions)
 	}
+}
+
+func TestANewModelIsWarmedAtItsOwnPeriod(t *testing.T) {
+	next, slower := eager(t, 2), eager(t, 1)
+	slower.Model.Period *= 2
+	for _, period := range []string{"10ms", "30ms", "40ms", "60ms"} {
+		simulator := fixture.Simulator(t, "report: {period: "+period+"}", sim.Config{UEs: 3, Duration: 24 * time.Second, Seed: 7})
+		drives := fixture.Collect(t, simulator)
+		parts := fixture.Cut(drives, len(drives.Records)*2/3)
+		always := predictor.NewStage(next)
+		always.Handle(parts[0])
+		want, _ := always.Handle(parts[1])
+		for name, earlier := range map[string]predictor.Judge{"the rule": predictor.ByRule(policy.Rule(2)), "a slower model": slower} {
+			t.Run(period+" after "+name, func(t *testing.T) {
+				changed := predictor.NewStage(earlier)
+				changed.Handle(parts[0])
+				snapshot, err := changed.Snapshot()
+				require.NoError(t, err)
+				changed.SetJudge(next)
+				restarted := predictor.NewStage(next)
+				require.NoError(t, restarted.Restore(snapshot))
+				for _, stage := range []*predictor.Stage{changed, restarted} {
+					got, _ := stage.Handle(parts[1])
+					fixture.RequireSame(t, want.Predictions, got.Predictions)
+				}
+			})
+		}
+	}
+}
+
+func TestARestartChangesNothingWhenReportsComeVeryFast(t *testing.T) {
+	judge, batch := eager(t, 1), fixture.Batch(schemas.FromA3)
+	for i := range 13_000 {
+		batch.Records = append(batch.Records, fixture.Report("u", i, "a", -80, -80-float32(i%97)/10))
+	}
+	parts := fixture.Cut(batch, 12_000)
+	running, restarted := predictor.NewStage(judge), predictor.NewStage(judge)
+	running.Handle(parts[0])
+	require.Less(t, running.Live["u"].State.History.Count, 5000, "the history is bounded")
+	snapshot, err := running.Snapshot()
+	require.NoError(t, err)
+	require.NoError(t, restarted.Restore(snapshot))
+	want, _ := running.Handle(parts[1])
+	got, _ := restarted.Handle(parts[1])
+	fixture.RequireSame(t, want.Predictions, got.Predictions)
 }
 
 func TestAModelThatLostToTheRuleTriggersByIt(t *testing.T) {

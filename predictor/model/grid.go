@@ -30,11 +30,15 @@ type Grid struct {
 func (g *Grid) Steps(card *Card, now schemas.Time, serving string, interval time.Duration) int {
 	steps, slot := 1, now
 	if g.Begun && card != nil && card.FitsInterval(interval) {
-		// What the network said in the last cell is no use in a new one.
-		if slots := now.Sub(g.Slot).Round(card.Period) / card.Period; slots > 0 {
-			steps, slot = int(min(slots, mostSteps)), g.Slot.Add(slots*card.Period)
-		} else if serving == g.Serving {
-			return 0
+		slots := now.Sub(g.Slot).Round(card.Period) / card.Period
+		steps = int(min(max(slots, 1), mostSteps))
+		// What the model said in the last cell is no use in a new one, so the periods are counted anew
+		// from there. That also lets a model that takes over find them without the UE's whole past.
+		if serving == g.Serving {
+			if slots <= 0 {
+				return 0
+			}
+			slot = g.Slot.Add(slots * card.Period)
 		}
 	}
 	*g = Grid{slot, now, serving, true}
