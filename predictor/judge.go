@@ -19,12 +19,45 @@ type Judge struct {
 	Known, Stranger, Fallback policy.Point
 	Line                      policy.Line // the countdown wherever the model does not apply
 	Preparation               time.Duration
-	isTerse                   bool // it makes no predictions
+	// Settings are those that the points and the line were set for. Under others, Line and Fallback move with the event.
+	Settings schemas.EventSettings
+
+	isRuleFixed bool // Fallback is the user's own, and stays where it is
+	isTerse     bool // it makes no predictions
 }
 
-// ByRule judges with no model.
-func ByRule(rule policy.Point) Judge {
-	return Judge{Fallback: rule, Preparation: policy.DefaultPreparation}
+// ByDefaultRule judges with no model, at a margin that suits each report's settings.
+func ByDefaultRule() Judge {
+	paper := schemas.PaperSettings()
+	return Judge{
+		Fallback: policy.Rule(policy.DefaultRuleDB), Line: policy.DefaultLine(paper.EntryMargin()),
+		Preparation: policy.DefaultPreparation, Settings: paper,
+	}
+}
+
+// ByRule judges with no model, at the rule's margin whatever the settings.
+func ByRule(rule policy.Point) Judge { return ByDefaultRule().WithRule(rule) }
+
+// WithRule returns the judge triggering by that rule alone, whatever the settings. A model still predicts.
+func (j Judge) WithRule(rule policy.Point) Judge {
+	j.Known, j.Stranger, j.Fallback = rule, rule, rule
+	j.isRuleFixed = true
+	return j
+}
+
+// WithDefaultRule is WithRule, at a margin that suits each report's settings.
+func (j Judge) WithDefaultRule() Judge {
+	rule := ByDefaultRule().FallbackUnder(j.Settings)
+	j.Known, j.Stranger, j.Fallback = rule, rule, rule
+	return j
+}
+
+// FallbackUnder returns the point that triggers under those settings wherever the model does not apply.
+func (j Judge) FallbackUnder(settings schemas.EventSettings) policy.Point {
+	if j.isRuleFixed {
+		return j.Fallback
+	}
+	return j.Fallback.Moved(j.Settings, settings, j.Preparation)
 }
 
 // ByModel judges as the model's training chose: by the network if it beat the tuned rule, and else by that rule.
@@ -41,7 +74,10 @@ func ByModel(m *model.Model) Judge {
 
 // ByNetwork lets the network trigger wherever it applies.
 func ByNetwork(m *model.Model) Judge {
-	return Judge{m, m.Points.Known, m.Points.Stranger, m.Points.Rule, m.Points.Line, m.Preparation, false}
+	return Judge{
+		Model: m, Known: m.Points.Known, Stranger: m.Points.Stranger, Fallback: m.Points.Rule,
+		Line: m.Points.Line, Preparation: m.Preparation, Settings: m.Settings,
+	}
 }
 
 // Knows reports whether training met the serving cell and its best neighbour.
@@ -58,8 +94,9 @@ type Memory struct {
 // Moment is a report as a Judge needs it.
 type Moment struct {
 	policy.Sight
-	Known   bool      // see Knows
-	Outputs []float32 // the network's
+	Settings schemas.EventSettings // in force for the report
+	Known    bool                  // see Knows
+	Outputs  []float32             // the network's
 	// Steps is how often the network took this report; see model.Grid. With none, Outputs are Age old.
 	Steps int
 	Age   time.Duration
@@ -85,27 +122,36 @@ func (o *Output) takeChances(count int) (chances []schemas.Chance) {
 
 // Unfit counts reports unlike those that the model was trained on.
 type Unfit struct {
-	Interval  int `json:"other_rate"`   // the rule decided these
-	Event     int `json:"other_event"`  // and these
-	Resampled int `json:"resampled"`    // these came off the model's period
-	Cell      int `json:"unknown_cell"` // the model does not know these
+	Interval  int `json:"other_rate"`     // the rule decided these
+	Event     int `json:"other_event"`    // and these
+	Settings  int `json:"other_settings"` // and these
+	Resampled int `json:"resampled"`      // these came off the model's period
+	Cell      int `json:"unknown_cell"`   // the model does not know these
 }
 
 // Add adds other's counts.
 func (u *Unfit) Add(other Unfit) {
-	*u = Unfit{u.Interval + other.Interval, u.Event + other.Event, u.Resampled + other.Resampled, u.Cell + other.Cell}
+	u.Interval += other.Interval
+	u.Event += other.Event
+	u.Settings += other.Settings
+	u.Resampled += other.Resampled
+	u.Cell += other.Cell
 }
 
 // applies reports whether the network has anything to say. The paper's knows nothing but its own cells.
 func (j *Judge) applies(moment *Moment) bool {
 	return j.Model != nil && j.Model.FitsInterval(moment.Interval) && j.Model.Features.Event == moment.Event &&
-		(moment.Known || j.Model.Features.Set != features.BestBeam)
+		j.Model.Settings == moment.Settings && (moment.Known || j.Model.Features.Set != features.BestBeam)
 }
 
 // Decide adds the moment's triggers to out, and returns its countdown.
 func (j *Judge) Decide(memory *Memory, moment *Moment, out *Output) (tef float32) {
-	extrapolated := j.Line.Countdown(&memory.Trend, &moment.Sight)
-	point, tef := j.Fallback, extrapolated
+	line, point := j.Line, j.Fallback
+	if moment.Settings != j.Settings {
+		line, point = line.Moved(j.Settings, moment.Settings), j.FallbackUnder(moment.Settings)
+	}
+	extrapolated := line.Countdown(&memory.Trend, &moment.Sight)
+	tef = extrapolated
 	if j.applies(moment) {
 		if point, tef = j.Known, max(j.Model.Scale.Seconds(moment.Outputs[model.CountdownOutput])-float32(moment.Age.Seconds()), 0); !moment.Known {
 			point = j.Stranger
@@ -122,7 +168,7 @@ func (j *Judge) Decide(memory *Memory, moment *Moment, out *Output) (tef float32
 		urgencies = bestOnly(-extrapolated)
 	case policy.Countdown:
 		urgencies, decider = bestOnly(-tef), j.Model.ID
-		if moment.Margins[0] >= policy.DefaultRuleDB {
+		if moment.Margins[0] >= min(policy.DefaultRuleDB, moment.Settings.EntryMargin()-1) {
 			// A countdown rolls over to the next handover as T0 passes, just before the target is needed.
 			urgencies[0] = max(urgencies[0], point.Keep)
 		}
@@ -156,6 +202,8 @@ func (j *Judge) Report(memory *Memory, moment *Moment, out *Output) {
 		out.Unfit.Interval++
 	case j.Model.Features.Event != moment.Event:
 		out.Unfit.Event++
+	case j.Model.Settings != moment.Settings:
+		out.Unfit.Settings++
 	case !moment.Known:
 		out.Unfit.Cell++
 	}

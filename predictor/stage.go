@@ -95,9 +95,7 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	}
 	judge, width := s.judge, 0
 	var outputs []float32
-	if s.inference == nil {
-		judge.Line = policy.DefaultLine(batch.Labelling.EntryMargin())
-	} else {
+	if s.inference != nil {
 		outputs, width = s.inference.run(), judge.Model.Outputs()
 	}
 	var out Output
@@ -107,7 +105,7 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	for i := range s.steps {
 		switch step := &s.steps[i]; step.kind {
 		case schemas.KindReport:
-			moment := Moment{Sight: policy.See(&step.report), Steps: step.count, Age: step.age}
+			moment := Moment{Sight: policy.See(&step.report), Settings: step.settings, Steps: step.count, Age: step.age}
 			if state := &step.episode.network; step.count > 0 {
 				state.outputs, outputs = append(state.outputs[:0], outputs[(step.count-1)*width:][:width]...), outputs[step.count*width:]
 			}
@@ -161,6 +159,7 @@ type step struct {
 	kind     schemas.Kind
 	episode  *Episode
 	report   episodes.Report
+	settings schemas.EventSettings
 	handover *episodes.Handover
 	count    int // of the network's steps on the report
 	age      time.Duration
@@ -175,7 +174,7 @@ func (*steps) Touch(e *Episode) byte {
 }
 
 func (s *steps) Report(episode *Episode, report episodes.Report) {
-	*s = append(*s, step{kind: schemas.KindReport, episode: episode, report: report})
+	*s = append(*s, step{kind: schemas.KindReport, episode: episode, report: report, settings: report.Labelling.EventSettings()})
 }
 
 func (s *steps) Handover(episode *Episode, handover episodes.Handover) {

@@ -13,6 +13,13 @@ type Handover struct {
 	A3     Time // when the UE reported it, a time-to-trigger later
 	Target string
 	Event  Event
+	// The offset and hysteresis in force, as in EventSettings.
+	OffsetDB, HysteresisDB float32
+}
+
+// Settings returns those under which the handover came.
+func (h Handover) Settings() EventSettings {
+	return EventSettings{OffsetDB: h.OffsetDB, HysteresisDB: h.HysteresisDB, TimeToTrigger: h.A3.Sub(h.T0)}
 }
 
 // NextHandover returns the index of the first of the ordered handovers that is still to come for a
@@ -52,7 +59,7 @@ func (r *Row) Validate() error {
 		err = firstOf(err, errors.New("its episode begins after it"))
 	}
 	for _, handover := range r.Handovers {
-		err = firstOf(err, ValidateID("a handover's target", handover.Target), handover.Event.Validate())
+		err = firstOf(err, ValidateID("a handover's target", handover.Target), handover.Event.Validate(), handover.Settings().Validate())
 	}
 	if err != nil {
 		return fmt.Errorf("row of UE %.40q at %s: %w", r.UE, r.Time, err)

@@ -80,7 +80,7 @@ func TestTrainingStopsOnceValidationGetsWorseAndKeepsTheBest(t *testing.T) {
 
 	// Random weights are no match for the rule.
 	require.False(t, result.BeatsRule)
-	require.Contains(t, result.Summary(), "the saved model triggers by the rule")
+	require.Contains(t, result.Summary(), "so it triggers by the rule")
 	require.Equal(t, result.Test.Rule.HeldMs, result.Test.Model.HeldMs)
 }
 

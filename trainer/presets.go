@@ -64,6 +64,9 @@ func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, rand
 	if card.Features.Event, _, err = train.Event(); err != nil {
 		return nil, err
 	}
+	if card.Settings, _, err = train.Settings(); err != nil {
+		return nil, err
+	}
 	encoder, err := features.NewEncoder(card.Features)
 	if err != nil {
 		return nil, err

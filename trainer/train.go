@@ -71,6 +71,13 @@ type Result struct {
 // Train fits, tunes and scores a model. On one kind of CPU, equal data and options give an equal model.
 // If ctx ends while it is fitting, it goes on with the best weights so far.
 func Train(ctx context.Context, backend Backend, data *corpus.Corpus, options Options, progress Progress) (*model.Model, Result, error) {
+	// A mixture that shows only among the validation or test UEs must fail before the fitting too.
+	if _, _, err := data.Episodes.Event(); err != nil {
+		return nil, Result{}, err
+	}
+	if _, _, err := data.Episodes.Settings(); err != nil {
+		return nil, Result{}, err
+	}
 	splits, err := data.Episodes.Split(options.Seed)
 	if err != nil {
 		return nil, Result{}, err
@@ -136,13 +143,13 @@ func (r Result) served() evaluate.Trial {
 // Summary says what training chose, and how that did on the test UEs.
 func (r Result) Summary() string {
 	lines := []string{
-		fmt.Sprintf("The %s network (%d parameters) on %d UEs, on %s: %s after %d steps, keeping step %d.",
+		fmt.Sprintf("The %s model (%d parameters) on %d UEs, on %s: %s after %d steps, keeping step %d.",
 			r.Options.Preset, r.Parameters, r.Train.UEs, r.Device, r.Fit.Ending, r.Fit.Steps, r.Fit.BestStep),
-		fmt.Sprintf("Set for a readiness of %g on %d validation UEs. The network: %s. The rule: %s.",
+		fmt.Sprintf("Set for a readiness of %g on %d validation UEs. The model: %s. The rule: %s.",
 			r.Options.Ready, r.Validation.UEs, r.Tuning.Known, r.Tuning.Rule),
 	}
 	if !r.BeatsRule {
-		lines = append(lines, "The network does not beat the rule, so the saved model triggers by the rule.")
+		lines = append(lines, "The model does not beat the rule, so it triggers by the rule.")
 	}
 	if !r.Reached {
 		lines = append(lines, fmt.Sprintf("A readiness of %g is out of reach. The model uses its cheapest setting near the readiest, which gave %.3f.", r.Options.Ready, r.served().Ready))

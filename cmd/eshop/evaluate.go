@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -23,7 +23,7 @@ import (
 
 type evaluateCommand struct {
 	Model       string         `required:"" placeholder:"MODEL" help:"A model from 'eshop train'."`
-	Preparation *time.Duration `placeholder:"DURATION" help:"Score for another preparation time than the model was set for."`
+	Preparation *time.Duration `placeholder:"DURATION" help:"Score for another preparation time than the model was set for. In closed loop, every preparation then takes this long."`
 	JSON        bool           `help:"Print the scores as JSON."`
 	Report      string         `placeholder:"FILE.html" help:"Write them as a page with figures too."`
 	countdownFlag
@@ -39,11 +39,11 @@ type evaluation struct {
 }
 
 func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
-	if flag := typedIn(typed, "Simulator, unless --in is given"); flag != "" && len(c.Feed.In) > 0 {
-		return fmt.Errorf("--%s is for the simulator, and cannot go with --in", flag)
-	}
 	if len(c.Feed.In) == 0 && c.Scenario.Scenario == "" {
 		return errors.New("evaluating needs a feed after --in, or a --scenario")
+	}
+	if err := checkSourceFlags(typed, len(c.Feed.In) > 0); err != nil {
+		return err
 	}
 	m, err := predictor.LoadModel(c.Model)
 	if err != nil {
@@ -58,13 +58,7 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		return err
 	}
 	defer page.close()
-	var data *corpus.Corpus
-	var simulator *sim.Simulator
-	err = c.Scenario.orFeed(ctx, log, c.Feed, c.Seed, "", func(source stage.Source, own *sim.Simulator) (err error) {
-		simulator = own
-		data, err = corpus.Label(ctx, source, c.MaxCountdown)
-		return err
-	})
+	data, simulator, err := c.load(ctx, log, typed)
 	if data != nil {
 		defer data.Close()
 	}
@@ -75,8 +69,17 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if result.Report, err = evaluate.Run(ctx, m, data.Episodes, preparation); err != nil {
 		return err
 	}
+	for _, name := range data.Files {
+		if slices.Contains(m.Files, name) {
+			result.TrainingFiles++
+		}
+	}
+	warnOfUnfit(log, predictor.Unfit{Settings: result.Unfit.Settings}, predictor.Unfit{}, true) // --json prints no notes
 	text := result.Summary()
 	if simulator != nil {
+		if simulator, err = withPreparation(simulator, c.Preparation); err != nil {
+			return err
+		}
 		if result.Loop, err = compareInProcess(ctx, simulator, m); err != nil {
 			return err
 		}
@@ -93,4 +96,26 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		return err
 	}
 	return page.write(ctx, content)
+}
+
+// load returns the rows to score, and the simulator if they come from it. The caller closes any rows, even after an error.
+func (c *evaluateCommand) load(ctx context.Context, log zerolog.Logger, typed *kong.Context) (data *corpus.Corpus, simulator *sim.Simulator, err error) {
+	rows, err := labelledRows(c.Feed.In)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(rows) > 0 {
+		if err := checkRowFlags(typed); err != nil {
+			return nil, nil, err
+		}
+		log.Info().Msg("labels come from the rows' own handovers")
+		data, err = corpus.Load(ctx, rows...)
+		return data, nil, err
+	}
+	err = c.Scenario.orFeed(ctx, log, c.Feed, c.Seed, "", func(source stage.Source, own *sim.Simulator) (err error) {
+		simulator = own
+		data, err = corpus.Label(ctx, source, c.MaxCountdown)
+		return err
+	})
+	return data, simulator, err
 }

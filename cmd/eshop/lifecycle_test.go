@@ -59,7 +59,7 @@ func TestAModelsLifeUnderLiveTraffic(t *testing.T) {
 	verdict := s.await(follower.stderr, `(promoted|not promoting) model .*`)
 	require.Regexp(t, `^promoted model \w+: ready (0\.[89]|1)`, verdict)
 	trained := strings.TrimSuffix(strings.Fields(verdict)[2], ":")
-	require.Contains(t, s.run("model show "+trained), "triggers by its network")
+	require.Contains(t, s.run("model show "+trained), "triggers by its own outputs")
 	awaitLive(trained)
 	s.interrupt(follower)
 	require.Contains(t, s.run("model show promoted"), trained)

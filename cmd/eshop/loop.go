@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
@@ -47,7 +48,17 @@ func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection 
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return study.Compare(ctx, simulator, drive, ruleBeside(c.model))
+	return study.Compare(ctx, simulator, drive, ruleBeside(c.model, simulator))
+}
+
+// withPreparation makes every preparation take that long. For nil, the scenario's own delays stand.
+func withPreparation(simulator *sim.Simulator, preparation *time.Duration) (*sim.Simulator, error) {
+	if preparation == nil {
+		return simulator, nil
+	}
+	scene := simulator.Scenario
+	scene.Handover.SetPreparation(*preparation)
+	return simulator.With(scene, simulator.Config())
 }
 
 func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Model) (*study.Comparison, error) {
@@ -55,13 +66,14 @@ func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Mo
 	if err != nil {
 		return nil, err
 	}
-	return study.Compare(ctx, simulator, drive, ruleBeside(m))
+	return study.Compare(ctx, simulator, drive, ruleBeside(m, simulator))
 }
 
-// ruleBeside is the rule that a model is compared with: the one tuned on the same UEs.
-func ruleBeside(m *model.Model) policy.Point {
-	if m == nil {
-		return policy.Rule(policy.DefaultRuleDB)
+// ruleBeside is the rule that a model is compared with: the one tuned on the same UEs, at a margin that suits the scenario.
+func ruleBeside(m *model.Model, simulator *sim.Simulator) policy.Point {
+	judge := predictor.ByDefaultRule()
+	if m != nil {
+		judge = predictor.ByModel(m)
 	}
-	return m.Points.Rule
+	return judge.FallbackUnder(simulator.Scenario.Labelling().EventSettings())
 }

@@ -27,6 +27,7 @@ type modelCommand struct {
 	Push     pushCommand     `cmd:"" help:"Store a model file on the bus, and print its id."`
 	Promote  promoteCommand  `cmd:"" help:"Make the predictors change to a model."`
 	Rollback rollbackCommand `cmd:"" help:"Undo the last promotion."`
+	Amend    amendCommand    `cmd:"" help:"Correct the event settings that a model is taken to have been trained for."`
 	Export   exportCommand   `cmd:"" help:"Write a model as ONNX, or fetch its file."`
 }
 

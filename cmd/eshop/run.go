@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/atomicfile"
@@ -45,9 +46,16 @@ type runCommand struct {
 	lacksTrainer bool
 }
 
-func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	if err := c.check(); err != nil {
+func (c *runCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	if err := cmp.Or(c.check(), checkSourceFlags(typed, len(c.Feed.In) > 0)); err != nil {
 		return err
+	}
+	rows, err := labelledRows(c.Feed.In)
+	if err != nil {
+		return err
+	}
+	if len(rows) > 0 {
+		return fmt.Errorf("%q holds labelled rows, and a run starts from raw reports; give it to 'eshop train --data' or 'eshop evaluate --in'", rows[0])
 	}
 	if err := c.Training.Options().Validate(); err != nil {
 		return err
@@ -69,6 +77,11 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	err = c.Scenario.orFeed(ctx, log, c.Feed, c.Training.Seed, folder.path(feed.RejectsFile), func(source stage.Source, simulator *sim.Simulator) (err error) {
 		if result.Result, err = c.pipeline(ctx, log, source, folder, &content); err != nil || simulator == nil {
 			return err
+		}
+		if cli.IsSet(typed, "preparation") {
+			if simulator, err = withPreparation(simulator, &c.Training.Preparation); err != nil {
+				return err
+			}
 		}
 		return closeLoop(ctx, log, simulator, folder, &content)
 	})
@@ -165,8 +178,8 @@ func (c *runCommand) pipeline(ctx context.Context, log zerolog.Logger, source st
 	if err != nil {
 		return result, err
 	}
-	content.Model, content.Curves = m, evaluate.Draw(m, splits.Test, m.Preparation)
-	result.Test.Model, err = evaluate.Served(m, splits.Test, output)
+	content.Model, content.Curves = m, evaluate.Draw(m, splits.Test, c.Training.Preparation)
+	result.Test.Model, err = evaluate.Served(m, splits.Test, output, c.Training.Preparation)
 	if err := cmp.Or(err, data.Err()); err != nil {
 		return result, err
 	}
@@ -218,7 +231,7 @@ func (c *runCommand) useStarter(ctx context.Context, source stage.Source, folder
 		m, err = model.Unmarshal(file)
 	}
 	if err == nil {
-		scores, err = evaluate.Run(ctx, m, test, m.Preparation)
+		scores, err = evaluate.Run(ctx, m, test, c.Training.Preparation)
 	}
 	if err != nil {
 		return nil, scores, fmt.Errorf("with the starter model: %w", err)

@@ -22,7 +22,7 @@ import (
 
 type simulateCommand struct {
 	scenarioFlags
-	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id."`
+	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id. With --closed-loop the default is 1000, as models are trained on 1."`
 	Realtime     bool       `help:"Start at the present and keep pace with the clock, instead of running flat out or in lockstep."`
 	Out          string     `placeholder:"FILE" help:"Write a long table (.parquet, .csv or .jsonl) instead of publishing."`
 	ShowScenario bool       `help:"Print the scenario's file as it stands, to begin one of your own from, and exit. paper-los has every field."`
@@ -35,6 +35,9 @@ type simulateCommand struct {
 	busFlags
 }
 
+// unseenSeed is one that no command trains on by default.
+const unseenSeed = 1000
+
 func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
 	if c.ShowScenario {
 		text, _, err := c.read()
@@ -45,6 +48,9 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	}
 	if flag := typedIn(typed, "Closed loop"); flag != "" && !c.ClosedLoop {
 		return fmt.Errorf("--%s needs --closed-loop", flag)
+	}
+	if c.ClosedLoop && !cli.IsSet(typed, "seed") {
+		c.Seed = unseenSeed
 	}
 	simulator, err := c.simulator(c.Event, c.Seed, c.Out != "")
 	switch {

@@ -26,6 +26,7 @@ func TestTheClosedLoopWithAPredictorOfItsOwnOrTheUsers(t *testing.T) {
 	const line = "simulate --ues 8 --duration 6s"
 	own := s.comparison(line + " --model model --store own")
 	require.Positive(t, own.Triggers[id])
+	require.EqualValues(t, unseenSeed, own.Seed, "by default, not the UEs that 'eshop run' trains on")
 
 	s.startBus()
 	s.start("predict --model model")
@@ -100,7 +101,7 @@ func TestTheReportShowsThePartsThatApply(t *testing.T) {
 	s.run("simulate --ues 4 --duration 10s --out private/feed.csv")
 	s.run("evaluate --model model --in private/feed.csv --report feed.html")
 	require.Equal(t, []string{"Predicted and actual countdown", "Predicted against actual, all drives", "Ready against held", "How early the target is prepared"}, s.checkPage("feed.html"))
-	require.Contains(t, s.read("feed.html"), "<h1>The model has the right cell ready for")
+	require.Contains(t, s.read("feed.html"), "<h1>The model costs more than the rule here", "its weights are random")
 	require.NotContains(t, s.read("feed.html"), "private")
 
 	s.run("evaluate --model model --scenario paper-los --speed 0 --ues 1 --duration 40ms --report parked.html")

@@ -136,6 +136,23 @@ func TestAModelLearnsA5(t *testing.T) {
 	require.Contains(t, log, "the rule stood in on 200 reports whose handovers follow another event")
 }
 
+func TestAModelKeepsTheSettingsOfItsRows(t *testing.T) {
+	s := newTrainingShell(t)
+	s.run("simulate --offset 0 --time-to-trigger 80ms --ues 20 --duration 12s --out feed.parquet")
+	s.run("process --in feed.parquet --offset 0 --out data/own")
+	require.Zero(t, s.result("train --data data --out model --steps 1").Test.Unfit.Settings)
+	require.Contains(t, s.run("model show model"), "offset 0 dB, hysteresis 1 dB, time-to-trigger 80ms")
+	require.Contains(t, s.run("evaluate --model model --in data"), "training read 1 of these files")
+
+	s.run("simulate --seed 2 --ues 2 --duration 12s --out other.parquet")
+	s.run("process --in other.parquet --out data/other")
+	for _, line := range []string{"train --data data --out model --steps 1", "evaluate --model model --in data"} {
+		_, log, code := s.try(line)
+		require.Equal(t, 1, code, line)
+		require.Contains(t, log, "handovers under two settings")
+	}
+}
+
 func TestRunOnOtherPeoplesData(t *testing.T) {
 	flights, drives := fixture.Shared(t, "feeds/uav-lte/*.csv"), fixture.Shared(t, "feeds/kit-vienna/drives.parquet")
 	s := newTrainingShell(t)
@@ -165,4 +182,15 @@ func TestRetrainingKeepsTheOperatorsSettingsAndUsesDataOnce(t *testing.T) {
 	_, log, code := s.try("train --follow --drain --every 100 --steps 1")
 	require.Zero(t, code)
 	require.Contains(t, log, "not training: 0 fresh handovers")
+}
+
+func TestRetrainingGoesOnAfterTheSettingsChange(t *testing.T) {
+	s := newTrainingShell(t)
+	for _, flags := range []string{"--ues 10", "--ues 70 --offset 0"} {
+		s.run("simulate --duration 20s " + flags)
+		s.run("process --drain --out data")
+	}
+	result := s.result("train --follow --drain --every 100 --steps 1")
+	require.Zero(t, result.Test.ModelSettings.OffsetDB)
+	require.Equal(t, 70, result.Train.UEs+result.Validation.UEs+result.Test.UEs)
 }

@@ -20,5 +20,6 @@ func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool
 	warn(unfit.Interval, before.Interval, "the rule stood in on %d reports that come at under half the rate that the model was trained on")
 	warn(unfit.Resampled, before.Resampled, "%d reports did not come one period of the model's after the last, and were resampled for it")
 	warn(unfit.Event, before.Event, "the rule stood in on %d reports whose handovers follow another event than the model was trained for")
+	warn(unfit.Settings, before.Settings, "the rule stood in on %d reports under another offset, hysteresis or time-to-trigger than the model was trained for; 'eshop model show' prints the model's")
 	warn(unfit.Cell, before.Cell, "%d reports come from cells that the model does not know, where by default the rule triggers")
 }

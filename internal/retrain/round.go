@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 
 	"eshop/internal/bus"
 	"eshop/internal/registry"
 	"eshop/predictor"
 	"eshop/predictor/model"
-	"eshop/predictor/policy"
 	"eshop/trainer/corpus"
 	"eshop/trainer/evaluate"
 )
@@ -38,7 +40,7 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 	}
 	f.retryAt, f.retryAfter = chosen.handovers+chosen.handovers/4, chosen.last+uint64(len(chosen.paths)/4+1)
 
-	data, err := corpus.Load(ctx, chosen.paths...)
+	data, err := f.load(ctx, &chosen)
 	if err != nil {
 		return "", err
 	}
@@ -67,6 +69,24 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 	}
 	f.retryAt, f.retryAfter = 0, 0
 	return "", f.settle(ctx, current, verdict{candidate.ID, file, wins, reason, chosen.last})
+}
+
+// load reads the chosen files. A model is for one event and one set of its settings, so after the
+// operator has changed those, it drops the files from before the change.
+func (f *Follower) load(ctx context.Context, chosen *selection) (*corpus.Corpus, error) {
+	data, err := corpus.Load(ctx, chosen.paths...)
+	if err != nil {
+		return nil, err
+	}
+	superseded := data.Episodes.Superseded()
+	if len(superseded) == 0 {
+		return data, nil
+	}
+	data.Close()
+	f.Log.Warn().Msgf("leaving out %d of %d files, which hold handovers under other event settings than the latest", len(superseded), len(chosen.paths))
+	chosen.paths = slices.DeleteFunc(chosen.paths, func(path string) bool { return superseded[filepath.Base(path)] })
+	maps.DeleteFunc(chosen.fresh, func(name string, _ bool) bool { return superseded[name] })
+	return corpus.Load(ctx, chosen.paths...)
 }
 
 type verdict struct {
@@ -100,7 +120,7 @@ func (f *Follower) settle(ctx context.Context, current registry.Promotion, v ver
 
 // judge plays both models as they would be served, under the candidate's goal and preparation time.
 func judge(candidate, holder *model.Model, trial corpus.Episodes) (wins bool, reason string) {
-	held := predictor.ByRule(policy.Rule(policy.DefaultRuleDB))
+	held := predictor.ByDefaultRule()
 	if holder != nil {
 		held = predictor.ByModel(holder)
 	}

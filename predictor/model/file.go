@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"eshop/predictor/tcn"
+	"eshop/schemas"
 )
 
 // A model file is safetensors: the header's length in 8 bytes, the JSON header, then the tensors.
@@ -86,7 +87,7 @@ func Unmarshal(file []byte) (*Model, error) {
 	case meta.SHA256 != digest([]byte(meta.Card), data):
 		return nil, errors.New("the model is damaged or cut short: its checksum does not match")
 	}
-	var card Card
+	card := Card{Settings: schemas.PaperSettings()} // for a file that states none
 	if err := json.Unmarshal([]byte(meta.Card), &card); err != nil {
 		return nil, fmt.Errorf("the model's card: %w", err)
 	}

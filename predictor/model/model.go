@@ -11,6 +11,7 @@ import (
 	"eshop/predictor/policy"
 	"eshop/predictor/tcn"
 	"eshop/processors/features"
+	"eshop/schemas"
 )
 
 // Card is everything about a model but its weights.
@@ -18,6 +19,8 @@ type Card struct {
 	Preset       string           `json:"preset"`
 	Architecture tcn.Architecture `json:"architecture"`
 	Features     features.Spec    `json:"features"`
+	// Settings are those of the handovers that it was trained on. Under any others, the rule stands in.
+	Settings schemas.EventSettings `json:"settings"`
 	// Period is the median report interval of the training data.
 	Period time.Duration `json:"period_ns"`
 	Scale  Scale         `json:"countdown_scale"`
@@ -98,6 +101,9 @@ func New(card Card, parameters []float32) (*Model, error) {
 	if card.Period <= 0 || !(card.Scale.Spread > 0 && card.Scale.Longest >= 0) {
 		return nil, errors.New("the period or the countdown's scale is out of range")
 	}
+	if err := card.Settings.Validate(); err != nil {
+		return nil, fmt.Errorf("the model's settings: %w", err)
+	}
 	for _, parameter := range parameters {
 		if !(parameter > -maxParameter && parameter < maxParameter) {
 			return nil, fmt.Errorf("a weight is %v", parameter)
@@ -119,7 +125,7 @@ func Name(m *Model) string {
 
 // Describe sums the model up in a line.
 func (m *Model) Describe() string {
-	decider := "its network"
+	decider := "its own outputs"
 	if !m.Points.BeatsRule {
 		decider = "the rule"
 	}
@@ -128,6 +134,6 @@ func (m *Model) Describe() string {
 		decider += " on that site, and the rule on any other"
 		name = "eshop's starter model, fitted to the paper-los scenario; " + name
 	}
-	return fmt.Sprintf("%s, %d parameters, %d cells, event %s, reports every %s; triggers by %s, set for readiness %g at %s",
-		name, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.Period, decider, m.Ready, m.Preparation)
+	return fmt.Sprintf("%s, %d parameters, %d cells, event %s (%s), reports every %s; triggers by %s, set for readiness %g at %s",
+		name, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.Settings, m.Period, decider, m.Ready, m.Preparation)
 }

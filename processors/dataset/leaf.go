@@ -127,6 +127,15 @@ func (l *leaf[V]) value() V {
 	return value
 }
 
+// valueOr is next, with a default for none.
+func (l *leaf[V]) valueOr(otherwise V) V {
+	value, hasValue := l.next()
+	if !hasValue {
+		return otherwise
+	}
+	return value
+}
+
 // goesOn reports whether the next entry belongs to the list in hand, which lies that many lists deep.
 func (l *leaf[V]) goesOn(depth byte) bool {
 	return (l.at < l.size || l.load(false)) && l.repeated[l.at] >= depth

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -39,6 +40,9 @@ type storedHandover struct {
 	Event      string  `parquet:"event,optional"`
 	Threshold1 float32 `parquet:"threshold1,optional"`
 	Threshold2 float32 `parquet:"threshold2,optional"`
+	// The time-to-trigger needs no column, as it is A3 less T0.
+	OffsetDB     float32 `parquet:"offset_db"`
+	HysteresisDB float32 `parquet:"hysteresis_db"`
 }
 
 var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encoder: rowEncoder, decoder: rowDecoder}
@@ -52,6 +56,20 @@ func ReadRows(path string, each func(schemas.Row)) error { return rowFormat.read
 // CheckRows reads no more than it takes to tell that the file is a whole one of labelled rows.
 func CheckRows(path string) error {
 	return rowFormat.open(path, func(*parquet.File) error { return nil })
+}
+
+// HoldsRows reports whether the file is Parquet with the columns that only labelled rows have, whoever wrote it.
+// Why a file cannot be opened is left for its reader to say.
+func HoldsRows(path string) (holds bool) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() { // a pipe can be opened only once
+		return false
+	}
+	_ = parquetfile.Open(path, func(file *parquet.File) error {
+		holds = file.Root().Column("tef") != nil && file.Root().Column("handovers") != nil
+		return nil
+	})
+	return holds
 }
 
 // Files lists the Parquet files at or under path.
@@ -91,6 +109,7 @@ func rowEncoder(to *parquetfile.Writer) func(*schemas.Row) {
 func handoversEncoder(to *parquetfile.Writer) func([]schemas.Handover) {
 	t0, a3, target := to.Column("handovers.t0"), to.Column("handovers.a3_time"), to.Column("handovers.target")
 	kind, threshold1, threshold2 := to.Column("handovers.event"), to.Column("handovers.threshold1"), to.Column("handovers.threshold2")
+	offset, hysteresis := to.Column("handovers.offset_db"), to.Column("handovers.hysteresis_db")
 	return listEncoder(func(repetition byte, handover *schemas.Handover) {
 		t0.Int64(repetition, int64(handover.T0))
 		a3.Int64(repetition, int64(handover.A3))
@@ -101,7 +120,9 @@ func handoversEncoder(to *parquetfile.Writer) func([]schemas.Handover) {
 		}
 		threshold1.FloatOrNull(repetition, handover.Event.Threshold1)
 		threshold2.FloatOrNull(repetition, handover.Event.Threshold2)
-	}, t0, a3, target, kind, threshold1, threshold2)
+		offset.Floats(repetition, handover.OffsetDB)
+		hysteresis.Floats(repetition, handover.HysteresisDB)
+	}, t0, a3, target, kind, threshold1, threshold2, offset, hysteresis)
 }
 
 func rowDecoder(from *leaves) func() (schemas.Row, error) {
@@ -123,11 +144,17 @@ func rowDecoder(from *leaves) func() (schemas.Row, error) {
 func handoversDecoder(from *leaves) func() []schemas.Handover {
 	t0, a3, target := from.int64s("handovers.t0"), from.int64s("handovers.a3_time"), from.texts("handovers.target")
 	kind, threshold1, threshold2 := from.texts("handovers.event"), from.floats("handovers.threshold1"), from.floats("handovers.threshold2")
+	offset, hysteresis := from.floats("handovers.offset_db"), from.floats("handovers.hysteresis_db")
+	paper := schemas.PaperSettings() // for a file that has neither column
 	return func() (handovers []schemas.Handover) {
 		for more := true; more; more = t0.goesOn(1) {
 			began, exists := t0.next()
 			event := schemas.Event{A5: kind.value() == "A5", Threshold1: threshold1.value(), Threshold2: threshold2.value()}
-			if handover := (schemas.Handover{T0: schemas.Time(began), A3: schemas.Time(a3.value()), Target: target.value(), Event: event}); exists {
+			handover := schemas.Handover{
+				T0: schemas.Time(began), A3: schemas.Time(a3.value()), Target: target.value(), Event: event,
+				OffsetDB: offset.valueOr(paper.OffsetDB), HysteresisDB: hysteresis.valueOr(paper.HysteresisDB),
+			}
+			if exists {
 				handovers = append(handovers, handover)
 			}
 		}

@@ -17,7 +17,7 @@ var rows = []schemas.Row{
 	{
 		UE: "u", Time: fixture.At(40), Episode: fixture.At(0), Serving: "a", TEF: 0, Target: "b",
 		Cells:     []schemas.Cell{{ID: "a", RSRP: -70, Beams: []int32{3, 0}, BeamRSRP: []float32{-75, -70}}, {ID: "b", RSRP: -80.5}},
-		Handovers: []schemas.Handover{{T0: fixture.At(40), A3: fixture.At(80), Target: "b"}},
+		Handovers: []schemas.Handover{{T0: fixture.At(40), A3: fixture.At(80), Target: "b", OffsetDB: -2.5}},
 	},
 	{UE: "v", Time: 0},
 }
@@ -66,7 +66,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	require.ErrorContains(t, read(), "not a whole Parquet file")
 }
 
-func TestRowsWithoutEventColumnsAreA3(t *testing.T) {
+func TestRowsWithoutEventColumnsAreThePapersA3(t *testing.T) {
 	var handovers []schemas.Handover
 	rows := 0
 	require.NoError(t, dataset.ReadRows("testdata/rows-without-event.parquet", func(row schemas.Row) {
@@ -75,5 +75,5 @@ func TestRowsWithoutEventColumnsAreA3(t *testing.T) {
 	}))
 	require.Equal(t, 100, rows)
 	require.Len(t, handovers, 1)
-	require.Equal(t, schemas.Handover{T0: handovers[0].A3 - 40_000, A3: handovers[0].A3, Target: handovers[0].Target}, handovers[0])
+	require.Equal(t, schemas.Handover{T0: handovers[0].A3 - 40_000, A3: handovers[0].A3, Target: handovers[0].Target, OffsetDB: 3, HysteresisDB: 1}, handovers[0])
 }

@@ -40,6 +40,12 @@ type Episode struct {
 type Handover struct {
 	episodes.Handover
 	After schemas.Time
+	// HasSettings is false in a snapshot from before handovers had an offset and a hysteresis.
+	HasSettings bool
+}
+
+func (h *Handover) setSettings(settings schemas.EventSettings) {
+	h.OffsetDB, h.HysteresisDB, h.HasSettings = settings.OffsetDB, settings.HysteresisDB, true
 }
 
 // New returns a labeller that leaves countdowns beyond maxCountdown NULL.
@@ -49,7 +55,8 @@ func New(maxCountdown time.Duration) *Labeller {
 
 // Handle returns the rows that the batch settles, each UE's in time order.
 func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record) {
-	if l.pass.timeToTrigger = batch.Labelling.TimeToTrigger; l.IsTransient {
+	l.pass.settings = batch.Labelling.EventSettings()
+	if l.IsTransient {
 		l.pass.rows = l.pass.rows[:0]
 		l.pass.reader.Reuse()
 	} else {
@@ -64,9 +71,10 @@ func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record
 
 // pass visits one batch.
 type pass struct {
-	maxCountdown, timeToTrigger time.Duration
-	rows                        []schemas.Row
-	reader                      packed.Reader
+	maxCountdown time.Duration
+	settings     schemas.EventSettings
+	rows         []schemas.Row
+	reader       packed.Reader
 }
 
 func (*pass) Touch(e *Episode) byte { return episodes.Ends(e.Waiting) }
@@ -76,13 +84,14 @@ func (p *pass) Report(e *Episode, report episodes.Report) {
 		e.UE, e.Start = report.UE, report.Time
 	}
 	// A T0 is known only a time-to-trigger later, so a row waits that much past the longest countdown.
-	p.release(e, max(report.Time.Add(-p.maxCountdown-p.timeToTrigger), e.Unsettled)-1)
+	p.release(e, max(report.Time.Add(-p.maxCountdown-p.settings.TimeToTrigger), e.Unsettled)-1)
 	e.Waiting = packed.Append(binary.LittleEndian.AppendUint64(e.Waiting, uint64(report.Time)), report.Serving, report.Cells)
 	e.Newest = report.Time
 }
 
 func (p *pass) Handover(e *Episode, handover episodes.Handover) {
-	e.Handovers = append(e.Handovers, Handover{handover, e.Newest})
+	e.Handovers = append(e.Handovers, Handover{Handover: handover, After: e.Newest})
+	e.Handovers[len(e.Handovers)-1].setSettings(p.settings)
 	e.Unsettled = max(e.Unsettled, min(handover.T0, e.Newest)+1)
 }
 
@@ -117,6 +126,9 @@ func (p *pass) label(row *schemas.Row, e *Episode) {
 		}
 	}
 	for ; len(e.Handovers) > 0 && e.Handovers[0].After == row.Time; e.Handovers = e.Handovers[1:] {
+		if !e.Handovers[0].HasSettings {
+			e.Handovers[0].setSettings(p.settings)
+		}
 		row.Handovers = append(row.Handovers, e.Handovers[0].Handover.Handover)
 	}
 }

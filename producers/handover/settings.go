@@ -58,6 +58,17 @@ func (s *Steps) Total(slowness float64) (total time.Duration) {
 	return total.Round(time.Microsecond)
 }
 
+// Preparation returns the least and the most that one takes, within a gNB or between two.
+func (s *Settings) Preparation() (least, most time.Duration) {
+	return min(s.IntraGNB.Total(0), s.InterGNB.Total(0)), max(s.IntraGNB.Total(1), s.InterGNB.Total(1))
+}
+
+// SetPreparation makes every one take that long. Only the steps' total changes a result.
+func (s *Settings) SetPreparation(total time.Duration) {
+	s.IntraGNB = Steps{Admission: [2]time.Duration{total, total}}
+	s.InterGNB = s.IntraGNB
+}
+
 // Network is all that the UEs of one run have in common.
 type Network struct {
 	Settings

@@ -116,6 +116,47 @@ func (all Episodes) Event() (event schemas.Event, found bool, err error) {
 	return event, found, nil
 }
 
+// Settings returns the one set of event settings that all the handovers came under, and false if there are none.
+func (all Episodes) Settings() (settings schemas.EventSettings, found bool, err error) {
+	for _, episode := range all {
+		for _, handover := range episode.Handovers {
+			if found && handover.Settings() != settings {
+				return settings, true, fmt.Errorf("the data holds handovers under two settings, (%s) and (%s); a model is for one, so give it each apart", settings, handover.Settings())
+			}
+			settings, found = handover.Settings(), true
+		}
+	}
+	return settings, found, nil
+}
+
+// Superseded names the files that hold a handover under another event, or other settings, than the
+// latest handover of the last file that has any.
+func (all Episodes) Superseded() map[string]bool {
+	var latest schemas.Handover
+	lastFile := -1
+	for _, episode := range all {
+		for _, chunk := range episode.chunks {
+			for _, handover := range chunk.handovers {
+				if chunk.file > lastFile || chunk.file == lastFile && handover.A3 > latest.A3 {
+					latest, lastFile = handover, chunk.file
+				}
+			}
+		}
+	}
+	differs := func(handover schemas.Handover) bool {
+		return handover.Event != latest.Event || handover.Settings() != latest.Settings()
+	}
+	files := map[string]bool{}
+	for _, episode := range all {
+		for _, chunk := range episode.chunks {
+			if slices.ContainsFunc(chunk.handovers, differs) {
+				files[episode.corpus.Files[chunk.file]] = true
+			}
+		}
+	}
+	return files
+}
+
 // UEs is the set of the episodes' UEs.
 func (all Episodes) UEs() map[string]bool {
 	ues := map[string]bool{}

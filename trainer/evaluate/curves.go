@@ -39,13 +39,14 @@ func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves
 			return recording.play(p).trial(point)
 		})
 	}
-	curves := Curves{
-		Network: sweep(m.Points.Known, thresholds(networkPoints(m, 1)), func(point policy.Point) predictor.Judge {
+	var curves Curves
+	curves.Rule = sweep(m.Points.Rule, thresholds(rulePoints(m, 1)), func(point policy.Point) predictor.Judge { return baseline(m, point) })
+	if settingsOf(m, all) == m.Settings { // under others, the model has no say
+		curves.Network = sweep(m.Points.Known, thresholds(networkPoints(m, 1)), func(point policy.Point) predictor.Judge {
 			judge := predictor.ByNetwork(m)
 			judge.Known, judge.Stranger = point, point
 			return judge
-		}),
-		Rule: sweep(m.Points.Rule, thresholds(rulePoints(1)), func(point policy.Point) predictor.Judge { return baseline(m, point) }),
+		})
 	}
 	judge := predictor.ByModel(m)
 	for _, episode := range recording.Frames {

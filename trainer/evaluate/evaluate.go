@@ -17,6 +17,13 @@ import (
 type Report struct {
 	corpus.Size
 	PreparationMs float64 `json:"preparation_ms"`
+	// Goal is the readiness that the model was set for.
+	Goal float64 `json:"ready_goal"`
+	// Settings are the scored handovers', and ModelSettings those that the model was trained for.
+	Settings      schemas.EventSettings `json:"settings"`
+	ModelSettings schemas.EventSettings `json:"model_settings"`
+	// TrainingFiles counts the scored files that the model's training had read.
+	TrainingFiles int `json:"training_files,omitempty"`
 	// Model is the model as it is served. Where that is much triggering by the rule, Network shows what its network would do.
 	Model     score.Scores  `json:"model"`
 	Network   *score.Scores `json:"network,omitempty"`
@@ -31,7 +38,7 @@ type Report struct {
 
 // baseline is a judge with no network, at one of the model's tuned points.
 func baseline(m *model.Model, point policy.Point) predictor.Judge {
-	return predictor.Judge{Fallback: point, Line: m.Points.Line, Preparation: m.Preparation}
+	return predictor.Judge{Fallback: point, Line: m.Points.Line, Preparation: m.Preparation, Settings: m.Settings}
 }
 
 // Run scores the model on the episodes, for targets that take that long to prepare.
@@ -41,7 +48,10 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 	} else if found && event != m.Features.Event {
 		return Report{}, fmt.Errorf("the model foretells %s, but these handovers follow %s", m.Features.Event, event)
 	}
-	judge, points := predictor.ByModel(m), m.Points
+	if _, _, err := all.Settings(); err != nil {
+		return Report{}, err
+	}
+	judge, points, settings := predictor.ByModel(m), m.Points, settingsOf(m, all)
 	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByNetwork(m), points.Known, false)
 	rule, line := newPlayer(baseline(m, points.Rule), points.Rule, true), newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false)
 	players := []*player{served, network, rule, line}
@@ -52,17 +62,18 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 		return Report{}, err
 	}
 	report := Report{
-		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter, RuleDB: points.Rule.Enter,
+		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter,
+		Goal: m.Ready, Settings: settings, ModelSettings: m.Settings, RuleDB: judge.FallbackUnder(settings).Enter,
 		Model: served.tally.Scores(), Rule: rule.tally.Scores(), Extrapolation: line.tally.Scores(), Unfit: served.out.Unfit,
 	}
-	if !report.BeatsRule || report.Unfit.Cell > report.Reports/100 {
+	if settings == m.Settings && (!report.BeatsRule || report.Unfit.Cell > report.Reports/100) {
 		report.Network = new(network.tally.Scores())
 	}
 	return report, nil
 }
 
 // Served scores what a predictor really made of the episodes' reports, each UE's in time order.
-func Served(m *model.Model, all corpus.Episodes, output predictor.Output) (score.Scores, error) {
+func Served(m *model.Model, all corpus.Episodes, output predictor.Output, preparation time.Duration) (score.Scores, error) {
 	predictions, triggers := map[string][]schemas.Prediction{}, map[string][]schemas.Trigger{}
 	for _, prediction := range output.Predictions {
 		predictions[prediction.UE] = append(predictions[prediction.UE], prediction)
@@ -72,6 +83,7 @@ func Served(m *model.Model, all corpus.Episodes, output predictor.Output) (score
 	}
 	judge := predictor.ByModel(m)
 	tally := newTally(judge, judge.Known)
+	tally.Preparation = preparation
 	for i := range all {
 		episode := &all[i]
 		tally.Begin(TruthOf(episode))

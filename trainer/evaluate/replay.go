@@ -33,8 +33,18 @@ func TruthOf(episode *corpus.Episode) score.Truth {
 // framesPerBlock bounds the memory that a long episode takes.
 const framesPerBlock = 1024
 
+// settingsOf returns the episodes' settings, of which callers have checked that there is one set.
+// Without a handover to show them, they are the model's.
+func settingsOf(m *model.Model, all corpus.Episodes) schemas.EventSettings {
+	settings, found, _ := all.Settings()
+	if !found {
+		return m.Settings
+	}
+	return settings
+}
+
 // frames runs the streaming network that serves over an episode, block by block. The caller may keep the blocks.
-func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode) iter.Seq[[]Frame] {
+func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode, settings schemas.EventSettings) iter.Seq[[]Frame] {
 	return func(yield func([]Frame) bool) {
 		in, out := m.Architecture.Inputs, m.Architecture.Outputs
 		state, block := new(tcn.State), make([]Frame, 0, min(framesPerBlock, episode.Count))
@@ -45,6 +55,7 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 		for row := range episode.Rows(0, episode.Count) {
 			pace.Observe(row.Time)
 			frame := Frame{Row: *row}
+			frame.Settings = settings
 			frame.Steps = grid.Steps(&m.Card, row.Time, row.Serving, pace.Interval)
 			for range frame.Steps {
 				inputs = slices.Grow(inputs, in)[:len(inputs)+in]
@@ -73,12 +84,12 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 
 // playAll runs the network once over each episode, and takes every player through it. Only ctx can make it fail.
 func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players ...*player) error {
-	stream := m.Network.NewStream()
+	stream, settings := m.Network.NewStream(), settingsOf(m, all)
 	for i := range all {
 		for _, p := range players {
 			p.begin(&all[i])
 		}
-		for block := range frames(m, m.Encoder, stream, &all[i]) {
+		for block := range frames(m, m.Encoder, stream, &all[i], settings) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -102,8 +113,9 @@ type Recording struct {
 // Record runs the model over the episodes, with features from the encoder.
 func Record(m *model.Model, encoder *features.Encoder, all corpus.Episodes) *Recording {
 	recording, stream := &Recording{Episodes: all}, m.Network.NewStream()
+	settings := settingsOf(m, all)
 	for i := range all {
-		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i]))...))
+		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i], settings))...))
 	}
 	return recording
 }

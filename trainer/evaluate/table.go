@@ -1,9 +1,7 @@
 package evaluate
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"strings"
 
 	"eshop/trainer/score"
@@ -27,14 +25,20 @@ func (r Report) Setting() string {
 
 // Summary lays the scores out for a terminal, with notes on how to read them.
 func (r Report) Summary() string {
-	return r.Setting() + " In brackets: 95% intervals over UEs.\n\n" + r.Table().String() + "\n" + strings.Join(r.Notes(), "\n") + "\n"
+	verdict, _ := r.Verdict()
+	lines := []string{verdict}
+	if r.Handovers > 0 {
+		lines = append(lines, r.Cost())
+	}
+	lines = append(lines, r.Notes()...)
+	return r.Setting() + " In brackets: 95% intervals over UEs.\n\n" + r.Table().String() + "\n" + strings.Join(lines, "\n") + "\n"
 }
 
 // Table has a column for each method, and one for the paper's Table 2.
 func (r Report) Table() score.Table {
 	names, methods := []string{"model"}, []*score.Scores{&r.Model}
 	if r.Network != nil {
-		names, methods = append(names, "its network alone"), append(methods, r.Network)
+		names, methods = append(names, "without the rule"), append(methods, r.Network)
 	}
 	methods = append(methods, &r.Rule, &r.Extrapolation)
 	table := score.Table{Columns: append(names, fmt.Sprintf("rule at %g dB", r.RuleDB), "extrapolation", "paper: LOS, NLOS")}
@@ -61,21 +65,6 @@ func (r Report) Table() score.Table {
 	return table
 }
 
-// IsMostlyUnfit reports whether most reports were unlike those that the model was trained on.
-func (r Report) IsMostlyUnfit() bool { return 2*(r.Unfit.Cell+r.Unfit.Interval) > r.Reports }
-
-// AgainstRule compares the network's triggers with the rule's, at the precision of the table.
-func (r Report) AgainstRule() string {
-	network := cmp.Or(r.Network, &r.Model)
-	compare := func(ours, theirs, unit score.Figure, more, same, less string) string {
-		return []string{less, same, more}[1+cmp.Compare(math.Round(float64(ours/unit)), math.Round(float64(theirs/unit)))]
-	}
-	return fmt.Sprintf("Against the rule, the network is ready %s, holds targets %s, and wastes %s preparations.",
-		compare(network.Ready, r.Rule.Ready, 0.001, "more often", "as often", "less often"),
-		compare(network.HeldMs, r.Rule.HeldMs, 1, "for longer", "as long", "for less time"),
-		compare(network.Wasted, r.Rule.Wasted, 0.001, "more", "as many", "fewer"))
-}
-
 // StarterNote goes with every score of the starter model.
 const StarterNote = "This is the starter model that comes with eshop. It was fitted to the paper-los scenario, and not fitted to this data."
 
@@ -87,9 +76,9 @@ func (r Report) Notes() (notes []string) {
 		}
 	}
 	note(r.Starter, StarterNote)
-	note(r.Handovers == 0, "There are no handovers to score.")
-	note(r.Handovers > 0 && 2*r.Unfit.Interval <= r.Reports, "%s", r.AgainstRule())
-	note(!r.BeatsRule, "The network did not beat the rule on its validation UEs, so this model triggers by the rule.")
+	note(r.TrainingFiles > 0, "The model's training read %d of these files, so its scores are better than on new data.", r.TrainingFiles)
+	note(r.Settings != r.ModelSettings, "The model is for %s. These handovers have %s.", r.ModelSettings, r.Settings)
+	note(!r.BeatsRule, "The model did not beat the rule on its validation UEs, so it triggers by the rule.")
 	note(r.Model.R2 < 0.1, "The countdown is little or no better than always guessing its mean.")
 	note(r.Unfit.Cell > 0, "%d reports came from cells that the model does not know; there it triggers by the rule.", r.Unfit.Cell)
 	note(r.Unfit.Interval > 0, "The rule stood in on %d reports that came at under half the rate that the model was trained on.", r.Unfit.Interval)

@@ -59,7 +59,7 @@ func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
 	}
 	m.Points.Line = tuneLine(m, recording)
 	tuning := Tuning{
-		Rule:          choose(recording, rulePoints(targets), withoutNetwork),
+		Rule:          choose(recording, rulePoints(m, targets), withoutNetwork),
 		Extrapolation: choose(recording, countdownPoints(m, policy.Extrapolation), withoutNetwork),
 	}
 	m.Points.Rule, m.Points.LineTrigger = tuning.Rule.Point, tuning.Extrapolation.Point
@@ -75,10 +75,10 @@ func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
 // tuneLine returns the extrapolation with the least countdown error.
 func tuneLine(m *model.Model, recording *Recording) policy.Line {
 	var lines []policy.Line
-	for _, entry := range []float32{3, 4, 5, 6} {
+	for _, entry := range []float32{-1, 0, 1, 2} {
 		for _, smoothing := range []float32{4, 8, 16, 32} {
 			for _, longest := range []float32{1, 1.25, 1.5, 2} {
-				lines = append(lines, policy.Line{EntryDB: entry, Smoothing: smoothing, Longest: longest * m.Scale.Mean})
+				lines = append(lines, policy.Line{EntryDB: m.Settings.EntryMargin() + entry, Smoothing: smoothing, Longest: longest * m.Scale.Mean})
 			}
 		}
 	}
@@ -126,8 +126,10 @@ func countdownPoints(m *model.Model, signal policy.Signal) (points []policy.Poin
 	return points
 }
 
-func rulePoints(mostTargets int) (points []policy.Point) {
-	for margin := float32(6); margin >= -8; margin -= 0.5 {
+// rulePoints lie around the margin at which the model's event enters.
+func rulePoints(m *model.Model, mostTargets int) (points []policy.Point) {
+	for lead := float32(2); lead >= -12; lead -= 0.5 {
+		margin := m.Settings.EntryMargin() + lead
 		for _, slack := range []float32{1, 0, 2} {
 			for _, targets := range slices.Compact([]int{1, mostTargets}) {
 				points = append(points, policy.Point{Signal: policy.Margin, Enter: margin, Keep: margin - slack, Targets: targets})

@@ -79,7 +79,7 @@ func frontier(scores *evaluate.Report, curves evaluate.Curves) figure {
 		colour color.NRGBA
 		trials []evaluate.Trial
 		chosen *score.Scores
-	}{{"network", blue, curves.Network, network}, {"rule", orange, curves.Rule, &scores.Rule}} {
+	}{{"model", blue, curves.Network, network}, {"rule", orange, curves.Rule, &scores.Rule}} {
 		var points plotter.XYs
 		for _, trial := range method.trials {
 			points = append(points, plotter.XY{X: float64(trial.HeldMs), Y: 100 * float64(trial.Ready)})

@@ -54,20 +54,50 @@ func TestTheVerdictSaysWhoTriggered(t *testing.T) {
 	}
 }
 
-func TestTheVerdictJudgesOnlyANetworkThatRan(t *testing.T) {
+func TestTheVerdictFollowsTheScoresInHand(t *testing.T) {
 	m, _ := fixture.Model(t, "compact", 1)
 	scores, err := evaluate.Run(t.Context(), m, fixture.Corpus(t, fixture.Drives(t, 3, 10*time.Second)).Episodes, m.Preparation)
 	require.NoError(t, err)
-	with := func(change func(*evaluate.Report)) string {
+	scores.Handovers, scores.Goal = 700, 0.99
+	scores.Model.Ready, scores.Model.HeldMs, scores.Model.Wasted = 0.99, 80, 0
+	scores.Rule.Ready, scores.Rule.HeldMs, scores.Rule.Wasted = 0.997, 130, 0
+
+	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 10, Duration: 10 * time.Second})
+	drive, err := study.Advised(t.Context(), simulator, predictor.ByDefaultRule())
+	require.NoError(t, err)
+	loop, err := study.Compare(t.Context(), simulator, drive, policy.Rule(2))
+	require.NoError(t, err)
+
+	const good = "The model has the right cell ready for 99.0% of handovers, and the rule for 99.7%."
+	require.Contains(t, verdict(t, report.Content{Model: m, Scores: &scores}), "<h1>"+good)
+	require.Contains(t, verdict(t, report.Content{Model: m, Scores: &scores, Loop: loop}), "<h1>ESHOP sends")
+	require.Contains(t, scores.Summary(), good)
+
+	for want, change := range map[string]func(*evaluate.Report){
+		"The model does worse than the rule here: it is ready for 15.9%": func(r *evaluate.Report) { r.Model.Ready = 0.159 },
+		"The model misses its goal of 99% here":                          func(r *evaluate.Report) { r.Model.Ready, r.Rule.Ready = 0.01, 0.007 },
+		"The model costs more than the rule":                             func(r *evaluate.Report) { r.Model.HeldMs = 500 },
+		"The model did not beat the no-model rule":                       func(r *evaluate.Report) { r.BeatsRule = false },
+		"The model was not trained for these cells or this rate":         func(r *evaluate.Report) { r.Unfit.Interval = r.Reports },
+		"The model was trained for other event settings":                 func(r *evaluate.Report) { r.Settings.OffsetDB = 0 },
+	} {
 		changed := scores
 		change(&changed)
-		return verdict(t, report.Content{Model: m, Scores: &changed})
+		require.Contains(t, verdict(t, report.Content{Model: m, Scores: &changed}), "<h1>"+want)
+		require.Contains(t, verdict(t, report.Content{Model: m, Scores: &changed, Loop: loop}), "<h1>"+want)
+		require.Contains(t, changed.Summary(), want)
 	}
-	require.Regexp(t, "(?s)The model has the right cell ready.*Against the rule", with(func(*evaluate.Report) {}))
-	require.Contains(t, with(func(r *evaluate.Report) { r.BeatsRule = false }), "did not beat the no-model rule")
-	require.Contains(t, with(func(r *evaluate.Report) { r.Handovers = 0 }), "no handovers")
-	unfit := with(func(r *evaluate.Report) { r.Unfit.Interval = r.Reports })
-	require.Contains(t, unfit, "the rule mostly triggers")
-	require.NotContains(t, unfit, "Against the rule")
-	require.Contains(t, with(func(r *evaluate.Report) { r.Model.HeldMs = r.Rule.HeldMs + 1e-3 }), "holds targets as long")
+	scores.Handovers = 0
+	require.Contains(t, verdict(t, report.Content{Model: m, Scores: &scores}), "no handovers")
+}
+
+func TestAClosedLoopThatTheRuleWinsIsNotCheerful(t *testing.T) {
+	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 20, Duration: 20 * time.Second})
+	late, err := study.Advised(t.Context(), simulator, predictor.ByRule(policy.Rule(5)))
+	require.NoError(t, err)
+	loop, err := study.Compare(t.Context(), simulator, late, policy.Rule(2))
+	require.NoError(t, err)
+	require.Negative(t, float64(loop.Change.DelayMs.High), "it does beat legacy")
+	require.Contains(t, verdict(t, report.Content{Loop: loop}), "<h1>ESHOP does worse than the rule here")
+	require.Contains(t, loop.Summary(), "ESHOP does worse than the rule here")
 }

@@ -71,6 +71,8 @@ type Comparison struct {
 	UEs       int     `json:"ues"`
 	DurationS float64 `json:"duration_s"`
 	Seed      uint64  `json:"seed"`
+	// PreparationMs is the least and the most that a target takes to prepare.
+	PreparationMs [2]score.Figure `json:"preparation_ms"`
 	Drive
 	// TriggerMs is the time from a report to its trigger, by percentile.
 	TriggerMs map[int]score.Figure        `json:"trigger_ms"`
@@ -90,6 +92,8 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 		TriggerMs: map[int]score.Figure{50: score.None, 99: score.None}, RuleDB: rule.Enter, Schemes: map[handover.Scheme]Outcome{},
 		overstatesFailures: simulator.Scenario.OverstatesFailures(),
 	}
+	least, most := simulator.Scenario.Handover.Preparation()
+	c.PreparationMs = [2]score.Figure{milliseconds(least), milliseconds(most)}
 	if delays := slices.Sorted(slices.Values(eshop.delays)); len(delays) > 0 {
 		for percentile := range c.TriggerMs {
 			c.TriggerMs[percentile] = milliseconds(delays[len(delays)*percentile/100])
@@ -145,7 +149,16 @@ func (c *Comparison) Table() (table score.Table) {
 
 // Setting says what was run.
 func (c *Comparison) Setting() string {
-	return fmt.Sprintf("%d UEs for %g s in %s (seed %d), %s.", c.UEs, c.DurationS, c.Scenario, c.Seed, c.Mode)
+	return fmt.Sprintf("%d UEs for %g s in %s (seed %d), %s; a target takes %s to prepare.", c.UEs, c.DurationS, c.Scenario, c.Seed, c.Mode, c.Preparation())
+}
+
+// Preparation says how long one takes.
+func (c *Comparison) Preparation() string {
+	least, most := c.PreparationMs[0], c.PreparationMs[1]
+	if least == most {
+		return fmt.Sprintf("%g ms", most)
+	}
+	return fmt.Sprintf("%g to %g ms", least, most)
 }
 
 // Notes say how to read the table.
@@ -202,5 +215,7 @@ func (c *Comparison) Caveats() (caveats []string) {
 
 // Summary is the comparison for a terminal.
 func (c *Comparison) Summary() string {
-	return "In closed loop: " + c.Setting() + " In brackets: 95% intervals over UEs.\n\n" + c.Table().String() + "\n" + strings.Join(append(c.Caveats(), c.Notes()...), "\n") + "\n"
+	verdict, _ := c.Verdict()
+	lines := slices.Concat([]string{verdict}, c.Caveats(), c.Notes())
+	return "In closed loop: " + c.Setting() + " In brackets: 95% intervals over UEs.\n\n" + c.Table().String() + "\n" + strings.Join(lines, "\n") + "\n"
 }
