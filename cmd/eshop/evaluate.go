@@ -74,7 +74,7 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 			result.TrainingFiles++
 		}
 	}
-	warnOfUnfit(log, predictor.Unfit{Settings: result.Unfit.Settings}, predictor.Unfit{}, true) // --json prints no notes
+	warnOfUnfit(log, result.Unfit, predictor.Unfit{}, true) // --json prints no notes
 	text := result.Summary()
 	if simulator != nil {
 		if simulator, err = withPreparation(simulator, c.Preparation); err != nil {

@@ -55,7 +55,7 @@ func TestAModelsLifeUnderLiveTraffic(t *testing.T) {
 		processor = s.start("process --out data --checkpoint 2s")
 	}
 	processed("2")
-	follower := s.start("train --follow --every 400 --steps 500 --ready 0.9 --out promoted")
+	follower := s.start("train --follow --every 400 --steps 1500 --ready 0.9 --out promoted")
 	verdict := s.await(follower.stderr, `(promoted|not promoting) model .*`)
 	require.Regexp(t, `^promoted model \w+: ready (0\.[89]|1)`, verdict)
 	trained := strings.TrimSuffix(strings.Fields(verdict)[2], ":")

@@ -189,7 +189,7 @@ func (c *Comparison) Failures() string {
 	if change.High < 0 || change.Low > 0 {
 		finding = fmt.Sprintf("a change of %s percentage points", change.Cell("%+.1f"))
 	}
-	text := fmt.Sprintf("%.1f%% of handovers fail under ESHOP and %.1f%% under legacy, which is %s.", ours, legacy, finding)
+	text := fmt.Sprintf("Under ESHOP %.1f%% of handovers fail, and under legacy %.1f%%: %s.", ours, legacy, finding)
 	if c.overstatesFailures {
 		text += " The scenario overstates failures: remove its qout_window, qin_window and filter_basis to get those of its carrier."
 	}

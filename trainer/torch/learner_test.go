@@ -87,7 +87,7 @@ func TestATrainedModel(t *testing.T) {
 	})
 	t.Run("scores as it serves", func(t *testing.T) {
 		served, _ := predictor.NewStage(predictor.ByModel(trained)).Handle(drives)
-		scores, err := evaluate.Served(trained, splits.Test, served)
+		scores, err := evaluate.Served(trained, splits.Test, served, trained.Preparation)
 		require.NoError(t, err)
 		require.Equal(t, result.Test.Model, scores)
 	})
