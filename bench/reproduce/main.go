@@ -37,7 +37,7 @@ type command struct {
 	Eshop string `default:"bin/eshop" type:"existingfile" help:"The program."`
 	Out   string `default:"out/reproduce" help:"Where the results and reports go."`
 	Seeds int    `default:"3" help:"How many seeds. Each draws the surroundings, the traffic and the first weights."`
-	Steps int    `help:"Training steps, in place of each network's own, for a quick look."`
+	Steps int    `help:"Training steps, in place of each preset's own, for a quick look."`
 }
 
 // setting is one row of the tables.
@@ -71,7 +71,7 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 			for _, name := range scenarios {
 				for _, preset := range presets {
 					done++
-					log.Info().Msgf("%d of %d: %s, %d dB, seed %d, the %s network", done, c.Seeds*len(hystereses)*len(scenarios)*len(presets), name, hysteresis, seed, preset)
+					log.Info().Msgf("%d of %d: %s, %d dB, seed %d, the %s model", done, c.Seeds*len(hystereses)*len(scenarios)*len(presets), name, hysteresis, seed, preset)
 					if err := c.experiment(ctx, setting{scenario: name, hysteresis: hysteresis, preset: preset}, seed, results); err != nil {
 						return err
 					}
@@ -84,7 +84,7 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 	return err
 }
 
-// experiment trains one model on both speeds, since a network is not told a UE's, and scores it at each on new UEs.
+// experiment trains one model on both speeds, since it is not told a UE's, and scores it at each on new UEs.
 func (c *command) experiment(ctx context.Context, s setting, seed int, results map[setting][]result) error {
 	name := filepath.Join(c.Out, fmt.Sprintf("%s-%ddB-seed%d-%s", s.scenario, s.hysteresis, seed, s.preset))
 	scene := func(speed, ues, traffic int) []string {

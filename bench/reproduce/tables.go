@@ -11,7 +11,7 @@ import (
 	"eshop/trainer/study"
 )
 
-// mean gives a figure's mean over the seeds.
+// mean gives a figure's mean over the runs.
 func mean(results []result, format string, figure func(result) score.Figure) string {
 	var sum score.Figure
 	for _, r := range results {
@@ -42,8 +42,9 @@ func (m *markdown) head(cells ...string) {
 func tables(results map[setting][]result) string {
 	var countdown, loop markdown
 	countdown.head("Scene", "Method", "R²", "RMSE, s", "Ready", "Held, ms")
-	loop.head("Scene", "Scheme", "No wait, %", "Event to command, ms", "RSRP lost, dB", "Failures, %", "That cut the link, %", "Held, ms", "Messages: cells, air")
+	loop.head("Scene", "Scheme", "No wait, %", "Event to command, ms", "RSRP lost, dB", "Failures, %", "Held, ms", "Messages: cells, air")
 	for _, name := range scenarios {
+		var runs []result
 		for _, speed := range speeds {
 			for _, hysteresis := range hystereses {
 				scene, ours := fmt.Sprintf("%s, %d m/s, %d dB", name, speed, hysteresis), results[setting{name, speed, hysteresis, "compact"}]
@@ -51,9 +52,10 @@ func tables(results map[setting][]result) string {
 				if table2 := map[bool][]score.Figure{true: score.PaperLOS, false: score.PaperNLOS}[name == scenario.PaperLOS]; speed == 25 && hysteresis == 1 {
 					countdown.row("", "*Table 2*", table2[0].Show("*%.3f*"), table2[4].Show("*%.3f*"), "", "")
 				}
-				loopRows(&loop, scene, ours)
+				runs = append(runs, ours...)
 			}
 		}
+		loopRows(&loop, name, runs)
 	}
 	return countdown.String() + loop.String()
 }
@@ -71,7 +73,7 @@ func countdownRows(table *markdown, scene string, papers, ours []result) {
 		return &r.Model
 	}
 	add(scene, "**ours**", ours, network)
-	add("", "the paper's network", papers, network)
+	add("", "the paper's model", papers, network)
 	table.row("", "rule", "", "", mean(ours, "%.3f", func(r result) score.Figure { return r.Rule.Ready }), mean(ours, "%.0f", func(r result) score.Figure { return r.Rule.HeldMs }))
 }
 
@@ -85,7 +87,6 @@ func loopRows(table *markdown, scene string, results []result) {
 			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.DelayMs })),
 			mean(results, "%.2f", of(func(o study.Outcome) score.Interval { return o.LostDB })),
 			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.Failed })),
-			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.Interrupted })),
 			mean(results, "%.0f", of(func(o study.Outcome) score.Interval { return o.HeldMs })),
 			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NetworkMessages }))+", "+
 				mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.AirMessages })))
