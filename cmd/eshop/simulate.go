@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ import (
 
 type simulateCommand struct {
 	scenarioFlags
-	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id."`
+	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id. With --closed-loop the default is 1000, as models are trained on 1."`
 	Realtime     bool       `help:"Start at the present and keep pace with the clock, instead of running flat out or in lockstep."`
 	Out          string     `placeholder:"FILE" help:"Write a long table (.parquet, .csv or .jsonl) instead of publishing."`
 	ShowScenario bool       `help:"Print the scenario's file as it stands, to begin one of your own from, and exit. paper-los has every field."`
@@ -37,6 +36,9 @@ type simulateCommand struct {
 	busFlags
 }
 
+// unseenSeed is one that no command trains on by default.
+const unseenSeed = 1000
+
 func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
 	if c.ShowScenario {
 		text, _, err := c.read()
@@ -47,6 +49,9 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	}
 	if flag := typedIn(typed, "Closed loop"); flag != "" && !c.ClosedLoop {
 		return fmt.Errorf("--%s needs --closed-loop", flag)
+	}
+	if c.ClosedLoop && !cli.IsSet(typed, "seed") {
+		c.Seed = unseenSeed
 	}
 	simulator, err := c.simulator(c.Event, c.Seed, c.Out != "")
 	switch {
@@ -84,7 +89,10 @@ func (c *simulateCommand) closeLoop(ctx context.Context, log zerolog.Logger, sim
 		if err != nil {
 			return err
 		}
-		return cmp.Or(cli.Print(comparison, comparison.Summary(), c.JSON), page.write(ctx, report.Content{Model: run.model, Simulator: simulator, Loop: comparison}))
+		if err := cli.Print(comparison, comparison.Summary(), c.JSON); err != nil {
+			return err
+		}
+		return page.write(ctx, report.Content{Model: run.model, Simulator: simulator, Loop: comparison})
 	})
 }
 

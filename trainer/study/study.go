@@ -71,6 +71,8 @@ type Comparison struct {
 	UEs       int     `json:"ues"`
 	DurationS float64 `json:"duration_s"`
 	Seed      uint64  `json:"seed"`
+	// PreparationMs is the least and the most that a target takes to prepare.
+	PreparationMs [2]score.Figure `json:"preparation_ms"`
 	Drive
 	// TriggerMs is the time from a report to its trigger, by percentile.
 	TriggerMs map[int]score.Figure        `json:"trigger_ms"`
@@ -78,6 +80,8 @@ type Comparison struct {
 	Schemes   map[handover.Scheme]Outcome `json:"schemes"`
 	// Change is ESHOP's figures less legacy's.
 	Change Outcome `json:"eshop_less_legacy"`
+
+	overstatesFailures bool
 }
 
 // Compare sets a drive under ESHOP beside the other schemes.
@@ -86,7 +90,10 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 	c := &Comparison{
 		Scenario: simulator.Scenario.Name, UEs: config.UEs, DurationS: config.Duration.Seconds(), Seed: config.Seed, Drive: eshop,
 		TriggerMs: map[int]score.Figure{50: score.None, 99: score.None}, RuleDB: rule.Enter, Schemes: map[handover.Scheme]Outcome{},
+		overstatesFailures: simulator.Scenario.OverstatesFailures(),
 	}
+	least, most := simulator.Scenario.Handover.Preparation()
+	c.PreparationMs = [2]score.Figure{milliseconds(least), milliseconds(most)}
 	if delays := slices.Sorted(slices.Values(eshop.delays)); len(delays) > 0 {
 		for percentile := range c.TriggerMs {
 			c.TriggerMs[percentile] = milliseconds(delays[len(delays)*percentile/100])
@@ -142,13 +149,22 @@ func (c *Comparison) Table() (table score.Table) {
 
 // Setting says what was run.
 func (c *Comparison) Setting() string {
-	return fmt.Sprintf("%d UEs for %g s in %s (seed %d), %s.", c.UEs, c.DurationS, c.Scenario, c.Seed, c.Mode)
+	return fmt.Sprintf("%d UEs for %g s in %s (seed %d), %s; a target takes %s to prepare.", c.UEs, c.DurationS, c.Scenario, c.Seed, c.Mode, c.Preparation())
+}
+
+// Preparation says how long one takes.
+func (c *Comparison) Preparation() string {
+	least, most := c.PreparationMs[0], c.PreparationMs[1]
+	if least == most {
+		return fmt.Sprintf("%g ms", most)
+	}
+	return fmt.Sprintf("%g to %g ms", least, most)
 }
 
 // Notes say how to read the table.
 func (c *Comparison) Notes() (notes []string) {
-	if delay, failed := c.Change.DelayMs, c.Change.Failed; delay.Value.Defined() {
-		notes = append(notes, fmt.Sprintf("UE by UE, ESHOP changes legacy's delay by %s ms, and its failures by %s percentage points.", delay.Cell("%+.1f"), failed.Cell("%+.1f")))
+	if c.Change.DelayMs.Value.Defined() {
+		notes = append(notes, fmt.Sprintf("UE by UE, ESHOP changes legacy's delay by %s ms.", c.Change.DelayMs.Cell("%+.1f")), c.Failures())
 	}
 	var deciders []string
 	for _, id := range slices.Sorted(maps.Keys(c.Triggers)) {
@@ -162,10 +178,25 @@ func (c *Comparison) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("ESHOP's triggers: %s. They took %.1f ms at the median, and %.1f ms at the 99th percentile.",
 			strings.Join(deciders, ", "), c.TriggerMs[50], c.TriggerMs[99]))
 	}
-	return append(notes, "Failures are counted as in TR 36.839, and depend strongly on the layer-3 filter. Messages over the air leave out the periodic reports, which ESHOP and the rule need and the others do not.")
+	return append(notes, "Failures are counted as in TR 36.839. Messages over the air leave out the periodic reports, which ESHOP and the rule need and the others do not.")
 }
 
-// ByRule reports whether the rule, not a network, gave most of ESHOP's triggers.
+// Failures compares ESHOP's failures with legacy's. It claims a difference only if its interval leaves out zero.
+func (c *Comparison) Failures() string {
+	ours, legacy := c.Schemes[handover.ESHOP].Failed.Value, c.Schemes[handover.Legacy].Failed.Value
+	change := c.Change.Failed
+	finding := "no clear difference"
+	if change.High < 0 || change.Low > 0 {
+		finding = fmt.Sprintf("a change of %s percentage points", change.Cell("%+.1f"))
+	}
+	text := fmt.Sprintf("Under ESHOP %.1f%% of handovers fail, and under legacy %.1f%%: %s.", ours, legacy, finding)
+	if c.overstatesFailures {
+		text += " The scenario overstates failures: remove its qout_window, qin_window and filter_basis to get those of its carrier."
+	}
+	return text
+}
+
+// ByRule reports whether the rule, not a model, gave most of ESHOP's triggers.
 func (c *Comparison) ByRule() bool { return 2*c.Triggers[schemas.RuleID] > len(c.delays) }
 
 // Caveats say why ESHOP's figures are not those of a model at work.
@@ -178,11 +209,13 @@ func (c *Comparison) Caveats() (caveats []string) {
 	caveat(len(c.Triggers) == 0, "No trigger came, so ESHOP's handovers are legacy's.")
 	caveat(c.Unanswered > 0, "The predictor was silent for %d SSB bursts, when handovers fell back to legacy.", c.Unanswered)
 	caveat(c.Behind > 0, "The simulator published %d SSB bursts late, which made their triggers late too; fewer UEs would keep pace.", c.Behind)
-	caveat(c.ByRule(), "Most of ESHOP's triggers came from the no-model rule, not from a network.")
+	caveat(c.ByRule(), "Most of ESHOP's triggers came from the no-model rule, not from a model.")
 	return caveats
 }
 
 // Summary is the comparison for a terminal.
 func (c *Comparison) Summary() string {
-	return "In closed loop: " + c.Setting() + " In brackets: 95% intervals over UEs.\n\n" + c.Table().String() + "\n" + strings.Join(append(c.Caveats(), c.Notes()...), "\n") + "\n"
+	verdict, _ := c.Verdict()
+	lines := slices.Concat([]string{verdict}, c.Caveats(), c.Notes())
+	return "In closed loop: " + c.Setting() + " In brackets: 95% intervals over UEs.\n\n" + c.Table().String() + "\n" + strings.Join(lines, "\n") + "\n"
 }
