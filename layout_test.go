@@ -11,29 +11,33 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"internal/atomicfile", "internal/strictyaml", "producers/radio", "predictor/tcn", "internal/testbed"},
+	{"internal/atomicfile", "internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn"},
 	{"schemas"},
-	{"internal/parquetfile", "producers/skew"},
-	{"internal/stage", "internal/packed", "internal/extsort", "processors/events", "processors/dataset"},
+	{"internal/parquetfile", "internal/packed", "internal/stage", "internal/extsort"},
 	{"internal/bus"},
 	{"internal/bus/broker", "internal/bus/checkpoint", "internal/bus/group"},
 	{"internal/bus/retention", "internal/bus/inbox"},
 	{"internal/bus/producer", "internal/bus/runner"},
-	{"internal/bus/admin", "producers", "producers/feed", "producers/handover", "processors/episodes", "processors/features"},
-	{"producers/scenario", "producers/inspect", "producers/client", "producers/router", "internal/ops", "producers/replay", "processors/labels", "predictor/policy"},
-	{"producers/sim", "processors", "predictor/model", "trainer/score", "trainer/corpus"},
-	{"predictor", "predictor/onnx", "predictor/starter", "internal/registry"},
-	{"trainer/evaluate", "trainer/study"},
-	{"trainer", "trainer/report", "internal/retrain", "internal/loop"},
-	{"trainer/torch", "internal/cli", "internal/fixture"},
+	{"internal/bus/admin", "internal/ops"},
+	{"producers/skew", "processors/events", "processors/settings", "processors/dataset"},
+	{"producers", "producers/feed", "producers/simulator/handover", "processors/episodes", "processors/features"},
+	{"processors/estimate"},
+	{"producers/simulator/scenario", "producers/inspect", "producers/client", "producers/router", "producers/replay", "processors/labels", "predictor/policy"},
+	{"producers/simulator/sim", "processors", "predictor/model", "evaluation/score", "trainer/corpus"},
+	{"predictor", "predictor/onnx", "predictor/starter", "predictor/registry"},
+	{"evaluation/evaluate", "evaluation/closedloop"},
+	{"trainer", "trainer/retrain", "evaluation/report", "evaluation/closedloop/gnb"},
+	{"trainer/torch", "trainer/job", "internal/fixture"},
+	{"pipeline"},
 	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "bench/live", "bench/peers", "examples/client", "examples/export", "internal/chaos", "deploy"},
 }
 
 // pure packages touch no bus, disk or network.
 var pure = []string{
-	"schemas", "producers/radio", "producers/sim", "processors/events", "processors/episodes", "processors/features",
-	"processors/labels", "predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "trainer/score", "internal/packed",
-	"internal/strictyaml", "producers/handover", "producers/scenario", "producers/skew",
+	"schemas", "internal/packed", "internal/strictyaml", "producers/skew",
+	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario",
+	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels",
+	"predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "evaluation/score",
 }
 
 // onlyImporters confines a dependency to the packages that own it.
@@ -43,14 +47,22 @@ var onlyImporters = map[string][]string{
 	"github.com/nats-io/nats-server": {"internal/bus/broker"},
 	"eshop/internal/bus/broker":      {"cmd/eshop", "pipeline"},
 	"eshop/trainer/torch":            {"cmd/eshop-train"},
-	"eshop/internal/bus":             {"cmd/eshop", "internal/registry", "internal/retrain", "internal/loop", "producers/router", "internal/ops", "producers/replay", "internal/bus", "producers/client", "bench/live"},
 	"eshop/internal/fixture":         nil,
+	"eshop/internal/bus": {
+		"internal/bus", "internal/ops", "producers/router", "producers/replay", "producers/client", "predictor/registry",
+		"trainer/retrain", "evaluation/closedloop/gnb", "pipeline", "cmd/eshop", "bench/live",
+	},
 }
 
+// layerOf counts the packages under producers/feed as that one.
 func layerOf(name string) int {
+	if strings.HasPrefix(name, "producers/feed/") {
+		name = "producers/feed"
+	}
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
 }
 
+// The packages of internal come first in the layers, so that none of them can import a stage.
 func TestImportsRunOneWay(t *testing.T) {
 	listing, err := exec.CommandContext(t.Context(), "go", "list", "-tags", "libtorch", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	require.NoError(t, err)
@@ -63,7 +75,8 @@ func TestImportsRunOneWay(t *testing.T) {
 		require.GreaterOrEqual(t, layerOf(name), 0, "%s has no layer", name)
 		for _, imported := range fields[1:] {
 			own, isOwn := strings.CutPrefix(imported, "eshop/")
-			require.False(t, isOwn && layerOf(own) >= layerOf(name), "%s imports %s", name, own)
+			isWithinFeed := strings.HasPrefix(name, "producers/feed") && strings.HasPrefix(own, "producers/feed/")
+			require.False(t, isOwn && !isWithinFeed && layerOf(own) >= layerOf(name), "%s imports %s", name, own)
 			if slices.Contains(pure, name) {
 				require.False(t, isOwn && !slices.Contains(pure, own) || imported == "os" || strings.HasPrefix(imported, "net"), "pure %s imports %s", name, imported)
 			}

@@ -11,7 +11,7 @@ import (
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/predictor/starter"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

@@ -14,7 +14,7 @@ import (
 	"eshop/internal/stage"
 	"eshop/predictor"
 	"eshop/predictor/policy"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

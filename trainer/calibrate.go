@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"eshop/evaluation/evaluate"
 	"eshop/predictor/model"
 	"eshop/processors/events"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
 )
 
 // minPositives is how many true cases a probability needs before it is recalibrated.

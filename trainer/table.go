@@ -5,11 +5,11 @@ import (
 	"slices"
 	"sort"
 
+	"eshop/evaluation/evaluate"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/processors/episodes"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
 )
 
 const (

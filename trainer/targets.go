@@ -1,10 +1,10 @@
 package trainer
 
 import (
+	"eshop/evaluation/score"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/schemas"
-	"eshop/trainer/score"
 )
 
 // How much each cross-entropy counts against the countdown's error. The first lead is what triggers.

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"eshop/evaluation/evaluate"
 	"eshop/predictor/model"
 	"eshop/processors/events"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
 )
 
 // tuningRows bounds the validation rows that are held in memory to calibrate and tune on.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"eshop/producers/scenario"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/scenario"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

@@ -6,9 +6,9 @@ import (
 	"context"
 	"fmt"
 
+	"eshop/evaluation/evaluate"
 	"eshop/predictor"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
 )
 
 var pyTorch = script{"torch_training", "duckdb, numpy, torch"}

@@ -15,11 +15,11 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/evaluate"
 	"eshop/internal/atomicfile"
 	"eshop/internal/cli"
-	"eshop/producers/scenario"
-	"eshop/trainer/evaluate"
-	"eshop/trainer/study"
+	"eshop/producers/simulator/scenario"
 )
 
 // The paper's grid.
@@ -50,7 +50,7 @@ type setting struct {
 // result is what 'eshop evaluate --json' prints.
 type result struct {
 	evaluate.Report
-	Loop study.Comparison `json:"closed_loop"`
+	Loop closedloop.Comparison `json:"closed_loop"`
 }
 
 func main() { os.Exit(cli.Main(&command{}, kong.Name("reproduce"))) }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"eshop/producers/handover"
-	"eshop/producers/scenario"
-	"eshop/trainer/score"
-	"eshop/trainer/study"
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/score"
+	"eshop/producers/simulator/handover"
+	"eshop/producers/simulator/scenario"
 )
 
 // mean gives a figure's mean over the runs.
@@ -79,17 +79,17 @@ func countdownRows(table *markdown, scene string, papers, ours []result) {
 
 func loopRows(table *markdown, scene string, results []result) {
 	for _, scheme := range handover.Schemes {
-		of := func(figure func(study.Outcome) score.Interval) func(result) score.Figure {
+		of := func(figure func(closedloop.Outcome) score.Interval) func(result) score.Figure {
 			return func(r result) score.Figure { return figure(r.Loop.Schemes[scheme]).Value }
 		}
 		table.row(scene, string(scheme),
-			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NoWait })),
-			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.DelayMs })),
-			mean(results, "%.2f", of(func(o study.Outcome) score.Interval { return o.LostDB })),
-			spread(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.Failed })),
-			mean(results, "%.0f", of(func(o study.Outcome) score.Interval { return o.HeldMs })),
-			mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.NetworkMessages }))+", "+
-				mean(results, "%.1f", of(func(o study.Outcome) score.Interval { return o.AirMessages })))
+			spread(results, "%.1f", of(func(o closedloop.Outcome) score.Interval { return o.NoWait })),
+			mean(results, "%.1f", of(func(o closedloop.Outcome) score.Interval { return o.DelayMs })),
+			mean(results, "%.2f", of(func(o closedloop.Outcome) score.Interval { return o.LostDB })),
+			spread(results, "%.1f", of(func(o closedloop.Outcome) score.Interval { return o.Failed })),
+			mean(results, "%.0f", of(func(o closedloop.Outcome) score.Interval { return o.HeldMs })),
+			mean(results, "%.1f", of(func(o closedloop.Outcome) score.Interval { return o.NetworkMessages }))+", "+
+				mean(results, "%.1f", of(func(o closedloop.Outcome) score.Interval { return o.AirMessages })))
 		scene = ""
 	}
 }

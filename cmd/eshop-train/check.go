@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"eshop/processors/labels"
-	"eshop/producers/scenario"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/scenario"
+	"eshop/producers/simulator/sim"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
 	"eshop/trainer/torch"

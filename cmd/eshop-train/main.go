@@ -19,11 +19,12 @@ import (
 	"eshop/internal/cli"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
+	"eshop/trainer/job"
 	"eshop/trainer/torch"
 )
 
 type command struct {
-	cli.TrainJob
+	job.Job
 	cli.LogFlags
 	Describe  bool `env:"-" help:"Instead, say which libtorch and device it uses."`
 	CheckCUDA bool `name:"check-cuda" env:"-" help:"Instead, check training on CUDA against training on the CPU."`

@@ -10,15 +10,15 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/evaluate"
+	"eshop/evaluation/report"
 	"eshop/internal/cli"
 	"eshop/internal/stage"
 	"eshop/predictor"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
-	"eshop/trainer/report"
-	"eshop/trainer/study"
 )
 
 type evaluateCommand struct {
@@ -35,7 +35,7 @@ type evaluateCommand struct {
 // evaluation is what the command prints.
 type evaluation struct {
 	evaluate.Report
-	Loop *study.Comparison `json:"closed_loop,omitempty"`
+	Loop *closedloop.Comparison `json:"closed_loop,omitempty"`
 }
 
 func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {

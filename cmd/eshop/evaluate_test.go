@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"eshop/evaluation/score"
 	"eshop/predictor/starter"
-	"eshop/producers/handover"
-	"eshop/trainer/score"
+	"eshop/producers/simulator/handover"
 )
 
 func newStarterShell(t *testing.T) *shell {

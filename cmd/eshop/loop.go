@@ -7,15 +7,15 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/closedloop/gnb"
 	"eshop/internal/bus"
 	"eshop/internal/cli"
-	"eshop/internal/loop"
 	"eshop/internal/ops"
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
-	"eshop/producers/sim"
-	"eshop/trainer/study"
+	"eshop/producers/simulator/sim"
 )
 
 // closedLoop runs the simulator against the predictor of a namespace.
@@ -26,7 +26,7 @@ type closedLoop struct {
 	model        *model.Model
 }
 
-func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection *bus.Bus, simulator *sim.Simulator) (*study.Comparison, error) {
+func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection *bus.Bus, simulator *sim.Simulator) (*closedloop.Comparison, error) {
 	group, healthy := errgroup.WithContext(ctx)
 	serving, stopServing := context.WithCancel(healthy)
 	if c.ownPredictor {
@@ -38,17 +38,17 @@ func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection 
 			return nil
 		})
 	}
-	var drive study.Drive
+	var drive closedloop.Drive
 	group.Go(func() (err error) {
 		defer stopServing()
 		log.Info().Msgf("driving %d UEs for %s in closed loop, in namespace %s", simulator.Config().UEs, simulator.Config().Duration, connection.Namespace)
-		drive, err = loop.Loop{Bus: connection, Log: log, RealTime: c.realTime, Patience: loop.DefaultPatience}.Run(healthy, simulator)
+		drive, err = gnb.Loop{Bus: connection, Log: log, RealTime: c.realTime, Timeout: gnb.DefaultTimeout}.Run(healthy, simulator)
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return study.Compare(ctx, simulator, drive, ruleBeside(c.model, simulator))
+	return closedloop.Compare(ctx, simulator, drive, ruleBeside(c.model, simulator))
 }
 
 // withPreparation makes every preparation take that long. For nil, the scenario's own delays stand.
@@ -61,12 +61,12 @@ func withPreparation(simulator *sim.Simulator, preparation *time.Duration) (*sim
 	return simulator.With(scene, simulator.Config())
 }
 
-func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Model) (*study.Comparison, error) {
-	drive, err := study.Advised(ctx, simulator, predictor.ByModel(m))
+func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Model) (*closedloop.Comparison, error) {
+	drive, err := closedloop.Advised(ctx, simulator, predictor.ByModel(m))
 	if err != nil {
 		return nil, err
 	}
-	return study.Compare(ctx, simulator, drive, ruleBeside(m, simulator))
+	return closedloop.Compare(ctx, simulator, drive, ruleBeside(m, simulator))
 }
 
 // ruleBeside is the rule that a model is compared with: the one tuned on the same UEs, at a margin that suits the scenario.

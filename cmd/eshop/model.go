@@ -14,10 +14,10 @@ import (
 	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/cli"
-	"eshop/internal/registry"
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/onnx"
+	"eshop/predictor/registry"
 	"eshop/trainer"
 )
 

@@ -17,11 +17,11 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/runner"
 	"eshop/internal/ops"
-	"eshop/internal/registry"
 	"eshop/internal/stage"
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
+	"eshop/predictor/registry"
 	"eshop/producers/feed"
 	"eshop/schemas"
 )

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/report"
 	"eshop/internal/atomicfile"
-	"eshop/trainer/report"
-	"eshop/trainer/study"
 )
 
 // reportFile is an HTML report that may or may not be wanted. It is begun before the work, so that a bad path fails at once.
@@ -26,7 +26,7 @@ func (f reportFile) write(ctx context.Context, content report.Content) (err erro
 		return nil
 	}
 	if content.Simulator != nil {
-		if content.Timings, err = study.Timings(ctx, content.Simulator); err != nil {
+		if content.Timings, err = closedloop.Timings(ctx, content.Simulator); err != nil {
 			return err
 		}
 	}

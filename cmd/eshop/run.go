@@ -14,6 +14,9 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/evaluate"
+	"eshop/evaluation/report"
 	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/bus/broker"
@@ -27,23 +30,21 @@ import (
 	"eshop/predictor/starter"
 	"eshop/producers"
 	"eshop/producers/feed"
-	"eshop/producers/scenario"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/scenario"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
-	"eshop/trainer/report"
-	"eshop/trainer/study"
+	"eshop/trainer/job"
 )
 
 type runCommand struct {
 	Out  string `required:"" placeholder:"DIR" help:"Where the data, model, triggers, scores and report go."`
 	JSON bool   `help:"Print the scores as JSON."`
 	countdownFlag
-	Scenario scenarioFlags  `embed:"" group:"Simulator, unless --in is given"`
-	Feed     inFlags        `embed:"" group:"Feed"`
-	Training cli.TrainFlags `embed:"" group:"Training"`
+	Scenario scenarioFlags `embed:"" group:"Simulator, unless --in is given"`
+	Feed     inFlags       `embed:"" group:"Feed"`
+	Training job.Flags     `embed:"" group:"Training"`
 
 	lacksTrainer bool
 }
@@ -122,7 +123,7 @@ func (c *runCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Co
 // runResult is what the command prints.
 type runResult struct {
 	trainer.Result
-	Loop *study.Comparison `json:"closed_loop,omitempty"`
+	Loop *closedloop.Comparison `json:"closed_loop,omitempty"`
 }
 
 // The closed loop need be no larger than this for its intervals.
@@ -211,15 +212,15 @@ func overBus(ctx context.Context, log zerolog.Logger, store string, source stage
 }
 
 func (c *runCommand) train(ctx context.Context, log zerolog.Logger, folder *runFolder) (m *model.Model, result trainer.Result, err error) {
-	job := cli.TrainJob{Data: []string{folder.path(dataFolder)}, Out: folder.path(modelFile), TrainFlags: c.Training}
-	if err := train(ctx, job, io.Discard); err != nil {
+	training := job.Job{Data: []string{folder.path(dataFolder)}, Out: folder.path(modelFile), Flags: c.Training}
+	if err := train(ctx, training, io.Discard); err != nil {
 		// An interrupted trainer leaves its best model so far.
-		if kept := filepath.Join(c.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors"); os.Rename(job.Out, kept) == nil {
+		if kept := filepath.Join(c.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors"); os.Rename(training.Out, kept) == nil {
 			log.Info().Msgf("the best model so far is %s", kept)
 		}
 		return nil, result, err
 	}
-	if m, err = predictor.LoadModel(job.Out); err != nil {
+	if m, err = predictor.LoadModel(training.Out); err != nil {
 		return nil, result, err
 	}
 	err = json.Unmarshal(m.Training, &result)

@@ -16,8 +16,8 @@ import (
 
 	"eshop/internal/stage"
 	"eshop/internal/strictyaml"
-	"eshop/producers/scenario"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/scenario"
+	"eshop/producers/simulator/sim"
 )
 
 type scenarioFlags struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
+	"eshop/evaluation/report"
 	"eshop/internal/bus"
 	"eshop/internal/bus/producer"
 	"eshop/internal/cli"
@@ -16,9 +17,8 @@ import (
 	"eshop/predictor"
 	"eshop/producers"
 	"eshop/producers/feed"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
-	"eshop/trainer/report"
 )
 
 type simulateCommand struct {

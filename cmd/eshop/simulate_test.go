@@ -11,11 +11,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"eshop/producers/handover"
-	"eshop/trainer/study"
+	"eshop/evaluation/closedloop"
+	"eshop/producers/simulator/handover"
 )
 
-func (s *shell) comparison(line string) (c study.Comparison) {
+func (s *shell) comparison(line string) (c closedloop.Comparison) {
 	require.NoError(s, json.Unmarshal([]byte(s.run(line+" --closed-loop --json")), &c))
 	return c
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"eshop/evaluation/score"
 	"eshop/schemas"
-	"eshop/trainer/score"
 )
 
 func TestRunWithoutATrainerSaysSoAndUsesTheStarter(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/admin"
 	"eshop/internal/cli"
-	"eshop/internal/registry"
+	"eshop/predictor/registry"
 	"eshop/schemas"
 )
 

@@ -20,16 +20,17 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/cli"
 	"eshop/internal/ops"
-	"eshop/internal/registry"
-	"eshop/internal/retrain"
 	"eshop/predictor/model"
+	"eshop/predictor/registry"
 	"eshop/trainer"
+	"eshop/trainer/job"
+	"eshop/trainer/retrain"
 )
 
 const trainerName = "eshop-train"
 
 type trainCommand struct {
-	cli.TrainJob
+	job.Job
 	Follow bool `group:"Follow" help:"Retrain as processors announce files, and promote a model that beats the current one. --data then says where this host has the files, and --out gets each promoted model; both are optional."`
 	Every  int  `default:"1000" group:"Follow" help:"How many fresh handovers start a round."`
 	Window int  `default:"5000000" group:"Follow" help:"How many of the newest rows a round trains on."`
@@ -42,7 +43,7 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 		if err := c.Check(); err != nil {
 			return err
 		}
-		return train(ctx, c.TrainJob, os.Stdout)
+		return train(ctx, c.Job, os.Stdout)
 	}
 	if c.Every < 1 || c.Window < 1 || len(c.Data) > 1 {
 		return errors.New("--follow takes a positive --every and --window, and at most one --data")
@@ -67,36 +68,36 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 }
 
 // inherit keeps what the operator set for the promoted model, except where a flag says otherwise.
-func (c *trainCommand) inherit(typed *kong.Context, holder *model.Model) cli.TrainJob {
-	job := c.TrainJob
+func (c *trainCommand) inherit(typed *kong.Context, holder *model.Model) job.Job {
+	training := c.Job
 	var earlier trainer.Result
 	if holder == nil || json.Unmarshal(holder.Training, &earlier) != nil {
-		return job
+		return training
 	}
 	if !cli.IsSet(typed, "ready") {
-		job.Ready = earlier.Options.Ready
+		training.Ready = earlier.Options.Ready
 	}
 	if !cli.IsSet(typed, "preparation") {
-		job.Preparation = earlier.Options.Preparation
+		training.Preparation = earlier.Options.Preparation
 	}
 	if !cli.IsSet(typed, "max-targets") {
-		job.MaxTargets = earlier.Options.Targets
+		training.MaxTargets = earlier.Options.Targets
 	}
-	return job
+	return training
 }
 
 // candidate trains in a process of its own, so that whatever libtorch holds on to ends with each round.
-func candidate(ctx context.Context, job cli.TrainJob, files []string) ([]byte, error) {
+func candidate(ctx context.Context, training job.Job, files []string) ([]byte, error) {
 	folder, err := os.MkdirTemp("", "eshop-candidate-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	job.Data, job.Out = files, filepath.Join(folder, modelFile)
-	if err := train(ctx, job, os.Stdout); ctx.Err() != nil || err != nil {
+	training.Data, training.Out = files, filepath.Join(folder, modelFile)
+	if err := train(ctx, training, os.Stdout); ctx.Err() != nil || err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	return os.ReadFile(job.Out)
+	return os.ReadFile(training.Out)
 }
 
 func (c *trainCommand) keep(file []byte) error {
@@ -120,8 +121,8 @@ func findTrainer() (string, error) {
 }
 
 // train runs the trainer, which logs to standard error and prints its scores to output.
-func train(ctx context.Context, job cli.TrainJob, output io.Writer) error {
-	return runTrainer(ctx, output, job.Arguments()...)
+func train(ctx context.Context, training job.Job, output io.Writer) error {
+	return runTrainer(ctx, output, training.Arguments()...)
 }
 
 func runTrainer(ctx context.Context, output io.Writer, arguments ...string) error {

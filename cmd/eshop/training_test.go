@@ -12,11 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"eshop/evaluation/evaluate"
+	"eshop/evaluation/score"
 	"eshop/internal/fixture"
-	"eshop/producers/handover"
+	"eshop/producers/simulator/handover"
 	"eshop/trainer"
-	"eshop/trainer/evaluate"
-	"eshop/trainer/score"
 )
 
 func newTrainingShell(t *testing.T) *shell {

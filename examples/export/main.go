@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"eshop/producers/scenario"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/scenario"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

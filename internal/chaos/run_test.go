@@ -30,7 +30,7 @@ import (
 	"eshop/processors/dataset"
 	"eshop/producers"
 	"eshop/producers/feed"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

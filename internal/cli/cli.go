@@ -1,5 +1,5 @@
-// Package cli is what eshop's two programs share: flag sources, logging, signals, exit codes, and
-// the flags of training. Of eshop it imports only trainer.
+// Package cli is what eshop's two programs share: flag sources, logging, signals and exit codes.
+// It imports nothing of eshop.
 package cli
 
 import (
@@ -130,4 +130,13 @@ func takeFiles(ctx *kong.DecodeContext, target reflect.Value) error {
 		}
 	}
 	return nil
+}
+
+// Print writes a result to standard output: as JSON, or else as the text.
+func Print(result any, text string, asJSON bool) error {
+	if asJSON {
+		return PrintJSON(result)
+	}
+	_, err := fmt.Print(escape(text))
+	return err
 }

@@ -14,7 +14,7 @@ import (
 	"eshop/internal/stage"
 	"eshop/processors/dataset"
 	"eshop/processors/labels"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"eshop/internal/fixture"
 	"eshop/producers/feed"
-	"eshop/producers/sim"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 

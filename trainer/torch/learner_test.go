@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"eshop/evaluation/evaluate"
 	"eshop/internal/fixture"
 	"eshop/predictor"
 	"eshop/predictor/model"
@@ -18,7 +19,6 @@ import (
 	"eshop/schemas"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
-	"eshop/trainer/evaluate"
 	"eshop/trainer/torch"
 )
 

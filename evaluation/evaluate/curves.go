@@ -1,0 +1,75 @@
+package evaluate
+
+import (
+	"slices"
+	"time"
+
+	"eshop/evaluation/score"
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/policy"
+	"eshop/trainer/corpus"
+)
+
+// curveRows bounds the rows that curves are drawn from.
+const curveRows = 300_000
+
+// Curves are what a report draws of a model. Nothing is chosen by them.
+type Curves struct {
+	// Network and Rule are what each would do at other thresholds, from the most reluctant to the most eager.
+	Network, Rule []Trial
+	// Countdowns are by episode, without their warm-up. An unknown truth is NaN.
+	Countdowns [][]Countdown
+}
+
+// Countdown is one report's, in seconds.
+type Countdown struct{ Since, Actual, Predicted float64 }
+
+// Draw plays the model over the episodes, for targets that take that long to prepare.
+func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves {
+	recording := Record(m, m.Encoder, all.AtMost(curveRows))
+	sweep := func(tuned policy.Point, enters []float32, judgeAt func(policy.Point) predictor.Judge) []Trial {
+		return inParallel(enters, func(enter float32) Trial {
+			point := tuned
+			if point.Enter, point.Keep = enter, enter-(tuned.Enter-tuned.Keep); tuned.Signal == policy.Countdown {
+				point.Keep = enter * tuned.Keep / tuned.Enter
+			}
+			p := newPlayer(judgeAt(point), point, true)
+			p.tally.Preparation = preparation
+			return recording.play(p).trial(point)
+		})
+	}
+	var curves Curves
+	curves.Rule = sweep(m.Points.Rule, thresholds(rulePoints(m, 1)), func(point policy.Point) predictor.Judge { return baseline(m, point) })
+	if settingsOf(m, all) == m.Settings { // under others, the model has no say
+		curves.Network = sweep(m.Points.Known, thresholds(networkPoints(m, 1)), func(point policy.Point) predictor.Judge {
+			judge := predictor.ByNetwork(m)
+			judge.Known, judge.Stranger = point, point
+			return judge
+		})
+	}
+	judge := predictor.ByModel(m)
+	for _, episode := range recording.Frames {
+		var memory predictor.Memory
+		var countdowns []Countdown
+		for i := range episode {
+			row := &episode[i].Row
+			countdown := Countdown{row.Time.Sub(row.Episode).Seconds(), row.TEF, float64(judge.Decide(&memory, &episode[i].Moment, new(predictor.Output)))}
+			if !row.Labelled() {
+				countdown.Actual = float64(score.None)
+			}
+			if countdown.Since >= score.WarmUp.Seconds() {
+				countdowns = append(countdowns, countdown)
+			}
+		}
+		curves.Countdowns = append(curves.Countdowns, countdowns)
+	}
+	return curves
+}
+
+func thresholds(points []policy.Point) (enters []float32) {
+	for _, point := range points {
+		enters = append(enters, point.Enter)
+	}
+	return slices.Compact(enters)
+}

@@ -1,0 +1,194 @@
+// Package evaluate plays labelled episodes through the judge that serves, to score a model beside
+// its baselines and to choose operating points. Of eshop it imports schemas, corpus, score, and the
+// processors' and predictor's packages.
+package evaluate
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"eshop/evaluation/score"
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/policy"
+	"eshop/predictor/tcn"
+	"eshop/processors/episodes"
+	"eshop/processors/features"
+	"eshop/schemas"
+	"eshop/trainer/corpus"
+)
+
+// Frame is a row without its cells, and what a judge sees of it.
+type Frame struct {
+	Row schemas.Row
+	predictor.Moment
+}
+
+// TruthOf returns what happened in the episode.
+func TruthOf(episode *corpus.Episode) score.Truth {
+	return score.Truth{UE: episode.UE, Handovers: episode.Handovers, From: episode.ScoredFrom, Last: episode.Last}
+}
+
+// framesPerBlock bounds the memory that a long episode takes.
+const framesPerBlock = 1024
+
+// settingsOf returns the episodes' settings, of which callers have checked that there is one set.
+// Without a handover to show them, they are the model's.
+func settingsOf(m *model.Model, all corpus.Episodes) schemas.EventSettings {
+	settings, found, _ := all.Settings()
+	if !found {
+		return m.Settings
+	}
+	return settings
+}
+
+// frames runs the streaming network that serves over an episode, block by block. The caller may keep the blocks.
+func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode, settings schemas.EventSettings) iter.Seq[[]Frame] {
+	return func(yield func([]Frame) bool) {
+		in, out := m.Architecture.Inputs, m.Architecture.Outputs
+		state, block := new(tcn.State), make([]Frame, 0, min(framesPerBlock, episode.Count))
+		var inputs, latest []float32
+		var pace episodes.Pace
+		var grid model.Grid
+		done := 0
+		for row := range episode.Rows(0, episode.Count) {
+			pace.Observe(row.Time)
+			frame := Frame{Row: *row}
+			frame.Settings = settings
+			frame.Steps = grid.Steps(&m.Card, row.Time, row.Serving, pace.Interval)
+			for range frame.Steps {
+				inputs = slices.Grow(inputs, in)[:len(inputs)+in]
+				encoder.Encode(inputs[len(inputs)-in:], row.Serving, row.Cells)
+			}
+			frame.Sight = policy.See(&episodes.Report{UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval, Event: m.Features.Event})
+			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Sight), row.Time.Sub(grid.Stepped)
+			if block, done = append(block, frame), done+1; len(block) < cap(block) && done < episode.Count {
+				continue
+			}
+			outputs := make([]float32, len(inputs)/in*out)
+			stream.Step(slices.Repeat([]*tcn.State{state}, len(inputs)/in), inputs, outputs)
+			for i := range block {
+				if steps := block[i].Steps; steps > 0 {
+					latest, outputs = outputs[(steps-1)*out:][:out], outputs[steps*out:]
+				}
+				block[i].Outputs = latest
+			}
+			if !yield(block) {
+				return
+			}
+			inputs, block = inputs[:0], make([]Frame, 0, min(framesPerBlock, episode.Count-done))
+		}
+	}
+}
+
+// playAll runs the network once over each episode, and takes every player through it. Only ctx can make it fail.
+func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players ...*player) error {
+	stream, settings := m.Network.NewStream(), settingsOf(m, all)
+	for i := range all {
+		for _, p := range players {
+			p.begin(&all[i])
+		}
+		for block := range frames(m, m.Encoder, stream, &all[i], settings) {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			for _, p := range players {
+				p.play(block)
+			}
+		}
+		for _, p := range players {
+			p.end()
+		}
+	}
+	return nil
+}
+
+// Recording is some episodes with a model's outputs, in memory, for trying many settings on.
+type Recording struct {
+	Episodes corpus.Episodes
+	Frames   [][]Frame // by episode
+}
+
+// Record runs the model over the episodes, with features from the encoder.
+func Record(m *model.Model, encoder *features.Encoder, all corpus.Episodes) *Recording {
+	recording, stream := &Recording{Episodes: all}, m.Network.NewStream()
+	settings := settingsOf(m, all)
+	for i := range all {
+		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i], settings))...))
+	}
+	return recording
+}
+
+func (r *Recording) play(p *player) *player {
+	for i := range r.Episodes {
+		p.begin(&r.Episodes[i])
+		p.play(r.Frames[i])
+		p.end()
+	}
+	return p
+}
+
+// player takes one judge through episodes, and keeps its score.
+type player struct {
+	judge        predictor.Judge
+	triggersOnly bool
+	tally        score.Tally
+	// risked sums the chances that a neighbour left unprepared was due: the misses that the network itself expects.
+	risked float64
+	memory predictor.Memory
+	out    predictor.Output
+}
+
+// newPlayer scores the judge, whose triggers mostly come from point.
+func newPlayer(judge predictor.Judge, point policy.Point, triggersOnly bool) *player {
+	return &player{judge: judge, triggersOnly: triggersOnly, tally: newTally(judge, point)}
+}
+
+func newTally(judge predictor.Judge, point policy.Point) score.Tally {
+	tally := score.Tally{Preparation: judge.Preparation, UsualLead: point.Lead}
+	if judge.Model != nil {
+		tally.RuleLead = &judge.Fallback.Lead
+	}
+	return tally
+}
+
+func (p *player) begin(episode *corpus.Episode) {
+	p.memory, p.out.Triggers, p.out.Preparations = predictor.Memory{}, p.out.Triggers[:0], p.out.Preparations[:0]
+	p.tally.Begin(TruthOf(episode))
+}
+
+func (p *player) play(block []Frame) {
+	for i := range block {
+		frame := &block[i]
+		if p.triggersOnly {
+			p.judge.Decide(&p.memory, &frame.Moment, &p.out)
+			p.risk(frame)
+		} else {
+			p.out.Predictions = p.out.Predictions[:0]
+			p.judge.Report(&p.memory, &frame.Moment, &p.out)
+			p.tally.Prediction(&frame.Row, &p.out.Predictions[0])
+		}
+		for _, handover := range frame.Row.Handovers {
+			from := frame.Serving
+			if from == handover.Target { // with coarse times, the new cell's first report comes first
+				from = ""
+			}
+			p.memory.Holds.Handover(episodes.Handover{Handover: handover, From: from}, p.judge.Preparation, &p.out.Log)
+		}
+	}
+}
+
+func (p *player) risk(frame *Frame) {
+	const negligible = -12 // log-odds
+	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" || frame.Age > 0 {
+		return
+	}
+	for rank, cell := range frame.Neighbours[:frame.Count] {
+		if logOdds := frame.Outputs[p.judge.Model.DueOutput(0, rank)]; logOdds > negligible && !p.memory.Holds.Has(cell) {
+			p.risked += model.Probability(logOdds)
+		}
+	}
+}
+
+func (p *player) end() { p.tally.Triggers(p.out.Triggers) }

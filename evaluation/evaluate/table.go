@@ -1,0 +1,89 @@
+package evaluate
+
+import (
+	"fmt"
+	"strings"
+
+	"eshop/evaluation/score"
+)
+
+// rows names the figures, in the order of score.Figures.List.
+var rows = []struct{ name, format string }{
+	{"R²", "%.3f"}, {"Explained variance", "%.3f"}, {"MAPE, % (countdowns above 0)", "%.1f"}, {"MAE, s", "%.3f"}, {"RMSE, s", "%.3f"},
+	{"RMSE in the last 0.5 s, s", "%.3f"}, {"Right target in the last 0.5 s", "%.3f"},
+	{"Ready", "%.3f"}, {"Held per handover, ms", "%.0f"}, {"Wasted per handover", "%.3f"},
+	{"Precision within 80 ms", "%.3f"}, {"Recall within 80 ms", "%.3f"}, {"F1 within 80 ms", "%.3f"},
+}
+
+// fewHandovers is where the standard error of a readiness near 0.9 passes 0.02.
+const fewHandovers = 200
+
+// Setting says what was scored.
+func (r Report) Setting() string {
+	return fmt.Sprintf("%d UEs, %d reports, %d handovers; a target takes %g ms to prepare.", r.UEs, r.Reports, r.Handovers, r.PreparationMs)
+}
+
+// Summary lays the scores out for a terminal, with notes on how to read them.
+func (r Report) Summary() string {
+	verdict, _ := r.Verdict()
+	lines := []string{verdict}
+	if r.Handovers > 0 {
+		lines = append(lines, r.Cost())
+	}
+	lines = append(lines, r.Notes()...)
+	return r.Setting() + " In brackets: 95% intervals over UEs.\n\n" + r.Table().String() + "\n" + strings.Join(lines, "\n") + "\n"
+}
+
+// Table has a column for each method, and one for the paper's Table 2.
+func (r Report) Table() score.Table {
+	names, methods := []string{"model"}, []*score.Scores{&r.Model}
+	if r.Network != nil {
+		names, methods = append(names, "without the rule"), append(methods, r.Network)
+	}
+	methods = append(methods, &r.Rule, &r.Extrapolation)
+	table := score.Table{Columns: append(names, fmt.Sprintf("rule at %g dB", r.RuleDB), "extrapolation", "paper: LOS, NLOS")}
+	add := func(name, paper string, cell func(*score.Scores) score.Cell) {
+		row := score.Row{Name: name}
+		for _, method := range methods {
+			row.Cells = append(row.Cells, cell(method))
+		}
+		row.Cells = append(row.Cells, score.Cell{Value: paper})
+		table.Rows = append(table.Rows, row)
+	}
+	for i, row := range rows {
+		paper := "-"
+		if i < len(score.PaperLOS) {
+			paper = fmt.Sprint(score.PaperLOS[i], ", ", score.PaperNLOS[i])
+		}
+		add(row.name, paper, func(s *score.Scores) score.Cell {
+			return score.Interval{Value: *s.List()[i], Low: *s.Low.List()[i], High: *s.High.List()[i]}.Cell(row.format)
+		})
+	}
+	add("Lead, ms (5, 50, 95%)", "-", func(s *score.Scores) score.Cell {
+		return score.Cell{Value: s.LeadMs[5].Show("%.0f") + ", " + s.LeadMs[50].Show("%.0f") + ", " + s.LeadMs[95].Show("%.0f")}
+	})
+	return table
+}
+
+// StarterNote goes with every score of the starter model.
+const StarterNote = "This is the starter model that comes with eshop. It was fitted to the paper-los scenario, and not fitted to this data."
+
+// Notes say how to read the table.
+func (r Report) Notes() (notes []string) {
+	note := func(applies bool, format string, values ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, values...))
+		}
+	}
+	note(r.Starter, StarterNote)
+	note(r.TrainingFiles > 0, "The model's training read %d of these files, so its scores are better than on new data.", r.TrainingFiles)
+	note(r.Settings != r.ModelSettings, "The model is for %s. These handovers have %s.", r.ModelSettings, r.Settings)
+	note(!r.BeatsRule, "The model did not beat the rule on its validation UEs, so it triggers by the rule.")
+	note(r.Model.R2 < 0.1, "The countdown is little or no better than always guessing its mean.")
+	note(r.Unfit.Cell > 0, "%d reports came from cells that the model does not know; there it triggers by the rule.", r.Unfit.Cell)
+	note(r.Unfit.Interval > 0, "The rule stood in on %d reports that came at under half the rate that the model was trained on.", r.Unfit.Interval)
+	note(r.Unfit.Resampled > r.Reports/100, "%d reports came off the model's period, and were resampled for it.", r.Unfit.Resampled)
+	note(r.Handovers > 0 && r.Handovers < fewHandovers, "With so few handovers, these scores are rough.")
+	note(true, "The rule and the extrapolation were tuned on the model's validation UEs. The paper's figures are from its own simulator.")
+	return notes
+}

@@ -1,0 +1,151 @@
+package sim
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"eshop/producers/simulator/handover"
+	"eshop/schemas"
+)
+
+// Adviser closes the loop. It is given each burst's records, which may be none, and the time of the
+// next burst. It returns the triggers that it has by then, each UE's in order of arrival.
+type Adviser func(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, error)
+
+const (
+	// burstsAhead is how far UEs run at a time when nothing can advise them, to keep their state in the cache.
+	burstsAhead = 4
+	// beamsPerThread is the least work in a step that is worth a thread.
+	beamsPerThread = 20_000
+	// recordsPerBatch is for a UE that drives alone.
+	recordsPerBatch = 512
+)
+
+func (s *Simulator) network(scheme handover.Scheme, keep bool) *handover.Network {
+	return &handover.Network{
+		Settings: s.Scenario.Handover, Scheme: scheme, Event: s.Scenario.EventConfig(), Cells: s.cells,
+		Burst: s.Scenario.Measurement.SSBPeriod, KeepAttempts: keep,
+	}
+}
+
+// Produce implements stage.Source, under the legacy scheme. It closes its UEs even when ctx stops it early.
+func (s *Simulator) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	network := s.network(handover.Legacy, false)
+	if !s.config.ByUE {
+		_, err := s.together(ctx, network, burstsAhead, func(batch *schemas.Batch, _ schemas.Time) ([]handover.Advice, error) {
+			if len(batch.Records) == 0 {
+				return nil, nil
+			}
+			return nil, emit(batch)
+		})
+		return err
+	}
+	for number := 0; number < s.config.UEs && ctx.Err() == nil; number++ {
+		if err := s.alone(ctx, s.newUE(number, network), emit); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Run drives every UE under a scheme, and returns what that cost each. The adviser may be nil.
+// If ctx ends, the UEs are closed and their logs so far come with the error.
+func (s *Simulator) Run(ctx context.Context, scheme handover.Scheme, adviser Adviser) ([]handover.Log, error) {
+	if adviser != nil {
+		return s.together(ctx, s.network(scheme, true), 1, adviser)
+	}
+	logs, network := make([]handover.Log, s.config.UEs), s.network(scheme, true)
+	inShares(len(logs), runtime.GOMAXPROCS(0), func(_, first, end int) {
+		for number := first; number < end && ctx.Err() == nil; number++ {
+			u := s.newUE(number, network)
+			_ = s.alone(ctx, u, func(*schemas.Batch) error { return nil }) // only that could fail
+			logs[number] = u.connection.Log
+		}
+	})
+	return logs, context.Cause(ctx)
+}
+
+func (s *Simulator) alone(ctx context.Context, u *ue, emit func(*schemas.Batch) error) error {
+	for burst, end := u.phase, u.phase+s.bursts; ; {
+		records := make([]schemas.Record, 0, min(recordsPerBatch, 8+s.bursts/s.burstsPerReport*9/8))
+		for ; burst < end && len(records) < recordsPerBatch-4; burst++ {
+			records = u.step(burst, records)
+		}
+		done := burst == end || ctx.Err() != nil
+		if done {
+			records = append(records, u.close())
+		}
+		if err := emit(s.batch(records)); err != nil || done {
+			return err
+		}
+	}
+}
+
+func (s *Simulator) together(ctx context.Context, network *handover.Network, ahead int, adviser Adviser) ([]handover.Log, error) {
+	ues, byID := make([]*ue, s.config.UEs), map[string]*ue{}
+	inShares(len(ues), runtime.GOMAXPROCS(0), func(_, first, end int) {
+		for number := first; number < end && ctx.Err() == nil; number++ {
+			ues[number] = s.newUE(number, network)
+		}
+	})
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	for _, u := range ues {
+		byID[u.id] = u
+	}
+	threads := min(runtime.GOMAXPROCS(0), 1+len(ues)*ahead*s.Radio.Cells*s.Radio.Beams/beamsPerThread)
+	parts := make([][]schemas.Record, ahead*threads) // by burst, then by share: the order does not depend on the threads
+	for burst := 0; burst < s.bursts+min(s.burstsPerReport, len(ues))-1 && ctx.Err() == nil; burst += ahead {
+		inShares(len(ues), threads, func(share, first, end int) {
+			own := make([][]schemas.Record, ahead)
+			for i := range own {
+				own[i] = parts[i*threads+share][:0]
+			}
+			for _, u := range ues[first:end] {
+				for i := range own {
+					own[i] = u.step(burst+i, own[i])
+				}
+			}
+			for i := range own {
+				parts[i*threads+share] = own[i]
+			}
+		})
+		for i := range ahead {
+			advice, err := adviser(s.batch(slices.Concat(parts[i*threads:][:threads]...)), Epoch.Add(time.Duration(burst+i+1)*network.Burst))
+			if err != nil {
+				return nil, err
+			}
+			for _, one := range advice {
+				if u := byID[one.UE]; u != nil {
+					u.connection.Advise(one)
+				}
+			}
+		}
+	}
+	logs, closes := make([]handover.Log, len(ues)), make([]schemas.Record, len(ues))
+	for i, u := range ues {
+		logs[i], closes[i] = u.connection.Log, u.close()
+	}
+	if _, err := adviser(s.batch(closes), Epoch); err != nil {
+		return nil, err
+	}
+	return logs, context.Cause(ctx)
+}
+
+func (s *Simulator) batch(records []schemas.Record) *schemas.Batch {
+	return &schemas.Batch{Labelling: s.Scenario.Labelling(), Records: records}
+}
+
+// inShares cuts count into that many runs, and works on all at once.
+func inShares(count, shares int, work func(share, first, end int)) {
+	var group sync.WaitGroup
+	for share := 1; share < shares; share++ {
+		group.Go(func() { work(share, count*share/shares, count*(share+1)/shares) })
+	}
+	work(0, 0, count/shares)
+	group.Wait()
+}
