@@ -46,7 +46,7 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 		})
 	}
 	sourceErr := source.Produce(ctx, func(batch *schemas.Batch) error {
-		for partition, records := range split(batch.Records) {
+		for partition, records := range split(batch) {
 			if len(records) == 0 {
 				continue
 			}
@@ -65,8 +65,18 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 	return int(stored.Load()), err
 }
 
-func split(records []schemas.Record) (parts [schemas.Partitions][]schemas.Record) {
+// split gives each partition its UEs' records, and the settings that are for all.
+func split(batch *schemas.Batch) (parts [schemas.Partitions][]schemas.Record) {
+	records := batch.Records
 	for i := range records {
+		if records[i].IsForAll() {
+			for partition := range parts {
+				if !batch.IsPinned || partition == batch.Partition {
+					parts[partition] = append(parts[partition], records[i])
+				}
+			}
+			continue
+		}
 		part := &parts[schemas.PartitionOf(records[i].UE)]
 		if *part == nil {
 			*part = make([]schemas.Record, 0, len(records)/schemas.Partitions*5/4+4)

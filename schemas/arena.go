@@ -7,14 +7,17 @@ import (
 
 // Arena gives reports their slices and ids without an allocation for each. The zero value is ready.
 type Arena struct {
-	cells  []Cell
-	beams  []int32
-	levels []float32
-	ids    map[string]string
+	cells   []Cell
+	beams   []int32
+	levels  []float32
+	quality []Level
+	ids     map[string]string
 }
 
 // Reuse gives out the same space again. Ids stay valid.
-func (a *Arena) Reuse() { a.cells, a.beams, a.levels = a.cells[:0], a.beams[:0], a.levels[:0] }
+func (a *Arena) Reuse() {
+	a.cells, a.beams, a.levels, a.quality = a.cells[:0], a.beams[:0], a.levels[:0], a.quality[:0]
+}
 
 // take leaves a full block to those who have parts of it. Blocks grow, up to a size that one report does not keep much alive by.
 func take[T any](block *[]T, count int) []T {
@@ -37,6 +40,9 @@ func (a *Arena) Beams(count int) []int32 { return take(&a.beams, count) }
 
 // Levels is like Cells.
 func (a *Arena) Levels(count int) []float32 { return take(&a.levels, count) }
+
+// Quality is like Cells.
+func (a *Arena) Quality(count int) []Level { return take(&a.quality, count) }
 
 // WholeLevels undoes AppendWholeLevels.
 func (a *Arena) WholeLevels(negated []byte) []float32 {

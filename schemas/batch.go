@@ -59,7 +59,7 @@ func (l Labelling) Validate() error {
 	case l.Source == FromMachine && l.Event.A5 && l.Event.Threshold1 == 0:
 		return errors.New("finding A5 events in the measurements needs threshold1 and threshold2")
 	}
-	return l.Event.Validate()
+	return l.Event.validateNetworkWide()
 }
 
 // Batch is a run of records in stream order. On the bus, all of them belong to one partition.
@@ -70,6 +70,9 @@ type Batch struct {
 	// Sequence and Stored are its message's, if it was read from the report stream.
 	Sequence uint64
 	Stored   Time
+	// IsPinned means that its settings go to Partition alone, and not to all. A replay gives each partition its own copies.
+	IsPinned  bool
+	Partition int
 }
 
 // Validate checks the settings and every record.

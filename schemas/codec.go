@@ -3,6 +3,7 @@ package schemas
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 // long, mostly in allocating. A test holds this to the .proto file.
 
 const (
+	fixed64   = uint64(protowire.Fixed64Type)
 	varint    = uint64(protowire.VarintType)
 	fixed32   = uint64(protowire.Fixed32Type)
 	delimited = uint64(protowire.BytesType)
@@ -27,18 +29,24 @@ const (
 	labellingMaxGap, labellingA5             = 5<<3 | varint, 6<<3 | varint
 	labellingThreshold1, labellingThreshold2 = 7<<3 | fixed32, 8<<3 | fixed32
 
-	recordKind, recordUE, recordTime        = 1<<3 | varint, 2<<3 | delimited, 3<<3 | varint
-	recordServing, recordTarget, recordCell = 4<<3 | delimited, 5<<3 | delimited, 6<<3 | delimited
+	recordKind, recordUE, recordTime            = 1<<3 | varint, 2<<3 | delimited, 3<<3 | varint
+	recordServing, recordTarget, recordCell     = 4<<3 | delimited, 5<<3 | delimited, 6<<3 | delimited
+	recordCarrier, recordNumber, recordSettings = 7<<3 | delimited, 8<<3 | delimited, 9<<3 | delimited
+
+	numberName, numberValue = 1<<3 | delimited, 2<<3 | fixed64
 
 	cellID, cellRSRP, cellBeams = 1<<3 | delimited, 2<<3 | fixed32, 3<<3 | delimited
 	cellLevels, cellWholeLevels = 4<<3 | delimited, 5<<3 | delimited
+	cellCarrier, cellQuality    = 6<<3 | delimited, 7<<3 | delimited
 	// A parser must take a repeated number unpacked too.
 	cellOneBeam, cellOneLevel = 3<<3 | varint, 4<<3 | fixed32
+
+	levelQuantity, levelBeam, levelDB = 1<<3 | varint, 2<<3 | varint, 3<<3 | fixed32
 )
 
 // Indexed by the file's enum values.
 var (
-	kinds   = []Kind{"", KindReport, KindA3, KindHandover, KindClose, KindA5}
+	kinds   = []Kind{"", KindReport, KindA3, KindHandover, KindClose, KindA5, KindSettings}
 	sources = []LabelSource{"", FromA3, FromServing, FromMachine}
 )
 
@@ -115,6 +123,13 @@ func (w *writer) record(r *Record) {
 	for i := range r.Cells {
 		w.cell(&r.Cells[i])
 	}
+	w.text(recordCarrier, r.ServingCarrier)
+	if len(r.Numbers) > 0 {
+		w.numbers(r.Numbers)
+	}
+	if r.Settings != nil {
+		w.settings(r.Settings)
+	}
 	w.close(start)
 }
 
@@ -140,14 +155,41 @@ func (w *writer) cell(c *Cell) {
 		}
 		w.close(beams)
 	}
+	w.text(cellCarrier, c.Carrier)
+	for _, level := range c.Quality {
+		w.level(level)
+	}
 	w.close(start)
+}
+
+func (w *writer) level(level Level) {
+	start := w.open(cellQuality)
+	w.number(levelQuantity, int64(level.Quantity))
+	if level.Beam != WholeCell {
+		w.data = protowire.AppendVarint(append(w.data, byte(levelBeam)), uint64(level.Beam))
+	}
+	w.float(levelDB, level.DB)
+	w.close(start)
+}
+
+func (w *writer) numbers(numbers map[string]float64) {
+	for _, name := range slices.Sorted(maps.Keys(numbers)) {
+		start := w.open(recordNumber)
+		w.text(numberName, name)
+		w.data = protowire.AppendFixed64(append(w.data, byte(numberValue)), math.Float64bits(numbers[name]))
+		w.close(start)
+	}
 }
 
 // MaxEncodedSize bounds the bytes that the record adds to an encoded batch.
 func (r *Record) MaxEncodedSize() int {
-	size := 32 + len(r.UE) + len(r.Serving) + len(r.Target)
+	size := 32 + len(r.UE) + len(r.Serving) + len(r.Target) + 3 + len(r.ServingCarrier) + len(r.Numbers)*(MaxIDBytes+16)
 	for i := range r.Cells {
-		size += 20 + len(r.Cells[i].ID) + 6*len(r.Cells[i].Beams)
+		cell := &r.Cells[i]
+		size += 24 + len(cell.ID) + len(cell.Carrier) + 6*len(cell.Beams) + 12*len(cell.Quality)
+	}
+	if r.Settings != nil {
+		size += 64 + len(r.Cell) + len(r.Neighbour)
 	}
 	return size
 }

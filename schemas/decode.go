@@ -22,6 +22,7 @@ type Decoder struct {
 	cells    []Cell // of the record in hand
 	beams    []int32
 	levels   []float32
+	quality  []Level
 	isBroken bool
 }
 
@@ -62,6 +63,9 @@ type field struct {
 
 func (f *field) float() float32 { return math.Float32frombits(uint32(f.number)) }
 
+// quantity leaves an unknown one unknown, for validation to refuse.
+func (f *field) quantity() Quantity { return Quantity(min(f.number, math.MaxUint8)) }
+
 func (f *field) microseconds() time.Duration { return time.Duration(f.number) * time.Microsecond }
 
 // next is false at the message's end, and at a fault.
@@ -82,6 +86,8 @@ func (d *Decoder) next(f *field) bool {
 			var bits uint32
 			bits, size = protowire.ConsumeFixed32(data)
 			f.number = uint64(bits)
+		case protowire.Fixed64Type:
+			f.number, size = protowire.ConsumeFixed64(data)
 		case protowire.BytesType:
 			f.bytes, size = protowire.ConsumeBytes(data)
 		default:
@@ -139,6 +145,12 @@ func (d *Decoder) record(r *Record, data []byte) {
 		case recordCell:
 			d.cells = append(d.cells, Cell{})
 			d.cell(&d.cells[len(d.cells)-1], f.bytes)
+		case recordCarrier:
+			r.ServingCarrier = d.arena.ID(f.bytes)
+		case recordNumber:
+			d.number(r, f.bytes)
+		case recordSettings:
+			r.Settings = d.settings(f.bytes)
 		}
 	}
 	r.Cells = d.arena.Cells(len(d.cells))
@@ -147,7 +159,7 @@ func (d *Decoder) record(r *Record, data []byte) {
 
 func (d *Decoder) cell(c *Cell, data []byte) {
 	var whole []byte
-	d.beams, d.levels = d.beams[:0], d.levels[:0]
+	d.beams, d.levels, d.quality = d.beams[:0], d.levels[:0], d.quality[:0]
 	f := field{rest: data}
 	for d.next(&f) {
 		switch f.tag {
@@ -155,6 +167,10 @@ func (d *Decoder) cell(c *Cell, data []byte) {
 			c.ID = d.arena.ID(f.bytes)
 		case cellRSRP:
 			c.RSRP = f.float()
+		case cellCarrier:
+			c.Carrier = d.arena.ID(f.bytes)
+		case cellQuality:
+			d.quality = append(d.quality, d.level(f.bytes))
 		case cellWholeLevels:
 			whole = f.bytes
 		case cellOneBeam:
@@ -181,6 +197,44 @@ func (d *Decoder) cell(c *Cell, data []byte) {
 		c.Beams = d.arena.Beams(len(d.beams))
 		copy(c.Beams, d.beams)
 	}
+	if len(d.quality) > 0 {
+		c.Quality = d.arena.Quality(len(d.quality))
+		copy(c.Quality, d.quality)
+	}
+}
+
+func (d *Decoder) level(data []byte) Level {
+	level := Level{Beam: WholeCell}
+	f := field{rest: data}
+	for d.next(&f) {
+		switch f.tag {
+		case levelQuantity:
+			level.Quantity = f.quantity()
+		case levelBeam:
+			level.Beam = int32(f.number)
+		case levelDB:
+			level.DB = f.float()
+		}
+	}
+	return level
+}
+
+func (d *Decoder) number(r *Record, data []byte) {
+	var name string
+	var value float64
+	f := field{rest: data}
+	for d.next(&f) {
+		switch f.tag {
+		case numberName:
+			name = d.arena.ID(f.bytes)
+		case numberValue:
+			value = math.Float64frombits(f.number)
+		}
+	}
+	if r.Numbers == nil {
+		r.Numbers = map[string]float64{}
+	}
+	r.Numbers[name] = value
 }
 
 func nameOf[T any](names []T, number uint64) T {

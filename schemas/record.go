@@ -3,6 +3,7 @@ package schemas
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 )
@@ -12,6 +13,7 @@ const (
 	MaxIDBytes = 256
 	MaxCells   = 256
 	MaxBeams   = 256 // per cell; beam indices run from 0 to MaxBeams-1
+	MaxNumbers = 64
 	// MinRSRP is far below any receiver, because simulators write such levels. Levels must also be below 0 dBm.
 	MinRSRP = -1000
 )
@@ -29,17 +31,27 @@ const (
 	KindA5       Kind = "a5"       // its A5 report (clause 5.5.4.6), likewise
 	KindHandover Kind = "handover" // the UE is now served by Target
 	KindClose    Kind = "close"    // the UE has left; its episode ends
+	KindSettings Kind = "settings" // a row of the settings table
 )
 
 // Record is one entry of the report stream. A UE's records travel in time order.
 type Record struct {
 	Kind    Kind   `json:"kind"`
-	UE      string `json:"ue"`
+	UE      string `json:"ue,omitempty"` // only settings can be without
 	Time    Time   `json:"time"`
 	Serving string `json:"serving,omitempty"` // empty if the feed does not know it
 	Target  string `json:"target,omitempty"`
 	Cells   []Cell `json:"cells,omitempty"`
+	// ServingCarrier is needed only if the report has the serving cell's id on two carriers, or not at all.
+	ServingCarrier string `json:"serving_carrier,omitempty"`
+	// Numbers are a report's further values of the UE's own, such as its speed or timing advance.
+	Numbers map[string]float64 `json:"numbers,omitempty"`
+	// Settings is set for KindSettings, and only then.
+	*Settings
 }
+
+// IsForAll reports whether the record is for every UE, and so for every partition.
+func (r *Record) IsForAll() bool { return r.Kind == KindSettings && r.UE == "" }
 
 // VersionedRecord is a record on its own in JSON, with no batch to carry the version.
 type VersionedRecord struct {
@@ -53,6 +65,10 @@ type Cell struct {
 	RSRP     float32   `json:"rsrp"` // dBm: the strongest beam, unless the feed gives a cell-level value
 	Beams    []int32   `json:"beams,omitempty"`
 	BeamRSRP []float32 `json:"beam_rsrp,omitempty"`
+	// Carrier names the cell's frequency, such as its ARFCN. A report may have one id on several carriers.
+	Carrier string `json:"carrier,omitempty"`
+	// Quality holds the other quantities, where they were measured.
+	Quality []Level `json:"-"`
 }
 
 // BestBeam returns the strongest beam's index, the lowest of equals, or false for a cell without beams.
@@ -78,6 +94,9 @@ func (r *Record) Validate() error {
 }
 
 func (r *Record) validate() error {
+	if r.Kind == KindSettings || r.Settings != nil {
+		return r.validateSettings()
+	}
 	var target error
 	switch r.Kind {
 	case KindA3, KindA5, KindHandover:
@@ -89,7 +108,54 @@ func (r *Record) validate() error {
 	default:
 		return errors.New("unknown kind")
 	}
-	return firstOf(ValidateID("ue", r.UE), r.Time.Validate(), target, optionalID("serving", r.Serving), validateCells(r.Cells))
+	return firstOf(ValidateID("ue", r.UE), r.Time.Validate(), target, optionalID("serving", r.Serving), validateCells(r.Cells), r.validateContext())
+}
+
+func (r *Record) validateSettings() error {
+	switch {
+	case r.Kind != KindSettings || r.Settings == nil:
+		return errors.New("a settings record, and no other, has settings")
+	case r.Serving != "" || r.Target != "" || r.ServingCarrier != "" || len(r.Cells)+len(r.Numbers) > 0:
+		return errors.New("settings name their cell and neighbour, and hold no measurement")
+	}
+	return firstOf(optionalID("ue", r.UE), r.Time.Validate(), r.Settings.Validate())
+}
+
+func (r *Record) validateContext() error {
+	if err := optionalID("serving_carrier", r.ServingCarrier); err != nil {
+		return err
+	}
+	if r.ServingCarrier == "" && isOnTwoCarriers(r.Cells, r.Serving) {
+		return fmt.Errorf("its serving cell %q is measured on two carriers; serving_carrier must say which serves", r.Serving)
+	}
+	return validateNumbers(r.Numbers)
+}
+
+// isOnTwoCarriers is false if one of them is unnamed, as that is then the serving cell's.
+func isOnTwoCarriers(cells []Cell, id string) bool {
+	count := 0
+	for i := range cells {
+		if cells[i].Carrier != "" && cells[i].ID == id {
+			count++
+		}
+	}
+	return count > 1 && !slices.ContainsFunc(cells, func(cell Cell) bool { return cell.ID == id && cell.Carrier == "" })
+}
+
+func validateNumbers(numbers map[string]float64) error {
+	if len(numbers) == 0 {
+		return nil
+	} else if len(numbers) > MaxNumbers {
+		return fmt.Errorf("%d numbers; the limit is %d", len(numbers), MaxNumbers)
+	}
+	for name, value := range numbers {
+		if err := ValidateID("a number's name", name); err != nil {
+			return err
+		} else if math.IsNaN(value) || math.IsInf(value, 0) {
+			return fmt.Errorf("number %q is %v", name, value)
+		}
+	}
+	return nil
 }
 
 // ValidateID checks an opaque UE or cell id; field names it in the error.
@@ -125,11 +191,18 @@ func validateCells(cells []Cell) error {
 			return err
 		}
 		for j := range cells[:i] {
-			if cells[j].ID == cell.ID {
+			if cells[j].ID == cell.ID && cells[j].Carrier == cell.Carrier {
 				return fmt.Errorf("cell %q appears twice", cell.ID)
 			}
 		}
-		if err := cell.validateLevels(); err != nil {
+		err := cell.validateLevels()
+		if err == nil && cell.Carrier != "" {
+			err = ValidateID("carrier", cell.Carrier)
+		}
+		if err == nil && len(cell.Quality) > 0 {
+			err = cell.validateQuality()
+		}
+		if err != nil {
 			return fmt.Errorf("cell %q: %w", cell.ID, err)
 		}
 	}

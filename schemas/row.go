@@ -43,6 +43,11 @@ type Row struct {
 	Target string
 	// Handovers came after this report and before the UE's next one.
 	Handovers []Handover
+	// ServingCarrier is as the report stated it or its cells showed it, or else as the UE's earlier reports did.
+	ServingCarrier string
+	Numbers        map[string]float64
+	// Criteria were in force for the report. They are nil for the paper's, and in rows that did not keep them.
+	Criteria *Criteria
 }
 
 // Labelled reports whether the row's countdown is known.
@@ -51,7 +56,10 @@ func (r *Row) Labelled() bool { return r.Target != "" }
 // Validate checks the row's shape and limits.
 func (r *Row) Validate() error {
 	err := firstOf(ValidateID("ue", r.UE), r.Time.Validate(), optionalID("serving", r.Serving),
-		optionalID("target", r.Target), validateCells(r.Cells))
+		optionalID("target", r.Target), validateCells(r.Cells), optionalID("serving_carrier", r.ServingCarrier), validateNumbers(r.Numbers))
+	if r.Criteria != nil {
+		err = firstOf(err, r.Criteria.Validate())
+	}
 	if r.TEF < 0 || math.IsNaN(r.TEF) || math.IsInf(r.TEF, 0) {
 		err = firstOf(err, fmt.Errorf("tef %v is not a countdown", r.TEF))
 	}

@@ -15,6 +15,9 @@ const (
 	firstBeams              // the indices are 0, 1, 2 and so on
 )
 
+// extended is more beams than a cell can have. In place of their count, it says that the cell's carrier and quality come first.
+const extended = (schemas.MaxBeams + 1) << 2
+
 // AppendText appends an id.
 func AppendText(to []byte, text string) []byte {
 	return append(binary.AppendUvarint(to, uint64(len(text))), text...)
@@ -26,6 +29,9 @@ func Append(to []byte, serving string, cells []schemas.Cell) []byte {
 	for i := range cells {
 		cell := &cells[i]
 		to = AppendText(to, cell.ID)
+		if cell.Carrier != "" || len(cell.Quality) > 0 {
+			to = appendExtension(to, cell)
+		}
 		flags := len(to) // they are in the count's first byte
 		if to = binary.AppendUvarint(to, uint64(len(cell.Beams))<<2); schemas.AreFirstBeams(cell.Beams) {
 			to[flags] |= firstBeams
@@ -44,6 +50,25 @@ func Append(to []byte, serving string, cells []schemas.Cell) []byte {
 		for _, level := range cell.BeamRSRP {
 			to = binary.LittleEndian.AppendUint32(to, math.Float32bits(level))
 		}
+	}
+	return to
+}
+
+func appendExtension(to []byte, cell *schemas.Cell) []byte {
+	to = AppendText(binary.AppendUvarint(to, extended), cell.Carrier)
+	to = binary.AppendUvarint(to, uint64(len(cell.Quality)))
+	for _, level := range cell.Quality {
+		to = binary.AppendUvarint(append(to, byte(level.Quantity)), uint64(level.Beam-schemas.WholeCell))
+		to = binary.LittleEndian.AppendUint32(to, math.Float32bits(level.DB))
+	}
+	return to
+}
+
+// AppendContext appends what a report says of its UE beside the serving cell.
+func AppendContext(to []byte, servingCarrier string, numbers map[string]float64) []byte {
+	to = binary.AppendUvarint(AppendText(to, servingCarrier), uint64(len(numbers)))
+	for name, value := range numbers {
+		to = binary.LittleEndian.AppendUint64(AppendText(to, name), math.Float64bits(value))
 	}
 	return to
 }
@@ -85,7 +110,12 @@ func (r *Reader) KeptReport() (serving string, cells []schemas.Cell) {
 	for i := range cells {
 		cell := &cells[i]
 		cell.ID = r.Text()
+		cell.Carrier, cell.Quality = "", nil
 		flags := r.Number()
+		if flags == extended {
+			r.extension(cell)
+			flags = r.Number()
+		}
 		count := int(flags >> 2)
 		if cell.Beams = schemas.FirstBeams(count); flags&firstBeams == 0 {
 			cell.Beams = r.arena.Beams(count)
@@ -104,6 +134,28 @@ func (r *Reader) KeptReport() (serving string, cells []schemas.Cell) {
 		}
 	}
 	return serving, cells
+}
+
+func (r *Reader) extension(cell *schemas.Cell) {
+	cell.Carrier = r.Text()
+	cell.Quality = r.arena.Quality(int(r.Number()))
+	for i := range cell.Quality {
+		cell.Quality[i] = schemas.Level{Quantity: schemas.Quantity(r.take(1)[0]), Beam: int32(r.Number()) + schemas.WholeCell, DB: r.float()}
+	}
+}
+
+// Context reads what AppendContext wrote.
+func (r *Reader) Context() (servingCarrier string, numbers map[string]float64) {
+	servingCarrier = r.Text()
+	count := r.Number()
+	if count > 0 {
+		numbers = make(map[string]float64, count)
+	}
+	for range count {
+		name := r.Text()
+		numbers[name] = math.Float64frombits(binary.LittleEndian.Uint64(r.take(8)))
+	}
+	return servingCarrier, numbers
 }
 
 func (r *Reader) float() float32 { return math.Float32frombits(binary.LittleEndian.Uint32(r.take(4))) }

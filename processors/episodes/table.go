@@ -77,6 +77,9 @@ func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schema
 	t.fetch(batch, visitor)
 	for i := range batch.Records {
 		record := &batch.Records[i]
+		if record.Kind == schemas.KindSettings {
+			continue
+		}
 		if record.Kind == schemas.KindClose {
 			t.close(record, batch.Labelling, visitor)
 			continue

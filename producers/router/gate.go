@@ -79,8 +79,13 @@ func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
 // Admit returns the records that are new, and counts them as stored.
 func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 	fresh, one := &schemas.Batch{Labelling: batch.Labelling, Records: make([]schemas.Record, 0, len(batch.Records))}, new(schemas.Batch)
+	fresh.IsPinned, fresh.Partition = batch.IsPinned, batch.Partition
 	for i := range batch.Records {
 		record := &batch.Records[i]
+		if record.Kind == schemas.KindSettings { // To store them twice changes nothing.
+			fresh.Records = append(fresh.Records, *record)
+			continue
+		}
 		partition := schemas.PartitionOf(record.UE)
 		table := g.recalled.Stages[partition]
 		isOpen := table.Live[record.UE] != nil

@@ -1,6 +1,7 @@
 package skew
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -50,6 +51,10 @@ func (r *Records) Add(batch *schemas.Batch, now schemas.Time) {
 	labelling := new(batch.Labelling)
 	for _, record := range batch.Records {
 		item := labelledRecord{record, labelling}
+		if record.Kind == schemas.KindSettings {
+			r.pass(item) // Settings may well be dated ahead.
+			continue
+		}
 		if record.Kind == schemas.KindClose {
 			// The stages do not take a close marker's time for the UE's last, so it can do no harm.
 			r.filter.Settle(record.UE)
@@ -64,6 +69,7 @@ func (r *Records) Add(batch *schemas.Batch, now schemas.Time) {
 		stamp := Stamp{record.Time, now}
 		if stamp.ahead() > tolerance {
 			item.Cells = cloneCells(item.Cells) // It may be held while the caller uses its memory again.
+			item.Numbers = maps.Clone(item.Numbers)
 		}
 		r.filter.Add(record.UE, trusted, item, stamp)
 	}
@@ -75,6 +81,7 @@ func cloneCells(cells []schemas.Cell) []schemas.Cell {
 	for i := range cells {
 		cells[i].Beams = slices.Clone(cells[i].Beams)
 		cells[i].BeamRSRP = slices.Clone(cells[i].BeamRSRP)
+		cells[i].Quality = slices.Clone(cells[i].Quality)
 	}
 	return cells
 }

@@ -183,7 +183,8 @@ func (s *session[O]) decode(message bus.Message) (*schemas.Batch, error) {
 		return nil, err
 	}
 	for i := range batch.Records {
-		if ue := batch.Records[i].UE; schemas.PartitionOf(ue) != s.number {
+		ue := batch.Records[i].UE
+		if ue != "" && schemas.PartitionOf(ue) != s.number {
 			return nil, fmt.Errorf("UE %q belongs in partition %d", ue, schemas.PartitionOf(ue))
 		}
 	}

@@ -1,0 +1,109 @@
+package schemas
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// EventName says which events are in force.
+type EventName string
+
+// The events that settings can name.
+const (
+	EventA3   EventName = "a3"
+	EventA5   EventName = "a5"
+	EventBoth EventName = "a3+a5" // with one quantity, hysteresis and time-to-trigger
+	EventNone EventName = "none"
+)
+
+// Settings is one row of a settings table: a part of the network's measurement configuration (TS 38.331 clause 5.5.2).
+// It travels in a Record of KindSettings, whose UE is optional, and whose Time is that from which it holds; zero is from the start.
+//
+// A nil or empty value is inherited, from an earlier row for the same UE, cell and neighbour, or else from a more general row.
+type Settings struct {
+	// Cell is the serving cell that the row is for, and Neighbour the target. Each is empty for any.
+	Cell      string `json:"cell,omitempty"`
+	Neighbour string `json:"neighbour,omitempty"`
+
+	// These three groups are the same for all of a cell's neighbours, so a row with a Neighbour cannot have them.
+	Event    EventName `json:"event,omitempty"`
+	Quantity *Quantity `json:"quantity,omitempty"`
+	// A5's thresholds, for the serving cell and for the neighbour, are in the quantity's unit.
+	Threshold1 *float32 `json:"threshold1,omitempty"`
+	Threshold2 *float32 `json:"threshold2,omitempty"`
+
+	OffsetDB        *float32 `json:"offset_db,omitempty"`
+	HysteresisDB    *float32 `json:"hysteresis_db,omitempty"`
+	TimeToTriggerMS *float32 `json:"time_to_trigger_ms,omitempty"`
+
+	// These two need a Neighbour. By default, a neighbour is allowed as a target if it is on the serving cell's carrier.
+	IndividualOffsetDB *float32 `json:"individual_offset_db,omitempty"`
+	Allowed            *bool    `json:"allowed,omitempty"`
+}
+
+// SettingNumber describes one of a Settings' numbers to every reader and encoder.
+type SettingNumber struct {
+	// Name is that of its column and of its JSON field.
+	Name string
+	// Min and Max are the range of TS 38.331 clause 6.3.2.
+	Min, Max float32
+	Field    func(*Settings) **float32
+}
+
+// SettingNumbers lists them. Their order is part of the stored formats.
+var SettingNumbers = [...]SettingNumber{
+	{"offset_db", -15, 15, func(s *Settings) **float32 { return &s.OffsetDB }},
+	{"hysteresis_db", 0, 15, func(s *Settings) **float32 { return &s.HysteresisDB }},
+	{"time_to_trigger_ms", 0, 5120, func(s *Settings) **float32 { return &s.TimeToTriggerMS }},
+	{"individual_offset_db", -24, 24, func(s *Settings) **float32 { return &s.IndividualOffsetDB }},
+	{"threshold1", FloorRSRP, 40, func(s *Settings) **float32 { return &s.Threshold1 }},
+	{"threshold2", FloorRSRP, 40, func(s *Settings) **float32 { return &s.Threshold2 }},
+}
+
+// Override takes each value that the other row has.
+func (s *Settings) Override(other *Settings) {
+	if other.Event != "" {
+		s.Event = other.Event
+	}
+	if other.Quantity != nil {
+		s.Quantity = other.Quantity
+	}
+	if other.Allowed != nil {
+		s.Allowed = other.Allowed
+	}
+	for _, number := range SettingNumbers {
+		if value := *number.Field(other); value != nil {
+			*number.Field(s) = value
+		}
+	}
+}
+
+// Validate checks the row's shape and ranges.
+func (s *Settings) Validate() error {
+	if err := firstOf(optionalID("cell", s.Cell), optionalID("neighbour", s.Neighbour)); err != nil {
+		return err
+	}
+	for _, number := range SettingNumbers {
+		value := *number.Field(s)
+		if value != nil && !(*value >= number.Min && *value <= number.Max) {
+			return fmt.Errorf("%s %v is outside %v to %v", number.Name, *value, number.Min, number.Max)
+		}
+	}
+	isOfEvent := s.Event != "" || s.Quantity != nil || s.Threshold1 != nil || s.Threshold2 != nil
+	switch {
+	case !slices.Contains([]EventName{"", EventA3, EventA5, EventBoth, EventNone}, s.Event):
+		return fmt.Errorf("event %.20q is not a3, a5, a3+a5 or none", s.Event)
+	case s.Quantity != nil && int(*s.Quantity) >= len(Quantities):
+		return fmt.Errorf("%s is unknown", s.Quantity)
+	case (s.Threshold1 == nil) != (s.Threshold2 == nil):
+		return errors.New("threshold1 and threshold2 go together")
+	case s.Neighbour != "" && s.Neighbour == s.Cell:
+		return errors.New("a cell is not its own neighbour")
+	case s.Neighbour != "" && isOfEvent:
+		return errors.New("the event, its quantity and its thresholds are the same for all neighbours, so their row must name none")
+	case s.Neighbour == "" && (s.IndividualOffsetDB != nil || s.Allowed != nil):
+		return errors.New("individual_offset_db and allowed need a neighbour")
+	}
+	return nil
+}
