@@ -30,6 +30,12 @@ func (e Event) Kind() Kind {
 	return KindA3
 }
 
+// IsReportedBy reports whether a record of that kind stands for a handover. If the UE reports an event although none
+// is known to be in force, the UE is believed.
+func (e Event) IsReportedBy(kind Kind) bool {
+	return kind == e.Kind() || (e.WithA3 || e.None) && (kind == KindA3 || kind == KindA5)
+}
+
 // Name is what a settings table calls it.
 func (e Event) Name() EventName {
 	switch {

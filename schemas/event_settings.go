@@ -19,7 +19,7 @@ func PaperSettings() EventSettings { return PaperLabelling(FromA3).EventSettings
 // EventSettings has the time-to-trigger in whole microseconds, as rows and the bus do.
 func (l Labelling) EventSettings() EventSettings {
 	settings := EventSettings{OffsetDB: l.OffsetDB, HysteresisDB: l.HysteresisDB, TimeToTrigger: l.TimeToTrigger.Truncate(time.Microsecond)}
-	if l.Event.A5 {
+	if l.Event.A5 && !l.Event.WithA3 {
 		settings.OffsetDB = PaperOffsetDB
 	}
 	return settings

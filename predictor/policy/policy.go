@@ -75,7 +75,7 @@ func See(report *episodes.Report) Sight {
 	own := events.Level(report.Cells, report.Serving)
 	for rank, cell := range events.BestNeighbours(report.Cells, report.Serving) {
 		if cell != nil && report.Serving != "" {
-			sight.Neighbours[rank], sight.Margins[rank], sight.Count = cell.ID, events.Lead(report.Event, own, max(cell.RSRP, schemas.FloorRSRP)), rank+1
+			sight.Neighbours[rank], sight.Margins[rank], sight.Count = cell.ID, events.Margin(report.Event, schemas.PaperOffsetDB, own, max(cell.RSRP, schemas.FloorRSRP)), rank+1
 		}
 	}
 	return sight

@@ -1,6 +1,6 @@
 // Package episodes turns one partition's records into each UE's episodes: ordered reports with a
 // serving cell, and handovers from the stream's label source. The labeller and the predictor both
-// stand on it, so they cannot disagree about a feed. It is pure, and imports schemas and events.
+// stand on it, so they cannot disagree about a feed. It is pure, and imports schemas, events and settings.
 package episodes
 
 import (
@@ -28,6 +28,10 @@ type Report struct {
 	Event    schemas.Event
 	// Labelling is the one in force for this report. It is valid only during the visitor's call.
 	Labelling *schemas.Labelling
+	// Carrier is the serving cell's, and Criteria what is in force there.
+	Carrier  string
+	Criteria *schemas.Criteria
+	Numbers  map[string]float64
 }
 
 // Visitor is told of each episode, and keeps its own state S for it. Every episode begins with a report.
@@ -47,6 +51,7 @@ type Table[S any] struct {
 	closed        map[string]schemas.Time // each departed UE's last record
 	departures    []Departure             // oldest first
 	snapshotBytes int                     // of the last one
+	resolver      resolver
 	fetched       []*UE[S]
 	read          byte // kept so that the compiler keeps the reads
 }
@@ -58,6 +63,7 @@ type UE[S any] struct {
 	State   *S // nil until the episode's first report
 	// Labelling is that of its last record, for a close marker that no producer sends.
 	Labelling schemas.Labelling
+	resolved  *resolved
 	isIdle    bool // since the last call of Idle
 }
 
@@ -75,26 +81,40 @@ func NewTable[S any]() *Table[S] {
 // Walk shows the batch to the visitor, and returns the records that were no newer than their UE's last.
 func (t *Table[S]) Walk(batch *schemas.Batch, visitor Visitor[S]) (late []schemas.Record) {
 	t.fetch(batch, visitor)
+	t.resolver.use(batch.Labelling)
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		if record.Kind == schemas.KindSettings {
+			t.configure(record)
 			continue
 		}
 		if record.Kind == schemas.KindClose {
-			t.close(record, batch.Labelling, visitor)
+			t.close(record, visitor)
 			continue
 		}
-		ue := t.admit(record, batch.Labelling.Event)
+		ue := t.admit(record)
 		if ue == nil {
 			late = append(late, *record)
 			continue
 		}
 		if ue.Tracker.isAfterGap(record.Time, batch.Labelling.MaxGap) {
-			ue.end(batch.Labelling, visitor)
+			ue.end(t.scopeOf(ue), visitor)
 		}
-		ue.observe(record, &batch.Labelling, visitor)
+		ue.observe(record, t.scopeOf(ue), visitor)
 	}
 	return late
+}
+
+func (t *Table[S]) scopeOf(ue *UE[S]) scope { return scope{&t.resolver, ue.ID, &ue.resolved} }
+
+// configure takes a settings record. It is never late, but changes nothing that has been handled already.
+func (t *Table[S]) configure(record *schemas.Record) {
+	t.resolver.table.Add(record)
+	if record.UE == "" {
+		t.resolver.version++
+	} else if ue := t.Live[record.UE]; ue != nil {
+		ue.resolved = nil
+	}
 }
 
 // Toucher is a Visitor that can read a little of each place in memory that a state's next report will need.
@@ -135,9 +155,9 @@ func Ends(data []byte) byte {
 }
 
 // admit returns the record's UE, or nil if the record is late.
-func (t *Table[S]) admit(record *schemas.Record, event schemas.Event) *UE[S] {
+func (t *Table[S]) admit(record *schemas.Record) *UE[S] {
 	if ue, ok := t.Live[record.UE]; ok {
-		if ue.Tracker.isLate(record, event) {
+		if ue.Tracker.isLate(record, t.scopeOf(ue)) {
 			return nil
 		}
 		return ue
@@ -150,29 +170,34 @@ func (t *Table[S]) admit(record *schemas.Record, event schemas.Event) *UE[S] {
 	return ue
 }
 
-func (t *Table[S]) close(marker *schemas.Record, labelling schemas.Labelling, visitor Visitor[S]) {
+func (t *Table[S]) close(marker *schemas.Record, visitor Visitor[S]) {
 	ue, ok := t.Live[marker.UE]
 	if !ok || marker.Time < ue.Tracker.Last {
 		return
 	}
 	departure := Departure{ue.ID, ue.Tracker.Last}
-	ue.end(labelling, visitor)
+	ue.end(t.scopeOf(ue), visitor)
 	delete(t.Live, marker.UE)
 	t.closed[departure.UE], t.departures = departure.Last, append(t.departures, departure)
 	if len(t.departures) > t.Memory {
-		if oldest := t.departures[0]; t.closed[oldest.UE] == oldest.Last {
+		oldest := t.departures[0]
+		if t.closed[oldest.UE] == oldest.Last {
 			delete(t.closed, oldest.UE)
+		}
+		if !t.Knows(oldest.UE) {
+			t.resolver.table.Forget(oldest.UE)
 		}
 		t.departures = t.departures[1:]
 	}
 }
 
-func (ue *UE[S]) observe(record *schemas.Record, labelling *schemas.Labelling, visitor Visitor[S]) {
+func (ue *UE[S]) observe(record *schemas.Record, in scope, visitor Visitor[S]) {
+	labelling := &in.labelling
 	if ue.Labelling.Source == schemas.FromMachine && labelling.Source != schemas.FromMachine {
 		ue.Tracker.leaveMachine(record)
 	}
 	ue.isIdle, ue.Labelling = false, *labelling
-	if handover, ok := ue.Tracker.observe(record, *labelling); ok && ue.State != nil {
+	if handover, ok := ue.Tracker.observe(record, in); ok && ue.State != nil {
 		visitor.Handover(ue.State, handover)
 	}
 	if record.Kind != schemas.KindReport {
@@ -181,12 +206,17 @@ func (ue *UE[S]) observe(record *schemas.Record, labelling *schemas.Labelling, v
 	if ue.State == nil {
 		ue.State = new(S)
 	}
-	visitor.Report(ue.State, Report{ue.ID, record.Time, ue.Tracker.Serving, record.Cells, ue.Tracker.Interval, labelling.Event, labelling})
+	tracker := &ue.Tracker
+	criteria := in.criteria(tracker.Serving, record.Time)
+	visitor.Report(ue.State, Report{
+		UE: ue.ID, Time: record.Time, Serving: tracker.Serving, Cells: record.Cells, Interval: tracker.Interval,
+		Event: criteria.Event, Labelling: labelling, Carrier: tracker.Carrier, Criteria: criteria, Numbers: record.Numbers,
+	})
 }
 
-func (ue *UE[S]) end(labelling schemas.Labelling, visitor Visitor[S]) {
+func (ue *UE[S]) end(in scope, visitor Visitor[S]) {
 	if ue.State != nil {
-		if handover, ok := ue.Tracker.expire(ue.Tracker.Last, labelling); ok {
+		if handover, ok := ue.Tracker.expire(ue.Tracker.Last, in); ok {
 			visitor.Handover(ue.State, handover)
 		}
 		visitor.End(ue.State)

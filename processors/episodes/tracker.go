@@ -45,6 +45,8 @@ type Tracker struct {
 	Serving                                string
 	Last, LastReport, LastA3, LastHandover schemas.Time
 	Machine                                events.Machine
+	// Carrier is the serving cell's, as of the last report.
+	Carrier string
 	// Previous is the cell before Serving.
 	Previous string
 	// Awaited is the last A3 report, until a report shows that the UE has left its cell.
@@ -61,11 +63,27 @@ func newTracker() Tracker {
 	return Tracker{Last: never, LastReport: never, LastA3: never, LastHandover: never}
 }
 
-func (t *Tracker) isLate(record *schemas.Record, event schemas.Event) bool {
+func (t *Tracker) isLate(record *schemas.Record, in scope) bool {
 	return record.Time < t.Last ||
 		record.Kind == schemas.KindReport && record.Time == t.LastReport ||
-		record.Kind == event.Kind() && record.Time == t.LastA3 ||
+		record.Time == t.LastA3 && t.isEventReport(record, in) ||
 		record.Kind == schemas.KindHandover && record.Time == t.LastHandover && record.Target == t.Serving
+}
+
+// isEventReport reports whether the record is one of the event that is in force in the cell that the UE would leave.
+func (t *Tracker) isEventReport(record *schemas.Record, in scope) bool {
+	return in.criteria(t.leaving(record), record.Time).Event.IsReportedBy(record.Kind)
+}
+
+// leaving returns the cell that an event takes the UE out of.
+func (t *Tracker) leaving(event *schemas.Record) string {
+	switch {
+	case event.Serving != "" && event.Serving != event.Target && t.Serving != "":
+		return event.Serving
+	case t.Serving == event.Target: // With coarse times, the new cell's first report comes first.
+		return t.Previous
+	}
+	return t.Serving
 }
 
 func (t *Tracker) isAfterGap(now schemas.Time, maxGap time.Duration) bool {
@@ -80,57 +98,55 @@ func (t *Tracker) isAfterGap(now schemas.Time, maxGap time.Duration) bool {
 }
 
 // observe takes a report or event in order, and returns the handover that it shows to have happened.
-func (t *Tracker) observe(record *schemas.Record, labelling schemas.Labelling) (found Handover, ok bool) {
+func (t *Tracker) observe(record *schemas.Record, in scope) (found Handover, ok bool) {
 	t.Last = record.Time
-	reported := func(target string) Handover {
-		at := record.Time
-		return Handover{schemas.Handover{T0: at.Add(-labelling.TimeToTrigger), A3: at, Target: target, Event: labelling.Event}, t.Serving}
-	}
+	source := in.labelling.Source
 	switch record.Kind {
 	case schemas.KindA3, schemas.KindA5:
-		if record.Kind != labelling.Event.Kind() {
+		if !t.isEventReport(record, in) {
 			break
 		}
 		sinceLast := record.Time.Sub(max(t.LastA3, t.Awaited.A3))
-		if t.LastA3 = record.Time; labelling.Source == schemas.FromA3 {
-			found, ok = t.event(reported(record.Target), record.Serving), record.Target != t.Awaited.Target || sinceLast > repeatWindow
+		t.LastA3 = record.Time
+		if source == schemas.FromA3 {
+			ok = record.Target != t.Awaited.Target || sinceLast > repeatWindow
+			found = in.handover(t.leaving(record), record.Target, record.Time)
 			t.Awaited = found
+			t.serve(record.Target) // until a report says otherwise
 		}
 	case schemas.KindHandover:
 		t.LastHandover = record.Time
-		ok = labelling.Source == schemas.FromServing && record.Target != t.Serving && record.Target != t.Awaited.Target
-		found, t.Awaited = t.event(reported(record.Target), record.Serving), Handover{}
+		ok = source == schemas.FromServing && record.Target != t.Serving && record.Target != t.Awaited.Target
+		found = in.handover(t.leaving(record), record.Target, record.Time)
+		t.Awaited = Handover{}
+		t.serve(record.Target)
 	default:
-		if labelling.Source == schemas.FromMachine {
+		if source == schemas.FromMachine {
 			// Strictly earlier: a timer that ends at this very report waits for its measurements.
-			found, ok = t.expire(record.Time-1, labelling)
-		} else {
-			found, ok = reported(record.Serving), t.isChange(record.Serving, labelling)
+			found, ok = t.expire(record.Time-1, in)
+		} else if source == schemas.FromServing && t.isChange(record.Serving) {
+			found, ok = in.handover(t.Serving, record.Serving, record.Time), true
 		}
-		t.measure(record, labelling)
+		t.measure(record, in)
 	}
 	return found, ok
 }
 
-// event moves the UE to the target, until a report says otherwise, and finds the cell that it leaves.
-func (t *Tracker) event(handover Handover, stated string) Handover {
-	if stated != "" && stated != handover.Target && t.Serving != "" {
-		handover.From = stated
-	}
-	if handover.From == handover.Target { // with coarse times, the new cell's first report comes first
-		handover.From = t.Previous
-	}
-	t.serve(handover.Target)
-	return handover
+// handover is one that was reported at that time. Its T0 goes by the time-to-trigger of the cell that the UE leaves.
+func (s scope) handover(from, target string, reported schemas.Time) Handover {
+	criteria := s.criteria(from, reported)
+	return Handover{From: from, Handover: schemas.Handover{
+		T0: reported.Add(-criteria.PairOf(target).TimeToTrigger), A3: reported, Target: target,
+		Event: criteria.Event, OffsetDB: criteria.OffsetDB, HysteresisDB: criteria.HysteresisDB,
+	}}
 }
 
 // isChange reports whether the cell shows a handover that no A3 report has told of.
-func (t *Tracker) isChange(cell string, labelling schemas.Labelling) bool {
-	return labelling.Source == schemas.FromServing && t.Serving != "" &&
-		!slices.Contains([]string{"", t.Serving, t.Awaited.From, t.Awaited.Target}, cell)
+func (t *Tracker) isChange(cell string) bool {
+	return t.Serving != "" && !slices.Contains([]string{"", t.Serving, t.Awaited.From, t.Awaited.Target}, cell)
 }
 
-func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
+func (t *Tracker) measure(report *schemas.Record, in scope) {
 	t.Observe(report.Time)
 	t.LastReport = report.Time
 	t.serve(report.Serving)
@@ -138,22 +154,37 @@ func (t *Tracker) measure(report *schemas.Record, labelling schemas.Labelling) {
 		t.Awaited = Handover{}
 	}
 	// A UE starts in its best cell. Where changes are the labels, a wrong guess would become one.
-	if t.Serving == "" && labelling.Source != schemas.FromServing && len(report.Cells) > 0 {
-		t.serve(events.Strongest(report.Cells).ID)
+	if t.Serving == "" && in.labelling.Source != schemas.FromServing && len(report.Cells) > 0 {
+		strongest := events.Strongest(report.Cells)
+		t.serve(strongest.ID)
+		t.Carrier = strongest.Carrier
 	}
-	if labelling.Source == schemas.FromMachine {
-		t.Machine.Measure(report.Time, t.Serving, report.Cells, new(events.ConfigOf(labelling)))
+	if report.ServingCarrier != "" {
+		t.Carrier = report.ServingCarrier
+	} else {
+		t.Carrier = events.CarrierOf(report.Cells, t.Serving, t.Carrier)
+	}
+	if in.labelling.Source == schemas.FromMachine {
+		criteria := in.criteria(t.Serving, report.Time)
+		in.candidates.Reset()
+		cells := in.candidates.Of(report.Cells, events.Serving{Cell: t.Serving, Carrier: t.Carrier}, criteria, 0)
+		t.Machine.Measure(report.Time, t.Serving, cells, new(events.ConfigUnder(criteria)))
 	}
 }
 
-func (t *Tracker) expire(now schemas.Time, labelling schemas.Labelling) (Handover, bool) {
-	report, ok := t.Machine.Next(now, new(events.ConfigOf(labelling)))
-	found := Handover{schemas.Handover{T0: report.Since, A3: report.Time, Target: report.Cell, Event: labelling.Event}, t.Serving}
-	if ok {
-		t.serve(report.Cell)
-		t.Awaited = found
+func (t *Tracker) expire(now schemas.Time, in scope) (Handover, bool) {
+	if t.Machine.Deadline() > now {
+		return Handover{}, false
 	}
-	return found, ok
+	report, ok := t.Machine.Next(now, new(events.ConfigUnder(in.criteria(t.Serving, t.LastReport))))
+	if !ok {
+		return Handover{}, false
+	}
+	found := in.handover(t.Serving, report.Cell, report.Time)
+	found.T0 = report.Since
+	t.serve(report.Cell)
+	t.Awaited = found
+	return found, true
 }
 
 // leaveMachine is for a live UE whose record has shown a better source of labels than the event machine.

@@ -13,11 +13,12 @@ type Kind int
 
 // The kinds.
 const (
-	A1 Kind = 1 + iota // the serving cell becomes better than Threshold1
-	A2                 // the serving cell becomes worse than Threshold1
-	A3                 // a neighbour becomes OffsetDB better than the serving cell
-	A4                 // a neighbour becomes better than Threshold1
-	A5                 // the serving cell becomes worse than Threshold1, and a neighbour better than Threshold2
+	A1     Kind = 1 + iota // the serving cell becomes better than Threshold1
+	A2                     // the serving cell becomes worse than Threshold1
+	A3                     // a neighbour becomes OffsetDB better than the serving cell
+	A4                     // a neighbour becomes better than Threshold1
+	A5                     // the serving cell becomes worse than Threshold1, and a neighbour better than Threshold2
+	A3OrA5                 // either of them
 )
 
 // Config is an event's reporting configuration (ReportConfigNR, clause 6.3.2). Thresholds are in dBm.
@@ -27,15 +28,42 @@ type Config struct {
 	Threshold1, Threshold2 float32
 	CellOffsets            map[string]float32 // cellIndividualOffset, in dB
 	TimeToTrigger          time.Duration
-	ReportInterval         time.Duration // between repeats while the event lasts; zero reports it once
+	CellTimesToTrigger     map[string]time.Duration // for the cells that have another
+	ReportInterval         time.Duration            // between repeats while the event lasts; zero reports it once
 	ReportOnLeave          bool
 }
 
 // ConfigOf returns the event that a stream's handovers follow.
-func ConfigOf(labelling schemas.Labelling) Config {
-	config := Config{Kind: A3, OffsetDB: labelling.OffsetDB, HysteresisDB: labelling.HysteresisDB, TimeToTrigger: labelling.TimeToTrigger}
-	if event := labelling.Event; event.A5 {
-		config.Kind, config.Threshold1, config.Threshold2 = A5, event.Threshold1, event.Threshold2
+func ConfigOf(labelling schemas.Labelling) Config { return ConfigUnder(new(labelling.Criteria())) }
+
+// ConfigUnder returns the event in force, for cells as Candidates gives them. Those have the pairs' offsets already.
+func ConfigUnder(criteria *schemas.Criteria) Config {
+	config := eventConfig(criteria.Event, criteria.OffsetDB)
+	config.HysteresisDB, config.TimeToTrigger = criteria.HysteresisDB, criteria.TimeToTrigger
+	for _, pair := range criteria.Pairs {
+		if pair.TimeToTrigger == criteria.TimeToTrigger {
+			continue
+		}
+		if config.CellTimesToTrigger == nil {
+			config.CellTimesToTrigger = map[string]time.Duration{}
+		}
+		config.CellTimesToTrigger[pair.Neighbour] = pair.TimeToTrigger
+	}
+	return config
+}
+
+// eventConfig takes an A5 whose thresholds are unknown for A3.
+func eventConfig(event schemas.Event, offsetDB float32) Config {
+	if !event.HasThresholds() {
+		return Config{Kind: A3, OffsetDB: offsetDB}
+	}
+	config := Config{Kind: A5, OffsetDB: offsetDB, Threshold1: event.Threshold1, Threshold2: event.Threshold2}
+	if event.WithA3 {
+		config.Kind = A3OrA5
+	}
+	if event.Quantity != schemas.RSRP {
+		config.Threshold1 += qualityShift
+		config.Threshold2 += qualityShift
 	}
 	return config
 }
@@ -56,17 +84,27 @@ func (c *Config) excess(serving string, own float32, cell string, level float32)
 		return level - (own + servingOffset + c.OffsetDB)
 	case A4:
 		return level - c.Threshold1
-	default:
+	case A5:
 		return min(c.Threshold1-own, level-c.Threshold2)
+	default:
+		return max(level-(own+servingOffset+c.OffsetDB), min(c.Threshold1-own, level-c.Threshold2))
 	}
 }
 
-// Lead is how far a neighbour has come towards the event, in dB. For A3 that is its margin over the
-// serving cell. A5 is put on the same scale, so that a lead means as much under either.
-func Lead(event schemas.Event, own, neighbour float32) float32 {
-	if event.Threshold1 == 0 {
+func (c *Config) timeToTrigger(cell string) time.Duration {
+	own, hasOwn := c.CellTimesToTrigger[cell]
+	if hasOwn {
+		return own
+	}
+	return c.TimeToTrigger
+}
+
+// Margin is how far a neighbour has come towards the event, in dB, given levels as Candidates has them. For A3 that is by how
+// much it is above the serving cell. A5 is put on the same scale, so either enters at a margin of the offset plus the hysteresis.
+func Margin(event schemas.Event, offsetDB, own, neighbour float32) float32 {
+	if !event.HasThresholds() {
 		return neighbour - own
 	}
-	config := Config{Kind: A5, Threshold1: event.Threshold1, Threshold2: event.Threshold2}
-	return config.excess("", own, "", neighbour) + schemas.PaperOffsetDB
+	config := eventConfig(event, offsetDB)
+	return config.excess("", own, "", neighbour) + offsetDB
 }

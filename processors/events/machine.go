@@ -59,7 +59,7 @@ func (m *Machine) Measure(now schemas.Time, serving string, cells []schemas.Cell
 		case watch.Triggered && excess >= -config.HysteresisDB:
 			watch.Timing = false
 		case !watch.Timing:
-			watch.Timing, watch.Since, watch.Deadline = true, now, now.Add(config.TimeToTrigger)
+			watch.Timing, watch.Since, watch.Deadline = true, now, now.Add(config.timeToTrigger(watch.Cell))
 		}
 		kept = append(kept, watch)
 	}
@@ -67,7 +67,7 @@ func (m *Machine) Measure(now schemas.Time, serving string, cells []schemas.Cell
 
 	enter := func(cell string, level float32) {
 		if !slices.ContainsFunc(m.Watches, func(w Watch) bool { return w.Cell == cell }) {
-			m.Watches = append(m.Watches, Watch{Cell: cell, RSRP: level, Timing: true, Since: now, Deadline: now.Add(config.TimeToTrigger)})
+			m.Watches = append(m.Watches, Watch{Cell: cell, RSRP: level, Timing: true, Since: now, Deadline: now.Add(config.timeToTrigger(cell))})
 		}
 	}
 	if config.Kind <= A2 {

@@ -155,7 +155,7 @@ func TestALeadMeansTheSameUnderEitherEvent(t *testing.T) {
 		}
 		own, neighbour := level("own"), level("neighbour")
 		entered := len(play(new(events.ConfigOf(labelling)), []float32{own, neighbour})) > 0
-		require.Equal(t, entered, events.Lead(labelling.Event, own, neighbour) > labelling.EntryMargin())
+		require.Equal(t, entered, events.Margin(labelling.Event, schemas.PaperOffsetDB, own, neighbour) > labelling.EntryMargin())
 	})
 }
 

@@ -28,7 +28,7 @@ func (e *Encoder) relative(out []float32, serving string, cells []schemas.Cell) 
 			break
 		}
 		// Several scales: A3 is decided within a few dB, and approached from far below.
-		margin, at := clamp(events.Lead(e.spec.Event, own, cell.RSRP), -depthDB, depthDB), out[2+perMarginWidth*rank:]
+		margin, at := clamp(events.Margin(e.spec.Event, schemas.PaperOffsetDB, own, cell.RSRP), -depthDB, depthDB), out[2+perMarginWidth*rank:]
 		at[0], at[1], at[2] = (margin+depthDB)/20, 1+squash(margin/6), 2*clamp(squash((margin+2)/4), 0, 1)
 		at[3], at[4] = clamp(margin-1, 0, 4)/2, clamp(margin-3, 0, 2)
 		if 1+rank < patternedCells {

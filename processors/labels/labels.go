@@ -34,7 +34,18 @@ type Episode struct {
 	Unsettled schemas.Time
 	// Handovers are those that a waiting row may still need, in order.
 	Handovers []Handover
+	// Criteria holds an entry for each change that a waiting row may still need. Before the first, they are the paper's.
+	Criteria []Criteria
 }
+
+// Criteria are in force for the reports from a time on.
+type Criteria struct {
+	From schemas.Time
+	*schemas.Criteria
+}
+
+// hasContext is set in a packed time if the report's carrier and numbers follow it.
+const hasContext = 1 << 63
 
 // Handover is a handover, and the report that came last before it.
 type Handover struct {
@@ -84,14 +95,48 @@ func (p *pass) Report(e *Episode, report episodes.Report) {
 		e.UE, e.Start = report.UE, report.Time
 	}
 	// A T0 is known only a time-to-trigger later, so a row waits that much past the longest countdown.
-	p.release(e, max(report.Time.Add(-p.maxCountdown-p.settings.TimeToTrigger), e.Unsettled)-1)
-	e.Waiting = packed.Append(binary.LittleEndian.AppendUint64(e.Waiting, uint64(report.Time)), report.Serving, report.Cells)
+	p.release(e, max(report.Time.Add(-p.maxCountdown-longestTimeToTrigger(report.Criteria)), e.Unsettled)-1)
+	if report.Carrier == "" && len(report.Numbers) == 0 {
+		e.Waiting = binary.LittleEndian.AppendUint64(e.Waiting, uint64(report.Time))
+	} else {
+		e.Waiting = binary.LittleEndian.AppendUint64(e.Waiting, uint64(report.Time)|hasContext)
+		e.Waiting = packed.AppendContext(e.Waiting, report.Carrier, report.Numbers)
+	}
+	e.Waiting = packed.Append(e.Waiting, report.Serving, report.Cells)
 	e.Newest = report.Time
+	e.noteCriteria(report.Time, report.Criteria)
+}
+
+func longestTimeToTrigger(criteria *schemas.Criteria) time.Duration {
+	longest := criteria.TimeToTrigger
+	for _, pair := range criteria.Pairs {
+		longest = max(longest, pair.TimeToTrigger)
+	}
+	return longest
+}
+
+func (e *Episode) noteCriteria(now schemas.Time, criteria *schemas.Criteria) {
+	if len(e.Criteria) == 0 && criteria.IsPaper() {
+		return
+	}
+	if len(e.Criteria) == 0 || !e.Criteria[len(e.Criteria)-1].Equal(criteria) {
+		e.Criteria = append(e.Criteria, Criteria{now, criteria})
+	}
+}
+
+// criteriaAt must be asked in order of time. It returns nil for the paper's.
+func (e *Episode) criteriaAt(at schemas.Time) *schemas.Criteria {
+	for len(e.Criteria) > 1 && e.Criteria[1].From <= at {
+		e.Criteria = e.Criteria[1:]
+	}
+	if len(e.Criteria) == 0 || e.Criteria[0].From > at || e.Criteria[0].IsPaper() {
+		return nil
+	}
+	return e.Criteria[0].Criteria
 }
 
 func (p *pass) Handover(e *Episode, handover episodes.Handover) {
-	e.Handovers = append(e.Handovers, Handover{Handover: handover, After: e.Newest})
-	e.Handovers[len(e.Handovers)-1].setSettings(p.settings)
+	e.Handovers = append(e.Handovers, Handover{Handover: handover, After: e.Newest, HasSettings: true})
 	e.Unsettled = max(e.Unsettled, min(handover.T0, e.Newest)+1)
 }
 
@@ -101,9 +146,17 @@ func (p *pass) End(e *Episode) { p.release(e, e.Newest) }
 // release lets go of the rows up to that time.
 func (p *pass) release(e *Episode, until schemas.Time) {
 	all := e.Waiting
-	for len(e.Waiting) > 0 && schemas.Time(binary.LittleEndian.Uint64(e.Waiting)) <= until {
-		row := schemas.Row{UE: e.UE, Time: schemas.Time(binary.LittleEndian.Uint64(e.Waiting)), Episode: e.Start}
+	for len(e.Waiting) > 0 {
+		head := binary.LittleEndian.Uint64(e.Waiting)
+		at := schemas.Time(head &^ hasContext)
+		if at > until {
+			break
+		}
+		row := schemas.Row{UE: e.UE, Time: at, Episode: e.Start, Criteria: e.criteriaAt(at)}
 		p.reader.Data = e.Waiting[8:]
+		if head&hasContext != 0 {
+			row.ServingCarrier, row.Numbers = p.reader.Context()
+		}
 		row.Serving, row.Cells = p.reader.KeptReport()
 		e.Waiting = p.reader.Data
 		p.label(&row, e)
