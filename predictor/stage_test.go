@@ -14,6 +14,7 @@ import (
 	"eshop/internal/stage"
 	"eshop/predictor"
 	"eshop/predictor/policy"
+	"eshop/producers/sim"
 	"eshop/schemas"
 )
 
@@ -191,6 +192,51 @@ func TestANewModelPredictsAsIfItHadAlwaysRun(t *testing.T) {
 	}
 }
 
+func TestANewModelIsWarmedAtItsOwnPeriod(t *testing.T) {
+	next, slower := eager(t, 2), eager(t, 1)
+	slower.Model.Period *= 2
+	for _, period := range []string{"10ms", "30ms", "40ms", "60ms"} {
+		simulator := fixture.Simulator(t, "report: {period: "+period+"}", sim.Config{UEs: 3, Duration: 24 * time.Second, Seed: 7})
+		drives := fixture.Collect(t, simulator)
+		parts := fixture.Cut(drives, len(drives.Records)*2/3)
+		always := predictor.NewStage(next)
+		always.Handle(parts[0])
+		want, _ := always.Handle(parts[1])
+		for name, earlier := range map[string]predictor.Judge{"the rule": predictor.ByRule(policy.Rule(2)), "a slower model": slower} {
+			t.Run(period+" after "+name, func(t *testing.T) {
+				changed := predictor.NewStage(earlier)
+				changed.Handle(parts[0])
+				snapshot, err := changed.Snapshot()
+				require.NoError(t, err)
+				changed.SetJudge(next)
+				restarted := predictor.NewStage(next)
+				require.NoError(t, restarted.Restore(snapshot))
+				for _, stage := range []*predictor.Stage{changed, restarted} {
+					got, _ := stage.Handle(parts[1])
+					fixture.RequireSame(t, want.Predictions, got.Predictions)
+				}
+			})
+		}
+	}
+}
+
+func TestARestartChangesNothingWhenReportsComeVeryFast(t *testing.T) {
+	judge, batch := eager(t, 1), fixture.Batch(schemas.FromA3)
+	for i := range 13_000 {
+		batch.Records = append(batch.Records, fixture.Report("u", i, "a", -80, -80-float32(i%97)/10))
+	}
+	parts := fixture.Cut(batch, 12_000)
+	running, restarted := predictor.NewStage(judge), predictor.NewStage(judge)
+	running.Handle(parts[0])
+	require.Less(t, running.Live["u"].State.History.Count, 5000, "the history is bounded")
+	snapshot, err := running.Snapshot()
+	require.NoError(t, err)
+	require.NoError(t, restarted.Restore(snapshot))
+	want, _ := running.Handle(parts[1])
+	got, _ := restarted.Handle(parts[1])
+	fixture.RequireSame(t, want.Predictions, got.Predictions)
+}
+
 func TestAModelThatLostToTheRuleTriggersByIt(t *testing.T) {
 	m, _ := fixture.Model(t, "compact", 1)
 	m.Points.BeatsRule, m.Points.Rule = false, policy.Rule(-1)
@@ -209,7 +255,7 @@ func TestACountdownThatRollsOverDoesNotCancel(t *testing.T) {
 	var out predictor.Output
 	for i, step := range []struct{ tef, margin float32 }{{0.05, 2}, {3, 4}, {3, 0}} {
 		sight := policy.Sight{UE: "u", Serving: "1", Time: fixture.At(40 * i), Count: 1, Neighbours: [3]string{"2"}, Margins: [3]float32{step.margin}}
-		judge.Decide(&memory, &predictor.Moment{Sight: sight, Known: true, Outputs: []float32{m.Scale.Output(step.tef)}}, &out)
+		judge.Decide(&memory, &predictor.Moment{Sight: sight, Settings: m.Settings, Known: true, Outputs: []float32{m.Scale.Output(step.tef)}}, &out)
 	}
 	require.Equal(t, []string{"0 prepare 2 until 500", "80 cancel 2 until 80"}, lines(out.Triggers))
 }
