@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -88,4 +89,16 @@ func TestThePreparationTimeReachesTheClosedLoop(t *testing.T) {
 		require.Less(t, float64(result.Model.Ready), 0.1)
 		require.Less(t, float64(result.Loop.Schemes[handover.ESHOP].NoWait.Value), 10.0)
 	}
+}
+
+func TestTheDefaultRuleSuitsTheSettingsAndTheUsersOwnStands(t *testing.T) {
+	s := newShell(t)
+	s.run("simulate --offset 0 --ues 10 --duration 15s --out feed.parquet")
+	s.run("process --in feed.parquet --out data")
+	used := fmt.Sprintf(" %d used", s.episodes("data").Size().Handovers)
+	_, log, _ := s.try("predict --in feed.parquet --offset 0 --out default")
+	require.Contains(t, log, used)
+	_, log, _ = s.try("predict --in feed.parquet --offset 0 --rule-db 2 --out own")
+	require.Contains(t, log, "late")
+	require.NotContains(t, log, used)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/bus"
+	"eshop/internal/cli"
 	"eshop/internal/ops"
 	"eshop/internal/registry"
 	"eshop/internal/stage"
@@ -27,13 +28,14 @@ import (
 
 type predictCommand struct {
 	Model  string  `placeholder:"MODEL" help:"A model file. Without one: on the bus, whichever model is promoted; else the rule."`
-	Policy string  `default:"auto" enum:"auto,model,rule" help:"What triggers: auto (as training chose), model (the network, even among unknown cells or if it lost to the rule) or rule."`
-	RuleDB float32 `name:"rule-db" default:"2" help:"With no model or --policy rule: prepare when a neighbour is this far above the serving cell."`
+	Policy string  `default:"auto" enum:"auto,model,rule" help:"What triggers: auto (as training chose), model (even among unknown cells or if it lost to the rule) or rule."`
+	RuleDB float32 `name:"rule-db" default:"2" help:"With no model or --policy rule: prepare when a neighbour is this far above the serving cell. The default moves to suit the event's settings."`
 	Out    string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
 	Feed   inFlags `embed:"" group:"Feed"`
 	workerFlags
 
 	keepsPredictions bool // on the bus too
+	hasRuleDB        bool // from the user, and not by default
 }
 
 func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) (err error) {
@@ -48,6 +50,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	if err := c.Feed.check(typed); err != nil {
 		return err
 	}
+	c.hasRuleDB = cli.IsSet(typed, "rule-db")
 	var m *model.Model
 	if c.Model != "" {
 		if m, err = predictor.LoadModel(c.Model); err != nil {
@@ -74,16 +77,18 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 }
 
 func (c *predictCommand) judge(m *model.Model) predictor.Judge {
-	rule := policy.Rule(c.RuleDB)
-	if m == nil {
-		return predictor.ByRule(rule)
+	judge := predictor.ByDefaultRule()
+	switch {
+	case m == nil:
+	case c.Policy == "model":
+		return predictor.ByNetwork(m)
+	case c.Policy == "rule":
+		judge = predictor.ByModel(m).WithDefaultRule()
+	default:
+		return predictor.ByModel(m)
 	}
-	judge := predictor.ByModel(m)
-	switch c.Policy {
-	case "model":
-		judge = predictor.ByNetwork(m)
-	case "rule":
-		judge.Known, judge.Stranger, judge.Fallback = rule, rule, rule
+	if c.hasRuleDB {
+		return judge.WithRule(policy.Rule(c.RuleDB))
 	}
 	return judge
 }
