@@ -10,7 +10,7 @@ import (
 	"eshop/schemas"
 )
 
-// assembler makes the records of one UE at one time from its pieces.
+// assembler makes the records of one UE at one time from its fragments.
 type assembler struct {
 	tally         *Tally
 	reader        packed.Reader
@@ -54,12 +54,12 @@ func (a *assembler) add(statements []byte) {
 			continue
 		}
 		switch r.Data = statements[1:]; statements[0] {
-		case sayCell:
+		case opCell:
 			id, cell = a.text(a.formerCell()), nil
-		case sayReport:
+		case opReport:
 			a.formerServing = a.text(a.formerServing)
 			a.report(a.formerServing)
-		case sayServing: // with carrier aggregation several cells are flagged, and the first is the primary
+		case opServing: // with carrier aggregation several cells are flagged, and the first is the primary
 			if flagged := r.Text(); a.serving == "" {
 				a.report(flagged)
 			}
@@ -121,7 +121,7 @@ func (a *assembler) report(serving string) {
 	a.latest = serving
 }
 
-// revisit is called before a piece that comes back to the time in hand.
+// revisit is called before a fragment that comes back to the time in hand.
 func (a *assembler) revisit() {
 	a.isRevisit = true
 	a.latest = a.serving

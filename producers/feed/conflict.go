@@ -50,7 +50,7 @@ func (a *assembler) drop(s sample) {
 
 // conflictingReport makes a report of the conflicting levels, for their dead letter.
 func conflictingReport(conflicts []sample, ue string, now schemas.Time) []schemas.Record {
-	var p piece
+	var p fragment
 	p.report(conflicts[0].serving)
 	for _, s := range conflicts {
 		p.level(s.cell, s.beam, s.level)
@@ -58,7 +58,7 @@ func conflictingReport(conflicts []sample, ue string, now schemas.Time) []schema
 	return assemble(p.statements, ue, now)
 }
 
-// setAsideConflicts keeps the levels with which a piece contradicts the report in hand.
+// setAsideConflicts keeps the levels with which a fragment contradicts the report in hand.
 func (p *production) setAsideConflicts(from position, rows int) error {
 	index, now := p.unkey(p.key)
 	u := &p.ues[index]

@@ -24,7 +24,7 @@ const (
 	footerBytes  = 1 << 10 // in a line
 )
 
-const separatorMarks = ",;\t|"
+const fieldSeparators = ",;\t|"
 
 // csvTable reads delimited text as people save it: any common separator, a title, a footer, empty rows.
 // It goes line by line, so that a stray quote costs one row and not the rest of the file.
@@ -69,7 +69,7 @@ func newCSVTable(reader *bufio.Reader, head []byte, mapping *Mapping) *csvTable 
 		if number, end = number+1, end+len(line); number > titleLines || best == hasBoth {
 			break
 		}
-		for _, t.separator = range strings.Split(separatorMarks, "") {
+		for _, t.separator = range strings.Split(fieldSeparators, "") {
 			names, _ := t.split(string(line))
 			rank, timeAt := 0, slices.IndexFunc(names, func(name string) bool { return nameKey(name) == wanted })
 			if timeAt >= 0 && len(names) > 1 {

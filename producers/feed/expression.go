@@ -11,8 +11,8 @@ import (
 	"github.com/valyala/fastjson"
 )
 
-// expressionPatience is how long a jq expression may take on one value.
-const expressionPatience = 10 * time.Second
+// expressionTimeout is how long a jq expression may take on one value.
+const expressionTimeout = 10 * time.Second
 
 // isExpression tells a jq expression from a field's name.
 func isExpression(name string) bool { return strings.HasPrefix(name, ".") }
@@ -38,7 +38,7 @@ func checkExpressions(names []string) error {
 
 // evaluate returns at most that many of an expression's results, leaving out nulls.
 func evaluate(code *gojq.Code, input any, most int) (results []*fastjson.Value, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), expressionPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), expressionTimeout)
 	defer cancel()
 	for outputs := code.RunWithContext(ctx, input); len(results) < most; {
 		output, more := outputs.Next()

@@ -2,7 +2,7 @@
 // or as they arrive. What it cannot use becomes a dead letter. It also writes the long table. Of eshop
 // it imports schemas, stage, events, and the small helpers in internal.
 //
-// A table gives rows, a layout gives their columns a meaning, a rowReader turns them into pieces,
+// A table gives rows, a layout gives their columns a meaning, a rowReader turns them into fragments,
 // and an assembler makes records of those: for a Feed once they are sorted, for Live as they fall due.
 package feed
 
@@ -60,8 +60,8 @@ func (o *Options) Validate() error {
 	return plain.Apply(schemas.PaperLabelling(schemas.FromA3)).Validate()
 }
 
-// idOf is the id under which a piece's UE goes on.
-func (o *Options) idOf(p *piece) string {
+// idOf is the id under which a fragment's UE goes on.
+func (o *Options) idOf(p *fragment) string {
 	if p.isHashed {
 		return p.ue
 	}
@@ -89,9 +89,9 @@ type Feed struct {
 	dataSets   map[string]*profile // by their path
 	dateless   []daySpan
 	sharesUEs  bool // some UE is in two files
-	pieces     extsort.Sorter
+	fragments  extsort.Sorter
 	letters    extsort.Sorter
-	header     []byte // of the piece in hand
+	header     []byte // of the fragment in hand
 	produced   bool
 }
 
@@ -102,7 +102,7 @@ type ue struct {
 	first     position
 	profile   profile
 	dataSets  []*profile // those that it has rows in
-	// While the files are read: the file and the time of its last piece.
+	// While the files are read: the file and the time of its last fragment.
 	file     int
 	previous schemas.Time
 	progress
@@ -180,7 +180,7 @@ func (f *Feed) read(ctx context.Context, s source, t table, mapping *Mapping, fo
 		f.dataSets[s.dataSet] = dataSet
 	}
 	span := daySpan{file: s.number, first: schemas.MaxTime}
-	take := func(p *piece) error {
+	take := func(p *fragment) error {
 		span.first, span.last = min(span.first, p.time), max(span.last, p.time)
 		return f.take(p, position{s.number, p.line}, dataSet)
 	}
@@ -209,8 +209,8 @@ func (f *Feed) read(ctx context.Context, s source, t table, mapping *Mapping, fo
 	return nil
 }
 
-// take notes what a piece shows of its UE, and hands it to the sorter.
-func (f *Feed) take(p *piece, at position, dataSet *profile) error {
+// take notes what a fragment shows of its UE, and hands it to the sorter.
+func (f *Feed) take(p *fragment, at position, dataSet *profile) error {
 	index, err := f.admit(p, at)
 	if err != nil {
 		return err
@@ -229,7 +229,7 @@ func (f *Feed) take(p *piece, at position, dataSet *profile) error {
 	f.sharesUEs = f.sharesUEs || u.first.file != at.file
 	f.header = header{at, p.rows, isSameFile && p.time == u.previous}.append(f.header[:0])
 	u.file, u.previous = at.file, p.time
-	return f.pieces.Add(f.key(index, p.time), f.header, p.statements)
+	return f.fragments.Add(f.key(index, p.time), f.header, p.statements)
 }
 
 func (f *Feed) key(ue int, time schemas.Time) extsort.Key {
@@ -246,7 +246,7 @@ func (f *Feed) unkey(key extsort.Key) (ue int, time schemas.Time) {
 	return int(key[0]), schemas.Time(key[1])
 }
 
-func (f *Feed) admit(p *piece, at position) (int, error) {
+func (f *Feed) admit(p *fragment, at position) (int, error) {
 	name := p.ue
 	if f.options.Resend { // some letters have a UE's id, and others its hash
 		name = f.options.idOf(p)
@@ -285,7 +285,7 @@ func (f *Feed) Labellings() []schemas.Labelling { return slices.Clone(f.labellin
 
 // Close removes the temporary files.
 func (f *Feed) Close() {
-	f.pieces.Close()
+	f.fragments.Close()
 	f.letters.Close()
 }
 
@@ -297,7 +297,7 @@ func fittingPreset(ctx context.Context, s source) string {
 		_ = withTable(ctx, s, options, func(t table, mapping *Mapping) error { // a failure means that it does not fit
 			layout, err := bind(mapping, t, s, options)
 			if err == nil {
-				reader := rowReader{layout: layout, table: t, tally: new(Tally), evidence: found, take: func(*piece) error { return nil }, reject: func(schemas.Reject) error { return nil }}
+				reader := rowReader{layout: layout, table: t, tally: new(Tally), evidence: found, take: func(*fragment) error { return nil }, reject: func(schemas.Reject) error { return nil }}
 				_, err = reader.next()
 			}
 			return err

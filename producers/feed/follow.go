@@ -18,8 +18,8 @@ import (
 
 const (
 	pollPause = 10 * time.Millisecond
-	// lastRowPatience is how long each UE's last report in a long table waits for more rows. Writers flush in blocks that cut reports in two.
-	lastRowPatience = time.Second
+	// lastRowWait is how long each UE's last report in a long table waits for more rows. Writers flush in blocks that cut reports in two.
+	lastRowWait = time.Second
 )
 
 // Follower tails one growing CSV or JSON Lines file, or standard input. It is a stage.Source that ends with its
@@ -160,8 +160,8 @@ func (f *Follower) begin(s source) error {
 	return withText(text, head[:min(len(head), headBytes)], s, &f.options, nil, func(t table, mapping *Mapping) error {
 		reader, err := f.newReader(t, mapping, s)
 		if err == nil {
-			if f.reader, f.unfit, f.patience = reader, nil, 0; len(reader.slots) == 1 && !mapping.isNested() {
-				f.patience = lastRowPatience
+			if f.reader, f.unfit, f.lastReportWait = reader, nil, 0; len(reader.slots) == 1 && !mapping.isNested() {
+				f.lastReportWait = lastRowWait
 			}
 			f.lines.Reset()
 		}
@@ -182,7 +182,7 @@ func isPlainText(start []byte) bool {
 // mayBeTitle reports whether a header may still follow these lines. It does not follow a row that is mostly numbers.
 func mayBeTitle(lines string) bool {
 	for line := range strings.Lines(lines) {
-		fields, numbers := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separatorMarks, r) }), 0
+		fields, numbers := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(fieldSeparators, r) }), 0
 		for _, field := range fields {
 			if field = strings.TrimLeft(field, ` "-`); field != "" && unicode.IsDigit(rune(field[0])) {
 				numbers++

@@ -78,8 +78,8 @@ func (e *evidence) checkServing() error {
 	return nil
 }
 
-// witness notes a row's kind, and the settings that it states.
-func (e *evidence) witness(kind schemas.Kind, values []stated) {
+// observe notes a row's kind, and the settings that it states.
+func (e *evidence) observe(kind schemas.Kind, values []stated) {
 	e.settings = e.settings.with(values...)
 	e.hasServing = e.hasServing || kind == schemas.KindHandover
 	if kind != schemas.KindA3 && kind != schemas.KindA5 {

@@ -7,9 +7,9 @@ import (
 	"eshop/schemas"
 )
 
-// sift judges records that are no newer than their UE's last, and returns those that can still follow it.
+// filterLate judges records that are no newer than their UE's last, and returns those that can still follow it.
 // The rest are repeats or dead letters: the bus would drop them without a trace.
-func (l *Live) sift(u *liveUE, w *waiting, records []schemas.Record) []schemas.Record {
+func (l *Live) filterLate(u *liveUE, w *waiting, records []schemas.Record) []schemas.Record {
 	var passed, late []schemas.Record
 	if w.time == u.Last {
 		passed = assemble(u.passed, w.ue, w.time)

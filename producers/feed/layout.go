@@ -346,7 +346,7 @@ func (b *binder) bindSlots(m Measurement) {
 	for _, found := range matches {
 		one := m
 		if one.RSRP = found.rsrp; m.Cell == nil {
-			one.Cell = []string{constantMark + found.cell}
+			one.Cell = []string{constantPrefix + found.cell}
 		}
 		b.bindSlot(one, strings.NewReplacer("{n}", found.number, "{cell}", found.cell).Replace, found.beam)
 	}

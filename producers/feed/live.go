@@ -53,14 +53,14 @@ type Live struct {
 	ues       map[string]*liveUE // by the id that goes on the bus
 	closed    map[string]*liveUE // some of those that fell idle, to know what comes late for them
 	queue     []*waiting         // in order of arrival
-	// patience is how long a UE's newest report waits for more of itself, if no later one comes. unfinished are those that do.
-	patience   time.Duration
-	unfinished []*waiting
-	restored   uint64 // the last message that was taken before the snapshot
-	jumps      skew.Filter[*waiting]
-	assembled  []schemas.Record // its memory serves each report in turn
-	released   events.ByEvidence
-	letters    []schemas.Reject
+	// lastReportWait is how long a UE's newest report waits for more of itself, if no later one comes. unfinished are those that do.
+	lastReportWait time.Duration
+	unfinished     []*waiting
+	restored       uint64 // the last message that was taken before the snapshot
+	jumps          skew.Filter[*waiting]
+	assembled      []schemas.Record // its memory serves each report in turn
+	released       events.ByEvidence
+	letters        []schemas.Reject
 
 	// Waits are measured in uptime: the time up to counted, without the reader's stalls.
 	uptime, swept time.Duration
@@ -89,7 +89,7 @@ type liveUE struct {
 	held             held
 }
 
-// waiting is the pieces of one UE at one time.
+// waiting is the fragments of one UE at one time.
 type waiting struct {
 	ue         string
 	time       schemas.Time
@@ -174,7 +174,7 @@ func (l *Live) keep(letter schemas.Reject) error {
 	return nil
 }
 
-func (l *Live) take(p *piece) error {
+func (l *Live) take(p *fragment) error {
 	l.countUptime()
 	w := &waiting{
 		ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows, event: p.profile.event(),
@@ -189,7 +189,7 @@ func (l *Live) take(p *piece) error {
 		l.refuse(w, faultf("from the future", "its time, %s, is more than a day ahead of the clock", p.time))
 		return nil
 	case u != nil && (p.time < u.Last || p.time == u.Last && u.Closed):
-		l.sift(u, w, assemble(w.statements, w.ue, w.time))
+		l.filterLate(u, w, assemble(w.statements, w.ue, w.time))
 		return nil
 	case l.ues[w.ue] != nil:
 	case len(l.ues) >= l.maxUEs:
@@ -232,7 +232,7 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 	}
 	for ; isDue(l.queue, l.timing.Disorder); l.queue = l.queue[1:] {
 		due := l.queue[0]
-		if l.patience == 0 {
+		if l.lastReportWait == 0 {
 			l.passUpTo(due, 0)
 			continue
 		}
@@ -241,7 +241,7 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 			l.unfinished = append(l.unfinished, due)
 		}
 	}
-	for ; isDue(l.unfinished, l.patience); l.unfinished = l.unfinished[1:] {
+	for ; isDue(l.unfinished, l.lastReportWait); l.unfinished = l.unfinished[1:] {
 		l.passUpTo(l.unfinished[0], 0)
 	}
 	if all {
@@ -315,8 +315,8 @@ func (l *Live) pass(w *waiting) {
 		u.Last, u.Reported, u.Closed, u.passed, u.wasStored = w.time, false, false, w.statements, false
 	default:
 		offered := len(records)
-		records = l.sift(u, w, records)
-		if len(records) == offered && len(u.passed) < maxPieceBytes {
+		records = l.filterLate(u, w, records)
+		if len(records) == offered && len(u.passed) < maxFragmentBytes {
 			u.passed = append(u.passed, w.statements...)
 		}
 	}

@@ -7,10 +7,10 @@ import (
 
 // Names that stand for something other than a column.
 const (
-	constantMark = "=" // before a value of the mapping's own
-	fileName     = "$file"
-	folderName   = "$folder"
-	sourceName   = "$source" // the file's name, or its path where several files have that name
+	constantPrefix = "=" // before a value of the mapping's own
+	fileName       = "$file"
+	folderName     = "$folder"
+	sourceName     = "$source" // the file's name, or its path where several files have that name
 	// In JSON: an item's place in its list, its key in its object, and the item itself.
 	indexName = "$index"
 	keyName   = "$key"

@@ -57,7 +57,7 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 	if cursor.reader == nil {
 		source := file.Root().Columns()[c.index]
 		if !source.Leaf() || source.Repeated() {
-			return c.blame(errors.New("it holds lists or records, not plain values"))
+			return c.annotate(errors.New("it holds lists or records, not plain values"))
 		}
 		cursor.reader, cursor.next = &pageReader[T]{decoder: c.decoder, pages: parquetfile.PagesOf(file, source), logical: logicalTypeOf(source)}, make(chan decodedPage[T], 1)
 		go cursor.reader.decode(decodedPage[T]{}, cursor.next)
@@ -66,13 +66,13 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 		if cursor.used == cursor.rows() {
 			spare := decodedPage[T]{values: cursor.values[:0], indices: cursor.indices[:0]}
 			if cursor.decodedPage, cursor.used = <-cursor.next, 0; cursor.err != nil {
-				return c.blame(cursor.err)
+				return c.annotate(cursor.err)
 			}
 			go cursor.reader.decode(spare, cursor.next)
 		}
 		end := min(cursor.used+rows-len(c.values), cursor.rows())
 		for ; len(cursor.bad) > 0 && cursor.bad[0].index < end; cursor.bad = cursor.bad[1:] {
-			c.setFault(len(c.values)+cursor.bad[0].index-cursor.used, c.blame(cursor.bad[0].err))
+			c.setFault(len(c.values)+cursor.bad[0].index-cursor.used, c.annotate(cursor.bad[0].err))
 		}
 		c.values, cursor.used = cursor.appendRows(c.values, cursor.used, end), end
 	}

@@ -10,7 +10,7 @@ import (
 // batchRecords is about how many records a batch holds.
 const batchRecords = 512
 
-// production is one pass over a Feed's sorted pieces.
+// production is one pass over a Feed's sorted fragments.
 type production struct {
 	*Feed
 	assembler  assembler
@@ -59,7 +59,7 @@ func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) err
 }
 
 func (p *production) run(ctx context.Context) error {
-	if err := p.pieces.Each(ctx, p.add); err != nil {
+	if err := p.fragments.Each(ctx, p.add); err != nil {
 		return err
 	}
 	if err := p.finish(); err != nil {

@@ -7,7 +7,7 @@ import (
 	"eshop/schemas"
 )
 
-// profile is what some rows show of how to label them: those of a piece, of a UE, or of a data set.
+// profile is what some rows show of how to label them: those of a fragment, of a UE, or of a data set.
 type profile struct {
 	hasA3, hasA5 bool   // rows of the event, or one that says it is configured
 	serving      string // the last that is named
@@ -22,7 +22,7 @@ func (p *profile) serve(cell string) {
 	}
 }
 
-func (p *profile) witness(kind schemas.Kind, target string) {
+func (p *profile) observe(kind schemas.Kind, target string) {
 	switch kind {
 	case schemas.KindA3:
 		p.hasA3 = true

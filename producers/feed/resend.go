@@ -51,7 +51,7 @@ func inputOfLetters(head []byte, options *Options) (input []byte) {
 // readResent takes a letter's record. It has been through a mapping and a unit already, so it passes by both.
 func (r *rowReader) readResent(d *document) error {
 	record := d.record
-	p := piece{ue: record.UE, isHashed: d.isHashed, time: record.Time, line: d.origin.Line, rows: 1}
+	p := fragment{ue: record.UE, isHashed: d.isHashed, time: record.Time, line: d.origin.Line, rows: 1}
 	if r.tally.Rows++; record.Kind == schemas.KindReport {
 		p.report(record.Serving)
 		for about, level := range levelsOf(record) {
@@ -61,7 +61,7 @@ func (r *rowReader) readResent(d *document) error {
 		r.evidence.hasServing = r.evidence.hasServing || record.Serving != ""
 	} else {
 		p.event(record.Kind, record.Serving, record.Target)
-		r.evidence.witness(record.Kind, nil)
+		r.evidence.observe(record.Kind, nil)
 	}
 	return r.take(&p)
 }

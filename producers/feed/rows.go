@@ -19,18 +19,18 @@ type rowReader struct {
 	source   source
 	tally    *Tally
 	evidence *evidence
-	take     func(*piece) error
+	take     func(*fragment) error
 	reject   func(schemas.Reject) error
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
 	// isWhole is for files, where each UE's settings are judged once all rows are in.
 	isWhole bool
 
-	ticks  map[string]schemas.Time // for same_time: each UE's latest
-	piece  piece
-	mark   int     // the length of the piece's statements before this row, or -1 until the row adds to it
-	marked profile // the piece's before this row
-	stated []stated
+	ticks         map[string]schemas.Time // for same_time: each UE's latest
+	fragment      fragment
+	offset        int     // the length of the fragment's statements before this row, or -1 until the row adds to it
+	profileBefore profile // the fragment's before this row
+	stated        []stated
 }
 
 // fatal is an error that is no row's fault.
@@ -64,7 +64,7 @@ func (r *rowReader) next() (bool, error) {
 			if err := r.setAside(first, err); err != nil {
 				return false, err
 			}
-		} else if isPlain && r.mark >= 0 && r.evidence.hasLevels && r.evidence.servingHeard == r.evidence.hasServing {
+		} else if isPlain && r.offset >= 0 && r.evidence.hasLevels && r.evidence.servingHeard == r.evidence.hasServing {
 			end = r.readRun(first, c.rows)
 		}
 	}
@@ -82,7 +82,7 @@ func (r *rowReader) isPlain(c *chunk) bool {
 // readRun takes the rows after a report's row that only add levels to that report, which most of a long
 // table's rows do, and returns the first that is anything else.
 func (r *rowReader) readRun(after, rows int) int {
-	s, p, row := &r.slots[0], &r.piece, after+1
+	s, p, row := &r.slots[0], &r.fragment, after+1
 	if p.cell == "" || !p.isReport {
 		return row
 	}
@@ -122,7 +122,7 @@ func runEnd(c *column[string], first, end int, text string) int {
 }
 
 // addLevels adds one cell's rows up to the first that needs a closer look, and returns how many those are.
-func (s *slot) addLevels(p *piece, cell string, first, end int) (count int) {
+func (s *slot) addLevels(p *fragment, cell string, first, end int) (count int) {
 	var beams []float64
 	if s.beam != nil {
 		beams = s.beam.values[first:end]
@@ -146,7 +146,7 @@ func (s *slot) addLevels(p *piece, cell string, first, end int) (count int) {
 }
 
 func (r *rowReader) read(c *chunk, first, end int) error {
-	r.mark = -1
+	r.offset = -1
 	for row := first; row < end && c.broken != nil; row++ {
 		if err := c.broken[row]; err != nil {
 			return err
@@ -171,7 +171,7 @@ func (r *rowReader) read(c *chunk, first, end int) error {
 		}
 	}
 	switch {
-	case r.mark >= 0:
+	case r.offset >= 0:
 		return r.accept(c, first, kind)
 	case r.fromBus: // in a table, such rows are usual
 		return faultf("no value", "it holds no measurement and no event")
@@ -181,7 +181,7 @@ func (r *rowReader) read(c *chunk, first, end int) error {
 	return nil
 }
 
-// accept ends a row that has added to the piece, unless the settings that it states are wrong.
+// accept ends a row that has added to the fragment, unless the settings that it states are wrong.
 func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
 	values, err := r.readSettings(c, row, kind)
 	if err != nil {
@@ -196,10 +196,10 @@ func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
 			return err
 		}
 	}
-	r.evidence.witness(kind, values)
-	r.piece.profile.settings = r.piece.profile.settings.with(values...)
-	r.piece.profile.witness(configured, "")
-	r.piece.rows++
+	r.evidence.observe(kind, values)
+	r.fragment.profile.settings = r.fragment.profile.settings.with(values...)
+	r.fragment.profile.observe(configured, "")
+	r.fragment.rows++
 	return nil
 }
 
@@ -214,17 +214,17 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 	cell, serving := s.cell.at(row), r.serving.at(row)
 	switch {
 	case err != nil:
-		return s.rsrp.blame(err)
+		return s.rsrp.annotate(err)
 	case !heard && (isEvent || cell == "" && (serving == "" || r.fromBus)):
 		return nil
 	}
 	if err := r.begin(c, row); err != nil {
 		return err
 	}
-	r.piece.report(serving)
+	r.fragment.report(serving)
 	if s.servingWhen != nil && cell != "" {
 		if holds(s.servingWhen, row) {
-			r.piece.flagServing(cell)
+			r.fragment.flagServing(cell)
 			serving = cell
 		}
 		r.evidence.noteFlag(r.layout, s, row, serving)
@@ -255,7 +255,7 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 			r.evidence.someServing = r.quote(serving)
 		}
 	}
-	r.piece.level(cell, int(beam), level)
+	r.fragment.level(cell, int(beam), level)
 	return nil
 }
 
@@ -268,7 +268,7 @@ func (s *slot) fault(row int) error {
 	return s.cell.fault(row)
 }
 
-// readEvent adds the row's event to the piece. A row that has none is of KindReport.
+// readEvent adds the row's event to the fragment. A row that has none is of KindReport.
 func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 	if r.version != nil && r.version.values[row] != schemas.Version && (!math.IsNaN(r.version.values[row]) || r.version.fault(row) != nil) {
 		return "", faultf("unknown version", "it has format version %v; this eshop reads version %d", r.version.values[row], schemas.Version)
@@ -282,7 +282,7 @@ func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 	case schemas.KindReport:
 		return kind, nil
 	case "":
-		return "", r.event.blame(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
+		return "", r.event.annotate(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
 	default:
 	}
 	if err := r.target.fault(row); err != nil {
@@ -297,7 +297,7 @@ func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 	if err := r.begin(c, row); err != nil {
 		return "", err
 	}
-	r.piece.event(kind, r.serving.at(row), target)
+	r.fragment.event(kind, r.serving.at(row), target)
 	return kind, nil
 }
 
@@ -318,31 +318,31 @@ var ownEvents = map[string]schemas.Kind{
 	"report": schemas.KindReport, "a3": schemas.KindA3, "a5": schemas.KindA5, "handover": schemas.KindHandover, "ho": schemas.KindHandover, "close": schemas.KindClose,
 }
 
-// begin makes the piece that of the row's UE and time. A row that says nothing needs neither.
+// begin makes the fragment that of the row's UE and time. A row that says nothing needs neither.
 func (r *rowReader) begin(c *chunk, row int) error {
-	if r.mark >= 0 {
+	if r.offset >= 0 {
 		return nil
 	}
 	if err := r.serving.fault(row); err != nil {
 		return err
 	}
-	ue, time, p := r.ue.values[row], r.time.values[row], &r.piece
+	ue, time, p := r.ue.values[row], r.time.values[row], &r.fragment
 	if r.mapping.SameTime > 0 && time != noTime {
 		time = r.tick(ue, time)
 	}
-	if p.time != time || p.ue != ue || ue == "" || len(p.statements) > maxPieceBytes {
+	if p.time != time || p.ue != ue || ue == "" || len(p.statements) > maxFragmentBytes {
 		switch {
 		case time == noTime:
-			return cmp.Or(r.time.fault(row), r.time.blame(faultf("no value", "no value")))
+			return cmp.Or(r.time.fault(row), r.time.annotate(faultf("no value", "no value")))
 		case ue == "":
-			return cmp.Or(r.ue.fault(row), r.ue.blame(faultf("no value", "no value")))
+			return cmp.Or(r.ue.fault(row), r.ue.annotate(faultf("no value", "no value")))
 		}
 		if err := r.flush(); err != nil {
 			return fatal{err}
 		}
-		*p = piece{ue: ue, time: time, line: c.line(row), statements: p.statements}
+		*p = fragment{ue: ue, time: time, line: c.line(row), statements: p.statements}
 	}
-	r.mark, r.marked = len(p.statements), p.profile
+	r.offset, r.profileBefore = len(p.statements), p.profile
 	return nil
 }
 
@@ -358,12 +358,12 @@ func (r *rowReader) tick(ue string, time schemas.Time) schemas.Time {
 	return time
 }
 
-// flush hands on the piece in hand.
+// flush hands on the fragment in hand.
 func (r *rowReader) flush() (err error) {
-	if len(r.piece.statements) > 0 {
-		err = r.take(&r.piece)
+	if len(r.fragment.statements) > 0 {
+		err = r.take(&r.fragment)
 	}
-	r.piece = piece{statements: r.piece.statements[:0]}
+	r.fragment = fragment{statements: r.fragment.statements[:0]}
 	return err
 }
 
@@ -371,8 +371,8 @@ func (r *rowReader) setAside(row int, cause error) error {
 	if stop, ok := errors.AsType[fatal](cause); ok {
 		return stop.error
 	}
-	if r.mark >= 0 {
-		r.piece.forget(r.mark, r.marked)
+	if r.offset >= 0 {
+		r.fragment.truncate(r.offset, r.profileBefore)
 	}
 	letter, isRepeat := r.table.letter(row)
 	if letter.Reason, letter.Detail = reasonOf(cause), cause.Error(); letter.Sequence == 0 {

@@ -115,7 +115,7 @@ func (r *rowReader) readConfiguredEvent(row int) (schemas.Kind, error) {
 	}
 	kind := ownEvents[strings.ToLower(name)]
 	if kind != schemas.KindA3 && kind != schemas.KindA5 {
-		return "", r.configuredEvent.blame(faultf("unknown event", "%.40q is not A3, A5 or empty", name))
+		return "", r.configuredEvent.annotate(faultf("unknown event", "%.40q is not A3, A5 or empty", name))
 	}
 	return kind, nil
 }

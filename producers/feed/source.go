@@ -67,7 +67,7 @@ func (s source) value(name string) (string, bool) {
 		absolute, _ := filepath.Abs(s.path) // without a working directory the file would not have opened
 		return filepath.Base(filepath.Dir(absolute)), true
 	}
-	return strings.CutPrefix(name, constantMark)
+	return strings.CutPrefix(name, constantPrefix)
 }
 
 // Expand lists a feed's files: it matches the globs that the shell has not, and looks through folders.

@@ -49,7 +49,7 @@ func (c *column[T]) appendText(field string) {
 	if value, err := c.fromText(field); err == nil {
 		c.values = append(c.values, value)
 	} else {
-		c.appendFault(c.blame(err))
+		c.appendFault(c.annotate(err))
 	}
 }
 
@@ -83,7 +83,7 @@ func (c *column[T]) fault(row int) error {
 	return c.faults[row]
 }
 
-func (c *column[T]) blame(err error) error {
+func (c *column[T]) annotate(err error) error {
 	if err != nil {
 		return fmt.Errorf("column %q: %w", c.name, err)
 	}

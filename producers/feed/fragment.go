@@ -8,9 +8,9 @@ import (
 	"eshop/schemas"
 )
 
-// piece is what some rows in a row say of one UE at one time. A report may come in many, from
+// fragment is what some rows in a row say of one UE at one time. A report may come in many, from
 // anywhere in any file, so they are kept as a compact list of statements until all are in.
-type piece struct {
+type fragment struct {
 	ue         string
 	isHashed   bool // its ue is so already
 	time       schemas.Time
@@ -24,63 +24,63 @@ type piece struct {
 
 // The statements, each followed by its values.
 const (
-	sayReport    = iota // the serving cell, which may be empty
-	sayServing          // the same, by a flag on a cell
-	sayCell             // the cell that the next levels belong to
-	sayLevel            // its own level
-	sayBeam             // a beam's index and level
-	sayWholeBeam        // the same in a byte each, for a level in whole dB, which halves what is sorted
-	sayEvent            // the kind, the serving cell and the target
+	opReport    = iota // the serving cell, which may be empty
+	opServing          // the same, by a flag on a cell
+	opCell             // the cell that the next levels belong to
+	opLevel            // its own level
+	opBeam             // a beam's index and level
+	opWholeBeam        // the same in a byte each, for a level in whole dB, which halves what is sorted
+	opEvent            // the kind, the serving cell and the target
 )
 
-// maxPieceBytes is more than the largest report takes.
-const maxPieceBytes = 1 << 20
+// maxFragmentBytes is more than the largest report takes.
+const maxFragmentBytes = 1 << 20
 
-func (p *piece) report(serving string) {
+func (p *fragment) report(serving string) {
 	if !p.isReport || serving != p.serving {
-		p.statements, p.isReport, p.serving = packed.AppendText(append(p.statements, sayReport), serving), true, serving
+		p.statements, p.isReport, p.serving = packed.AppendText(append(p.statements, opReport), serving), true, serving
 		p.profile.serve(serving)
 	}
 }
 
-func (p *piece) flagServing(cell string) {
-	p.statements = packed.AppendText(append(p.statements, sayServing), cell)
+func (p *fragment) flagServing(cell string) {
+	p.statements = packed.AppendText(append(p.statements, opServing), cell)
 	p.profile.serve(cell)
 }
 
-func (p *piece) level(cell string, beam int, level float32) {
+func (p *fragment) level(cell string, beam int, level float32) {
 	p.statements = appendLevel(p.turnTo(cell), beam, level)
 }
 
 // turnTo returns the statements, ready for that cell's levels.
-func (p *piece) turnTo(cell string) []byte {
+func (p *fragment) turnTo(cell string) []byte {
 	if cell != p.cell {
-		p.statements, p.cell = packed.AppendText(append(p.statements, sayCell), cell), cell
+		p.statements, p.cell = packed.AppendText(append(p.statements, opCell), cell), cell
 	}
 	return p.statements
 }
 
 func appendLevel(to []byte, beam int, level float32) []byte {
 	if whole := byte(-int32(level)); beam != noBeam && -float32(whole) == level {
-		return append(to, sayWholeBeam, byte(beam), whole)
+		return append(to, opWholeBeam, byte(beam), whole)
 	} else if beam == noBeam {
-		to = append(to, sayLevel)
+		to = append(to, opLevel)
 	} else {
-		to = append(to, sayBeam, byte(beam))
+		to = append(to, opBeam, byte(beam))
 	}
 	return binary.LittleEndian.AppendUint32(to, math.Float32bits(level))
 }
 
 // isLevel reports whether readLevel can read the next statement.
 func isLevel(statements []byte) bool {
-	return len(statements) > 0 && statements[0] >= sayLevel && statements[0] <= sayWholeBeam
+	return len(statements) > 0 && statements[0] >= opLevel && statements[0] <= opWholeBeam
 }
 
 func readLevel(statements []byte) (beam int, level float32, rest []byte) {
 	switch statements[0] {
-	case sayWholeBeam:
+	case opWholeBeam:
 		return int(statements[1]), -float32(statements[2]), statements[3:]
-	case sayBeam:
+	case opBeam:
 		beam, statements = int(statements[1]), statements[1:]
 	default:
 		beam = noBeam
@@ -88,9 +88,9 @@ func readLevel(statements []byte) (beam int, level float32, rest []byte) {
 	return beam, math.Float32frombits(binary.LittleEndian.Uint32(statements[1:])), statements[5:]
 }
 
-func (p *piece) event(kind schemas.Kind, serving, target string) {
-	p.statements = packed.AppendText(packed.AppendText(packed.AppendText(append(p.statements, sayEvent), string(kind)), serving), target)
-	p.profile.witness(kind, target)
+func (p *fragment) event(kind schemas.Kind, serving, target string) {
+	p.statements = packed.AppendText(packed.AppendText(packed.AppendText(append(p.statements, opEvent), string(kind)), serving), target)
+	p.profile.observe(kind, target)
 }
 
 // subject is what a level is measured on: a cell, and one of its beams or noBeam.
@@ -99,8 +99,8 @@ type subject struct {
 	beam int
 }
 
-// forget drops the statements from that length on, and puts back the profile that it had there.
-func (p *piece) forget(length int, before profile) {
+// truncate drops the statements from that length on, and puts back the profile that it had there.
+func (p *fragment) truncate(length int, before profile) {
 	p.statements, p.cell, p.isReport = p.statements[:length], "", false
 	p.profile = before
 }
@@ -108,11 +108,11 @@ func (p *piece) forget(length int, before profile) {
 // position is a line in one of a feed's files, by that file's number.
 type position struct{ file, line int }
 
-// header goes before a piece's statements while it is sorted.
+// header goes before a fragment's statements while it is sorted.
 type header struct {
 	position
 	rows int
-	// follows is set if the UE's piece before, in the same file, has the same time.
+	// follows is set if the UE's fragment before, in the same file, has the same time.
 	follows bool
 }
 
