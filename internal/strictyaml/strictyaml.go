@@ -12,6 +12,8 @@
 // An array of two is a span: one value, or the least and the most. Fields that the file leaves out keep
 // their values, and a list replaces the one before it. Names and words may be in any case. A struct with
 // a method Check() error is asked once its fields are set.
+//
+// A map tagged `yaml:",inline"` holds further fields of its struct. Its type's method Keys() []string names them.
 package strictyaml
 
 import (
@@ -97,7 +99,7 @@ func (w *walker) fields(node *yaml.Node, into reflect.Value, path string) error 
 	var names []string
 	fields, given := map[string]reflect.StructField{}, map[string]bool{}
 	for field := range into.Type().Fields() {
-		if name := field.Tag.Get("yaml"); name != "" {
+		for _, name := range namesOf(field) {
 			names, fields[name] = append(names, name), field
 		}
 	}
@@ -113,7 +115,7 @@ func (w *walker) fields(node *yaml.Node, into reflect.Value, path string) error 
 			return fault(pair[0], path, "has %s twice", name)
 		}
 		given[name] = true
-		if err := w.decode(pair[1], into.FieldByIndex(field.Index), strings.TrimPrefix(path+"."+name, "."), field.Tag); err != nil {
+		if err := w.field(pair[1], into, field, name, strings.TrimPrefix(path+"."+name, ".")); err != nil {
 			return err
 		}
 	}
@@ -128,6 +130,35 @@ func (w *walker) fields(node *yaml.Node, into reflect.Value, path string) error 
 		}
 	}
 	return nil
+}
+
+const inlineTag = ",inline"
+
+// namesOf lists the keys that set a struct's field.
+func namesOf(field reflect.StructField) []string {
+	name := field.Tag.Get("yaml")
+	switch name {
+	case "":
+		return nil
+	case inlineTag:
+		return reflect.Zero(field.Type).Interface().(interface{ Keys() []string }).Keys()
+	}
+	return []string{name}
+}
+
+// field sets a field of the struct, or one entry of an inline map.
+func (w *walker) field(node *yaml.Node, owner reflect.Value, field reflect.StructField, name, path string) error {
+	into := owner.FieldByIndex(field.Index)
+	if field.Tag.Get("yaml") != inlineTag {
+		return w.decode(node, into, path, field.Tag)
+	}
+	if into.IsNil() {
+		into.Set(reflect.MakeMap(into.Type()))
+	}
+	value := reflect.New(into.Type().Elem()).Elem()
+	err := w.decode(node, value, path, field.Tag)
+	into.SetMapIndex(reflect.ValueOf(name), value)
+	return err
 }
 
 // table reads a map from names of the user's own.

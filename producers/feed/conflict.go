@@ -6,7 +6,7 @@ import (
 	"eshop/schemas"
 )
 
-// A conflict is a second, different level for one UE, cell, beam and time. The first level stands.
+// A conflict is a second, different level for one UE, cell, carrier, beam, quantity and time, or a second value of a number. The first stands.
 //
 // A coarse clock makes conflicts between rows that follow one another, and a wide row makes them when it
 // lists one PCI on two carriers. Those are further samples of the report, so they are only counted.
@@ -14,13 +14,13 @@ import (
 // the report, and its conflicting levels become a dead letter.
 
 // ConflictCauses explains a count of conflicts to the user.
-const ConflictCauses = "the first stands, and the usual causes are a coarse clock, one PCI on two carriers, or two UEs under one id"
+const ConflictCauses = "the first stands, and the usual causes are a coarse clock, one PCI on two carriers with no carrier column, or two UEs under one id"
 
 // sample is one level as a row gives it, with the serving cell of that row.
 type sample struct {
 	subject
 	serving string
-	level   float32
+	value   float64
 }
 
 // levelOf returns the level that the cell already has for the beam.
@@ -51,9 +51,9 @@ func (a *assembler) drop(s sample) {
 // conflictingReport makes a report of the conflicting levels, for their dead letter.
 func conflictingReport(conflicts []sample, ue string, now schemas.Time) []schemas.Record {
 	var p fragment
-	p.report(conflicts[0].serving)
+	p.report(conflicts[0].serving, "")
 	for _, s := range conflicts {
-		p.level(s.cell, s.beam, s.level)
+		p.measure(s.subject, s.value)
 	}
 	return assemble(p.statements, ue, now)
 }

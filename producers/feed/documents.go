@@ -86,3 +86,11 @@ func lineDocuments(reader *bufio.Reader, s source) documents {
 		}
 	}
 }
+
+// ownKeys lists the keys that eshop's own forms must know before they read JSON.
+func ownKeys(head []byte, options *Options) []string {
+	if options.Resend {
+		head = inputOfLetters(head, options)
+	}
+	return numberKeys(head)
+}

@@ -89,17 +89,23 @@ type Tally struct {
 	// Doubts are signs of a mistake that sets no row aside. With Warn, they go there as they arise instead.
 	Doubts []string     `json:"-"`
 	Warn   func(string) `json:"-"`
+	warned []string
 
 	// aliases is set where ids are hashed, as a file's name or a row's text may hold one. It numbers the files.
 	aliases map[string]string
 }
 
+// doubt tells of each text once. Input can cause any number of different ones, so only the first are told.
 func (t *Tally) doubt(texts ...string) {
-	const listed = 20
+	const most = 50
 	for _, text := range texts {
+		if len(t.warned) == most || slices.Contains(t.warned, text) {
+			continue
+		}
+		t.warned = append(t.warned, text)
 		if t.Warn != nil {
 			t.Warn(text)
-		} else if len(t.Doubts) < listed && !slices.Contains(t.Doubts, text) {
+		} else {
 			t.Doubts = append(t.Doubts, text)
 		}
 	}

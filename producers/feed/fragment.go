@@ -18,44 +18,88 @@ type fragment struct {
 	statements []byte
 	profile    profile
 	// As of the last statement.
-	cell, serving string
-	isReport      bool
+	cell                    cellKey
+	serving, servingCarrier string
+	isReport                bool
 }
 
 // The statements, each followed by its values.
 const (
-	opReport    = iota // the serving cell, which may be empty
-	opServing          // the same, by a flag on a cell
-	opCell             // the cell that the next levels belong to
-	opLevel            // its own level
-	opBeam             // a beam's index and level
-	opWholeBeam        // the same in a byte each, for a level in whole dB, which halves what is sorted
-	opEvent            // the kind, the serving cell and the target
+	opReport         = iota // the serving cell, which may be empty
+	opServing               // the same and its carrier, by a flag on a cell
+	opServingCarrier        // the carrier of the last opReport's cell
+	opCell                  // the cell that the next levels belong to
+	opCarrier               // that cell's carrier, if it has one
+	opLevel                 // its own level
+	opBeam                  // a beam's index and level
+	opWholeBeam             // the same in a byte each, for a level in whole dB, which halves what is sorted
+	opQuality               // a quantity, one more than a beam's index, and a level
+	opNumber                // a number's name and value
+	opEvent                 // the kind, the serving cell, its carrier and the target
 )
 
 // maxFragmentBytes is more than the largest report takes.
 const maxFragmentBytes = 1 << 20
 
-func (p *fragment) report(serving string) {
-	if !p.isReport || serving != p.serving {
-		p.statements, p.isReport, p.serving = packed.AppendText(append(p.statements, opReport), serving), true, serving
-		p.profile.serve(serving)
+func (p *fragment) add(op byte, texts ...string) {
+	p.statements = append(p.statements, op)
+	for _, text := range texts {
+		p.statements = packed.AppendText(p.statements, text)
 	}
 }
 
-func (p *fragment) flagServing(cell string) {
-	p.statements = packed.AppendText(append(p.statements, opServing), cell)
-	p.profile.serve(cell)
+func (p *fragment) report(serving, carrier string) {
+	if !p.isReport || serving != p.serving {
+		p.add(opReport, serving)
+		p.isReport, p.serving, p.servingCarrier = true, serving, ""
+		p.profile.serve(serving)
+	}
+	if carrier != "" && carrier != p.servingCarrier {
+		p.add(opServingCarrier, carrier)
+		p.servingCarrier = carrier
+	}
 }
 
-func (p *fragment) level(cell string, beam int, level float32) {
+func (p *fragment) flagServing(cell cellKey) {
+	p.add(opServing, cell.id, cell.carrier)
+	p.profile.serve(cell.id)
+}
+
+func (p *fragment) level(cell cellKey, beam int, level float32) {
 	p.statements = appendLevel(p.turnTo(cell), beam, level)
 }
 
+// measure adds a value of any kind.
+func (p *fragment) measure(about subject, value float64) {
+	switch {
+	case about.number != "":
+		p.add(opNumber, about.number)
+	case about.quantity == schemas.RSRP:
+		p.level(about.cell, about.beam, float32(value))
+		return
+	default:
+		p.statements = append(p.turnTo(about.cell), opQuality)
+		p.statements = binary.AppendUvarint(p.statements, uint64(about.quantity))
+		p.statements = binary.AppendUvarint(p.statements, uint64(about.beam+1))
+	}
+	p.statements = binary.LittleEndian.AppendUint64(p.statements, math.Float64bits(value))
+}
+
+func readFloat(r *packed.Reader) float64 {
+	value := math.Float64frombits(binary.LittleEndian.Uint64(r.Data))
+	r.Data = r.Data[8:]
+	return value
+}
+
 // turnTo returns the statements, ready for that cell's levels.
-func (p *fragment) turnTo(cell string) []byte {
-	if cell != p.cell {
-		p.statements, p.cell = packed.AppendText(append(p.statements, opCell), cell), cell
+func (p *fragment) turnTo(cell cellKey) []byte {
+	if cell == p.cell {
+		return p.statements
+	}
+	p.cell = cell
+	p.add(opCell, cell.id)
+	if cell.carrier != "" {
+		p.add(opCarrier, cell.carrier)
 	}
 	return p.statements
 }
@@ -88,20 +132,25 @@ func readLevel(statements []byte) (beam int, level float32, rest []byte) {
 	return beam, math.Float32frombits(binary.LittleEndian.Uint32(statements[1:])), statements[5:]
 }
 
-func (p *fragment) event(kind schemas.Kind, serving, target string) {
-	p.statements = packed.AppendText(packed.AppendText(packed.AppendText(append(p.statements, opEvent), string(kind)), serving), target)
+func (p *fragment) event(kind schemas.Kind, serving cellKey, target string) {
+	p.add(opEvent, string(kind), serving.id, serving.carrier, target)
 	p.profile.observe(kind, target)
 }
 
-// subject is what a level is measured on: a cell, and one of its beams or noBeam.
+// cellKey identifies a cell within a report.
+type cellKey struct{ id, carrier string }
+
+// subject is what a value is of: a quantity of a cell, on one of its beams or on noBeam; or else one of the UE's numbers.
 type subject struct {
-	cell string
-	beam int
+	cell     cellKey
+	beam     int
+	quantity schemas.Quantity
+	number   string
 }
 
 // truncate drops the statements from that length on, and puts back the profile that it had there.
 func (p *fragment) truncate(length int, before profile) {
-	p.statements, p.cell, p.isReport = p.statements[:length], "", false
+	p.statements, p.cell, p.isReport = p.statements[:length], cellKey{}, false
 	p.profile = before
 }
 

@@ -11,32 +11,31 @@ import (
 type held []heldLevel
 
 type heldLevel struct {
-	subject
-	level float32
+	measured
 	since schemas.Time
 }
 
-// complete adds to the report in hand the levels that it lacks, and that were measured up to that long before it.
+// complete adds to the report in hand the values that it lacks, and that were measured up to that long before it.
 func (h *held) complete(a *assembler, now schemas.Time, hold time.Duration) {
-	if hold == 0 || !a.isReport || a.tooMany {
+	if hold == 0 || a.tooMany || !a.isReport && a.numbers == nil {
 		return
 	}
-	old := len(*h)
+	a.fresh = appendNumbers(a.fresh[:0], a.numbers)
 	for i := range a.cells {
-		cell := &a.cells[i]
-		if cell.hasOwnLevel {
-			*h = append(*h, heldLevel{subject{cell.ID, noBeam}, cell.RSRP, now})
-		}
-		for j, beam := range cell.Beams {
-			*h = append(*h, heldLevel{subject{cell.ID, int(beam)}, cell.BeamRSRP[j], now})
-		}
+		a.fresh = appendValues(a.fresh, &a.cells[i].Cell, a.cells[i].hasOwnLevel)
 	}
-	kept := slices.DeleteFunc((*h)[:old], func(l heldLevel) bool {
-		if now.Sub(l.since) > hold {
+	*h = slices.DeleteFunc(*h, func(old heldLevel) bool {
+		if now.Sub(old.since) > hold {
 			return true
 		}
-		cell := a.cell(l.cell)
-		return cell == nil || !cell.measure(l.beam, l.level)
+		_, isLacking := a.measure(old.subject, old.value)
+		return !isLacking
 	})
-	*h, a.tooMany = slices.Delete(*h, len(kept), old), false // a held cell that finds no room is no fault of the report's
+	for _, value := range a.fresh {
+		*h = append(*h, heldLevel{value, now})
+	}
+	a.tooMany = false // A held cell that finds no room is no fault of the report's.
+	if !a.isReport {
+		a.numbers = nil // They are held for the next report.
+	}
 }

@@ -30,7 +30,11 @@ type jsonTable struct {
 	found   map[string]bool // the first documents' paths
 	sampled int
 
-	columns           []binding
+	// Most feeds use few of eshop's optional fields, so a column costs nothing for each row until a document has had its field.
+	columns, dormant []binding
+	active           []int // the positions of the fields that have been seen
+	hasBegun         bool
+
 	chunk             chunk
 	documents         []*document // of the rows
 	current, lettered *document
@@ -101,8 +105,11 @@ func (t *jsonTable) unseen(within *scope, position int) string {
 func (t *jsonTable) paths() []string { return slices.Sorted(maps.Keys(t.found)) }
 
 func (t *jsonTable) read(columns []binding) (*chunk, error) {
-	t.chunk.reset(columns)
-	t.columns, t.documents = columns, t.documents[:0]
+	if !t.hasBegun {
+		t.hasBegun, t.dormant = true, slices.Clone(columns)
+	}
+	t.chunk.reset(t.columns)
+	t.documents = t.documents[:0]
 	for size := 0; t.chunk.size() < chunkRows && size < chunkBytes; size += len(t.current.text) {
 		next, err := t.next()
 		if errors.Is(err, io.EOF) {
@@ -119,7 +126,37 @@ func (t *jsonTable) read(columns []binding) (*chunk, error) {
 			t.chunk.filtered++
 		}
 	}
+	for _, column := range t.dormant {
+		column.fillNulls(t.chunk.rows)
+	}
 	return &t.chunk, nil
+}
+
+// activate starts to fill the columns whose fields have now been seen.
+func (t *jsonTable) activate() {
+	seen := 0
+	for _, f := range t.fields {
+		if f.seen {
+			seen++
+		}
+	}
+	if seen == len(t.active) {
+		return
+	}
+	t.active = t.active[:0]
+	for position, f := range t.fields {
+		if f.seen {
+			t.active = append(t.active, position)
+		}
+	}
+	t.dormant = slices.DeleteFunc(t.dormant, func(column binding) bool {
+		isSeen := t.fields[column.position()].seen
+		if isSeen {
+			column.fillNulls(t.chunk.rows)
+			t.columns = append(t.columns, column)
+		}
+		return isSeen
+	})
 }
 
 func (t *jsonTable) addDocument() error {
@@ -169,9 +206,13 @@ func (t *jsonTable) descend(s *scope, step int, it item) error {
 	if !found && err == nil && s == t.report {
 		err = faultf("no value", "it has no field %q", s.each[step].fields[0].name)
 	}
-	outer := make([]field, len(s.fields.fields))
-	for i, f := range s.fields.fields {
-		outer[i] = *f
+	type saved struct {
+		value *fastjson.Value
+		text  string
+	}
+	outer := make([]saved, 0, 8)
+	for _, f := range s.fields.fields {
+		outer = append(outer, saved{f.value, f.text})
 	}
 	t.around = append(t.around, it.value)
 	for i := 0; i < len(items) && err == nil; i++ {
@@ -203,6 +244,7 @@ func (t *jsonTable) addItem(s *scope, it item) error {
 
 // addOwnRows adds one row, or where levels are lists, one for each entry of all the scope's lists.
 func (t *jsonTable) addOwnRows(s *scope) error {
+	t.activate()
 	rows, hasLevel, hasLists := 1, s == t.report, false
 	for _, f := range s.fields.fields {
 		if hasLevel = hasLevel || f.level && f.value != nil; f.level && f.value.GetArray() != nil {
@@ -241,12 +283,13 @@ func (t *jsonTable) addOwnRows(s *scope) error {
 
 // addRow converts only the fields that differ from the row before. For a beam, that is two of them.
 func (t *jsonTable) addRow(broken error) {
-	for i, f := range t.fields {
+	for _, i := range t.active {
+		f := t.fields[i]
 		if t.same[i] = t.inReport && t.isSound && f.value == f.added && f.text == f.addedText; t.same[i] {
 			continue
 		}
 		if f.added, f.addedText, t.texts[i] = f.value, f.text, f.text; f.value != nil && broken == nil {
-			if t.texts[i], broken = t.spell(f.value); broken != nil {
+			if t.texts[i], broken = t.spell(f); broken != nil {
 				broken = fmt.Errorf("column %q: %w", f.name, broken)
 			}
 		}
@@ -263,7 +306,8 @@ func (t *jsonTable) addRow(broken error) {
 }
 
 // spell gives a value as a CSV file would have it. The text stays as it is, as columns may keep it.
-func (t *jsonTable) spell(value *fastjson.Value) (string, error) {
+func (t *jsonTable) spell(f *field) (string, error) {
+	value := f.value
 	if cap(t.text)-len(t.text) < 1<<10 {
 		t.text = make([]byte, 0, 1<<14)
 	}
@@ -273,7 +317,9 @@ func (t *jsonTable) spell(value *fastjson.Value) (string, error) {
 	case fastjson.TypeString:
 		t.text = append(t.text, value.GetStringBytes()...)
 	case fastjson.TypeArray, fastjson.TypeObject:
-		if len(value.GetArray()) > 0 || value.Type() == fastjson.TypeObject {
+		if f.isObject {
+			t.text = value.MarshalTo(t.text)
+		} else if len(value.GetArray()) > 0 || value.Type() == fastjson.TypeObject {
 			return "", faultf("bad value", "it holds a list or an object, not one value")
 		}
 	default:

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"maps"
 	"slices"
 
 	"eshop/schemas"
@@ -22,9 +21,7 @@ func (l *Live) filterLate(u *liveUE, w *waiting, records []schemas.Record) []sch
 		case !isRepeat && w.time == u.Last && !u.Closed && (record.Kind != schemas.KindReport || !u.Reported):
 			return false
 		case isRepeat || isReadAgain:
-			for range levelsOf(&record) {
-				l.tally.Repeats++
-			}
+			l.tally.Repeats += len(valuesOf(&record))
 		default:
 			late = append(late, record)
 		}
@@ -42,13 +39,17 @@ func (l *Live) filterLate(u *liveUE, w *waiting, records []schemas.Record) []sch
 
 // repeats reports whether a record says nothing that an earlier one of its time has not.
 func repeats(record, earlier *schemas.Record) bool {
-	known := maps.Collect(levelsOf(earlier))
-	for about, level := range levelsOf(record) {
-		if known[about] != level {
+	known := map[measured]bool{}
+	for _, value := range valuesOf(earlier) {
+		known[value] = true
+	}
+	for _, value := range valuesOf(record) {
+		if !known[value] {
 			return false
 		}
 	}
-	return record.Kind == earlier.Kind && record.Target == earlier.Target && (record.Serving == "" || record.Serving == earlier.Serving)
+	isSameServing := (record.Serving == "" || record.Serving == earlier.Serving) && (record.ServingCarrier == "" || record.ServingCarrier == earlier.ServingCarrier)
+	return record.Kind == earlier.Kind && record.Target == earlier.Target && isSameServing
 }
 
 // WasTooOld is told of a released report that the bus has refused, as it has later ones of that UE from another producer or an earlier run.

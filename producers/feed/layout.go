@@ -17,6 +17,9 @@ type layout struct {
 	clock                      *clock
 	time                       *column[schemas.Time]
 	ue, serving, event, target *column[string]
+	servingCarrier             *column[string]
+	numbers                    []boundNumber
+	numberObject               *column[[]number]
 	filter                     filter
 	slots                      []slot
 	// A row may state its event's settings, and one of eshop's own records its version.
@@ -30,22 +33,11 @@ type layout struct {
 	columns  []binding // that the table fills
 	derived  []func(rows int)
 	expected []expectation
+	unknown  []string // the names in one of eshop's own forms that are not read, until they have been told of
 	unread   []string // what the table shows that the mapping may have been meant to read
 }
 
-// slot is where each row may hold one level.
-type slot struct {
-	rsrp, beam          *column[float64]
-	cell                *column[string]
-	fixedBeam           int // without a beam column; noBeam for a cell-level value
-	unit                Unit
-	filter              filter
-	servingWhen         []test
-	cellName            string
-	optional, needsBeam bool
-}
-
-const noBeam = -1
+const noBeam = schemas.WholeCell
 
 // test is one column of a Condition.
 type test struct {
@@ -100,6 +92,8 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	b.ue = bindParts(b, nil, ue, true, "/", textDecoder(withoutPointZero))
 	b.serving, b.event = b.id(nil, mapping.Serving, !mapping.own), b.id(nil, []string{mapping.Event}, !mapping.own && b.json == nil)
 	b.target, b.filter = b.id(nil, mapping.Target, b.json == nil), filter{b.tests(nil, mapping.Where, nil), b.tests(nil, mapping.Unless, nil)}
+	b.servingCarrier = b.id(nil, []string{mapping.ServingCarrier}, !mapping.own)
+	b.bindNumbers()
 	for s := range settingCount {
 		if !s.isChosen(options.Choices) {
 			b.settings[s] = b.number(nil, settingColumns[s], false)
@@ -156,6 +150,9 @@ func notFound(name string) string {
 
 // fit finishes with a table that has all that the mapping needs.
 func (b *binder) fit() error {
+	if b.mapping.own {
+		b.watchUnknown()
+	}
 	if text, isText := b.table.(*csvTable); isText {
 		text.expect(b.columns, b.spare)
 	}
@@ -294,10 +291,19 @@ func (b *binder) level(within *scope, name string, required bool) *column[float6
 		if b.json.fields[bound.index].level = true; !required && !b.mapping.own {
 			b.expected = append(b.expected, expectation{within, bound.index, true})
 		}
-	} else if bound == nil && name != "" && !required {
+	} else if bound == nil && name != "" && !required && !b.mapping.own {
 		b.lack(name, true)
 	}
 	return bound
+}
+
+func (b *binder) quality(within *scope, names QualityColumns, rename func(string) string, required bool) (columns []qualityColumn) {
+	for quantity, info := range schemas.Quantities {
+		if bound := b.level(within, rename(names[info.Name]), required); bound != nil {
+			columns = append(columns, qualityColumn{schemas.Quantity(quantity), bound})
+		}
+	}
+	return columns
 }
 
 func (b *binder) tests(within *scope, condition Condition, rename func(string) string) (tests []test) {
@@ -321,8 +327,8 @@ func (b *binder) bindSlots(m Measurement) {
 		return
 	}
 	type match struct {
-		rsrp, number, cell string
-		beam               int
+		rsrp, number, cell, beamText string
+		beam                         int
 	}
 	var matches []match
 	pattern := namePattern(m.RSRP)
@@ -336,7 +342,7 @@ func (b *binder) bindSlots(m Measurement) {
 		}
 		if groups != nil {
 			beam, _ := strconv.Atoi(cmp.Or(group("beam"), "-1")) // too large a number is refused with the other beams
-			matches = append(matches, match{name, group("n"), group("cell"), beam})
+			matches = append(matches, match{name, group("n"), group("cell"), group("beam"), beam})
 		}
 	}
 	// The order decides which of two levels for one cell stands, so it must not be the columns'.
@@ -348,7 +354,7 @@ func (b *binder) bindSlots(m Measurement) {
 		if one.RSRP = found.rsrp; m.Cell == nil {
 			one.Cell = []string{constantPrefix + found.cell}
 		}
-		b.bindSlot(one, strings.NewReplacer("{n}", found.number, "{cell}", found.cell).Replace, found.beam)
+		b.bindSlot(one, strings.NewReplacer("{n}", found.number, "{cell}", found.cell, "{beam}", found.beamText).Replace, found.beam)
 	}
 	if matches == nil {
 		b.lack(m.RSRP, m.Optional)
@@ -376,19 +382,27 @@ func (b *binder) bindSlot(m Measurement, rename func(string) string, fixedBeam i
 	if s.rsrp == nil && m.Beams == nil && !required {
 		return
 	}
+	needsQuality := required && !b.mapping.own
+	s.quality = b.quality(within, m.Quality, rename, needsQuality)
 	required = required || b.json == nil
+	s.carrier = b.id(within, []string{rename(m.Carrier)}, required && !b.mapping.own)
+	if b.json != nil && b.mapping.own {
+		b.json.fields[s.carrier.index].isLocal = true
+	}
 	var cell []string
 	for _, name := range m.Cell {
 		cell = append(cell, rename(name))
 	}
 	s.beam, s.cell = b.number(within, rename(m.Beam), required && !b.mapping.own), b.id(within, cell, required)
 	s.filter, s.servingWhen = filter{b.tests(within, m.Where, rename), b.tests(within, m.Unless, rename)}, b.tests(within, m.ServingWhen, rename)
-	if s.cellName = strings.Join(cell, ", "); s.rsrp != nil {
+	s.cellName = strings.Join(cell, ", ")
+	if s.rsrp != nil || s.quality != nil {
 		b.slots = append(b.slots, s)
 	}
 	if m.Beams != nil {
 		within = b.scope(within, m.Beams.Each)
 		s.rsrp, s.beam = b.level(within, m.Beams.RSRP, required && m.RSRP == ""), b.number(within, m.Beams.Beam, required && m.RSRP == "")
+		s.quality = b.quality(within, m.Beams.Quality, rename, needsQuality)
 		s.needsBeam = true
 		b.slots = append(b.slots, s)
 	}

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"eshop/internal/strictyaml"
+	"eshop/schemas"
 )
 
 //go:embed presets/*.yaml
@@ -19,6 +21,8 @@ var presets embed.FS
 
 // Mapping says which of a table's columns, or of a JSON document's fields, hold what. Where a list
 // names several, their values are joined. docs/mappings.md describes it.
+//
+// Routers compare their mappings as JSON. Newer fields are left out of that when empty, so that two releases agree on one file.
 type Mapping struct {
 	Each       []string   `yaml:"each" count:"0 8" single:""` // in JSON, the lists that lead down to one report
 	Time       []string   `yaml:"time" count:"1 4" single:"" required:""`
@@ -26,6 +30,10 @@ type Mapping struct {
 	TimeZone   string     `yaml:"time_zone"`
 	UE         []string   `yaml:"ue" count:"0 8" single:""` // if empty, each file is one UE, named after it
 	Serving    []string   `yaml:"serving" count:"0 8" single:""`
+
+	ServingCarrier string `yaml:"serving_carrier" json:",omitempty"`
+	// Numbers gives the column of each of the UE's own numbers, by the number's name.
+	Numbers map[string]string `yaml:"numbers" json:",omitempty"`
 
 	Event  string   `yaml:"event"`
 	Events *Events  `yaml:"events"`
@@ -59,30 +67,55 @@ type Events struct {
 // Measurement is one level in each row, or with placeholders a family of them. {n} matches a slot's
 // number in every name. {cell} and {beam} in RSRP take those from the column's own name.
 type Measurement struct {
-	Each        []string  `yaml:"each" count:"0 8" single:""`
-	Cell        []string  `yaml:"cell" count:"0 8" single:""`
-	Beam        string    `yaml:"beam"`
-	RSRP        string    `yaml:"rsrp"`
-	Beams       *Beams    `yaml:"beams"`
-	Unit        Unit      `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
-	Where       Condition `yaml:"where" count:"1 1000" single:""`
-	Unless      Condition `yaml:"unless" count:"1 1000" single:""`
-	ServingWhen Condition `yaml:"serving_when" count:"1 1000" single:""`
-	Optional    bool      `yaml:"optional"` // a file may have no such columns, and a level no cell
+	Each        []string       `yaml:"each" count:"0 8" single:""`
+	Cell        []string       `yaml:"cell" count:"0 8" single:""`
+	Beam        string         `yaml:"beam"`
+	RSRP        string         `yaml:"rsrp"`
+	Quality     QualityColumns `yaml:",inline" json:",omitempty"`
+	Carrier     string         `yaml:"carrier" json:",omitempty"`
+	Beams       *Beams         `yaml:"beams"`
+	Unit        Unit           `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
+	Where       Condition      `yaml:"where" count:"1 1000" single:""`
+	Unless      Condition      `yaml:"unless" count:"1 1000" single:""`
+	ServingWhen Condition      `yaml:"serving_when" count:"1 1000" single:""`
+	Optional    bool           `yaml:"optional"` // a file may have no such columns, and a level no cell
 }
 
 // Beams are those within a cell's JSON.
 type Beams struct {
-	Each []string `yaml:"each" count:"0 8" single:""`
-	Beam string   `yaml:"beam" required:""`
-	RSRP string   `yaml:"rsrp" required:""`
+	Each    []string       `yaml:"each" count:"0 8" single:""`
+	Beam    string         `yaml:"beam" required:""`
+	RSRP    string         `yaml:"rsrp" required:""`
+	Quality QualityColumns `yaml:",inline" json:",omitempty"`
+}
+
+// QualityColumns gives the column of each quantity other than RSRP, by the quantity's name.
+type QualityColumns map[string]string
+
+// Keys is for strictyaml.
+func (QualityColumns) Keys() (names []string) {
+	for _, info := range schemas.Quantities[schemas.RSRP+1:] {
+		names = append(names, info.Name)
+	}
+	return names
+}
+
+func (q QualityColumns) columns() []string { return slices.Sorted(maps.Values(q)) }
+
+// ownQuality is for eshop's own forms, where a column has its quantity's name after the prefix.
+func ownQuality(prefix string) QualityColumns {
+	columns := QualityColumns{}
+	for _, name := range columns.Keys() {
+		columns[name] = prefix + name
+	}
+	return columns
 }
 
 // longTable is the feed that needs no mapping.
 func longTable() *Mapping {
 	return &Mapping{
-		Time: []string{"time"}, UE: []string{"ue"}, Serving: []string{"serving"}, Event: "event", Target: []string{"cell"},
-		Measurements: []Measurement{{Cell: []string{"cell"}, Beam: "beam", RSRP: "rsrp"}}, own: true,
+		Time: []string{"time"}, UE: []string{"ue"}, Serving: []string{"serving"}, ServingCarrier: "serving_carrier", Event: "event", Target: []string{"cell"},
+		Measurements: []Measurement{{Cell: []string{"cell"}, Carrier: "carrier", Beam: "beam", RSRP: "rsrp", Quality: ownQuality("")}}, own: true,
 	}
 }
 
@@ -90,7 +123,10 @@ func longTable() *Mapping {
 func records() *Mapping {
 	m := longTable()
 	m.Event, m.Target = "kind", []string{"target"}
-	m.Measurements = []Measurement{{Each: []string{"cells"}, Cell: []string{"cell"}, RSRP: "rsrp", Beams: &Beams{Beam: "beams", RSRP: "beam_rsrp"}}}
+	m.Measurements = []Measurement{{
+		Each: []string{"cells"}, Cell: []string{"cell"}, Carrier: "carrier", RSRP: "rsrp", Quality: ownQuality(""),
+		Beams: &Beams{Beam: "beams", RSRP: "beam_rsrp", Quality: ownQuality("beam_")},
+	}}
 	return m
 }
 
@@ -147,6 +183,8 @@ func Presets() (names []string) {
 // Check is for strictyaml.
 func (m *Mapping) Check() error {
 	switch {
+	case len(m.Numbers) > schemas.MaxNumbers:
+		return fmt.Errorf("has %d numbers; the limit is %d", len(m.Numbers), schemas.MaxNumbers)
 	case m.Event == "" && (m.Events != nil || m.Target != nil):
 		return errors.New("needs event, the column that events and target go with")
 	case m.Event != "" && m.Target == nil && m.Events == nil:
@@ -155,7 +193,12 @@ func (m *Mapping) Check() error {
 	if _, err := newClock(m.TimeFormat, m.TimeZone); err != nil {
 		return fmt.Errorf("has a fault: %w", err)
 	}
-	return checkExpressions(slices.Concat(m.Each, m.Time, m.UE, m.Serving, m.Target, []string{m.Event}))
+	for name := range m.Numbers {
+		if err := schemas.ValidateID("a number's name", name); err != nil {
+			return fmt.Errorf("has a fault: %w", err)
+		}
+	}
+	return checkExpressions(slices.Concat(m.Each, m.reportNames()))
 }
 
 // Check is for strictyaml.
@@ -170,11 +213,13 @@ func (m *Measurement) Check() error {
 	case hasPlaceholder(m.RSRP) && (m.Each != nil || m.Beams != nil):
 		return errors.New("cannot have both a placeholder in rsrp, and each or beams")
 	}
-	return checkExpressions(slices.Concat(m.Each, m.Cell, []string{m.Beam, m.RSRP}))
+	return checkExpressions(slices.Concat(m.Each, m.Cell, []string{m.Carrier, m.Beam, m.RSRP}, m.Quality.columns()))
 }
 
 // Check is for strictyaml.
-func (b *Beams) Check() error { return checkExpressions(append([]string{b.Beam, b.RSRP}, b.Each...)) }
+func (b *Beams) Check() error {
+	return checkExpressions(slices.Concat(b.Each, []string{b.Beam, b.RSRP}, b.Quality.columns()))
+}
 
 func (m *Mapping) isNested() bool {
 	return m.Each != nil || slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return m.Each != nil || m.Beams != nil })
@@ -196,10 +241,13 @@ func (m *Mapping) levelNames() (names []string) {
 
 // reportNames lists the names that a report's own object is searched for, but for those in conditions.
 func (m *Mapping) reportNames() []string {
-	names := slices.Concat(m.Time, m.UE, m.Serving, m.Target, []string{m.Event})
+	names := slices.Concat(m.Time, m.UE, m.Serving, m.Target, []string{m.Event, m.ServingCarrier}, slices.Sorted(maps.Values(m.Numbers)))
+	if m.own {
+		names = append(names, numbersColumn)
+	}
 	for _, measurement := range m.Measurements {
 		if measurement.Each == nil {
-			names = append(append(names, measurement.Cell...), measurement.Beam, measurement.RSRP)
+			names = slices.Concat(names, measurement.Cell, []string{measurement.Carrier, measurement.Beam, measurement.RSRP}, measurement.Quality.columns())
 		}
 	}
 	return names

@@ -53,14 +53,14 @@ func (r *rowReader) readResent(d *document) error {
 	record := d.record
 	p := fragment{ue: record.UE, isHashed: d.isHashed, time: record.Time, line: d.origin.Line, rows: 1}
 	if r.tally.Rows++; record.Kind == schemas.KindReport {
-		p.report(record.Serving)
-		for about, level := range levelsOf(record) {
-			p.level(about.cell, about.beam, level)
+		p.report(record.Serving, record.ServingCarrier)
+		for _, m := range valuesOf(record) {
+			p.measure(m.subject, m.value)
 			r.evidence.hasLevels = true
 		}
 		r.evidence.hasServing = r.evidence.hasServing || record.Serving != ""
 	} else {
-		p.event(record.Kind, record.Serving, record.Target)
+		p.event(record.Kind, cellKey{record.Serving, record.ServingCarrier}, record.Target)
 		r.evidence.observe(record.Kind, nil)
 	}
 	return r.take(&p)

@@ -30,6 +30,9 @@ type rowReader struct {
 	fragment      fragment
 	offset        int     // the length of the fragment's statements before this row, or -1 until the row adds to it
 	profileBefore profile // the fragment's before this row
+	rowNumbers    []number
+	rowQuality    []schemas.Level
+	unknownCount  int
 	stated        []stated
 }
 
@@ -42,6 +45,7 @@ func (r *rowReader) next() (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	r.warnOfUnknown()
 	for _, derive := range r.derived {
 		derive(c.rows)
 	}
@@ -76,14 +80,17 @@ func (r *rowReader) isPlain(c *chunk) bool {
 	s := &r.slots[0]
 	return len(r.slots) == 1 && !r.mapping.isNested() && !slices.Contains(c.continued, true) && c.broken == nil && s.unit.isDBm() &&
 		len(r.filter.where)+len(r.filter.unless)+len(s.filter.where)+len(s.filter.unless)+len(s.servingWhen) == 0 &&
-		r.serving.isSound() && r.event.isSound() && s.beam.isSound() && r.settings[timeToTrigger].isSound()
+		r.serving.isSound() && r.event.isSound() && s.beam.isSound() && r.settings[timeToTrigger].isSound() &&
+		r.servingCarrier.isSound() && s.carrier.isSound() && r.numberObject.isSound() &&
+		!slices.ContainsFunc(s.quality, func(q qualityColumn) bool { return !q.isSound() }) &&
+		!slices.ContainsFunc(r.numbers, func(n boundNumber) bool { return !n.column.isSound() })
 }
 
 // readRun takes the rows after a report's row that only add levels to that report, which most of a long
 // table's rows do, and returns the first that is anything else.
 func (r *rowReader) readRun(after, rows int) int {
 	s, p, row := &r.slots[0], &r.fragment, after+1
-	if p.cell == "" || !p.isReport {
+	if p.cell.id == "" || !p.isReport {
 		return row
 	}
 	end := row
@@ -93,15 +100,33 @@ func (r *rowReader) readRun(after, rows int) int {
 	end = runEnd(r.event, row, runEnd(r.serving, row, runEnd(r.ue, row, end, p.ue), p.serving), "")
 	end = runEnd(r.configuredEvent, row, end, r.configuredEvent.at(after))
 	end = sameValueEnd(r.settings[timeToTrigger], row, end)
+	end = runEnd(r.servingCarrier, row, end, r.servingCarrier.at(after))
+	for _, n := range r.numbers {
+		end = sameValueEnd(n.column, row, end)
+	}
+	if r.numberObject != nil {
+		end = firstWhere(r.numberObject.values, row, end, func(numbers []number) bool { return numbers != nil })
+	}
+	for _, q := range s.quality {
+		end = firstWhere(q.values, row, end, func(level float64) bool { return !math.IsNaN(level) })
+	}
 	for row < end && s.cell.values[row] != "" {
-		cell := s.cell.values[row]
-		cellEnd := runEnd(s.cell, row, end, cell)
+		cell := cellKey{s.cell.values[row], s.carrier.at(row)}
+		cellEnd := runEnd(s.carrier, row, runEnd(s.cell, row, end, cell.id), cell.carrier)
 		if row += s.addLevels(p, cell, row, cellEnd); row < cellEnd {
 			break
 		}
 	}
 	p.rows, r.tally.Rows = p.rows+row-after-1, r.tally.Rows+row-after-1
 	return row
+}
+
+// firstWhere returns the first row from first up to end whose value passes the test, or else end.
+func firstWhere[T any](values []T, first, end int, test func(T) bool) int {
+	if index := slices.IndexFunc(values[first:end], test); index >= 0 {
+		return first + index
+	}
+	return end
 }
 
 // runEnd returns the first row from first up to end that does not hold the text, or else end.
@@ -119,30 +144,6 @@ func runEnd(c *column[string], first, end int, text string) int {
 		text = value
 	}
 	return end
-}
-
-// addLevels adds one cell's rows up to the first that needs a closer look, and returns how many those are.
-func (s *slot) addLevels(p *fragment, cell string, first, end int) (count int) {
-	var beams []float64
-	if s.beam != nil {
-		beams = s.beam.values[first:end]
-	}
-	beam, statements := s.fixedBeam, p.statements
-	for i, level := range s.rsrp.values[first:end] {
-		if i < len(beams) {
-			if beam = int(beams[i]); float64(beam) != beams[i] || beam < 0 {
-				break
-			}
-		}
-		if !isDBm(level) || beam >= schemas.MaxBeams {
-			break
-		} else if i == 0 {
-			statements = p.turnTo(cell)
-		}
-		statements, count = appendLevel(statements, beam, float32(level)), i+1
-	}
-	p.statements = statements
-	return count
 }
 
 func (r *rowReader) read(c *chunk, first, end int) error {
@@ -168,6 +169,11 @@ func (r *rowReader) read(c *chunk, first, end int) error {
 			if err := r.readSlot(c, row, &r.slots[i], isEvent); err != nil {
 				return err
 			}
+		}
+	}
+	if measures {
+		if err := r.readNumbers(c, first); err != nil {
+			return err
 		}
 	}
 	switch {
@@ -210,44 +216,60 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 	if err := s.fault(row); err != nil {
 		return err
 	}
-	level, heard, err := s.unit.level(s.rsrp.values[row])
-	cell, serving := s.cell.at(row), r.serving.at(row)
-	switch {
-	case err != nil:
-		return s.rsrp.annotate(err)
-	case !heard && (isEvent || cell == "" && (serving == "" || r.fromBus)):
+	level, heard, err := s.level(row)
+	if err != nil {
+		return err
+	}
+	r.rowQuality, err = s.appendQuality(r.rowQuality[:0], row)
+	if err != nil {
+		return err
+	}
+	cell, serving := cellKey{s.cell.at(row), s.carrier.at(row)}, r.serving.at(row)
+	// Tools fill an empty slot's quality with anything, so without a cell it counts for nothing.
+	hasLevel := heard || len(r.rowQuality) > 0 && cell.id != ""
+	if !hasLevel && (isEvent || cell.id == "" && (serving == "" || r.fromBus)) {
 		return nil
 	}
 	if err := r.begin(c, row); err != nil {
 		return err
 	}
-	r.fragment.report(serving)
-	if s.servingWhen != nil && cell != "" {
+	r.report(row)
+	if s.servingWhen != nil && cell.id != "" {
 		if holds(s.servingWhen, row) {
 			r.fragment.flagServing(cell)
-			serving = cell
+			serving = cell.id
 		}
 		r.evidence.noteFlag(r.layout, s, row, serving)
 	}
 	r.evidence.hasServing = r.evidence.hasServing || serving != ""
-	if !heard {
+	if !hasLevel {
 		return nil
 	}
-	beam := float64(s.fixedBeam)
-	if s.beam != nil && !math.IsNaN(s.beam.values[row]) && s.beam.values[row] != androidUnavailable {
-		beam = s.beam.values[row]
-	}
-	switch {
-	case cell == "" && s.optional:
+	if cell.id == "" && s.optional {
 		r.tally.Unnamed++
 		return nil
-	case cell == "":
-		return faultf("no value", "column %q: a level has no cell, or only a part of its id", s.cellName)
-	case beam < noBeam || beam >= schemas.MaxBeams || beam != math.Trunc(beam):
-		return faultf("not a beam", "beam %v is not a whole number from 0 to %d", beam, schemas.MaxBeams-1)
-	case beam == noBeam && s.needsBeam:
-		return faultf("not a beam", "a beam's level has no index")
 	}
+	if cell.id == "" {
+		return faultf("no value", "column %q: a level has no cell, or only a part of its id", s.cellName)
+	}
+	beam, err := s.beamAt(row)
+	if err != nil {
+		return err
+	}
+	if heard {
+		r.noteLevel(cell.id, serving)
+		r.fragment.level(cell, beam, level)
+	}
+	for _, q := range r.rowQuality {
+		r.fragment.measure(subject{cell: cell, beam: beam, quantity: q.Quantity}, float64(q.DB))
+	}
+	return nil
+}
+
+// report makes the fragment a report, from the row's serving cell.
+func (r *rowReader) report(row int) { r.fragment.report(r.serving.at(row), r.servingCarrier.at(row)) }
+
+func (r *rowReader) noteLevel(cell, serving string) {
 	r.evidence.hasLevels = true
 	if !r.evidence.servingHeard && serving != "" {
 		r.evidence.servingHeard = cell == serving
@@ -255,17 +277,6 @@ func (r *rowReader) readSlot(c *chunk, row int, s *slot, isEvent bool) error {
 			r.evidence.someServing = r.quote(serving)
 		}
 	}
-	r.fragment.level(cell, int(beam), level)
-	return nil
-}
-
-func (s *slot) fault(row int) error {
-	if err := s.rsrp.fault(row); err != nil {
-		return err
-	} else if err := s.beam.fault(row); err != nil {
-		return err
-	}
-	return s.cell.fault(row)
 }
 
 // readEvent adds the row's event to the fragment. A row that has none is of KindReport.
@@ -297,7 +308,7 @@ func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 	if err := r.begin(c, row); err != nil {
 		return "", err
 	}
-	r.fragment.event(kind, r.serving.at(row), target)
+	r.fragment.event(kind, cellKey{r.serving.at(row), r.servingCarrier.at(row)}, target)
 	return kind, nil
 }
 
@@ -323,7 +334,7 @@ func (r *rowReader) begin(c *chunk, row int) error {
 	if r.offset >= 0 {
 		return nil
 	}
-	if err := r.serving.fault(row); err != nil {
+	if err := cmp.Or(r.serving.fault(row), r.servingCarrier.fault(row)); err != nil {
 		return err
 	}
 	ue, time, p := r.ue.values[row], r.time.values[row], &r.fragment

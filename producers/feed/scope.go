@@ -18,16 +18,33 @@ type scope struct {
 	keyed    bool // its items are the entries of an object
 }
 
+// keys lists the nameKeys that are looked for in the scope's items.
+func (s *scope) keys() (keys []string) {
+	for _, f := range s.fields.fields {
+		keys = append(keys, f.key)
+	}
+	for _, child := range s.children {
+		if len(child.each) == 0 {
+			keys = append(keys, child.keys()...)
+		} else {
+			keys = append(keys, child.each[0].fields[0].key)
+		}
+	}
+	return keys
+}
+
 // field is a value that a mapping names.
 type field struct {
-	name  string
-	key   string // its nameKey, if it is a plain name
-	code  *gojq.Code
-	level bool // it goes into one row only, and as a list it makes a row for each entry
-	seen  bool
-	value *fastjson.Value
-	text  string            // for a name that stands for no value of the document's
-	list  []*fastjson.Value // whose entries are its values in turn
+	name     string
+	key      string // its nameKey, if it is a plain name
+	code     *gojq.Code
+	level    bool // it goes into one row only, and as a list it makes a row for each entry
+	isLocal  bool // It is never taken from an object around its own.
+	isObject bool // Its value is an object or a list, which the column reads as JSON text.
+	seen     bool
+	value    *fastjson.Value
+	text     string            // for a name that stands for no value of the document's
+	list     []*fastjson.Value // whose entries are its values in turn
 	// What it was in the last row.
 	added     *fastjson.Value
 	addedText string
@@ -38,6 +55,8 @@ type field struct {
 type lookup struct {
 	fields []*field
 	root   keyNode
+	// onNewKey, if set, is told of each key of the items when it first turns up.
+	onNewKey func(key string)
 }
 
 // keyNode remembers what a path of keys has led to.
@@ -117,13 +136,16 @@ func (s *scope) inherit(around []*fastjson.Value) {
 	}
 }
 
-func (f *field) inherits() bool { return f.value == nil && f.key != "" && !f.level }
+func (f *field) inherits() bool { return f.value == nil && f.key != "" && !f.level && !f.isLocal }
 
 func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
 	value.GetObject().Visit(func(key []byte, entry *fastjson.Value) {
 		child := node.children[string(key)]
 		if child == nil {
 			child = l.learn(node, string(key))
+			if l.onNewKey != nil && node == &l.root && !isAround {
+				l.onNewKey(string(key))
+			}
 		}
 		for _, f := range child.matches {
 			if !isAround || f.inherits() {

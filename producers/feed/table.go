@@ -229,6 +229,9 @@ func withText(text *bufio.Reader, head []byte, s source, options *Options, keys 
 			return err
 		}
 		mapping := options.mappingOr(func() *Mapping { return ownFormOf(head, options) })
+		if mapping.own {
+			keys = ownKeys(head, options)
+		}
 		return use(newJSONTable(newDocuments(text, head, s, options), mapping.Each, keys), mapping)
 	case options.Resend:
 		return errors.New("dead letters are JSON, one a line, and this is not")

@@ -43,16 +43,46 @@ func (u Unit) level(value float64) (dBm float32, heard bool, err error) {
 	case u.isDBm():
 		return unusualDBm(value)
 	}
-	lowest, highest, unheard := -157.0, 126.0, 127.0
-	if u == LTEIndex {
-		lowest, highest, unheard = -141, 97, 255
-	}
-	if value == unheard || value <= nines {
+	return u.fromIndex(schemas.RSRP, value)
+}
+
+// quality converts another quantity's level to dB. Unlike in dBm, 0 is a real value.
+func (u Unit) quality(quantity schemas.Quantity, value float64) (dB float32, isMeasured bool, err error) {
+	switch {
+	case math.IsNaN(value) || value <= nines || float32(value) == androidUnavailable:
 		return 0, false, nil
-	} else if value < 0 || value > highest || value != math.Trunc(value) {
-		return 0, false, faultf("not a level", "%v is not an %s, a whole number from 0 to %v; for dBm set --unit dbm", value, u, highest)
+	case u == TenthsDBm:
+		value /= 10
+	case !u.isDBm():
+		return u.fromIndex(quantity, value)
 	}
-	return float32(lowest + value), true, nil
+	info := &schemas.Quantities[quantity]
+	if value < float64(info.Min) || value > float64(info.Max) {
+		return 0, false, faultf("not a level", "%v is not an %s, which is from %v to %v dB; if it means no value, list it under missing in a mapping", value, info.Name, info.Min, info.Max)
+	}
+	return float32(value), true, nil
+}
+
+// indexScale turns a reporting index into a level: index 0 is at lowest, and each further one adds a step.
+type indexScale struct{ lowest, step, highest, unheard float64 }
+
+// indexScales are those of TS 38.133 clause 10.1 and TS 36.133 clause 9.1.
+var indexScales = map[Unit]*[len(schemas.Quantities)]indexScale{
+	NRIndex:  {schemas.RSRP: {-157, 1, 126, 127}, schemas.RSRQ: {-43.5, 0.5, 127, 255}, schemas.SINR: {-23.5, 0.5, 127, 255}},
+	LTEIndex: {schemas.RSRP: {-141, 1, 97, 255}, schemas.RSRQ: {-20, 0.5, 34, 255}, schemas.SINR: {-23.5, 0.5, 127, 255}},
+}
+
+func (u Unit) fromIndex(quantity schemas.Quantity, index float64) (level float32, isMeasured bool, err error) {
+	scale := &indexScales[u][quantity]
+	switch {
+	case scale.step == 0:
+		return 0, false, faultf("not a level", "%s has no %s", quantity, u)
+	case index == scale.unheard || index <= nines:
+		return 0, false, nil
+	case index < 0 || index > scale.highest || index != math.Trunc(index):
+		return 0, false, faultf("not a level", "%v is not an %s, a whole number from 0 to %v; for dBm set --unit dbm", index, u, scale.highest)
+	}
+	return float32(scale.lowest + scale.step*index), true, nil
 }
 
 func unusualDBm(value float64) (dBm float32, heard bool, err error) {

@@ -30,6 +30,7 @@ type column[T any] struct {
 	name   string
 	values []T
 	faults map[int]error // by row, whose value is then null
+	nulls  int           // how many nulls fillNulls has written
 	pages  pageCursor[T]
 }
 
@@ -37,6 +38,7 @@ type column[T any] struct {
 type binding interface {
 	position() int
 	clear()
+	fillNulls(rows int)
 	appendText(field string)
 	appendUnlessSame(fields []string, same []bool)
 	parquetBinding
@@ -44,6 +46,14 @@ type binding interface {
 
 func (c *column[T]) position() int { return c.index }
 func (c *column[T]) clear()        { c.values, c.faults = c.values[:0], nil }
+
+// fillNulls gives that many nulls to a column that has never had a value. It writes each of them only once.
+func (c *column[T]) fillNulls(rows int) {
+	c.values = c.values[:min(rows, c.nulls)]
+	for ; c.nulls < rows; c.nulls++ {
+		c.values = append(c.values, c.null)
+	}
+}
 
 func (c *column[T]) appendText(field string) {
 	if value, err := c.fromText(field); err == nil {
@@ -224,7 +234,7 @@ func numberDecoder(missing []string) decoder[float64] {
 }
 
 // No number in a feed has a thousands separator, so a comma is a decimal one.
-var numberSpellings = strings.NewReplacer(",", ".", "−", "-", " dBm", "", "dBm", "", " ms", "", "ms", "")
+var numberSpellings = strings.NewReplacer(",", ".", "−", "-", " dBm", "", "dBm", "", " dB", "", "dB", "", " ms", "", "ms", "")
 
 // shortInteger reads what most beams and levels are, in a fraction of the time that ParseFloat takes.
 func shortInteger(text string) (value float64, ok bool) {
