@@ -47,6 +47,7 @@ type feedFlags struct {
 	Unit       string        `default:"auto" enum:"auto,dbm,tenths-dbm,nr-index,lte-index" help:"Of the levels: ${enum}. auto is the mapping's, or else dbm."`
 	Hold       time.Duration `placeholder:"DURATION" help:"Keep each cell's level in later reports for this long, where cells are logged at times of their own."`
 	Labels     string        `default:"auto" enum:"auto,a3,serving,machine" help:"Where handovers come from: ${enum}. a3 means the event's own rows."`
+	Settings   string        `placeholder:"FILE" help:"A table of event settings for the network, cells, cell pairs or UEs. Its rows win over the event's flags."`
 	eventFlags
 	MaxGap    time.Duration `placeholder:"DURATION" help:"The silence that ends a UE's episode (default: ten of its report intervals, at least 1s)."`
 	IDKeyFile string        `name:"id-key-file" placeholder:"FILE" help:"Replace each UE's id by its hash under the key in this file."`
@@ -57,9 +58,15 @@ func (f feedFlags) options() (options feed.Options, err error) {
 		TimeFormat: feed.TimeFormat(f.TimeFormat), TimeZone: f.TimeZone, Unit: feed.Unit(strings.TrimPrefix(f.Unit, "auto")), Hold: f.Hold, Choices: f.choices(),
 	}
 	options.Choices.Source, options.Choices.MaxGap = schemas.LabelSource(strings.TrimPrefix(f.Labels, "auto")), f.MaxGap
-	if options.Mapping, err = feed.LoadMapping(f.Mapping); err == nil {
-		options.Key, err = feed.LoadKey(f.IDKeyFile)
+	options.Mapping, err = feed.LoadMapping(f.Mapping)
+	if err != nil {
+		return options, err
 	}
+	options.Key, err = feed.LoadKey(f.IDKeyFile)
+	if err != nil {
+		return options, err
+	}
+	options.Settings, err = feed.LoadSettings(context.Background(), f.Settings, options)
 	return options, err
 }
 

@@ -127,6 +127,23 @@ func TestStandardInputMayBeParquetOrFollowed(t *testing.T) {
 	fixture.RequireSame(t, s.rows("whole"), s.rows("followed"))
 }
 
+func TestASettingsTableLabelsAFileAndAFollowedFeedAlike(t *testing.T) {
+	s := newShell(t)
+	s.run("simulate --ues 3 --duration 10s --offset 0 --out feed.csv")
+	s.write("settings.csv", "time_to_trigger_ms\n320\n")
+	s.run("process --in feed.csv --offset 0 --time-to-trigger 320ms --out flags")
+	s.run("process --in feed.csv --settings settings.csv --out whole")
+	s.pipe(s.read("feed.csv"), "ingest - --follow --settings settings.csv")
+	s.run("process --drain --out followed")
+	fixture.RequireSame(t, s.rows("flags"), s.rows("whole"))
+	fixture.RequireSame(t, s.rows("flags"), s.rows("followed"))
+
+	s.write("settings.csv", "time_to_trigger_ms\n320\n9999\n")
+	_, stderr, code := s.try("route --drain --settings settings.csv")
+	require.NotZero(t, code)
+	require.Contains(t, stderr, "settings.csv: line 3")
+}
+
 func TestAVendorsJSONIsRoutedWithHashedIDs(t *testing.T) {
 	const imsi = "001010000000007"
 	s := newShell(t)

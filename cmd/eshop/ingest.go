@@ -91,7 +91,11 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 	return serviceFlags{busFlags: c.busFlags}.serve(ctx, log, "ingest", false, func(connection *bus.Bus, _ *ops.Ops) error {
 		log.Info().Msgf("following %s in namespace %s", inFlags{In: c.Feed, feedFlags: c.FeedFlags}.names()[0], connection.Namespace)
 		keep := router.DeadLetterWriter(connection, log)
-		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, producer.New(ctx, connection), "--namespace")
+		to := producer.New(ctx, connection)
+		if err := router.SendSettings(ctx, log, to, live.SettingsBatch()); err != nil {
+			return err
+		}
+		err := publishNew(ctx, log, &feed.Follower{Live: live, Path: c.Feed[0], Reject: keep}, to, "--namespace")
 		if err == nil || cli.IsInterruption(err) {
 			logTally(log, &tally, lettersOnTheBus)
 		}

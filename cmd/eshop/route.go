@@ -79,6 +79,7 @@ func routerValues(options feed.Options) map[string]string {
 	}
 	return map[string]string{
 		"--mapping":     digest(options.Mapping),
+		"--settings":    digest(options.Settings),
 		"--id-key-file": digest(options.Key.Hash("a sample id")),
 		"--time-format": string(options.TimeFormat), "--time-zone": options.TimeZone, "--unit": string(options.Unit), "--hold": options.Hold.String(),
 		"set of flags for labels and the event": digest(options.Choices),

@@ -22,6 +22,7 @@ type assembler struct {
 	servingCarrier string
 	cells          []openCell
 	numbers        map[string]float64
+	stated         statedSet
 	// hasExtras is set for a report with carriers, quality or numbers. Any other is valid as it is made.
 	hasExtras bool
 	// isForLetter keeps what a report cannot hold. A quality level then gets schemas.MinRSRP beside it, which reads as no level.
@@ -73,6 +74,8 @@ func (a *assembler) add(statements []byte) {
 		case opNumber:
 			about := subject{number: r.Text()}
 			a.addValue(about, readFloat(r))
+		case opStated:
+			a.stated = a.stated.with(stated{event: schemas.Kind(r.Text()), setting: setting(r.Number()), value: readFloat(r)})
 		case opServingCarrier:
 			a.addServingCarrier(r.Text())
 		case opReport:
@@ -289,7 +292,7 @@ func (a *assembler) finish(records []schemas.Record, ue string, now schemas.Time
 		records = append(records, schemas.Record{Kind: schemas.KindClose, UE: ue, Time: now})
 	}
 	a.isReport, a.serving, a.latest, a.cells, a.events, a.tooMany = false, "", "", a.cells[:0], a.events[:0], false
-	a.servingCarrier, a.numbers, a.hasExtras = "", nil, false
+	a.servingCarrier, a.numbers, a.stated, a.hasExtras = "", nil, a.stated[:0], false
 	a.isRevisit, a.dropped = false, nil
 	return records, fault
 }

@@ -35,12 +35,14 @@ type csvTable struct {
 	// fewestFields is what a row needs that leaves off its empty slots. isRagged is set once one has.
 	fewestFields int
 	isRagged     bool
-	lines        lineReader
-	separator    string
-	ahead        []textLine // read, and put back
-	notes        []csvRow   // a footer, unless more rows follow
-	fields       []string
-	quoted       *bufio.Reader
+	// isSettings is set for a settings table, whose rows need no time and may have a single value.
+	isSettings bool
+	lines      lineReader
+	separator  string
+	ahead      []textLine // read, and put back
+	notes      []csvRow   // a footer, unless more rows follow
+	fields     []string
+	quoted     *bufio.Reader
 
 	chunk chunk
 	texts []string
@@ -63,7 +65,7 @@ type csvRow struct {
 // head is the reader's first bytes.
 func newCSVTable(reader *bufio.Reader, head []byte, mapping *Mapping) *csvTable {
 	const hasTime, hasBoth = 1, 2
-	t := &csvTable{lines: lineReader{reader: reader, limit: maxLineBytes}, quoted: bufio.NewReader(nil)}
+	t := &csvTable{lines: lineReader{reader: reader, limit: maxLineBytes}, quoted: bufio.NewReader(nil), isSettings: mapping.isSettingsTable}
 	separator, headerEnd, number, end, best, wanted := ",", 0, 0, 0, 0, nameKey(mapping.Time[0])
 	for line := range bytes.Lines(head) {
 		if number, end = number+1, end+len(line); number > titleLines || best == hasBoth {
@@ -72,12 +74,12 @@ func newCSVTable(reader *bufio.Reader, head []byte, mapping *Mapping) *csvTable 
 		for _, t.separator = range strings.Split(fieldSeparators, "") {
 			names, _ := t.split(string(line))
 			rank, timeAt := 0, slices.IndexFunc(names, func(name string) bool { return nameKey(name) == wanted })
-			if timeAt >= 0 && len(names) > 1 {
+			if timeAt >= 0 && len(names) > 1 || t.isSettings && len(names) > 0 {
 				if rank = hasTime; slices.ContainsFunc(mapping.levelNames(), func(level string) bool { return slices.ContainsFunc(names, namePattern(level).MatchString) }) {
 					rank = hasBoth
 				}
 			}
-			if rank > best || rank == best && (rank == hasTime || len(names) > len(t.written)) {
+			if rank > best || rank == best && (rank == hasTime && !t.isSettings || len(names) > len(t.written)) {
 				t.written, t.timeAt, t.lines.number, separator, headerEnd, best = slices.Clone(names), timeAt, number, t.separator, end, rank
 			}
 		}
@@ -208,7 +210,7 @@ func (t *csvTable) read(columns []binding) (*chunk, error) {
 			broken = faultf("malformed row", "one field only, in the midst of the table; start a remark with #")
 		case !isWhole && !isShort:
 			broken = faultf("malformed row", "%d fields, but the header has %d", len(fields), len(t.names))
-		case !isNote && line.isOpen && last == len(fields)-1 && isRead(columns, last):
+		case !isNote && !t.isSettings && line.isOpen && last == len(fields)-1 && isRead(columns, last):
 			broken = t.judgeEnd(line, fields[last])
 		}
 		if isShort {
@@ -252,6 +254,8 @@ func (t *csvTable) letter(row int) (schemas.Reject, bool) {
 
 var (
 	word = regexp.MustCompile(`^\D|\pL{4}`)
+	// prose is two words, which no setting's value is.
+	prose = regexp.MustCompile(`\pL{3}.* .*\pL{3}`)
 	// summary begins a spreadsheet's total row, or an export's count of its rows.
 	summary = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|median|min|minimum|max|maximum|count|rows|records)(\PL|$)`)
 )
@@ -262,10 +266,13 @@ func (t *csvTable) isNote(fields []string, filled int) bool {
 	reachesTime := t.timeAt >= 0 && t.timeAt < len(fields)
 	hasDigit := reachesTime && strings.ContainsFunc(fields[t.timeAt], unicode.IsDigit)
 	switch {
+	case t.isSettings:
+		return len(fields) < len(t.names) && summary.MatchString(fields[0]) || filled == 1 && prose.MatchString(fields[0])
 	case filled == 1 && fields[0] != "":
 		return word.MatchString(fields[0])
 	case t.timeAt < 0, hasDigit && (t.timeAt == 0 || len(fields) >= len(t.names)):
 		return false
 	}
-	return summary.MatchString(fields[0]) || filled <= 2 && reachesTime && !hasDigit
+	isSettingsRow := slices.ContainsFunc(fields, among([]string{string(schemas.KindSettings)}))
+	return summary.MatchString(fields[0]) || filled <= 2 && reachesTime && !hasDigit && !isSettingsRow
 }

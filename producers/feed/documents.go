@@ -30,7 +30,7 @@ var (
 	// A title in square brackets is no list.
 	jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*(\{|\]\s*$))`)
 	// ownRecord finds what only eshop's JSON records have, and no row of the long table.
-	ownRecord = regexp.MustCompile(`"cells"\s*:\s*\[|"kind"\s*:\s*"(report|a3|a5|handover|close)"`)
+	ownRecord = regexp.MustCompile(`"cells"\s*:\s*\[|"kind"\s*:\s*"(report|a3|a5|handover|close|settings)"`)
 )
 
 func isJSON(head []byte) bool { return jsonStart.Match(head) || isSecondLineWhole(firstLines(head)) }

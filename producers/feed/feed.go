@@ -34,6 +34,8 @@ type Options struct {
 	Hold       time.Duration
 	Choices    Choices
 	Key        *Key
+	// Settings are a table's, from LoadSettings. A Feed gives them before its first report. For a Live, its caller sends them.
+	Settings []schemas.Record
 	// Resend reads dead letters, for the input that they hold.
 	Resend bool
 	// ByTime merges all UEs by time. Otherwise each comes whole in turn, so that a stage holds one at a time.
@@ -68,6 +70,14 @@ func (o *Options) idOf(p *fragment) string {
 	return o.Key.Hash(p.ue)
 }
 
+// withHashedUE gives a settings record the id under which its UE goes on.
+func (o *Options) withHashedUE(record schemas.Record) schemas.Record {
+	if record.UE != "" {
+		record.UE = o.Key.Hash(record.UE)
+	}
+	return record
+}
+
 // finish makes a letter ready to be kept.
 func (o *Options) finish(letter schemas.Reject, stage string) schemas.Reject {
 	letter.Version, letter.Stage = schemas.Version, stage
@@ -81,18 +91,20 @@ type Feed struct {
 	// Skipped are the text files in folders that do not fit the mapping.
 	Skipped []string
 
-	options    Options
-	sources    []source
-	ues        []ue
-	numbers    map[string]int // of ues, by their id in the files
-	labellings []schemas.Labelling
-	dataSets   map[string]*profile // by their path
-	dateless   []daySpan
-	sharesUEs  bool // some UE is in two files
-	fragments  extsort.Sorter
-	letters    extsort.Sorter
-	header     []byte // of the fragment in hand
-	produced   bool
+	options      Options
+	sources      []source
+	ues          []ue
+	numbers      map[string]int // of ues, by their id in the files
+	labellings   []schemas.Labelling
+	dataSets     map[string]*profile // by their path
+	dateless     []daySpan
+	sharesUEs    bool // some UE is in two files
+	fragments    extsort.Sorter
+	settings     extsort.Sorter // those of the files, by time
+	lastSettings schemas.Record
+	letters      extsort.Sorter
+	header       []byte // of the fragment in hand
+	produced     bool
 }
 
 type ue struct {
@@ -102,6 +114,7 @@ type ue struct {
 	first     position
 	profile   profile
 	dataSets  []*profile // those that it has rows in
+	varying   statedSet  // the settings of which it states several values
 	// While the files are read: the file and the time of its last fragment.
 	file     int
 	previous schemas.Time
@@ -184,7 +197,7 @@ func (f *Feed) read(ctx context.Context, s source, t table, mapping *Mapping, fo
 		span.first, span.last = min(span.first, p.time), max(span.last, p.time)
 		return f.take(p, position{s.number, p.line}, dataSet)
 	}
-	reader := rowReader{layout: layout, table: t, source: s, tally: &f.Tally, evidence: found, reject: f.keep, take: take, isWhole: true}
+	reader := rowReader{layout: layout, table: t, source: s, tally: &f.Tally, evidence: found, reject: f.keep, take: take, takeSettings: f.takeSettings}
 	before := f.Tally
 	for more := true; more && (f.Tally.Rejected-before.Rejected < hopelessRows || found.hasLevels); {
 		if err := context.Cause(ctx); err != nil {
@@ -286,6 +299,7 @@ func (f *Feed) Labellings() []schemas.Labelling { return slices.Clone(f.labellin
 // Close removes the temporary files.
 func (f *Feed) Close() {
 	f.fragments.Close()
+	f.settings.Close()
 	f.letters.Close()
 }
 
@@ -297,7 +311,12 @@ func fittingPreset(ctx context.Context, s source) string {
 		_ = withTable(ctx, s, options, func(t table, mapping *Mapping) error { // a failure means that it does not fit
 			layout, err := bind(mapping, t, s, options)
 			if err == nil {
-				reader := rowReader{layout: layout, table: t, tally: new(Tally), evidence: found, take: func(*fragment) error { return nil }, reject: func(schemas.Reject) error { return nil }}
+				reader := rowReader{
+					layout: layout, table: t, tally: new(Tally), evidence: found,
+					take:         func(*fragment) error { return nil },
+					takeSettings: func(schemas.Record, bool) error { return nil },
+					reject:       func(schemas.Reject) error { return nil },
+				}
 				_, err = reader.next()
 			}
 			return err

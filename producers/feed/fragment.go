@@ -35,6 +35,7 @@ const (
 	opWholeBeam             // the same in a byte each, for a level in whole dB, which halves what is sorted
 	opQuality               // a quantity, one more than a beam's index, and a level
 	opNumber                // a number's name and value
+	opStated                // the kind of the row, a setting and its value
 	opEvent                 // the kind, the serving cell, its carrier and the target
 )
 
@@ -83,6 +84,16 @@ func (p *fragment) measure(about subject, value float64) {
 		p.statements = binary.AppendUvarint(p.statements, uint64(about.beam+1))
 	}
 	p.statements = binary.LittleEndian.AppendUint64(p.statements, math.Float64bits(value))
+}
+
+// state adds the settings that a row states.
+func (p *fragment) state(values []stated) {
+	p.profile.stated = p.profile.stated.with(values...)
+	for _, s := range values {
+		p.add(opStated, string(s.event))
+		p.statements = binary.AppendUvarint(p.statements, uint64(s.setting))
+		p.statements = binary.LittleEndian.AppendUint64(p.statements, math.Float64bits(s.value))
+	}
 }
 
 func readFloat(r *packed.Reader) float64 {

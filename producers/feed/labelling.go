@@ -45,7 +45,7 @@ func (c Choices) event() schemas.Kind {
 // evidence is what some rows have shown of a feed.
 type evidence struct {
 	events                map[schemas.Kind]schemas.Labelling // as the rows of each kind state it
-	settings              settings
+	first                 statedSet                          // the first value of each setting to come
 	hasServing, hasLevels bool
 	// A serving cell as a message may quote it, and whether any has been among the measured ones.
 	someServing  string
@@ -80,7 +80,12 @@ func (e *evidence) checkServing() error {
 
 // observe notes a row's kind, and the settings that it states.
 func (e *evidence) observe(kind schemas.Kind, values []stated) {
-	e.settings = e.settings.with(values...)
+	known := len(e.first)
+	for _, s := range values {
+		if first, _ := e.first.find(s.event, s.setting); first < 0 {
+			e.first = append(e.first, s)
+		}
+	}
 	e.hasServing = e.hasServing || kind == schemas.KindHandover
 	if kind != schemas.KindA3 && kind != schemas.KindA5 {
 		return
@@ -90,7 +95,7 @@ func (e *evidence) observe(kind schemas.Kind, values []stated) {
 		labelling = e.withoutEvents(schemas.FromA3)
 		labelling.Event.A5 = kind == schemas.KindA5
 	}
-	for _, s := range values {
+	for _, s := range e.first[known:] {
 		s.applyTo(&labelling)
 	}
 	if e.events == nil {
@@ -99,24 +104,19 @@ func (e *evidence) observe(kind schemas.Kind, values []stated) {
 	e.events[kind] = labelling
 }
 
-// checkAgrees refuses a value that differs from the one in force. Live input has one value of each setting,
-// because what has been passed on cannot be labelled again.
-func (e *evidence) checkAgrees(values []stated) error {
-	for _, s := range values {
-		earlier := e.settings.of(s.event, s.setting)
-		if len(earlier) > 0 && earlier[0].value != s.value {
-			return faultf("another setting", "its %s is %v, but %v is in force; send each setting to a namespace of its own, or set %s for all",
-				settingColumns[s.setting], s.value, earlier[0].value, settingFlags[s.setting])
-		}
-	}
-	return nil
+// departs reports whether a value is another than the first that was stated, which is the labelling's.
+func (e *evidence) departs(s stated) bool {
+	first, _ := e.first.find(s.event, s.setting)
+	return first >= 0 && e.first[first].value != s.value
 }
 
 // withoutEvents is the labelling as the rows of no event state it.
 func (e *evidence) withoutEvents(source schemas.LabelSource) schemas.Labelling {
 	labelling := schemas.PaperLabelling(source)
-	for _, s := range e.settings.of(schemas.KindReport, timeToTrigger) {
-		s.applyTo(&labelling)
+	for _, s := range e.first {
+		if s.event == schemas.KindReport {
+			s.applyTo(&labelling)
+		}
 	}
 	return labelling
 }

@@ -23,12 +23,15 @@ type layout struct {
 	filter                     filter
 	slots                      []slot
 	// A row may state its event's settings, and one of eshop's own records its version.
-	settings [settingCount]*column[float64] // but for those that the user has chosen
+	stated   [settingCount]*column[float64] // but for those that the user has chosen
 	version  *column[float64]
 	choices  Choices
 	hidesIDs bool
 	// configuredEvent is the one that the UE is set to report, in eshop's own forms.
 	configuredEvent *column[string]
+	// ownSettings are those of a row that holds nothing else, and mappedSettings those beside a row's measurements.
+	ownSettings, mappedSettings *settingsColumns
+	statedThresholds            [2]*column[float64]
 
 	columns  []binding // that the table fills
 	derived  []func(rows int)
@@ -65,20 +68,29 @@ type expectation struct {
 // binder finds columns by name, and keeps the first error.
 type binder struct {
 	*layout
-	table   table
-	json    *jsonTable // the table, if it is JSON
-	source  source
-	unit    Unit // the user's, over the mapping's
-	ids     map[int]*column[string]
-	lacking []string
-	spare   []binding // those of slots that a row may leave off
-	err     error
+	table         table
+	json          *jsonTable // the table, if it is JSON
+	source        source
+	unit          Unit // the user's, over the mapping's
+	ids           map[int]*column[string]
+	numberColumns map[int]*column[float64]
+	lacking       []string
+	spare         []binding // those of slots that a row may leave off
+	err           error
+}
+
+func newBinder(mapping *Mapping, t table, s source, options *Options) *binder {
+	b := &binder{
+		layout: &layout{mapping: mapping, choices: options.Choices, hidesIDs: options.Key != nil},
+		table:  t, source: s, unit: options.Unit, ids: map[int]*column[string]{}, numberColumns: map[int]*column[float64]{},
+	}
+	b.json, _ = t.(*jsonTable)
+	return b
 }
 
 // bind takes the first of the mapping and its alternatives that the table has the columns for.
 func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error) {
-	b := &binder{layout: &layout{mapping: mapping, choices: options.Choices, hidesIDs: options.Key != nil}, table: t, source: s, unit: options.Unit, ids: map[int]*column[string]{}}
-	b.json, _ = t.(*jsonTable)
+	b := newBinder(mapping, t, s, options)
 	clock, err := newClock(cmp.Or(options.TimeFormat, mapping.TimeFormat), cmp.Or(options.TimeZone, mapping.TimeZone))
 	if err != nil {
 		return nil, err
@@ -94,13 +106,12 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	b.target, b.filter = b.id(nil, mapping.Target, b.json == nil), filter{b.tests(nil, mapping.Where, nil), b.tests(nil, mapping.Unless, nil)}
 	b.servingCarrier = b.id(nil, []string{mapping.ServingCarrier}, !mapping.own)
 	b.bindNumbers()
-	for s := range settingCount {
-		if !s.isChosen(options.Choices) {
-			b.settings[s] = b.number(nil, settingColumns[s], false)
-		}
-	}
+	b.bindStated()
 	if mapping.own {
-		b.configuredEvent = b.id(nil, []string{"configured_event"}, false)
+		b.bindOwnSettings()
+	}
+	if mapping.Settings != nil {
+		b.mappedSettings = b.bindSettings(func(name string) string { return mapping.Settings.Columns[name] }, true)
 	}
 	if mapping.own && mapping.isNested() {
 		b.version = b.number(nil, "version", false)
@@ -281,8 +292,19 @@ func (b *binder) id(within *scope, names []string, required bool) *column[string
 	return bound
 }
 
+// number binds a column of numbers once, however many roles it has.
 func (b *binder) number(within *scope, name string, required bool) *column[float64] {
-	return bindColumn(b, within, name, required, numberDecoder(b.mapping.Missing))
+	before := len(b.columns)
+	bound := bindColumn(b, within, name, required, numberDecoder(b.mapping.Missing))
+	if len(b.columns) == before {
+		return bound
+	}
+	if same := b.numberColumns[bound.index]; same != nil {
+		b.columns = b.columns[:before]
+		return same
+	}
+	b.numberColumns[bound.index] = bound
+	return bound
 }
 
 func (b *binder) level(within *scope, name string, required bool) *column[float64] {

@@ -59,6 +59,9 @@ type Live struct {
 	restored       uint64 // the last message that was taken before the snapshot
 	jumps          skew.Filter[*waiting]
 	assembled      []schemas.Record // its memory serves each report in turn
+	ready          []*schemas.Batch // They come before the released records.
+	changes        settingsChanges
+	match          settingsMatch
 	released       events.ByEvidence
 	letters        []schemas.Reject
 
@@ -82,6 +85,7 @@ type liveUE struct {
 	Reported, Closed bool         // at that time
 	Evidence         events.Evidence
 	Trusted          skew.Stamp
+	Overrides        ueOverrides
 	passed           []byte        // the statements of that time
 	wasStored        bool          // the bus had that time already
 	heard            time.Duration // in uptime
@@ -105,6 +109,7 @@ type waiting struct {
 // NewLive names the stage in its letters, and counts into the tally.
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
 	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
+	l.changes, l.match = settingsChanges{}, newSettingsMatch(options.Settings)
 	l.assembler.tally = l.tally
 	l.jumps.Pass = l.pass
 	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, faultf(skew.Reason, "%s", detail)) }
@@ -139,7 +144,7 @@ func (l *Live) newReader(t table, mapping *Mapping, s source) (*rowReader, error
 	if err == nil {
 		l.hold = cmp.Or(l.options.Hold, layout.mapping.Hold)
 	}
-	return &rowReader{layout: layout, table: t, source: s, tally: l.tally, evidence: &l.evidence, take: l.take, reject: l.keep}, err
+	return &rowReader{layout: layout, table: t, source: s, tally: l.tally, evidence: &l.evidence, take: l.take, takeSettings: l.takeSettings, reject: l.keep}, err
 }
 
 // ExpectMessages must come before Message. It checks that the mapping suits them.
@@ -226,6 +231,22 @@ func (l *Live) setAside(w *waiting, records []schemas.Record, fault error) {
 // All input that arrived before now must have been given to it.
 func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Reject) {
 	l.now = now
+	l.passDue(all)
+	if all {
+		l.jumps.Expire(schemas.MaxTime)
+	} else {
+		l.jumps.Expire(schemas.TimeOf(now))
+	}
+	if l.uptime-l.swept >= min(time.Second, l.timing.Idle/4) {
+		l.swept = l.uptime
+		l.closeSilent(l.timing.Idle)
+	}
+	l.judgeMapping(now, all)
+	return l.takeReleased(), l.Letters()
+}
+
+// passDue ends the wait of the reports that have waited long enough, or of all.
+func (l *Live) passDue(all bool) {
 	l.countUptime()
 	isDue := func(queue []*waiting, wait time.Duration) bool {
 		return len(queue) > 0 && (all || queue[0].hasLeft || l.uptime-queue[0].arrived >= wait)
@@ -244,17 +265,6 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 	for ; isDue(l.unfinished, l.lastReportWait); l.unfinished = l.unfinished[1:] {
 		l.passUpTo(l.unfinished[0], 0)
 	}
-	if all {
-		l.jumps.Expire(schemas.MaxTime)
-	} else {
-		l.jumps.Expire(schemas.TimeOf(now))
-	}
-	if l.uptime-l.swept >= min(time.Second, l.timing.Idle/4) {
-		l.swept = l.uptime
-		l.closeSilent(l.timing.Idle)
-	}
-	l.judgeMapping(now, all)
-	return l.takeReleased(), l.Letters()
 }
 
 // Letters returns the dead letters that have not been returned yet.
@@ -265,8 +275,9 @@ func (l *Live) Letters() []schemas.Reject {
 }
 
 func (l *Live) takeReleased() []*schemas.Batch {
-	batches := l.released.Batches(l.labellingFor)
-	l.released = events.ByEvidence{}
+	batches := l.ready
+	batches = append(batches, l.released.Batches(l.labellingFor)...)
+	l.ready, l.released = nil, events.ByEvidence{}
 	return batches
 }
 
@@ -282,7 +293,7 @@ func (l *Live) passUpTo(due *waiting, spared int) {
 // judgeMapping tells of what would stop a whole file. Here it cannot, as what is lacking may yet come.
 func (l *Live) judgeMapping(now time.Time, isLast bool) {
 	const enough = 5 * time.Second
-	if l.judged || l.reader == nil || l.tally.Rows == 0 {
+	if l.judged || l.reader == nil || l.tally.Rows <= l.reader.settingsRows {
 		return
 	} else if l.begun.IsZero() {
 		l.begun = now
@@ -297,6 +308,7 @@ func (l *Live) judgeMapping(now time.Time, isLast bool) {
 		l.tally.doubt("so far, " + err.Error())
 	}
 	l.tally.doubt(l.reader.doubts(l.reader.table)...)
+	l.tally.doubt(l.match.warnings("so far, ")...)
 }
 
 func (l *Live) pass(w *waiting) {
@@ -304,6 +316,9 @@ func (l *Live) pass(w *waiting) {
 	l.assembler.add(w.statements)
 	if w.time > u.Last || !u.Reported {
 		u.held.complete(&l.assembler, w.time, l.hold)
+	}
+	if len(l.assembler.stated) > 0 && w.time >= u.Last {
+		l.releaseOverrides(u, w)
 	}
 	records, fault := l.assembler.finish(l.assembled[:0], w.ue, w.time)
 	l.assembled = records
@@ -320,6 +335,7 @@ func (l *Live) pass(w *waiting) {
 			u.passed = append(u.passed, w.statements...)
 		}
 	}
+	l.match.observe(records)
 	u.Evidence.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.event())
 	for i := range records {
 		record := &records[i]
@@ -337,6 +353,8 @@ func (l *Live) closeSilent(silence time.Duration) {
 			continue
 		}
 		delete(l.ues, id)
+		delete(l.changes, settingsKey{ue: id})
+		u.Overrides.expire()
 		if u.Last < 0 {
 			continue
 		}

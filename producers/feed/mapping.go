@@ -39,6 +39,8 @@ type Mapping struct {
 	Events *Events  `yaml:"events"`
 	Target []string `yaml:"target" count:"0 8" single:""`
 
+	Settings *RowSettings `yaml:"settings" json:",omitempty"`
+
 	Where        Condition     `yaml:"where" count:"1 1000" single:""`
 	Unless       Condition     `yaml:"unless" count:"1 1000" single:""`
 	Unit         Unit          `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
@@ -50,7 +52,36 @@ type Mapping struct {
 	// Otherwise is tried on a table that lacks this mapping's columns.
 	Otherwise *Mapping `yaml:"otherwise"`
 
-	own bool // one of eshop's own forms, of which only time, ue, cell and rsrp are required
+	isSettingsTable bool // It stands for a settings table, and its measurements only name the columns that mark the header.
+	own             bool // one of eshop's own forms, of which only time, ue, cell and rsrp are required
+}
+
+// RowSettings are settings that a feed gives beside its measurements.
+type RowSettings struct {
+	// For says what they apply to: the row's serving cell, or its UE.
+	For     string          `yaml:"for" oneof:"cell ue" required:""`
+	Columns SettingsColumns `yaml:",inline"`
+}
+
+const forCell = "cell"
+
+// SettingsColumns gives the column of each setting, by the setting's name.
+type SettingsColumns map[string]string
+
+// Keys is for strictyaml. A row names no neighbour, so it has none of a pair's settings.
+func (SettingsColumns) Keys() []string {
+	return slices.DeleteFunc(settingsValueColumns(), func(name string) bool { return name == allowedColumn || name == "individual_offset_db" })
+}
+
+// Check is for strictyaml.
+func (s *RowSettings) Check() error {
+	switch {
+	case len(s.Columns) == 0:
+		return fmt.Errorf("needs one of %s", strings.Join(s.Columns.Keys(), ", "))
+	case (s.Columns["threshold1"] == "") != (s.Columns["threshold2"] == ""):
+		return errors.New("needs both threshold1 and threshold2, or neither")
+	}
+	return nil
 }
 
 // Condition holds where each of its columns has one of its values.
@@ -185,6 +216,8 @@ func (m *Mapping) Check() error {
 	switch {
 	case len(m.Numbers) > schemas.MaxNumbers:
 		return fmt.Errorf("has %d numbers; the limit is %d", len(m.Numbers), schemas.MaxNumbers)
+	case m.Settings != nil && m.Settings.For == forCell && !m.namesServingCell():
+		return errors.New("needs serving or serving_when, for the cell that its settings apply to")
 	case m.Event == "" && (m.Events != nil || m.Target != nil):
 		return errors.New("needs event, the column that events and target go with")
 	case m.Event != "" && m.Target == nil && m.Events == nil:
@@ -225,6 +258,10 @@ func (m *Mapping) isNested() bool {
 	return m.Each != nil || slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return m.Each != nil || m.Beams != nil })
 }
 
+func (m *Mapping) namesServingCell() bool {
+	return m.Serving != nil || slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return m.ServingWhen != nil })
+}
+
 func (m *Mapping) hasPlaceholders() bool {
 	return slices.ContainsFunc(m.Measurements, func(m Measurement) bool { return hasPlaceholder(m.RSRP) })
 }
@@ -244,6 +281,9 @@ func (m *Mapping) reportNames() []string {
 	names := slices.Concat(m.Time, m.UE, m.Serving, m.Target, []string{m.Event, m.ServingCarrier}, slices.Sorted(maps.Values(m.Numbers)))
 	if m.own {
 		names = append(names, numbersColumn)
+	}
+	if m.Settings != nil {
+		names = append(names, slices.Sorted(maps.Values(m.Settings.Columns))...)
 	}
 	for _, measurement := range m.Measurements {
 		if measurement.Each == nil {

@@ -17,6 +17,7 @@ type production struct {
 	emit       func(*schemas.Batch) error
 	batches    [][]schemas.Record // by labelling
 	hasDoubted bool
+	match      settingsMatch
 
 	// The instant in hand.
 	key                    extsort.Key
@@ -27,16 +28,17 @@ type production struct {
 
 // progress is where a production stands with one UE.
 type progress struct {
-	held   held
-	passed schemas.Time // the time of its last record
-	recent [2]servedRow // its last reports that name a serving cell
+	held      held
+	overrides ueOverrides
+	passed    schemas.Time // the time of its last record
+	recent    [2]servedRow // its last reports that name a serving cell
 	// wasContradicted is set if later rows contradicted its last report.
 	wasContradicted bool
 }
 
 // Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
 func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings))}
+	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings)), match: newSettingsMatch(f.options.Settings)}
 	p.emit = func(batch *schemas.Batch) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
@@ -55,10 +57,14 @@ func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) err
 	if err != nil {
 		return err
 	}
+	f.Tally.doubt(p.match.warnings("")...)
 	return f.Tally.Check()
 }
 
 func (p *production) run(ctx context.Context) error {
+	if err := p.emitSettings(ctx); err != nil {
+		return err
+	}
 	if err := p.fragments.Each(ctx, p.add); err != nil {
 		return err
 	}
@@ -114,9 +120,13 @@ func (p *production) finish() error {
 	if p.assembler.serving != "" {
 		p.doubtInterleaving(u, servedRow{p.first, p.assembler.serving})
 	}
+	if len(p.assembler.stated) > 0 {
+		records = p.appendOverrides(records, u, now)
+	}
 	u.held.complete(&p.assembler, now, p.sources[p.first.file].hold)
 	more, fault := p.assembler.finish(records, u.id, now)
 	if fault == nil {
+		p.match.observe(more[len(records):])
 		records, u.passed = more, now
 	} else if err := p.setAside(p.first, p.rows, more[len(records):], fault); err != nil {
 		return err

@@ -12,7 +12,7 @@ type profile struct {
 	hasA3, hasA5 bool   // rows of the event, or one that says it is configured
 	serving      string // the last that is named
 	changesCell  bool
-	settings     settings
+	stated       statedSet
 }
 
 func (p *profile) serve(cell string) {
@@ -39,7 +39,7 @@ func (p *profile) add(other *profile) {
 	p.hasA5 = p.hasA5 || other.hasA5
 	p.changesCell = p.changesCell || other.changesCell
 	p.serve(other.serving)
-	p.settings = p.settings.with(other.settings...)
+	p.stated = p.stated.with(other.stated...)
 }
 
 // event is that of the event rows, or empty if there are none.
@@ -113,17 +113,19 @@ func (f *Feed) labellingOf(u *ue) (schemas.Labelling, error) {
 	labelling := schemas.PaperLabelling(source)
 	labelling.Event.A5 = event == schemas.KindA5
 	for wanted := range settingCount {
-		own, others := u.profile.settings.forEvent(event, wanted), around.settings.forEvent(event, wanted)
+		own, ownOther := u.profile.stated.forEvent(event, wanted)
+		usual, other := around.stated.forEvent(event, wanted)
+		if ownOther != nil {
+			u.varying = append(u.varying, *own)
+		}
 		switch {
-		case len(own) == 1:
-			own[0].applyTo(&labelling)
-		case len(own) > 1:
-			return labelling, fmt.Errorf("one UE has %s; give each stretch a UE id of its own, or set %s for all", f.describe(own), settingFlags[wanted])
-		case len(others) == 1:
-			others[0].applyTo(&labelling)
-		case len(others) > 1 && hasLabels:
+		case own != nil:
+			own.applyTo(&labelling)
+		case usual != nil && other == nil:
+			usual.applyTo(&labelling)
+		case other != nil && hasLabels:
 			return labelling, fmt.Errorf("the UE at %s states no %s, and others have %s; state its own, or set %s for all",
-				f.placeOf(u.first), settingColumns[wanted], f.describe(others), settingFlags[wanted])
+				f.placeOf(u.first), settingColumns[wanted], f.describe(usual, other), settingFlags[wanted])
 		}
 	}
 	if !hasLabels && (labelling.Event.Threshold1 == 0 || labelling.Event.Threshold2 == 0) && choices.Threshold1 == nil && choices.Threshold2 == nil {
@@ -135,7 +137,6 @@ func (f *Feed) labellingOf(u *ue) (schemas.Labelling, error) {
 }
 
 // describe says where a setting has each of two values.
-func (f *Feed) describe(values []stated) string {
-	first, second := values[0], values[1]
+func (f *Feed) describe(first, second *stated) string {
 	return fmt.Sprintf("%s %v at %s, and %v at %s", settingColumns[first.setting], first.value, f.placeOf(first.position), second.value, f.placeOf(second.position))
 }

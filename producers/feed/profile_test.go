@@ -97,33 +97,44 @@ func TestAMappedTableStatesItsSettingsToo(t *testing.T) {
 }
 
 func TestASettingThatCannotBeKnownIsRefused(t *testing.T) {
-	chosen := feed.Choices{TimeToTrigger: new(80 * time.Millisecond)}
-	for want, rows := range map[string]string{
-		`one UE has time_to_trigger_ms 40 at .*line 4, and 320 at .*line 5; .* --time-to-trigger`: moving("u") + eventRow("u", 1, "A3,40,,") + eventRow("u", 3, "A3,320,,"),
-		`the UE at .*line 4 states no time_to_trigger_ms, .* --time-to-trigger`:                   eventRow("v", 1, "A3,40,,") + eventRow("w", 1, "A3,320,,") + moving("u"),
-	} {
-		path := fixture.File(t, "feed.csv", settingsHeader+rows)
-		_, err := tryRead(t, feed.Options{}, path)
-		require.Regexp(t, want, err)
-		require.Contains(t, labellings(t, chosen, path)["u"], "80ms")
-	}
-	_, err := tryRead(t, feed.Options{}, fixture.File(t, "feed.csv", settingsHeader+moving("u")+eventRow("u", 1, "A5,,-95,-90")+eventRow("u", 3, "A5,,-95,-80")))
-	require.Regexp(t, `threshold2_dbm -90 at .* --threshold2`, err)
+	path := fixture.File(t, "feed.csv", settingsHeader+eventRow("v", 1, "A3,40,,")+eventRow("w", 1, "A3,320,,")+moving("u"))
+	_, err := tryRead(t, feed.Options{}, path)
+	require.Regexp(t, `the UE at .*line 4 states no time_to_trigger_ms, .* --time-to-trigger`, err)
+	require.Contains(t, labellings(t, feed.Choices{TimeToTrigger: new(80 * time.Millisecond)}, path)["u"], "80ms")
 }
 
-func TestALiveRowWithAnotherSettingIsSetAside(t *testing.T) {
-	const event = `{"kind":"a3","ue":"u","time":%q,"target":"b","time_to_trigger_ms":%d}`
-	for choice, want := range map[*time.Duration][]string{nil: {"2 another setting"}, new(160 * time.Millisecond): nil} {
+func TestAUEsChangingSettingBecomesRecords(t *testing.T) {
+	rows := moving("u") + eventRow("u", 5, "A3,320,,") + eventRow("u", 3, "A3,320,,") + eventRow("u", 1, "A3,80,,") + eventRow("u", 4, "A5,640,,")
+	path := fixture.File(t, "feed.csv", settingsHeader+rows)
+	got := mustRead(t, nil, path)
+	require.Equal(t, 80*time.Millisecond, got.Labelling.TimeToTrigger)
+	require.Equal(t, []string{`u 12:00:01 {"time_to_trigger_ms":80}`, `u 12:00:03 {"time_to_trigger_ms":320}`}, settingsIn(got.Records))
+	for i, record := range got.Records {
+		if record.Kind == schemas.KindSettings {
+			require.Equal(t, []any{schemas.KindA3, record.Time}, []any{got.Records[i+1].Kind, got.Records[i+1].Time})
+		}
+	}
+
+	chosen := read(t, feed.Options{Choices: feed.Choices{TimeToTrigger: new(160 * time.Millisecond)}}, path)
+	require.Equal(t, 160*time.Millisecond, chosen.Labelling.TimeToTrigger)
+	require.Empty(t, settingsIn(chosen.Records))
+
+	got = mustRead(t, nil, fixture.File(t, "feed.csv", settingsHeader+moving("u")+eventRow("u", 1, "A5,,-95,-90")+eventRow("u", 3, "A5,,-95,-80")))
+	require.Equal(t, []string{`u 12:00:01 {"threshold1":-95,"threshold2":-90}`, `u 12:00:03 {"threshold1":-95,"threshold2":-80}`}, settingsIn(got.Records))
+}
+
+func TestALiveRowWithAnotherSettingBecomesARecord(t *testing.T) {
+	const event = `{"kind":"a3","ue":%q,"time":%q,"target":"b","time_to_trigger_ms":%d}`
+	changes := []string{`u 00:00:02 {"time_to_trigger_ms":40}`, `u 00:00:06 {"time_to_trigger_ms":320}`}
+	for choice, want := range map[*time.Duration][]string{nil: changes, new(320 * time.Millisecond): nil} {
 		w := newWireWith(t, feed.Options{Choices: feed.Choices{TimeToTrigger: choice}}, 0)
-		for i, ms := range []int{320, 40, 320} {
-			w.send(0, fmt.Sprintf(event, fixture.At(2000*i), ms))
+		for i, ms := range []int{320, 40, 40, 320} {
+			w.send(0, fmt.Sprintf(event, "u", fixture.At(2000*i), ms))
+			w.send(0, fmt.Sprintf(event, "v", fixture.At(2000*i), 320))
 		}
-		_, letters := w.Release(wall(0), true)
-		var reasons []string
-		for _, letter := range letters {
-			require.Contains(t, letter.Detail, "--time-to-trigger")
-			reasons = append(reasons, fmt.Sprint(letter.Sequence, " ", letter.Reason))
-		}
-		require.Equal(t, want, reasons)
+		batches, letters := w.Release(wall(0), true)
+		require.Empty(t, letters)
+		require.Equal(t, want, settingsIn(recordsOf(t, batches)))
+		require.Equal(t, 320*time.Millisecond, batches[len(batches)-1].Labelling.TimeToTrigger)
 	}
 }

@@ -30,7 +30,7 @@ func unwrapLetters(next documents, key *Key) documents {
 				from := source{path: letter.File, name: letter.Name}
 				from.partitions, from.dataSet = partitionsOf(from.path)
 				return document{text: text, origin: letter.Origin, source: from}, nil
-			} else if letter.Report != nil && letter.Report.Validate() == nil {
+			} else if letter.Report != nil && letter.Report.Settings == nil && letter.Report.Validate() == nil {
 				return document{origin: wrapped.origin, record: letter.Report, isHashed: isSealed}, nil
 			}
 		}

@@ -20,20 +20,22 @@ type rowReader struct {
 	tally    *Tally
 	evidence *evidence
 	take     func(*fragment) error
-	reject   func(schemas.Reject) error
+	// takeSettings is told whether the feed repeats the settings on its rows, so that only their changes count.
+	takeSettings func(record schemas.Record, isRepeated bool) error
+	reject       func(schemas.Reject) error
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
-	// isWhole is for files, where each UE's settings are judged once all rows are in.
-	isWhole bool
 
 	ticks         map[string]schemas.Time // for same_time: each UE's latest
 	fragment      fragment
 	offset        int     // the length of the fragment's statements before this row, or -1 until the row adds to it
 	profileBefore profile // the fragment's before this row
+	rowStated     []stated
+	rowSettings   *schemas.Record
+	settingsRows  int
 	rowNumbers    []number
 	rowQuality    []schemas.Level
 	unknownCount  int
-	stated        []stated
 }
 
 // fatal is an error that is no row's fault.
@@ -80,7 +82,8 @@ func (r *rowReader) isPlain(c *chunk) bool {
 	s := &r.slots[0]
 	return len(r.slots) == 1 && !r.mapping.isNested() && !slices.Contains(c.continued, true) && c.broken == nil && s.unit.isDBm() &&
 		len(r.filter.where)+len(r.filter.unless)+len(s.filter.where)+len(s.filter.unless)+len(s.servingWhen) == 0 &&
-		r.serving.isSound() && r.event.isSound() && s.beam.isSound() && r.settings[timeToTrigger].isSound() &&
+		r.serving.isSound() && r.event.isSound() && s.beam.isSound() && r.mappedSettings == nil &&
+		!slices.ContainsFunc(r.stated[:threshold1], func(c *column[float64]) bool { return !c.isSound() }) &&
 		r.servingCarrier.isSound() && s.carrier.isSound() && r.numberObject.isSound() &&
 		!slices.ContainsFunc(s.quality, func(q qualityColumn) bool { return !q.isSound() }) &&
 		!slices.ContainsFunc(r.numbers, func(n boundNumber) bool { return !n.column.isSound() })
@@ -99,7 +102,9 @@ func (r *rowReader) readRun(after, rows int) int {
 	}
 	end = runEnd(r.event, row, runEnd(r.serving, row, runEnd(r.ue, row, end, p.ue), p.serving), "")
 	end = runEnd(r.configuredEvent, row, end, r.configuredEvent.at(after))
-	end = sameValueEnd(r.settings[timeToTrigger], row, end)
+	for _, column := range r.stated[:threshold1] {
+		end = sameValueEnd(column, row, end)
+	}
 	end = runEnd(r.servingCarrier, row, end, r.servingCarrier.at(after))
 	for _, n := range r.numbers {
 		end = sameValueEnd(n.column, row, end)
@@ -161,6 +166,9 @@ func (r *rowReader) read(c *chunk, first, end int) error {
 	if err != nil {
 		return err
 	}
+	if kind == schemas.KindSettings {
+		return r.readSettingsRow(first)
+	}
 	isEvent := kind != schemas.KindReport
 	// In the long table, an event's row names its target in place of a measured cell.
 	measures := !isEvent || r.mapping.Events != nil
@@ -173,6 +181,12 @@ func (r *rowReader) read(c *chunk, first, end int) error {
 	}
 	if measures {
 		if err := r.readNumbers(c, first); err != nil {
+			return err
+		}
+	}
+	if r.mappedSettings != nil {
+		r.rowSettings = nil
+		if err := r.readMappedSettings(c, first); err != nil {
 			return err
 		}
 	}
@@ -189,7 +203,7 @@ func (r *rowReader) read(c *chunk, first, end int) error {
 
 // accept ends a row that has added to the fragment, unless the settings that it states are wrong.
 func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
-	values, err := r.readSettings(c, row, kind)
+	values, err := r.readStated(c, row, kind)
 	if err != nil {
 		return err
 	}
@@ -197,15 +211,13 @@ func (r *rowReader) accept(c *chunk, row int, kind schemas.Kind) error {
 	if err != nil {
 		return err
 	}
-	if !r.isWhole {
-		if err := r.evidence.checkAgrees(values); err != nil {
-			return err
-		}
-	}
 	r.evidence.observe(kind, values)
-	r.fragment.profile.settings = r.fragment.profile.settings.with(values...)
+	r.fragment.state(values)
 	r.fragment.profile.observe(configured, "")
 	r.fragment.rows++
+	if r.rowSettings != nil {
+		return r.passSettings(*r.rowSettings, true)
+	}
 	return nil
 }
 
@@ -290,7 +302,7 @@ func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 	}
 	kind := r.mapping.kindOf(name)
 	switch kind {
-	case schemas.KindReport:
+	case schemas.KindReport, schemas.KindSettings:
 		return kind, nil
 	case "":
 		return "", r.event.annotate(faultf("unknown event", "%.40q is not A3, A5, handover, close or empty; list its meaning under events in a mapping", name))
@@ -314,6 +326,9 @@ func (r *rowReader) readEvent(c *chunk, row int) (schemas.Kind, error) {
 
 // kindOf is empty for a name that it does not know. Where the mapping lists its events, any other row is a report.
 func (m *Mapping) kindOf(name string) schemas.Kind {
+	if m.own && strings.EqualFold(name, string(schemas.KindSettings)) {
+		return schemas.KindSettings
+	}
 	if m.Events == nil {
 		return ownEvents[strings.ToLower(name)]
 	}
@@ -400,4 +415,18 @@ func (r *rowReader) setAside(row int, cause error) error {
 		return nil
 	}
 	return r.reject(letter)
+}
+
+// sameValueEnd returns the first row from first up to end that states another value than the row before first, or else end.
+func sameValueEnd(c *column[float64], first, end int) int {
+	if c == nil {
+		return end
+	}
+	known := c.values[first-1]
+	for i, value := range c.values[first:end] {
+		if value != known && !math.IsNaN(value) {
+			return first + i
+		}
+	}
+	return end
 }

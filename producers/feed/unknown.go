@@ -10,11 +10,14 @@ import (
 // mostUnknown keeps a wide table's names from crowding out other warnings.
 const mostUnknown = 20
 
-// watchUnknown tells of a table's unread columns, or has JSON tell of unknown fields as they come.
-func (b *binder) watchUnknown() {
+// watchUnknown notes a table's unread columns, or has JSON note unknown fields as they come. The ignored names are known too.
+func (b *binder) watchUnknown(ignored ...string) {
+	isIgnored := func(name string) bool {
+		return slices.ContainsFunc(ignored, func(known string) bool { return nameKey(known) == nameKey(name) })
+	}
 	if b.json == nil {
 		for position, name := range b.table.header() {
-			if !isRead(b.columns, position) && !isSettingColumn(name) && name != "" {
+			if !isRead(b.columns, position) && !isIgnored(name) && !isIndexColumn(name) {
 				b.unknown = append(b.unknown, name)
 			}
 		}
@@ -23,16 +26,16 @@ func (b *binder) watchUnknown() {
 	for _, s := range append([]*scope{b.json.report}, b.json.report.children...) {
 		known := s.keys()
 		s.fields.onNewKey = func(name string) {
-			if !slices.Contains(known, nameKey(name)) && !isSettingColumn(name) {
+			if !slices.Contains(known, nameKey(name)) && !isIgnored(name) {
 				b.unknown = append(b.unknown, name)
 			}
 		}
 	}
 }
 
-// isSettingColumn holds for a known column that is not read when a flag wins over it.
-func isSettingColumn(name string) bool {
-	return slices.ContainsFunc(settingColumns[:], func(known string) bool { return nameKey(known) == nameKey(name) })
+// isIndexColumn holds for the row numbers that pandas and R save with a table.
+func isIndexColumn(name string) bool {
+	return name == "" || name == "Unnamed: 0" || name == "__index_level_0__"
 }
 
 // warnOfUnknown tells of the names that have turned up since the last call.

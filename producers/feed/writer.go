@@ -2,22 +2,17 @@ package feed
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"eshop/internal/atomicfile"
-	"eshop/internal/parquetfile"
 	"eshop/schemas"
 )
-
-const longRowsPerGroup = 1 << 17
 
 // longRow is a row of the long table.
 type longRow struct {
@@ -34,20 +29,27 @@ type longRow struct {
 	Threshold2    float32  `parquet:"threshold2_dbm,optional" json:"threshold2_dbm,omitempty"`
 	// A UE's first row names the event that it reports, or one that never does would be labelled by its serving cells.
 	ConfiguredEvent string `parquet:"configured_event,optional" json:"configured_event,omitempty"`
+
+	extras *extraValues // nil for a row that has none
 }
 
 // rowWriter is one format's.
 type rowWriter interface {
 	Write(rows []longRow) error
 	Close() error
+	// copyFrom adds the rows of a closed file of this format, whose columns are the first of this one's.
+	copyFrom(path string) error
 }
 
-// Writer writes reports and events as a long table, which appears at Commit.
+// Writer writes reports, events and settings as a long table, which appears at Commit.
 type Writer struct {
 	file   *atomicfile.File
 	format rowWriter
 	rows   []longRow
-	begun  map[string]bool // the UEs that have a row, until they close
+	// labelled holds the labelling that each UE's rows have stated, until it closes.
+	labelled map[string]schemas.Labelling
+	// written are the extra columns that the file has, and needed those that its rows have had a value for.
+	written, needed []extraColumn
 }
 
 // Create begins a table in the format that the path's extension names.
@@ -56,23 +58,49 @@ func Create(path string) (*Writer, error) {
 	if !slices.Contains([]string{".parquet", ".csv", ".jsonl", ".ndjson"}, extension) {
 		return nil, fmt.Errorf("%s must end in .parquet, .csv or .jsonl", path)
 	}
-	file, err := atomicfile.Create(path)
-	if err != nil {
+	writer := &Writer{labelled: map[string]schemas.Labelling{}}
+	if err := writer.begin(path); err != nil {
 		return nil, err
 	}
-	writer := &Writer{file: file, begun: map[string]bool{}}
-	switch extension {
-	case ".parquet":
-		if writer.format, err = newParquetWriter(file); err != nil {
-			file.Abort()
-			return nil, err
-		}
-	case ".csv":
-		writer.format = newCSVWriter(file)
-	default:
-		writer.format = jsonWriter{bufio.NewWriterSize(file, 1<<16)}
-	}
 	return writer, nil
+}
+
+// begin starts a file with the columns that are needed so far.
+func (w *Writer) begin(path string) error {
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return err
+	}
+	extras := slices.Clone(w.needed)
+	var format rowWriter
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".parquet":
+		format, err = newParquetWriter(file, extras)
+	case ".csv":
+		format = newCSVWriter(file, extras)
+	default:
+		format = jsonWriter{bufio.NewWriterSize(file, 1<<16), extras}
+	}
+	if err != nil {
+		file.Abort()
+		return err
+	}
+	w.file, w.format, w.written = file, format, extras
+	return nil
+}
+
+// widen copies the rows so far into a file with more columns. Most feeds show all of theirs in the first batch, and
+// one without carriers or settings then pays nothing for those.
+func (w *Writer) widen() error {
+	narrow := w.file
+	defer narrow.Abort()
+	if err := w.format.Close(); err != nil {
+		return err
+	}
+	if err := w.begin(narrow.Path); err != nil {
+		return err
+	}
+	return w.format.copyFrom(narrow.Name())
 }
 
 // Write appends a batch. Handover records are left out: the serving column shows them.
@@ -81,41 +109,131 @@ func (w *Writer) Write(batch *schemas.Batch) error {
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		first := len(w.rows)
-		row := longRow{Time: record.Time, UE: record.UE, Serving: record.Serving}
 		switch record.Kind {
 		case schemas.KindA3, schemas.KindA5:
-			row.Cell, row.Event, row.TimeToTrigger = record.Target, strings.ToUpper(string(record.Kind)), new(float32(batch.Labelling.TimeToTrigger.Microseconds())/1000)
-			row.Threshold1, row.Threshold2 = batch.Labelling.Event.Threshold1, batch.Labelling.Event.Threshold2
-			for _, cell := range record.Cells {
-				if beam, ok := cell.BestBeam(); ok && cell.ID == record.Target {
-					row.Beam, row.RSRP = &beam, &cell.RSRP
-				}
-			}
-			w.rows = append(w.rows, row)
+			w.appendEvent(record, &batch.Labelling)
 		case schemas.KindReport:
-			for j := range record.Cells {
-				w.appendCell(row, &record.Cells[j])
+			if err := w.appendReport(record); err != nil {
+				return err
 			}
+		case schemas.KindSettings:
+			w.appendSettings(record)
+			continue
 		case schemas.KindClose:
-			delete(w.begun, record.UE)
+			delete(w.labelled, record.UE)
 		default:
 		}
-		if len(w.rows) > first && batch.Labelling.Source == schemas.FromA3 && !w.begun[record.UE] {
-			w.begun[record.UE] = true
-			w.rows[first].ConfiguredEvent = strings.ToUpper(string(batch.Labelling.Event.Kind()))
+		if len(w.rows) > first {
+			w.stateLabelling(&w.rows[first], batch.Labelling)
+		}
+	}
+	if len(w.needed) > len(w.written) {
+		if err := w.widen(); err != nil {
+			return err
 		}
 	}
 	return w.format.Write(w.rows)
 }
 
-func (w *Writer) appendCell(row longRow, cell *schemas.Cell) {
-	row.Cell, row.RSRP = cell.ID, &cell.RSRP
-	if len(cell.Beams) == 0 || cell.RSRP != slices.Max(cell.BeamRSRP) {
+// stateLabelling adds to a UE's first row what would otherwise be read as the paper's, and adds it again after a change.
+func (w *Writer) stateLabelling(row *longRow, labelling schemas.Labelling) {
+	before, hasBegun := w.labelled[row.UE]
+	if hasBegun && before == labelling {
+		return
+	}
+	w.labelled[row.UE] = labelling
+	if labelling.Source == schemas.FromA3 {
+		row.ConfiguredEvent = strings.ToUpper(string(labelling.Event.Kind()))
+	}
+	paper := schemas.PaperLabelling(labelling.Source)
+	if labelling.TimeToTrigger != paper.TimeToTrigger || hasBegun {
+		row.TimeToTrigger = milliseconds(labelling.TimeToTrigger)
+	}
+	// Once a column is there, a UE that left it empty would be given the others' value.
+	offset, hysteresis := settingColumn(settingColumns[eventOffset]), settingColumn(settingColumns[hysteresis])
+	if labelling.OffsetDB != paper.OffsetDB || slices.Contains(w.needed, offset) {
+		w.setNumber(row, offset, labelling.OffsetDB)
+	}
+	if labelling.HysteresisDB != paper.HysteresisDB || slices.Contains(w.needed, hysteresis) {
+		w.setNumber(row, hysteresis, labelling.HysteresisDB)
+	}
+}
+
+func milliseconds(d time.Duration) *float32 { return new(float32(d.Microseconds()) / 1000) }
+
+func (w *Writer) newRow(record *schemas.Record) longRow {
+	row := longRow{Time: record.Time, UE: record.UE, Serving: record.Serving}
+	w.setText(&row, servingCarrierExtra, record.ServingCarrier)
+	return row
+}
+
+func (w *Writer) appendEvent(record *schemas.Record, labelling *schemas.Labelling) {
+	row := w.newRow(record)
+	row.Cell, row.Event = record.Target, strings.ToUpper(string(record.Kind))
+	row.TimeToTrigger = milliseconds(labelling.TimeToTrigger)
+	row.Threshold1, row.Threshold2 = labelling.Event.Threshold1, labelling.Event.Threshold2
+	for _, cell := range record.Cells {
+		if beam, ok := cell.BestBeam(); ok && cell.ID == record.Target {
+			row.Beam, row.RSRP = &beam, &cell.RSRP
+		}
+	}
+	w.rows = append(w.rows, row)
+}
+
+func (w *Writer) appendReport(record *schemas.Record) error {
+	first, row := len(w.rows), w.newRow(record)
+	for i := range record.Cells {
+		w.appendCell(row, &record.Cells[i])
+	}
+	if len(record.Cells) == 0 {
 		w.rows = append(w.rows, row)
 	}
+	if len(record.Numbers) == 0 {
+		return nil
+	}
+	numbers, err := json.Marshal(record.Numbers)
+	w.setText(&w.rows[first], numbersExtra, string(numbers))
+	return err
+}
+
+func (w *Writer) appendSettings(record *schemas.Record) {
+	row := longRow{Time: record.Time, UE: record.UE, Cell: record.Cell, Event: string(record.Kind), TimeToTrigger: record.TimeToTriggerMS}
+	row.ConfiguredEvent = strings.ToUpper(string(record.Event))
+	w.setText(&row, neighbourExtra, record.Neighbour)
+	if record.Quantity != nil {
+		w.setText(&row, quantityExtra, record.Quantity.String())
+	}
+	if record.Allowed != nil {
+		w.setText(&row, allowedExtra, strconv.FormatBool(*record.Allowed))
+	}
+	for _, number := range schemas.SettingNumbers {
+		value := *number.Field(record.Settings)
+		if value != nil && number.Name != settingColumns[timeToTrigger] {
+			w.setNumber(&row, settingColumn(number.Name), *value)
+		}
+	}
+	w.rows = append(w.rows, row)
+}
+
+func (w *Writer) appendCell(row longRow, cell *schemas.Cell) {
+	row.Cell, row.RSRP = cell.ID, &cell.RSRP
+	w.setText(&row, carrierExtra, cell.Carrier)
+	own := len(w.rows)
+	hasOwnQuality := slices.ContainsFunc(cell.Quality, func(level schemas.Level) bool { return level.Beam == schemas.WholeCell })
+	if len(cell.Beams) == 0 || hasOwnQuality || cell.RSRP != slices.Max(cell.BeamRSRP) {
+		w.rows = append(w.rows, row)
+	}
+	firstBeam := len(w.rows)
 	for i := range cell.Beams {
 		row.Beam, row.RSRP = &cell.Beams[i], &cell.BeamRSRP[i]
 		w.rows = append(w.rows, row)
+	}
+	for _, level := range cell.Quality {
+		place := own
+		if level.Beam != schemas.WholeCell {
+			place = firstBeam + slices.Index(cell.Beams, level.Beam)
+		}
+		w.setNumber(&w.rows[place], firstQuantityExtra+extraColumn(level.Quantity), level.DB)
 	}
 }
 
@@ -129,136 +247,3 @@ func (w *Writer) Commit() error {
 
 // Abort removes an uncommitted file.
 func (w *Writer) Abort() { w.file.Abort() }
-
-type parquetWriter struct {
-	*parquetfile.Writer
-	time, ue, serving, cell, beam, rsrp, event, timeToTrigger, threshold1, threshold2, configuredEvent *parquetfile.Column
-}
-
-func newParquetWriter(file io.Writer) (*parquetWriter, error) {
-	w, err := parquetfile.NewWriter[longRow](file, longRowsPerGroup)
-	if err != nil {
-		return nil, err
-	}
-	return &parquetWriter{
-		w, w.Column("time"), w.Column("ue"), w.Column("serving"), w.Column("cell"), w.Column("beam"), w.Column("rsrp"),
-		w.Column("event"), w.Column("time_to_trigger_ms"), w.Column("threshold1_dbm"), w.Column("threshold2_dbm"), w.Column("configured_event"),
-	}, nil
-}
-
-func (w *parquetWriter) Write(rows []longRow) error {
-	for i := range rows {
-		row := &rows[i]
-		w.time.Int64(0, int64(row.Time))
-		w.ue.Text(0, row.UE)
-		w.serving.Text(0, row.Serving)
-		w.cell.Text(0, row.Cell)
-		w.beam.Beams(0, oneOrNone(row.Beam)...)
-		w.rsrp.Floats(0, oneOrNone(row.RSRP)...)
-		w.event.Text(0, row.Event)
-		w.timeToTrigger.Floats(0, oneOrNone(row.TimeToTrigger)...)
-		w.threshold1.FloatOrNull(0, row.Threshold1)
-		w.threshold2.FloatOrNull(0, row.Threshold2)
-		w.configuredEvent.Text(0, row.ConfiguredEvent)
-		if err := w.EndRow(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func oneOrNone[T any](value *T) []T {
-	if value == nil {
-		return nil
-	}
-	return []T{*value}
-}
-
-type jsonWriter struct{ *bufio.Writer }
-
-func (w jsonWriter) Write(rows []longRow) error {
-	var head, tail []byte
-	for i := range rows {
-		// Most rows differ from the one before in their beam and level alone, so the rest is marshalled once.
-		if bare := rows[i].bare(); i == 0 || bare != rows[i-1].bare() {
-			var err error
-			if head, tail, err = splitAtLevel(bare); err != nil {
-				return err
-			}
-		}
-		line := append(w.AvailableBuffer(), head...)
-		if beam := rows[i].Beam; beam != nil {
-			line = strconv.AppendInt(append(line, `,"beam":`...), int64(*beam), 10)
-		}
-		if level := rows[i].RSRP; level != nil {
-			line = appendDecimal(append(line, `,"rsrp":`...), *level)
-		}
-		if _, err := w.Writer.Write(append(append(line, tail...), '\n')); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r longRow) bare() longRow {
-	r.Beam, r.RSRP = nil, nil
-	return r
-}
-
-// splitAtLevel returns a bare row's JSON before and after the place of its beam and level.
-func splitAtLevel(row longRow) (head, tail []byte, err error) {
-	row.Beam = new(int32(0))
-	text, err := json.Marshal(&row)
-	head, tail, _ = bytes.Cut(text, []byte(`,"beam":0`)) // within an id, the quotes would be escaped
-	return head, tail, err
-}
-
-func (w jsonWriter) Close() error { return w.Flush() }
-
-type csvWriter struct{ writer *csv.Writer }
-
-func newCSVWriter(file io.Writer) csvWriter {
-	writer := csv.NewWriter(bufio.NewWriterSize(file, 1<<16))
-	_ = writer.Write([]string{"time", "ue", "serving", "cell", "beam", "rsrp", "event", "time_to_trigger_ms", "threshold1_dbm", "threshold2_dbm", "configured_event"}) // Close reports any error
-	return csvWriter{writer}
-}
-
-func (w csvWriter) Write(rows []longRow) error {
-	var time string
-	for i, row := range rows {
-		if i == 0 || row.Time != rows[i-1].Time {
-			time = row.Time.String()
-		}
-		var beam, level, timeToTrigger, threshold1, threshold2 string
-		if row.Beam != nil {
-			beam = strconv.Itoa(int(*row.Beam))
-		}
-		if row.RSRP != nil {
-			level = decimal(*row.RSRP)
-		}
-		if row.TimeToTrigger != nil {
-			timeToTrigger = decimal(*row.TimeToTrigger)
-		}
-		if row.Threshold1 != 0 {
-			threshold1, threshold2 = decimal(row.Threshold1), decimal(row.Threshold2)
-		}
-		if err := w.writer.Write([]string{time, row.UE, row.Serving, row.Cell, beam, level, row.Event, timeToTrigger, threshold1, threshold2, row.ConfiguredEvent}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func decimal(value float32) string { return string(appendDecimal(make([]byte, 0, 16), value)) }
-
-func appendDecimal(to []byte, value float32) []byte {
-	if whole := int16(value); float32(whole) == value {
-		return strconv.AppendInt(to, int64(whole), 10)
-	}
-	return strconv.AppendFloat(to, float64(value), 'f', -1, 32)
-}
-
-func (w csvWriter) Close() error {
-	w.writer.Flush()
-	return w.writer.Error()
-}

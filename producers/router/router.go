@@ -50,7 +50,12 @@ func (r *Router) Run(ctx context.Context, input *inbox.Inbox, worker inbox.Worke
 	defer KeepGateFresh(ctx, r.Bus)()
 	worker.Erase = r.Options.Key != nil // The messages hold the ids that the key is there to hide.
 	worker.Open = func(snapshot []byte) (inbox.Handler, error) { return r, r.open(ctx, snapshot) }
-	return input.Serve(ctx, worker)
+	err := input.Serve(ctx, worker)
+	if err != nil || !worker.Drain || r.gate != nil || len(r.Options.Settings) == 0 {
+		return err
+	}
+	// A drain that finds no message opens nothing, but its table must still go out.
+	return r.open(ctx, nil)
 }
 
 func (r *Router) open(ctx context.Context, snapshot []byte) (err error) {
@@ -66,7 +71,7 @@ func (r *Router) open(ctx context.Context, snapshot []byte) (err error) {
 		return err
 	}
 	r.gate.OnDrop, r.gate.OnOlder = r.live.WasStored, r.live.WasTooOld
-	return nil
+	return SendSettings(ctx, r.Log, r.producer, r.live.SettingsBatch())
 }
 
 // Take implements inbox.Handler.

@@ -175,6 +175,25 @@ func TestOfTwoRoutersOneStandsByAndThenTakesOver(t *testing.T) {
 	require.Equal(t, byUE(want), r.stored())
 }
 
+func TestARestartDoesNotUndoSettingsThatCameAsMessages(t *testing.T) {
+	r := newRig(t)
+	row := func(ue string, offset float32) schemas.Record {
+		return schemas.Record{Kind: schemas.KindSettings, UE: ue, Settings: &schemas.Settings{OffsetDB: &offset}}
+	}
+	drain := func(table ...schemas.Record) {
+		routing := &router.Router{Bus: r.Bus, Options: feed.Options{Settings: table}, Timing: feed.Timing{Idle: time.Hour}}
+		input, err := inbox.Open(t.Context(), r.Bus, "")
+		require.NoError(t, err)
+		require.NoError(t, routing.Run(t.Context(), input, inbox.Worker{Drain: true, Monitor: new(group.Monitor)}))
+	}
+	r.send([]schemas.Record{row("u", 5)})
+	drain(row("u", 1), row("v", 1))
+	drain(row("u", 1), row("v", 1))
+	drain(row("u", 1), row("v", 2))
+	drain(row("u", 1), row("v", 1))
+	require.Equal(t, []schemas.Record{row("u", 1), row("u", 5), row("v", 1), row("v", 2), row("v", 1)}, r.stored())
+}
+
 func TestAVendorsSubjectGetsAStreamOrSharesOne(t *testing.T) {
 	r := newRig(t)
 	_, err := inbox.Open(t.Context(), r.Bus, "vendor.*.meas")

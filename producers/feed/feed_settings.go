@@ -1,0 +1,75 @@
+package feed
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"eshop/internal/extsort"
+	"eshop/schemas"
+)
+
+// A Feed gives all of its settings before its first report. Each has its time, so the order of the UEs then changes nothing.
+
+// The first byte of a sorted settings record.
+const (
+	givenOnce byte = iota
+	givenOnEachRow
+)
+
+func (f *Feed) takeSettings(record schemas.Record, isRepeated bool) error {
+	if isRepeated && reflect.DeepEqual(record, f.lastSettings) {
+		return nil
+	}
+	f.lastSettings = record
+	given := givenOnce
+	if isRepeated {
+		given = givenOnEachRow
+	}
+	batch := schemas.Batch{Labelling: schemas.PaperLabelling(schemas.FromA3), Records: []schemas.Record{f.options.withHashedUE(record)}}
+	data, err := schemas.AppendBatch([]byte{given}, &batch)
+	if err != nil {
+		return err
+	}
+	return f.settings.Add(extsort.Key{int64(record.Time)}, data)
+}
+
+// emitSettings gives the user's table last, so that it wins over the files' rows of the same key and time.
+func (p *production) emitSettings(ctx context.Context) error {
+	changes := settingsChanges{}
+	add := func(record schemas.Record) error {
+		p.batches[0] = append(p.batches[0], record)
+		return p.flush(0, batchRecords)
+	}
+	err := p.settings.Each(ctx, func(_ extsort.Key, data []byte) error {
+		batch, err := schemas.UnmarshalBatch(data[1:])
+		if err != nil || data[0] == givenOnEachRow && !changes.isChange(&batch.Records[0]) {
+			return err
+		}
+		return add(batch.Records[0])
+	})
+	if err != nil {
+		return err
+	}
+	for _, record := range p.options.Settings {
+		if err := add(record); err != nil {
+			return err
+		}
+	}
+	return p.flush(0, 0)
+}
+
+// appendOverrides appends a settings record if the instant in hand changes a setting that its UE has several values of.
+func (p *production) appendOverrides(records []schemas.Record, u *ue, now schemas.Time) []schemas.Record {
+	varies := func(s stated) bool {
+		first, _ := u.varying.find(s.event, s.setting)
+		return first >= 0
+	}
+	// The values of a UE's reports count for nothing if its events state theirs.
+	values := slices.DeleteFunc(p.assembler.stated, func(s stated) bool { return s.event == schemas.KindReport && !varies(s) })
+	changed := u.overrides.follow(values, p.labellings[u.labelling], varies, p.assembler.tally)
+	if changed == nil {
+		return records
+	}
+	return append(records, schemas.Record{Kind: schemas.KindSettings, UE: u.id, Time: now, Settings: changed})
+}
