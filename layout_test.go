@@ -13,7 +13,7 @@ import (
 var layers = [][]string{
 	{"internal/atomicfile", "internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn"},
 	{"schemas"},
-	{"internal/parquetfile", "internal/packed", "internal/stage", "internal/extsort"},
+	{"internal/parquetfile", "internal/packed", "internal/snapshot", "internal/stage", "internal/extsort"},
 	{"internal/bus"},
 	{"internal/bus/broker", "internal/bus/checkpoint", "internal/bus/group"},
 	{"internal/bus/retention", "internal/bus/inbox"},
@@ -34,7 +34,7 @@ var layers = [][]string{
 
 // pure packages touch no bus, disk or network.
 var pure = []string{
-	"schemas", "internal/packed", "internal/strictyaml", "producers/skew",
+	"schemas", "internal/packed", "internal/snapshot", "internal/strictyaml", "producers/skew",
 	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario",
 	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels",
 	"predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "evaluation/score",

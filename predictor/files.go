@@ -90,14 +90,15 @@ func withResults(folder string, fill func(write func(Output) error) error) error
 // Summary is what a run of the predictor has made.
 type Summary struct {
 	stage.Counts
-	Triggers int
-	Unfit    Unfit
-	Outcomes map[schemas.Outcome]int
+	Triggers, Handovers int
+	Unfit               Unfit
+	Outcomes            map[schemas.Outcome]int
 }
 
 // Count adds an output.
 func (s *Summary) Count(output Output) {
 	s.Triggers += len(output.Triggers)
+	s.Handovers += output.Handovers
 	s.Unfit.Add(output.Unfit)
 	if s.Outcomes == nil {
 		s.Outcomes = map[schemas.Outcome]int{}

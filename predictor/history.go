@@ -21,7 +21,7 @@ const (
 	maxRetained = 16 * minRetained
 )
 
-// History is a UE's latest reports, from which any model can be warmed. Fields are exported for snapshots.
+// History is a UE's latest reports, from which any model can be warmed.
 type History struct {
 	// Data holds the entries, oldest first, each after its length. It is one slice so that a snapshot is one copy.
 	Data  []byte
@@ -31,8 +31,6 @@ type History struct {
 	Period time.Duration
 	// Joined is when the UE came to the oldest entry's cell, unless that entry is its first there.
 	Joined schemas.Time
-	// IsTimed is false in a snapshot whose entries are bare reports, one for each step.
-	IsTimed bool
 
 	space []byte // in which Data slides along
 }
@@ -115,7 +113,6 @@ func (h *History) push(next entry, expected int) {
 	h.Data = append(binary.AppendUvarint(h.Data, uint64(len(next))), next...)
 	h.Count++
 	h.Steps += next.steps()
-	h.IsTimed = true
 }
 
 // resample counts each entry's steps anew for a model of another period, and returns that model's grid after them.
@@ -141,7 +138,7 @@ func (h *History) resample(card *model.Card) (grid model.Grid) {
 	return grid
 }
 
-// withTimes upgrades a history of bare reports. They are taken to be an interval apart, up to the newest.
+// withTimes upgrades a version 1 history, whose entries are bare reports, one for each step. They are taken to be an interval apart, up to the newest.
 func (h *History) withTimes(newest schemas.Time, interval, period time.Duration) History {
 	timed := History{Period: period}
 	var reader packed.Reader

@@ -46,7 +46,7 @@ func TestUnderOtherSettingsTheRuleStandsInAndIsReady(t *testing.T) {
 		for _, trigger := range served.Triggers {
 			require.Equal(t, schemas.RuleID, trigger.Model, event)
 		}
-		for _, judge := range []predictor.Judge{predictor.ByDefaultRule(), predictor.ByModel(m).WithDefaultRule()} {
+		for _, judge := range []predictor.Judge{predictor.ByRule(policy.DefaultRule()), predictor.ByModel(m).WithRule(policy.DefaultRule())} {
 			output, _ := predictor.NewStage(judge).Handle(drives)
 			require.Greater(t, readiness(output), 0.98, event)
 		}
@@ -54,9 +54,9 @@ func TestUnderOtherSettingsTheRuleStandsInAndIsReady(t *testing.T) {
 }
 
 func TestARuleOfTheUsersOwnKeepsItsMargin(t *testing.T) {
-	batch, rule := fixture.Batch(schemas.FromA3, margins(40, -1, 0, 1, 2)...), policy.Rule(2)
+	batch := fixture.Batch(schemas.FromA3, margins(40, -1, 0, 1, 2)...)
 	batch.Labelling.OffsetDB = 0
-	for _, judge := range []predictor.Judge{predictor.ByRule(rule), predictor.ByModel(starterModel(t)).WithRule(rule)} {
+	for _, judge := range []predictor.Judge{predictor.ByRule(policy.PlainRule(2)), predictor.ByModel(starterModel(t)).WithRuleAt(2)} {
 		require.Equal(t, []string{"120 prepare b until 620"}, lines(whole(judge, batch).Triggers))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"eshop/internal/packed"
+	"eshop/internal/snapshot"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
 	"eshop/processors/episodes"
@@ -25,6 +26,7 @@ type Stage struct {
 	judge     Judge
 	inference *inference // nil without a model
 	retained  int        // the fewest reports and steps kept per UE
+	observer  policy.Observer
 	steps     steps
 	packed    []byte
 }
@@ -40,7 +42,7 @@ type Episode struct {
 
 // NewStage returns a stage that can be restored from a snapshot, and change its judge, without loss.
 func NewStage(judge Judge) *Stage {
-	stage := &Stage{Table: episodes.NewTable[Episode](), retained: minRetained}
+	stage := &Stage{Table: episodes.NewTable((*Episode).fields), retained: minRetained}
 	stage.SetJudge(judge)
 	return stage
 }
@@ -49,6 +51,7 @@ func NewStage(judge Judge) *Stage {
 // network is warmed from the UE's history at its next report.
 func (s *Stage) SetJudge(judge Judge) {
 	s.judge, s.inference = judge, nil
+	s.observer.IsRaw = judge.Model != nil && !judge.Model.Features.OnLeads
 	if judge.Model != nil {
 		s.inference = newInference(judge.Model)
 		s.retained = max(minRetained, judge.Model.Architecture.ReceptiveField())
@@ -56,8 +59,8 @@ func (s *Stage) SetJudge(judge Judge) {
 }
 
 // Restore also warms the network, so that a worker which is to take over is ready when it says so.
-func (s *Stage) Restore(snapshot []byte) error {
-	if err := s.Table.Restore(snapshot); err != nil {
+func (s *Stage) Restore(data []byte) error {
+	if err := s.Table.Restore(data); err != nil {
 		return err
 	}
 	period := s.period()
@@ -66,7 +69,7 @@ func (s *Stage) Restore(snapshot []byte) error {
 		if episode == nil {
 			continue
 		}
-		if !episode.History.IsTimed {
+		if snapshot.IsGob(data) {
 			episode.History = episode.History.withTimes(episode.Grid.Stepped, cmp.Or(period, ue.Tracker.Interval), period)
 		}
 		// A history of another period waits for the UE's next report, as it would have without the restart.
@@ -90,6 +93,8 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	late := s.Walk(batch, &s.steps)
 	for i := range s.steps {
 		if step := &s.steps[i]; step.kind == schemas.KindReport {
+			s.observer.Reset()
+			step.report.Cells = s.observer.Observe(&step.report, &step.input.Observation)
 			s.resample(step)
 		}
 	}
@@ -105,13 +110,13 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	for i := range s.steps {
 		switch step := &s.steps[i]; step.kind {
 		case schemas.KindReport:
-			moment := Moment{Sight: policy.See(&step.report), Settings: step.settings, Steps: step.count, Age: step.age}
-			if state := &step.episode.network; step.count > 0 {
-				state.outputs, outputs = append(state.outputs[:0], outputs[(step.count-1)*width:][:width]...), outputs[step.count*width:]
+			input := &step.input
+			if state := &step.episode.network; step.input.Steps > 0 {
+				state.outputs, outputs = append(state.outputs[:0], outputs[(step.input.Steps-1)*width:][:width]...), outputs[step.input.Steps*width:]
 			}
-			moment.Outputs = step.episode.network.outputs
-			moment.Known = judge.Model != nil && Knows(judge.Model.Encoder, &moment.Sight)
-			judge.Report(&step.episode.Memory, &moment, &out)
+			input.Outputs = step.episode.network.outputs
+			input.Known = judge.Model != nil && Knows(judge.Model.Encoder, &input.Observation)
+			judge.Report(&step.episode.Memory, input, &out)
 		case schemas.KindClose:
 			step.episode.Holds.End(&out.Log)
 		default:
@@ -137,17 +142,17 @@ func (s *Stage) resample(step *step) {
 		episode.network = warmState{}
 	}
 	isFirstInCell := !episode.Grid.Begun || report.Serving != episode.Grid.Serving
-	step.count = episode.Grid.Steps(card, report.Time, report.Serving, report.Interval)
-	step.age = report.Time.Sub(episode.Grid.Stepped)
+	step.input.Steps = episode.Grid.Steps(card, report.Time, report.Serving, report.Interval)
+	step.input.Age = report.Time.Sub(episode.Grid.Stepped)
 	if s.inference != nil {
 		s.inference.warm(episode)
-		for range step.count {
+		for range step.input.Steps {
 			s.inference.queue(episode, report)
 		}
 	}
 	if s.retained > 0 {
 		s.packed = packed.Append(s.packed[:0], report.Serving, report.Cells)
-		s.packed = appendTrailer(s.packed, report.Time, step.count, isFirstInCell)
+		s.packed = appendTrailer(s.packed, report.Time, step.input.Steps, isFirstInCell)
 		episode.History.add(s.packed, s.retained)
 	}
 }
@@ -159,10 +164,8 @@ type step struct {
 	kind     schemas.Kind
 	episode  *Episode
 	report   episodes.Report
-	settings schemas.EventSettings
+	input    Input
 	handover *episodes.Handover
-	count    int // of the network's steps on the report
-	age      time.Duration
 }
 
 func (*steps) Touch(e *Episode) byte {
@@ -174,7 +177,7 @@ func (*steps) Touch(e *Episode) byte {
 }
 
 func (s *steps) Report(episode *Episode, report episodes.Report) {
-	*s = append(*s, step{kind: schemas.KindReport, episode: episode, report: report, settings: report.Labelling.EventSettings()})
+	*s = append(*s, step{kind: schemas.KindReport, episode: episode, report: report})
 }
 
 func (s *steps) Handover(episode *Episode, handover episodes.Handover) {

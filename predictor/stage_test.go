@@ -64,7 +64,7 @@ func TestTheRule(t *testing.T) {
 		"has nothing to prepare without a neighbour": {[]schemas.Record{report("u", 0, "a", -80), report("u", 40, "a")}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			out, _ := predictor.NewStage(predictor.ByRule(policy.Rule(2))).Handle(fixture.Batch(schemas.FromA3, c.records...))
+			out, _ := predictor.NewStage(predictor.ByRule(policy.PlainRule(2))).Handle(fixture.Batch(schemas.FromA3, c.records...))
 			require.Equal(t, c.want, lines(out.Triggers))
 		})
 	}
@@ -75,7 +75,7 @@ func TestWithoutAModelTheCountdownIsExtrapolated(t *testing.T) {
 	for i := range 100 {
 		rising = append(rising, -20+0.2*float32(i)) // 5 dB a second, ending 4.2 dB short of entry
 	}
-	out, _ := predictor.NewStage(predictor.ByRule(policy.Rule(2))).Handle(fixture.Batch(schemas.FromA3, margins(40, rising...)...))
+	out, _ := predictor.NewStage(predictor.ByRule(policy.PlainRule(2))).Handle(fixture.Batch(schemas.FromA3, margins(40, rising...)...))
 	require.InDelta(t, 0.84, out.Predictions[99].TEF, 1e-3)
 }
 
@@ -183,7 +183,7 @@ func TestANewModelPredictsAsIfItHadAlwaysRun(t *testing.T) {
 	always := predictor.NewStage(next)
 	always.Handle(parts[0])
 	want, _ := always.Handle(parts[1])
-	for _, earlier := range []predictor.Judge{predictor.ByRule(policy.Rule(2)), eager(t, 1), predictor.ByModel(paper)} {
+	for _, earlier := range []predictor.Judge{predictor.ByRule(policy.PlainRule(2)), eager(t, 1), predictor.ByModel(paper)} {
 		changed := predictor.NewStage(earlier)
 		changed.Handle(parts[0])
 		changed.SetJudge(next)
@@ -202,7 +202,7 @@ func TestANewModelIsWarmedAtItsOwnPeriod(t *testing.T) {
 		always := predictor.NewStage(next)
 		always.Handle(parts[0])
 		want, _ := always.Handle(parts[1])
-		for name, earlier := range map[string]predictor.Judge{"the rule": predictor.ByRule(policy.Rule(2)), "a slower model": slower} {
+		for name, earlier := range map[string]predictor.Judge{"the rule": predictor.ByRule(policy.PlainRule(2)), "a slower model": slower} {
 			t.Run(period+" after "+name, func(t *testing.T) {
 				changed := predictor.NewStage(earlier)
 				changed.Handle(parts[0])
@@ -239,9 +239,9 @@ func TestARestartChangesNothingWhenReportsComeVeryFast(t *testing.T) {
 
 func TestAModelThatLostToTheRuleTriggersByIt(t *testing.T) {
 	m, _ := fixture.Model(t, "compact", 1)
-	m.Points.BeatsRule, m.Points.Rule = false, policy.Rule(-1)
+	m.Points.BeatsRule, m.Points.Rule = false, policy.PlainRule(-1)
 	drives := fixture.Drives(t, 2, 8*time.Second)
-	served, network := whole(predictor.ByModel(m), drives), whole(predictor.ByNetwork(m), drives)
+	served, network := whole(predictor.ByModel(m), drives), whole(predictor.ByOutputs(m), drives)
 	require.Equal(t, whole(predictor.ByRule(m.Points.Rule), drives).Triggers, served.Triggers)
 	require.Equal(t, m.ID, network.Triggers[0].Model)
 	require.Equal(t, network.Predictions, served.Predictions)
@@ -254,8 +254,8 @@ func TestACountdownThatRollsOverDoesNotCancel(t *testing.T) {
 	var memory predictor.Memory
 	var out predictor.Output
 	for i, step := range []struct{ tef, margin float32 }{{0.05, 2}, {3, 4}, {3, 0}} {
-		sight := policy.Sight{UE: "u", Serving: "1", Time: fixture.At(40 * i), Count: 1, Neighbours: [3]string{"2"}, Margins: [3]float32{step.margin}}
-		judge.Decide(&memory, &predictor.Moment{Sight: sight, Settings: m.Settings, Known: true, Outputs: []float32{m.Scale.Output(step.tef)}}, &out)
+		seen := policy.Observation{UE: "u", Serving: "1", Time: fixture.At(40 * i), Count: 1, Neighbours: [3]string{"2"}, Leads: [3]float32{step.margin - 4}, Settings: m.Settings}
+		judge.Decide(&memory, &predictor.Input{Observation: seen, Known: true, Outputs: []float32{m.Scale.Output(step.tef)}}, &out)
 	}
 	require.Equal(t, []string{"0 prepare 2 until 500", "80 cancel 2 until 80"}, lines(out.Triggers))
 }

@@ -4,6 +4,7 @@ package producers
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +17,11 @@ import (
 type Log interface {
 	// Append returns once the encoded batch is safely at the end of the partition. It does not keep the slice.
 	Append(ctx context.Context, partition int, batch []byte) error
+}
+
+// settingsKeeper is a Log that keeps the settings that are for every UE for longer than its reports.
+type settingsKeeper interface {
+	KeepSettings(ctx context.Context, batch []byte) error
 }
 
 const (
@@ -46,6 +52,9 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 		})
 	}
 	sourceErr := source.Produce(ctx, func(batch *schemas.Batch) error {
+		if err := keepSettings(healthy, batch, log); err != nil {
+			return err
+		}
 		for partition, records := range split(batch) {
 			if len(records) == 0 {
 				continue
@@ -63,6 +72,30 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 		err = sourceErr
 	}
 	return int(stored.Load()), err
+}
+
+func keepSettings(ctx context.Context, batch *schemas.Batch, log Log) error {
+	const recordsPerMessage = 1000
+	keeper, ok := log.(settingsKeeper)
+	if !ok || batch.IsPinned && batch.Partition != 0 { // A replay has a copy for each partition.
+		return nil
+	}
+	var settings []schemas.Record
+	for i := range batch.Records {
+		if batch.Records[i].IsForAll() {
+			settings = append(settings, batch.Records[i])
+		}
+	}
+	for some := range slices.Chunk(settings, recordsPerMessage) {
+		data, err := schemas.MarshalBatch(&schemas.Batch{Labelling: batch.Labelling, Records: some})
+		if err != nil {
+			return err
+		}
+		if err := keeper.KeepSettings(ctx, data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // split gives each partition its UEs' records, and the settings that are for all.

@@ -30,6 +30,9 @@ type Labelling struct {
 // PaperOffsetDB is the A3 offset of the paper's Table 1.
 const PaperOffsetDB = 3
 
+// PaperEntryDB is the margin at which A3 enters under the paper's offset and hysteresis.
+const PaperEntryDB = PaperOffsetDB + 1
+
 // PaperLabelling returns the A3 settings of the paper's Table 1.
 func PaperLabelling(source LabelSource) Labelling {
 	return Labelling{Source: source, TimeToTrigger: 40 * time.Millisecond, OffsetDB: PaperOffsetDB, HysteresisDB: 1}

@@ -24,17 +24,18 @@ type Topic string
 
 // The topics.
 const (
-	Reports    Topic = "reports"    // protobuf batches of records
-	Triggers   Topic = "triggers"   // one JSON Trigger a message
-	Datasets   Topic = "datasets"   // one JSON Announcement a message
-	Rejects    Topic = "rejects"    // one JSON Reject a message
-	JSON       Topic = "json"       // one JSON record a message, from any client, for the router
-	Promotions Topic = "promotions" // which model predictors are to run
-	Commits    Topic = "commits"    // private: each stage's place in each partition
-	Snapshots  Topic = "snapshots"  // private: each stage's state
-	Crew       Topic = "crew"       // private, and not stored: the workers' heartbeats
-	Clients    Topic = "clients"    // private, and not stored: where producers and other services answer that they are running
-	Progress   Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
+	Reports     Topic = "reports"    // protobuf batches of records
+	Triggers    Topic = "triggers"   // one JSON Trigger a message
+	Datasets    Topic = "datasets"   // one JSON Announcement a message
+	Rejects     Topic = "rejects"    // one JSON Reject a message
+	JSON        Topic = "json"       // one JSON record a message, from any client, for the router
+	Promotions  Topic = "promotions" // which model predictors are to run
+	SettingsLog Topic = "settings"   // private: a lasting copy of the settings that are for every UE
+	Commits     Topic = "commits"    // private: each stage's place in each partition
+	Snapshots   Topic = "snapshots"  // private: each stage's state
+	Crew        Topic = "crew"       // private, and not stored: the workers' heartbeats
+	Clients     Topic = "clients"    // private, and not stored: where producers and other services answer that they are running
+	Progress    Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
 )
 
 // Namespace keeps one pipeline's subjects and streams apart from others on the same server.

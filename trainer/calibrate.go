@@ -33,7 +33,7 @@ func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error)
 			if clear(values); frames[j].Age > 0 {
 				continue
 			}
-			fillTargets(&m.Card, evaluate.TruthOf(&validation[i]), &frames[j].Row, &frames[j].Sight, values, values[outputs:])
+			fillTargets(&m.Card, evaluate.TruthOf(&validation[i]), &frames[j].Row, &frames[j].Observation, values, values[outputs:])
 			for g, group := range groups {
 				for _, output := range group {
 					if values[outputs+output] > 0 {

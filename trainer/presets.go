@@ -3,12 +3,14 @@ package trainer
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"eshop/predictor/model"
+	"eshop/predictor/policy"
 	"eshop/predictor/tcn"
 	"eshop/processors/features"
 	"eshop/schemas"
@@ -54,18 +56,19 @@ func FindPreset(name string) (Preset, error) {
 // Untrained fits the preset's features and scales to the training episodes, and draws its first weights.
 func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, random *rand.Rand) (*model.Model, error) {
 	card := model.Card{
-		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, train.Rows()),
+		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, candidateRows(train)),
 		Period: medianPeriod(train.AtMost(periodRows)), Scale: countdownScale(train), Preparation: preparation, Points: model.Untuned(),
 	}
 	if card.Period == 0 || len(card.Features.Cells) == 0 {
 		return nil, errors.New("too little data to train on: no UE has two reports in a row with measurements")
 	}
-	var err error
-	if card.Features.Event, _, err = train.Event(); err != nil {
-		return nil, err
+	card.Features.OnLeads = true
+	card.Settings = schemas.PaperSettings()
+	if events := train.Events(); len(events) > 0 {
+		card.Features.Event = events[0] // Under any other event, the rule will trigger.
 	}
-	if card.Settings, _, err = train.Settings(); err != nil {
-		return nil, err
+	if settings := train.Settings(card.Features.Event); len(settings) > 0 {
+		card.Settings, card.OtherSettings = settings[0], settings[1:]
 	}
 	encoder, err := features.NewEncoder(card.Features)
 	if err != nil {
@@ -79,6 +82,19 @@ func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, rand
 	}
 	card.Architecture.Inputs, card.Architecture.Outputs = encoder.Width(), card.Outputs()
 	return model.New(card, initialParameters(card.Architecture, random))
+}
+
+// candidateRows yields the rows with only the cells that a model is given.
+func candidateRows(all corpus.Episodes) iter.Seq[*schemas.Row] {
+	return func(yield func(*schemas.Row) bool) {
+		var observer policy.Observer
+		var seen policy.Observation
+		for row := range all.Rows() {
+			if !yield(&schemas.Row{Cells: observer.ObserveRow(row, 0, &seen)}) {
+				return
+			}
+		}
+	}
 }
 
 // periodRows is how many rows the report period is taken from.

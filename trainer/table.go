@@ -8,7 +8,6 @@ import (
 	"eshop/evaluation/evaluate"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
-	"eshop/processors/episodes"
 	"eshop/trainer/corpus"
 )
 
@@ -26,7 +25,7 @@ const (
 
 // Shares of the sequences that are trained on as if from elsewhere.
 const (
-	strangerShare = 0.12 // no cell is known
+	unknownShare  = 0.12 // no cell is known
 	mixedShare    = 0.05 // each cell is known or not
 	beamlessShare = 0.02
 )
@@ -83,15 +82,18 @@ func cut(all corpus.Episodes, longest int) (segments []segment) {
 // store writes the segments into the table from a row on, and notes in each where it went.
 func (b *batcher) store(learner Learner, segments []segment, row int) error {
 	in, out, width := b.model.Architecture.Inputs, b.model.Architecture.Outputs, RowWidth(b.model.Architecture)
+	var observer policy.Observer
+	var seen policy.Observation
 	for i := range segments {
 		s := &segments[i]
 		b.rows = slices.Grow(b.rows[:0], s.count*width)[:s.count*width]
 		clear(b.rows)
 		values, truth := b.rows, evaluate.TruthOf(s.episode)
 		for r := range s.episode.Rows(s.first, s.count) {
-			sight := policy.See(&episodes.Report{Serving: r.Serving, Cells: r.Cells, Event: b.model.Features.Event})
-			b.model.Encoder.Encode(values, r.Serving, r.Cells)
-			fillTargets(&b.model.Card, truth, r, &sight, values[in:], values[in+out:])
+			b.model.Encoder.Encode(values, r.Serving, observer.ObserveRow(r, 0, &seen))
+			if seen.Event == b.model.Features.Event { // Rows under another event count for nothing.
+				fillTargets(&b.model.Card, truth, r, &seen, values[in:], values[in+out:])
+			}
 			values = values[width:]
 		}
 		if err := learner.Store(row, b.rows); err != nil {
@@ -113,9 +115,9 @@ func (b *batcher) draw(stored []segment, random *rand.Rand) *Batch {
 		start := min(max(random.IntN(room+steps/2+1)-steps/4, 0), room)
 		mask := b.set(sequence, s.row+start, min(s.count, steps))
 		forgotten := 0.0
-		if chance := random.Float64(); chance < strangerShare {
+		if chance := random.Float64(); chance < unknownShare {
 			forgotten = 1
-		} else if chance < strangerShare+mixedShare {
+		} else if chance < unknownShare+mixedShare {
 			forgotten = 0.5
 		}
 		b.model.Encoder.Hide(mask, func() bool { return random.Float64() < forgotten }, random.Float64() < beamlessShare)

@@ -17,7 +17,7 @@ const (
 )
 
 // fillTargets sets what the network should say of a row, and how much each output matters. Both start as zeros.
-func fillTargets(card *model.Card, truth score.Truth, row *schemas.Row, sight *policy.Sight, targets, weights []float32) {
+func fillTargets(card *model.Card, truth score.Truth, row *schemas.Row, seen *policy.Observation, targets, weights []float32) {
 	set := func(output int, isTrue, known bool, weight float32) {
 		if known {
 			weights[output] = weight
@@ -37,8 +37,8 @@ func fillTargets(card *model.Card, truth score.Truth, row *schemas.Row, sight *p
 	if len(card.Leads) == 0 || outlook.Leaving {
 		return
 	}
-	for rank := range sight.Count {
-		isTarget := outlook.Next != nil && outlook.Next.Target == sight.Neighbours[rank]
+	for rank := range seen.Count {
+		isTarget := outlook.Next != nil && outlook.Next.Target == seen.Neighbours[rank]
 		set(card.TargetOutput(rank), isTarget, row.Labelled(), targetWeight)
 		for i, lead := range card.Leads {
 			set(card.DueOutput(i, rank), isTarget && outlook.Next.A3.Sub(row.Time) < lead, outlook.Next != nil || outlook.Clear > lead, leadWeights[i])

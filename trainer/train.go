@@ -71,13 +71,6 @@ type Result struct {
 // Train fits, tunes and scores a model. On one kind of CPU, equal data and options give an equal model.
 // If ctx ends while it is fitting, it goes on with the best weights so far.
 func Train(ctx context.Context, backend Backend, data *corpus.Corpus, options Options, progress Progress) (*model.Model, Result, error) {
-	// A mixture that shows only among the validation or test UEs must fail before the fitting too.
-	if _, _, err := data.Episodes.Event(); err != nil {
-		return nil, Result{}, err
-	}
-	if _, _, err := data.Episodes.Settings(); err != nil {
-		return nil, Result{}, err
-	}
 	splits, err := data.Episodes.Split(options.Seed)
 	if err != nil {
 		return nil, Result{}, err

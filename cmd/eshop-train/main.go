@@ -88,7 +88,11 @@ func newProgress(log zerolog.Logger, what string) trainer.Progress {
 	return func(step, steps int, loss float64) {
 		if !onTerminal {
 			if 5*step/steps != 5*(step-1)/steps {
-				log.Info().Msgf("training %s: step %d of %d, validation loss %.4f", what, step, steps, loss)
+				validated := ""
+				if !math.IsNaN(loss) {
+					validated = fmt.Sprintf(", validation loss %.4f", loss)
+				}
+				log.Info().Msgf("training %s: step %d of %d%s", what, step, steps, validated)
 			}
 			return
 		}

@@ -37,7 +37,7 @@ func (c *archiveCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			Name: name, Options: c.peerOptions(map[string]string{"--out": folder}),
 			Open: func(partition int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
 				sink, err := processors.NewArchiveSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})
-				return processors.Archiver{}, sink, err
+				return new(processors.Archiver), sink, err
 			},
 		}, func(counts stage.Counts) {
 			log.Info().Msgf("%s; wrote %d records to %s", describe(counts), written.Load(), c.Out)

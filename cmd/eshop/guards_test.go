@@ -164,6 +164,8 @@ func TestReportsThatAreOlderAndNoRepeatsAreNotDroppedQuietly(t *testing.T) {
 	s.run("ingest 1.csv 3.csv")
 	s.run("ingest 1.csv")
 	s.refuses("ingest 2.csv", "2 reports were not stored")
+	s.write("between.csv", "time,ue,cell,rsrp\n2026-01-01T00:00:00.5Z,u,a,-80\n")
+	s.refuses("ingest between.csv", "1 reports were not stored")
 
 	for _, at := range []string{"01T00:00:01", "02T00:00:00", "04T00:00:00", "04T00:00:01"} {
 		s.request(url, "eshop.default.json", `{"ue":"u","time":"2026-01-`+at+`Z","cells":[{"cell":"a","rsrp":-80}]}`)

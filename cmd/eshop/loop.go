@@ -48,7 +48,7 @@ func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection 
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return closedloop.Compare(ctx, simulator, drive, ruleBeside(c.model, simulator))
+	return closedloop.Compare(ctx, simulator, drive, ruleBeside(c.model))
 }
 
 // withPreparation makes every preparation take that long. For nil, the scenario's own delays stand.
@@ -66,14 +66,14 @@ func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Mo
 	if err != nil {
 		return nil, err
 	}
-	return closedloop.Compare(ctx, simulator, drive, ruleBeside(m, simulator))
+	return closedloop.Compare(ctx, simulator, drive, ruleBeside(m))
 }
 
-// ruleBeside is the rule that a model is compared with: the one tuned on the same UEs, at a margin that suits the scenario.
-func ruleBeside(m *model.Model, simulator *sim.Simulator) policy.Point {
-	judge := predictor.ByDefaultRule()
+// ruleBeside is the rule that a model is compared with: the one tuned on the same UEs.
+func ruleBeside(m *model.Model) policy.Point {
+	judge := predictor.ByRule(policy.DefaultRule())
 	if m != nil {
 		judge = predictor.ByModel(m)
 	}
-	return judge.FallbackUnder(simulator.Scenario.Labelling().EventSettings())
+	return judge.Fallback
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -24,6 +25,13 @@ func (c *amendCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	m, _, err := c.load(ctx, log)
 	if err != nil {
 		return err
+	}
+	if m.Features.OnLeads {
+		if m.Settings != schemas.PaperSettings() || len(m.OtherSettings) > 0 {
+			return fmt.Errorf("the model was trained under settings that were given (%s); train it again under the right ones", m.DescribeSettings())
+		}
+		// Under the paper's settings its inputs were plain margins, and its rule was the plain one.
+		m.Features.OnLeads, m.Points.Rule = false, cmp.Or(m.Points.PlainRule, m.Points.Rule)
 	}
 	labelling := schemas.Labelling{Event: m.Features.Event, OffsetDB: c.Offset, HysteresisDB: c.Hysteresis, TimeToTrigger: c.TimeToTrigger}
 	m.Settings = labelling.EventSettings()

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
@@ -25,14 +26,16 @@ import (
 	"eshop/predictor/registry"
 	"eshop/producers/feed"
 	"eshop/schemas"
+	"eshop/trainer"
 )
 
 type predictCommand struct {
-	Model  string  `placeholder:"MODEL" help:"A model file. Without one: on the bus, whichever model is promoted; else the rule."`
-	Policy string  `default:"auto" enum:"auto,model,rule" help:"What triggers: auto (as training chose), model (even among unknown cells or if it lost to the rule) or rule."`
-	RuleDB float32 `name:"rule-db" default:"2" help:"With no model or --policy rule: prepare when a neighbour is this far above the serving cell. The default moves to suit the event's settings."`
-	Out    string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
-	Feed   inFlags `embed:"" group:"Feed"`
+	Model       string         `placeholder:"MODEL" help:"A model file. Without one: on the bus, whichever model is promoted; else the rule."`
+	Policy      string         `default:"auto" enum:"auto,model,rule,plain-rule" help:"What triggers: auto (as training chose), model (even among unknown cells or if it lost to the rule), rule, or plain-rule (which ignores the settings)."`
+	RuleDB      float32        `name:"rule-db" default:"2" help:"For a rule that is not a model's own: prepare when a neighbour is this far above the serving cell. The rule moves that with each cell's settings, and its default with the flags too."`
+	Preparation *time.Duration `placeholder:"DURATION" help:"How long preparing a target takes, for the rule's timers and the outcomes (default: the model's, or 35ms)."`
+	Out         string         `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
+	Feed        inFlags        `embed:"" group:"Feed"`
 	workerFlags
 
 	keepsPredictions bool // on the bus too
@@ -52,6 +55,11 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		return err
 	}
 	c.hasRuleDB = cli.IsSet(typed, "rule-db")
+	if c.Preparation != nil {
+		if err := trainer.ValidatePreparation(*c.Preparation); err != nil {
+			return err
+		}
+	}
 	var m *model.Model
 	if c.Model != "" {
 		if m, err = predictor.LoadModel(c.Model); err != nil {
@@ -71,6 +79,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	})
 	if err == nil {
 		warnOfUnfit(log, summary.Unfit, predictor.Unfit{}, true)
+		warnIfSeldomReady(log, summary)
 		log.Info().Msgf("%s with %s; wrote their predictions and %d triggers to %s%s",
 			describe(summary.Counts), c.decider(m), summary.Triggers, c.Out, describeOutcomes(summary))
 	}
@@ -78,26 +87,37 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 }
 
 func (c *predictCommand) judge(m *model.Model) predictor.Judge {
-	judge := predictor.ByDefaultRule()
+	var judge predictor.Judge
 	switch {
 	case m == nil:
+		judge = c.withRule(predictor.ByRule(policy.DefaultRule()))
 	case c.Policy == "model":
-		return predictor.ByNetwork(m)
-	case c.Policy == "rule":
-		judge = predictor.ByModel(m).WithDefaultRule()
+		judge = predictor.ByOutputs(m)
+	case c.isByRule():
+		judge = c.withRule(predictor.ByModel(m))
 	default:
-		return predictor.ByModel(m)
+		judge = predictor.ByModel(m)
 	}
-	if c.hasRuleDB {
-		return judge.WithRule(policy.Rule(c.RuleDB))
-	}
+	judge.Preparation = *cmp.Or(c.Preparation, &judge.Preparation)
 	return judge
+}
+
+func (c *predictCommand) isByRule() bool { return c.Policy == "rule" || c.Policy == "plain-rule" }
+
+func (c *predictCommand) withRule(judge predictor.Judge) predictor.Judge {
+	switch {
+	case c.Policy == "plain-rule":
+		return judge.WithRule(policy.PlainRule(c.RuleDB))
+	case c.hasRuleDB:
+		return judge.WithRuleAt(c.RuleDB)
+	}
+	return judge.WithRule(policy.DefaultRule())
 }
 
 func (c *predictCommand) decider(m *model.Model) string {
 	if m == nil {
 		return model.Name(m)
-	} else if c.judge(m).Known.Signal == policy.Margin {
+	} else if c.judge(m).Known.IsRule() {
 		return model.Name(m) + ", triggering by the rule"
 	}
 	return model.Name(m) + " (" + m.Network.Kernel() + ")"
@@ -126,7 +146,7 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if m == nil && c.Policy != "rule" {
+	if m == nil && !c.isByRule() {
 		watcher, err := registry.Registry{Bus: connection}.NewWatcher(ctx, log)
 		if err != nil {
 			return err
@@ -148,10 +168,15 @@ func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connecti
 // values are the settings that decide which triggers a predictor sends.
 func (c *predictCommand) values(m *model.Model) map[string]string {
 	values := map[string]string{"--model": "none", "--policy": cmp.Or(c.Policy, "auto")}
+	values["--preparation"] = "none"
+	if c.Preparation != nil {
+		values["--preparation"] = c.Preparation.String()
+	}
 	if m != nil {
 		values["--model"] = m.ID
 	}
-	if m == nil || c.Policy == "rule" {
+	values["--rule-db"] = "the default"
+	if c.hasRuleDB {
 		values["--rule-db"] = fmt.Sprint(c.RuleDB)
 	}
 	return values

@@ -192,5 +192,6 @@ func TestRetrainingGoesOnAfterTheSettingsChange(t *testing.T) {
 	}
 	result := s.result("train --follow --drain --every 100 --steps 1")
 	require.Zero(t, result.Test.ModelSettings.OffsetDB)
-	require.Equal(t, 70, result.Train.UEs+result.Validation.UEs+result.Test.UEs)
+	require.Zero(t, result.Test.Unfit.Settings, "it serves both")
+	require.Equal(t, 80, result.Train.UEs+result.Validation.UEs+result.Test.UEs)
 }

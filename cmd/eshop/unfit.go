@@ -6,6 +6,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/predictor"
+	"eshop/schemas"
 )
 
 // warnOfUnfit speaks of each kind that there has not been before.
@@ -21,5 +22,15 @@ func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool
 	warn(unfit.Resampled, before.Resampled, "%d reports did not come one period of the model's after the last, and were resampled for it")
 	warn(unfit.Event, before.Event, "the rule stood in on %d reports whose handovers follow another event than the model was trained for")
 	warn(unfit.Settings, before.Settings, "the rule stood in on %d reports under another offset, hysteresis or time-to-trigger than the model was trained for; 'eshop model show' prints the model's")
+	warn(unfit.Quantity, before.Quantity, "%d reports lack the quantity that the settings give their event, so nothing could trigger on them")
 	warn(unfit.Cell, before.Cell, "%d reports come from cells that the model does not know, where by default the rule triggers")
+}
+
+// warnIfSeldomReady catches a feed whose real settings are not those that it was given.
+func warnIfSeldomReady(log zerolog.Logger, summary predictor.Summary) {
+	const enough = 20
+	ready := summary.Outcomes[schemas.Used]
+	if summary.Handovers >= enough && 2*ready < summary.Handovers {
+		log.Warn().Msgf("only %d of %d handovers found their target ready; 'eshop inspect' says whether the event's settings fit the feed", ready, summary.Handovers)
+	}
 }

@@ -92,6 +92,9 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 		TriggerMs: map[int]score.Figure{50: score.None, 99: score.None}, RuleDB: rule.Enter, Schemes: map[handover.Scheme]Outcome{},
 		overstatesFailures: simulator.Scenario.OverstatesFailures(),
 	}
+	if rule.Signal == policy.Lead {
+		c.RuleDB += simulator.Scenario.Labelling().EntryMargin()
+	}
 	least, most := simulator.Scenario.Handover.Preparation()
 	c.PreparationMs = [2]score.Figure{milliseconds(least), milliseconds(most)}
 	if delays := slices.Sorted(slices.Values(eshop.delays)); len(delays) > 0 {
@@ -102,7 +105,9 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 	for _, scheme := range handover.Schemes {
 		drive, err := eshop, error(nil)
 		if scheme == handover.Rule {
-			drive, err = Advised(ctx, simulator, predictor.ByRule(rule))
+			judge := predictor.ByRule(rule)
+			judge.Preparation = most
+			drive, err = Advised(ctx, simulator, judge)
 		} else if scheme != handover.ESHOP {
 			drive.Logs, err = simulator.Run(ctx, scheme, nil)
 		}

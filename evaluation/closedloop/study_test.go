@@ -25,7 +25,7 @@ func TestFiguresComeFromTheLogs(t *testing.T) {
 		{Attempts: []handover.Attempt{bounced, attempt(20*time.Millisecond, 2, handover.LateCommand)}, Wasted: 1, Held: time.Second, NetworkMessages: 7, AirMessages: 6},
 		{Attempts: []handover.Attempt{attempt(0, -1.4, handover.WeakTarget), attempt(0, 0.2, ""), {Failure: handover.LinkLost}}, LinkFailures: 1, NetworkMessages: 3, AirMessages: 14},
 	}}
-	c, err := closedloop.Compare(t.Context(), fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 2, Duration: 18 * time.Second}), drive, policy.Rule(2))
+	c, err := closedloop.Compare(t.Context(), fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 2, Duration: 18 * time.Second}), drive, policy.PlainRule(2))
 	require.NoError(t, err)
 	var column []string
 	for _, row := range c.Table().Rows {
@@ -39,7 +39,7 @@ func TestSchemesOnTheSameDrives(t *testing.T) {
 	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 60, Duration: 20 * time.Second, Seed: 1})
 	silent, err := simulator.Run(t.Context(), handover.ESHOP, nil)
 	require.NoError(t, err)
-	c, err := closedloop.Compare(t.Context(), simulator, closedloop.Drive{Logs: silent}, policy.Rule(2))
+	c, err := closedloop.Compare(t.Context(), simulator, closedloop.Drive{Logs: silent}, policy.PlainRule(2))
 	require.NoError(t, err)
 	legacy, rule, oracle := c.Schemes[handover.Legacy], c.Schemes[handover.Rule], c.Schemes[handover.Oracle]
 	require.Equal(t, legacy, c.Schemes[handover.ESHOP], "without triggers")
@@ -68,9 +68,9 @@ func TestHysteresisMattersLessAtSpeed(t *testing.T) {
 func TestFailuresAreRareUnlessTheScenarioMixesTheFrequencyRanges(t *testing.T) {
 	compare := func(file string) *closedloop.Comparison {
 		simulator := fixture.Simulator(t, file, sim.Config{UEs: 40, Duration: 20 * time.Second, Seed: 1})
-		drive, err := closedloop.Advised(t.Context(), simulator, predictor.ByRule(policy.Rule(2)))
+		drive, err := closedloop.Advised(t.Context(), simulator, predictor.ByRule(policy.PlainRule(2)))
 		require.NoError(t, err)
-		comparison, err := closedloop.Compare(t.Context(), simulator, drive, policy.Rule(2))
+		comparison, err := closedloop.Compare(t.Context(), simulator, drive, policy.PlainRule(2))
 		require.NoError(t, err)
 		return comparison
 	}

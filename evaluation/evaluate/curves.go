@@ -40,11 +40,11 @@ func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves
 		})
 	}
 	var curves Curves
-	curves.Rule = sweep(m.Points.Rule, thresholds(rulePoints(m, 1)), func(point policy.Point) predictor.Judge { return baseline(m, point) })
-	if settingsOf(m, all) == m.Settings { // under others, the model has no say
+	curves.Rule = sweep(predictor.ByModel(m).Fallback, thresholds(rulePoints(1)), func(point policy.Point) predictor.Judge { return baseline(m, point) })
+	if slices.ContainsFunc(all.Settings(m.Features.Event), m.FitsSettings) { // under others, the model has no say
 		curves.Network = sweep(m.Points.Known, thresholds(networkPoints(m, 1)), func(point policy.Point) predictor.Judge {
-			judge := predictor.ByNetwork(m)
-			judge.Known, judge.Stranger = point, point
+			judge := predictor.ByOutputs(m)
+			judge.Known, judge.Unknown = point, point
 			return judge
 		})
 	}
@@ -54,7 +54,7 @@ func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves
 		var countdowns []Countdown
 		for i := range episode {
 			row := &episode[i].Row
-			countdown := Countdown{row.Time.Sub(row.Episode).Seconds(), row.TEF, float64(judge.Decide(&memory, &episode[i].Moment, new(predictor.Output)))}
+			countdown := Countdown{row.Time.Sub(row.Episode).Seconds(), row.TEF, float64(judge.Decide(&memory, &episode[i].Input, new(predictor.Output)))}
 			if !row.Labelled() {
 				countdown.Actual = float64(score.None)
 			}

@@ -1,8 +1,10 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"eshop/evaluation/score"
@@ -19,7 +21,7 @@ type Report struct {
 	PreparationMs float64 `json:"preparation_ms"`
 	// Goal is the readiness that the model was set for.
 	Goal float64 `json:"ready_goal"`
-	// Settings are the scored handovers', and ModelSettings those that the model was trained for.
+	// Settings are the commonest in the scored reports, and ModelSettings in those that the model was trained on.
 	Settings      schemas.EventSettings `json:"settings"`
 	ModelSettings schemas.EventSettings `json:"model_settings"`
 	// TrainingFiles counts the scored files that the model's training had read.
@@ -30,11 +32,17 @@ type Report struct {
 	BeatsRule bool          `json:"beats_rule"` // on its validation UEs
 	Starter   bool          `json:"starter_model,omitempty"`
 	// The baselines were tuned on the model's validation UEs.
-	Rule          score.Scores    `json:"rule"`
-	Extrapolation score.Scores    `json:"extrapolation"`
-	RuleDB        float32         `json:"rule_db"`
-	Unfit         predictor.Unfit `json:"unfit_reports"`
+	Rule          score.Scores `json:"rule"`
+	Extrapolation score.Scores `json:"extrapolation"`
+	// PlainRule knows no settings. RuleDB is the rule's lead as a margin under Settings.
+	PlainRule   score.Scores    `json:"plain_rule"`
+	RuleDB      float32         `json:"rule_db"`
+	PlainRuleDB float32         `json:"plain_rule_db"`
+	Unfit       predictor.Unfit `json:"unfit_reports"`
 }
+
+// IsUnderOtherSettings reports whether most reports came under settings that the model was not trained for.
+func (r Report) IsUnderOtherSettings() bool { return 2*r.Unfit.Settings > r.Reports }
 
 // baseline is a judge with no network, at one of the model's tuned points.
 func baseline(m *model.Model, point policy.Point) predictor.Judge {
@@ -43,18 +51,17 @@ func baseline(m *model.Model, point policy.Point) predictor.Judge {
 
 // Run scores the model on the episodes, for targets that take that long to prepare.
 func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation time.Duration) (Report, error) {
-	if event, found, err := all.Event(); err != nil {
-		return Report{}, err
-	} else if found && event != m.Features.Event {
-		return Report{}, fmt.Errorf("the model foretells %s, but these handovers follow %s", m.Features.Event, event)
+	events := all.Events()
+	if len(events) > 0 && !slices.Contains(events, m.Features.Event) {
+		return Report{}, fmt.Errorf("the model foretells %s, but these handovers follow %s", m.Features.Event, events[0])
 	}
-	if _, _, err := all.Settings(); err != nil {
-		return Report{}, err
-	}
-	judge, points, settings := predictor.ByModel(m), m.Points, settingsOf(m, all)
-	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByNetwork(m), points.Known, false)
-	rule, line := newPlayer(baseline(m, points.Rule), points.Rule, true), newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false)
-	players := []*player{served, network, rule, line}
+	judge, points := predictor.ByModel(m), m.Points
+	settings := append(all.Settings(m.Features.Event), m.Settings)[0]
+	plainPoint := cmp.Or(points.PlainRule, points.Rule)
+	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByOutputs(m), points.Known, false)
+	rule, plain := newPlayer(baseline(m, judge.Fallback), judge.Fallback, true), newPlayer(baseline(m, plainPoint), plainPoint, true)
+	line := newPlayer(baseline(m, points.LineTrigger), points.LineTrigger, false)
+	players := []*player{served, network, rule, plain, line}
 	for _, p := range players {
 		p.tally.Preparation = preparation
 	}
@@ -63,10 +70,11 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 	}
 	report := Report{
 		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter,
-		Goal: m.Ready, Settings: settings, ModelSettings: m.Settings, RuleDB: judge.FallbackUnder(settings).Enter,
+		Goal: m.Ready, Settings: settings, ModelSettings: m.Settings,
+		RuleDB: settings.EntryMargin() + judge.Fallback.Enter, PlainRule: plain.tally.Scores(), PlainRuleDB: plainPoint.Enter,
 		Model: served.tally.Scores(), Rule: rule.tally.Scores(), Extrapolation: line.tally.Scores(), Unfit: served.out.Unfit,
 	}
-	if settings == m.Settings && (!report.BeatsRule || report.Unfit.Cell > report.Reports/100) {
+	if !report.IsUnderOtherSettings() && (!report.BeatsRule || report.Unfit.Cell > report.Reports/100) {
 		report.Network = new(network.tally.Scores())
 	}
 	return report, nil

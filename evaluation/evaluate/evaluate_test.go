@@ -57,7 +57,7 @@ func TestAFileBoundaryCostsNoHandover(t *testing.T) {
 		defer data.Close()
 		second := data.Episodes.Since(map[string]bool{"1.parquet": true})
 		require.Less(t, second.Size().Handovers, fixture.Corpus(t, drives).Episodes.Size().Handovers)
-		trial := evaluate.Try(predictor.ByRule(policy.Rule(2)), m, second)
+		trial := evaluate.Try(predictor.ByRule(policy.PlainRule(2)), m, second)
 		require.Equal(t, []score.Figure{1, 0}, []score.Figure{trial.Ready, trial.Wasted}, path)
 	}
 }

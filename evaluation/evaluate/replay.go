@@ -22,7 +22,7 @@ import (
 // Frame is a row without its cells, and what a judge sees of it.
 type Frame struct {
 	Row schemas.Row
-	predictor.Moment
+	predictor.Input
 }
 
 // TruthOf returns what happened in the episode.
@@ -33,36 +33,26 @@ func TruthOf(episode *corpus.Episode) score.Truth {
 // framesPerBlock bounds the memory that a long episode takes.
 const framesPerBlock = 1024
 
-// settingsOf returns the episodes' settings, of which callers have checked that there is one set.
-// Without a handover to show them, they are the model's.
-func settingsOf(m *model.Model, all corpus.Episodes) schemas.EventSettings {
-	settings, found, _ := all.Settings()
-	if !found {
-		return m.Settings
-	}
-	return settings
-}
-
 // frames runs the streaming network that serves over an episode, block by block. The caller may keep the blocks.
-func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode, settings schemas.EventSettings) iter.Seq[[]Frame] {
+func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode) iter.Seq[[]Frame] {
 	return func(yield func([]Frame) bool) {
 		in, out := m.Architecture.Inputs, m.Architecture.Outputs
 		state, block := new(tcn.State), make([]Frame, 0, min(framesPerBlock, episode.Count))
 		var inputs, latest []float32
 		var pace episodes.Pace
 		var grid model.Grid
+		observer := policy.Observer{IsRaw: !m.Features.OnLeads}
 		done := 0
 		for row := range episode.Rows(0, episode.Count) {
 			pace.Observe(row.Time)
 			frame := Frame{Row: *row}
-			frame.Settings = settings
+			cells := observer.ObserveRow(row, pace.Interval, &frame.Observation)
 			frame.Steps = grid.Steps(&m.Card, row.Time, row.Serving, pace.Interval)
 			for range frame.Steps {
 				inputs = slices.Grow(inputs, in)[:len(inputs)+in]
-				encoder.Encode(inputs[len(inputs)-in:], row.Serving, row.Cells)
+				encoder.Encode(inputs[len(inputs)-in:], row.Serving, cells)
 			}
-			frame.Sight = policy.See(&episodes.Report{UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval, Event: m.Features.Event})
-			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Sight), row.Time.Sub(grid.Stepped)
+			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Observation), row.Time.Sub(grid.Stepped)
 			if block, done = append(block, frame), done+1; len(block) < cap(block) && done < episode.Count {
 				continue
 			}
@@ -84,12 +74,12 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 
 // playAll runs the network once over each episode, and takes every player through it. Only ctx can make it fail.
 func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players ...*player) error {
-	stream, settings := m.Network.NewStream(), settingsOf(m, all)
+	stream := m.Network.NewStream()
 	for i := range all {
 		for _, p := range players {
 			p.begin(&all[i])
 		}
-		for block := range frames(m, m.Encoder, stream, &all[i], settings) {
+		for block := range frames(m, m.Encoder, stream, &all[i]) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -113,9 +103,8 @@ type Recording struct {
 // Record runs the model over the episodes, with features from the encoder.
 func Record(m *model.Model, encoder *features.Encoder, all corpus.Episodes) *Recording {
 	recording, stream := &Recording{Episodes: all}, m.Network.NewStream()
-	settings := settingsOf(m, all)
 	for i := range all {
-		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i], settings))...))
+		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i]))...))
 	}
 	return recording
 }
@@ -162,11 +151,11 @@ func (p *player) play(block []Frame) {
 	for i := range block {
 		frame := &block[i]
 		if p.triggersOnly {
-			p.judge.Decide(&p.memory, &frame.Moment, &p.out)
+			p.judge.Decide(&p.memory, &frame.Input, &p.out)
 			p.risk(frame)
 		} else {
 			p.out.Predictions = p.out.Predictions[:0]
-			p.judge.Report(&p.memory, &frame.Moment, &p.out)
+			p.judge.Report(&p.memory, &frame.Input, &p.out)
 			p.tally.Prediction(&frame.Row, &p.out.Predictions[0])
 		}
 		for _, handover := range frame.Row.Handovers {

@@ -40,8 +40,12 @@ func (r Report) Table() score.Table {
 	if r.Network != nil {
 		names, methods = append(names, "without the rule"), append(methods, r.Network)
 	}
-	methods = append(methods, &r.Rule, &r.Extrapolation)
-	table := score.Table{Columns: append(names, fmt.Sprintf("rule at %g dB", r.RuleDB), "extrapolation", "paper: LOS, NLOS")}
+	names, methods = append(names, fmt.Sprintf("rule at %g dB", r.RuleDB)), append(methods, &r.Rule)
+	if r.PlainRule.HeldMs != r.Rule.HeldMs && r.Handovers > 0 { // Under the paper's settings, the two are the same.
+		names, methods = append(names, fmt.Sprintf("plain rule at %g dB", r.PlainRuleDB)), append(methods, &r.PlainRule)
+	}
+	methods = append(methods, &r.Extrapolation)
+	table := score.Table{Columns: append(names, "extrapolation", "paper: LOS, NLOS")}
 	add := func(name, paper string, cell func(*score.Scores) score.Cell) {
 		row := score.Row{Name: name}
 		for _, method := range methods {
@@ -77,7 +81,9 @@ func (r Report) Notes() (notes []string) {
 	}
 	note(r.Starter, StarterNote)
 	note(r.TrainingFiles > 0, "The model's training read %d of these files, so its scores are better than on new data.", r.TrainingFiles)
-	note(r.Settings != r.ModelSettings, "The model is for %s. These handovers have %s.", r.ModelSettings, r.Settings)
+	note(r.IsUnderOtherSettings(), "The model is for %s. These handovers have %s.", r.ModelSettings, r.Settings)
+	note(r.Unfit.Settings+r.Unfit.Event > 0 && !r.IsUnderOtherSettings(), "The rule stood in on %d reports under an event or settings that the model was not trained for.", r.Unfit.Settings+r.Unfit.Event)
+	note(r.Unfit.Quantity > 0, "%d reports lack the quantity that their event compares, so nothing could trigger on them.", r.Unfit.Quantity)
 	note(!r.BeatsRule, "The model did not beat the rule on its validation UEs, so it triggers by the rule.")
 	note(r.Model.R2 < 0.1, "The countdown is little or no better than always guessing its mean.")
 	note(r.Unfit.Cell > 0, "%d reports came from cells that the model does not know; there it triggers by the rule.", r.Unfit.Cell)

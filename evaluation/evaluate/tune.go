@@ -30,8 +30,9 @@ func (p *player) trial(point policy.Point) Trial {
 // Tuning is the points that were chosen, with how they did on the validation UEs.
 type Tuning struct {
 	Known         Trial `json:"known_cells"`
-	Stranger      Trial `json:"unknown_cells"`
+	Unknown       Trial `json:"unknown_cells"`
 	Rule          Trial `json:"rule"`
+	PlainRule     Trial `json:"plain_rule"`
 	Extrapolation Trial `json:"extrapolation"`
 }
 
@@ -52,22 +53,23 @@ func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
 		judge.Known = point
 		return judge
 	}
-	amongStrangers := func(point policy.Point) predictor.Judge {
+	amongUnknown := func(point policy.Point) predictor.Judge {
 		judge := asServed(point)
-		judge.Stranger = point
+		judge.Unknown = point
 		return judge
 	}
 	m.Points.Line = tuneLine(m, recording)
 	tuning := Tuning{
-		Rule:          choose(recording, rulePoints(m, targets), withoutNetwork),
+		Rule:          choose(recording, rulePoints(targets), withoutNetwork),
+		PlainRule:     choose(recording, plainRulePoints(m, targets), withoutNetwork),
 		Extrapolation: choose(recording, countdownPoints(m, policy.Extrapolation), withoutNetwork),
 	}
-	m.Points.Rule, m.Points.LineTrigger = tuning.Rule.Point, tuning.Extrapolation.Point
+	m.Points.Rule, m.Points.PlainRule, m.Points.LineTrigger = tuning.Rule.Point, tuning.PlainRule.Point, tuning.Extrapolation.Point
 
 	points := networkPoints(m, targets)
 	tuning.Known = choose(recording, points, asServed)
-	tuning.Stranger = choose(Record(m, m.Encoder.Stranger(), validation), points, amongStrangers)
-	m.Points.Known, m.Points.Stranger = tuning.Known.Point, tuning.Stranger.Point
+	tuning.Unknown = choose(Record(m, m.Encoder.WithoutCells(), validation), points, amongUnknown)
+	m.Points.Known, m.Points.Unknown = tuning.Known.Point, tuning.Unknown.Point
 	m.Points.BeatsRule = goal.Beats(tuning.Known, tuning.Rule)
 	return tuning
 }
@@ -126,15 +128,25 @@ func countdownPoints(m *model.Model, signal policy.Signal) (points []policy.Poin
 	return points
 }
 
-// rulePoints lie around the margin at which the model's event enters.
-func rulePoints(m *model.Model, mostTargets int) (points []policy.Point) {
+// rulePoints lie around the entry condition.
+func rulePoints(mostTargets int) (points []policy.Point) {
 	for lead := float32(2); lead >= -12; lead -= 0.5 {
-		margin := m.Settings.EntryMargin() + lead
 		for _, slack := range []float32{1, 0, 2} {
 			for _, targets := range slices.Compact([]int{1, mostTargets}) {
-				points = append(points, policy.Point{Signal: policy.Margin, Enter: margin, Keep: margin - slack, Targets: targets})
+				points = append(points, policy.Point{Signal: policy.Lead, Enter: lead, Keep: lead - slack, Targets: targets})
 			}
 		}
+	}
+	return points
+}
+
+// plainRulePoints lie around the margin at which the event most often enters.
+func plainRulePoints(m *model.Model, mostTargets int) []policy.Point {
+	points := rulePoints(mostTargets)
+	for i := range points {
+		points[i].Signal = policy.Margin
+		points[i].Enter += m.Settings.EntryMargin()
+		points[i].Keep += m.Settings.EntryMargin()
 	}
 	return points
 }

@@ -22,7 +22,7 @@ func (r Report) Verdict() (text string, isWarning bool) {
 	switch {
 	case r.Handovers == 0:
 		return "There are no handovers to score.", false
-	case r.Settings != r.ModelSettings:
+	case r.IsUnderOtherSettings():
 		return fmt.Sprintf("The model was trained for other event settings, so the rule triggers. It is ready for %.1f%% of handovers.", ours), true
 	case r.fallsShort(r.Model.Ready, min(r.Rule.Ready, cmp.Or(goal, 1))):
 		return fmt.Sprintf("The model does worse than the rule here: it is ready for %.1f%% of handovers, and the rule for %.1f%%.", ours, rule), true
@@ -51,7 +51,7 @@ func costOf(scores score.Scores) score.Figure {
 
 // IsMostlyUnfit reports whether most reports were unlike those that the model was trained on.
 func (r Report) IsMostlyUnfit() bool {
-	return 2*(r.Unfit.Cell+r.Unfit.Interval+r.Unfit.Settings) > r.Reports
+	return 2*(r.Unfit.Cell+r.Unfit.Interval+r.Unfit.Event+r.Unfit.Settings) > r.Reports
 }
 
 // Cost sets what the model's triggers cost beside the rule's.

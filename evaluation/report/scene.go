@@ -138,7 +138,7 @@ func sceneFacts(simulator *sim.Simulator) [][2]string {
 	slowest := slices.MinFunc(s.Routes, func(a, b scenario.Route) int { return cmp.Compare(a.Speed[0], b.Speed[0]) }).Speed[0]
 	fastest := slices.MaxFunc(s.Routes, func(a, b scenario.Route) int { return cmp.Compare(a.Speed[1], b.Speed[1]) }).Speed[1]
 	return [][2]string{
-		{"Radio", fmt.Sprintf("%s at %g GHz, line of sight %s, site seed %d", map[radio.Environment]string{radio.UMi: "UMi", radio.UMa: "UMa"}[s.Radio.Environment],
+		{"Radio", fmt.Sprintf("%s at %g GHz, line of seen %s, site seed %d", map[radio.Environment]string{radio.UMi: "UMi", radio.UMa: "UMa"}[s.Radio.Environment],
 			s.Radio.CarrierGHz, strings.ReplaceAll(string(s.Radio.LineOfSight), "-", " "), s.SiteSeed)},
 		{"Cells", fmt.Sprintf("%d, each with %d beams at %g dBm", simulator.Radio.Cells, simulator.Radio.Beams, s.Radio.PowerDBm)},
 		{"Speed", span(slowest, fastest) + " m/s"},

@@ -40,13 +40,13 @@ func TestTheVerdictSaysWhoTriggered(t *testing.T) {
 	killed.Unanswered, slow.Behind = 70, 9
 	for want, drive := range map[string]closedloop.Drive{
 		"With no model, the rule at 2 dB leaves":                advised(predictor.ByModel(m)),
-		"came from the no-model rule":                           advised(predictor.ByRule(policy.Rule(2))),
+		"came from the no-model rule":                           advised(predictor.ByRule(policy.PlainRule(2))),
 		`no sooner than legacy does.*No trigger came`:           {Logs: legacy},
 		"The predictor was silent for 70 SSB bursts":            killed,
 		"The simulator published 9 SSB bursts late":             slow,
-		`\d+ ms sooner than legacy does\..*no clear difference`: advised(predictor.ByRule(policy.Rule(2))),
+		`\d+ ms sooner than legacy does\..*no clear difference`: advised(predictor.ByRule(policy.PlainRule(2))),
 	} {
-		loop, err := closedloop.Compare(t.Context(), simulator, drive, policy.Rule(2))
+		loop, err := closedloop.Compare(t.Context(), simulator, drive, policy.PlainRule(2))
 		require.NoError(t, err)
 		text := verdict(t, report.Content{Loop: loop})
 		require.Regexp(t, "(?s)"+want, text)
@@ -63,9 +63,9 @@ func TestTheVerdictFollowsTheScoresInHand(t *testing.T) {
 	scores.Rule.Ready, scores.Rule.HeldMs, scores.Rule.Wasted = 0.997, 130, 0
 
 	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 10, Duration: 10 * time.Second})
-	drive, err := closedloop.Advised(t.Context(), simulator, predictor.ByDefaultRule())
+	drive, err := closedloop.Advised(t.Context(), simulator, predictor.ByRule(policy.DefaultRule()))
 	require.NoError(t, err)
-	loop, err := closedloop.Compare(t.Context(), simulator, drive, policy.Rule(2))
+	loop, err := closedloop.Compare(t.Context(), simulator, drive, policy.PlainRule(2))
 	require.NoError(t, err)
 
 	const good = "The model has the right cell ready for 99.0% of handovers, and the rule for 99.7%."
@@ -79,7 +79,7 @@ func TestTheVerdictFollowsTheScoresInHand(t *testing.T) {
 		"The model costs more than the rule":                             func(r *evaluate.Report) { r.Model.HeldMs = 500 },
 		"The model did not beat the no-model rule":                       func(r *evaluate.Report) { r.BeatsRule = false },
 		"The model was not trained for these cells or this rate":         func(r *evaluate.Report) { r.Unfit.Interval = r.Reports },
-		"The model was trained for other event settings":                 func(r *evaluate.Report) { r.Settings.OffsetDB = 0 },
+		"The model was trained for other event settings":                 func(r *evaluate.Report) { r.Unfit.Settings = r.Reports },
 	} {
 		changed := scores
 		change(&changed)
@@ -93,9 +93,9 @@ func TestTheVerdictFollowsTheScoresInHand(t *testing.T) {
 
 func TestAClosedLoopThatTheRuleWinsIsNotCheerful(t *testing.T) {
 	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 20, Duration: 20 * time.Second})
-	late, err := closedloop.Advised(t.Context(), simulator, predictor.ByRule(policy.Rule(5)))
+	late, err := closedloop.Advised(t.Context(), simulator, predictor.ByRule(policy.PlainRule(5)))
 	require.NoError(t, err)
-	loop, err := closedloop.Compare(t.Context(), simulator, late, policy.Rule(2))
+	loop, err := closedloop.Compare(t.Context(), simulator, late, policy.PlainRule(2))
 	require.NoError(t, err)
 	require.Negative(t, float64(loop.Change.DelayMs.High), "it does beat legacy")
 	require.Contains(t, verdict(t, report.Content{Loop: loop}), "<h1>ESHOP does worse than the rule here")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus"
@@ -142,4 +143,20 @@ func TestWorkersCloseNoUEWhileAVendorsRouterIsDown(t *testing.T) {
 	closed := errors.New("closed")
 	require.ErrorIs(t, r.Follow(t.Context(), schemas.Reports, before.Sequence, func(bus.Message) error { return closed }), closed)
 	require.NoError(t, closer.stop())
+}
+
+func TestARouterErasesNothingThatAnotherNamespaceReads(t *testing.T) {
+	r := newRig(t)
+	connection, err := bus.Connect(t.Context(), bus.Config{URL: r.broker.URL(), Namespace: "other"}, zerolog.Nop())
+	require.NoError(t, err)
+	defer connection.Close()
+	other, handler := &rig{T: t, Bus: connection}, new(watermarks)
+	for range 3 {
+		_, err := r.route(t.Context(), "vendor.reports", inbox.Worker{Drain: true, Erase: true}, new(watermarks))
+		require.NoError(t, err)
+		_, err = other.route(t.Context(), "vendor.reports", inbox.Worker{Drain: true}, handler)
+		require.NoError(t, err)
+		r.fill("vendor.reports", 1, 5)
+	}
+	require.Len(t, handler.stored, 10)
 }

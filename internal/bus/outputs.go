@@ -37,8 +37,5 @@ func (b *Bus) StopRepublishing(ctx context.Context, topic schemas.Topic, isFirst
 		}
 		return err
 	})
-	if serverRepeats {
-		b.Logger.Warn().Msgf("a stream of your own on %s can store nothing until all of this stage's workers have once been stopped together", b.Namespace.Wildcard(topic))
-	}
 	return serverRepeats, err
 }

@@ -50,7 +50,7 @@ func (r *rig) archiver(folder string) runner.Worker[[]dataset.Archived] {
 		Name: "archiver", Checkpoint: time.Hour, Drain: true,
 		Open: func(partition int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
 			sink, err := processors.NewArchiveSink(processors.Destination{Folder: folder, StreamID: r.ID(), Partition: partition, Observe: func(processors.Summary) {}})
-			return processors.Archiver{}, sink, err
+			return new(processors.Archiver), sink, err
 		},
 	}
 }

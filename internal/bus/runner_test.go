@@ -109,7 +109,7 @@ func (r *rig) processor() runner.Worker[[]schemas.Row] {
 	}
 }
 
-var rule = predictor.ByRule(policy.Rule(-3))
+var rule = predictor.ByRule(policy.PlainRule(-3))
 
 func (r *rig) predictor() runner.Worker[predictor.Output] {
 	return runner.Worker[predictor.Output]{

@@ -29,7 +29,7 @@ const outputAge = 7 * 24 * time.Hour
 
 const modelStore = "models"
 
-var Topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots}
+var Topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots, schemas.SettingsLog}
 
 // The server sets a stream's whole size aside, so a few namespaces would take all of its storage while still empty.
 // So a stream begins small, and its metadata says what it grows to. It grows once: no late update can then shrink it.

@@ -16,8 +16,8 @@ func Run[O any](ctx context.Context, source Source, stage Stage[O], write func(O
 	return RunShared(ctx, source, []Stage[O]{stage}, write)
 }
 
-// lane is one stage's goroutine.
-type lane[O any] struct {
+// shard is one stage's goroutine.
+type shard[O any] struct {
 	batches chan *schemas.Batch
 	outputs chan O
 	counts  Counts
@@ -27,30 +27,30 @@ type lane[O any] struct {
 // one after another. Outputs are written in the order of the input, however many stages there are.
 func RunShared[O any](ctx context.Context, source Source, stages []Stage[O], write func(O) error) (counts Counts, err error) {
 	group, ctx := errgroup.WithContext(ctx)
-	lanes, turns := make([]lane[O], len(stages)), make(chan *lane[O], 2*queueDepth*len(stages))
+	shards, order := make([]shard[O], len(stages)), make(chan *shard[O], 2*queueDepth*len(stages))
 	for i, stage := range stages {
-		lanes[i] = lane[O]{batches: make(chan *schemas.Batch, queueDepth), outputs: make(chan O, queueDepth)}
-		group.Go(func() error { return lanes[i].run(ctx, stage) })
+		shards[i] = shard[O]{batches: make(chan *schemas.Batch, queueDepth), outputs: make(chan O, queueDepth)}
+		group.Go(func() error { return shards[i].run(ctx, stage) })
 	}
 	group.Go(func() error {
 		defer func() {
-			close(turns)
-			for i := range lanes {
-				close(lanes[i].batches)
+			close(order)
+			for i := range shards {
+				close(shards[i].batches)
 			}
 		}()
-		dealer := newDealer(len(lanes))
+		sharder := newSharder(len(shards))
 		return source.Produce(ctx, func(batch *schemas.Batch) error {
-			return dealer.deal(batch, func(to int, part *schemas.Batch) error {
-				if err := Send(ctx, lanes[to].batches, part); err != nil {
+			return sharder.split(batch, func(to int, part *schemas.Batch) error {
+				if err := Send(ctx, shards[to].batches, part); err != nil {
 					return err
 				}
-				return Send(ctx, turns, &lanes[to])
+				return Send(ctx, order, &shards[to])
 			})
 		})
 	})
 	group.Go(func() error {
-		for next := range turns {
+		for next := range order {
 			if output, ok := <-next.outputs; !ok {
 				return context.Cause(ctx)
 			} else if err := write(output); err != nil {
@@ -60,13 +60,13 @@ func RunShared[O any](ctx context.Context, source Source, stages []Stage[O], wri
 		return nil
 	})
 	err = group.Wait()
-	for i := range lanes {
-		counts.Add(lanes[i].counts)
+	for i := range shards {
+		counts.Add(shards[i].counts)
 	}
 	return counts, err
 }
 
-func (l *lane[O]) run(ctx context.Context, stage Stage[O]) error {
+func (l *shard[O]) run(ctx context.Context, stage Stage[O]) error {
 	defer close(l.outputs)
 	for batch := range l.batches {
 		output, late := stage.Handle(batch)

@@ -17,7 +17,7 @@ const (
 func (c *Card) FitsInterval(interval time.Duration) bool { return interval < slowest*c.Period }
 
 // Grid resamples one UE's reports, so that the network takes one step a period whenever they come.
-// It uses no later report. The zero value is ready. Fields are exported for snapshots.
+// It uses no later report. The zero value is ready.
 type Grid struct {
 	Slot    schemas.Time // of the last step
 	Stepped schemas.Time // the last report that took one

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"eshop/predictor/policy"
@@ -19,8 +20,9 @@ type Card struct {
 	Preset       string           `json:"preset"`
 	Architecture tcn.Architecture `json:"architecture"`
 	Features     features.Spec    `json:"features"`
-	// Settings are those of the handovers that it was trained on. Under any others, the rule stands in.
-	Settings schemas.EventSettings `json:"settings"`
+	// Settings are the commonest of those that it was trained under, and OtherSettings the rest. Under any others, the rule stands in.
+	Settings      schemas.EventSettings   `json:"settings"`
+	OtherSettings []schemas.EventSettings `json:"other_settings,omitempty"`
 	// Period is the median report interval of the training data.
 	Period time.Duration `json:"period_ns"`
 	Scale  Scale         `json:"countdown_scale"`
@@ -39,28 +41,42 @@ type Card struct {
 	Training json.RawMessage `json:"training,omitempty"`
 }
 
+// FitsSettings reports whether the model was trained under those settings.
+func (c *Card) FitsSettings(settings schemas.EventSettings) bool {
+	return settings == c.Settings || slices.Contains(c.OtherSettings, settings)
+}
+
+// DescribeSettings names those that it was trained under.
+func (c *Card) DescribeSettings() string {
+	if len(c.OtherSettings) == 0 {
+		return c.Settings.String()
+	}
+	return fmt.Sprintf("%s, and %d other settings", c.Settings, len(c.OtherSettings))
+}
+
 // Points are the operating points chosen on validation UEs.
 type Points struct {
 	// The network's, for cells that it was trained on, and for others.
-	Known    policy.Point `json:"known_cells"`
-	Stranger policy.Point `json:"unknown_cells"`
+	Known   policy.Point `json:"known_cells"`
+	Unknown policy.Point `json:"unknown_cells"`
 	// BeatsRule is false if Known lost to Rule, which then triggers in its place.
 	BeatsRule bool `json:"beats_rule"`
-	// The two baselines.
+	// The baselines. A model of the first release has no PlainRule, as its Rule is a plain one.
 	Rule        policy.Point `json:"rule"`
+	PlainRule   policy.Point `json:"plain_rule,omitzero"`
 	Line        policy.Line  `json:"line"`
 	LineTrigger policy.Point `json:"line_trigger"`
 }
 
 // Untuned are the points of a network that has not been trained.
 func Untuned() Points {
-	rule := policy.Rule(policy.DefaultRuleDB)
-	return Points{Known: rule, Stranger: rule, Rule: rule, LineTrigger: rule, Line: policy.DefaultLine(policy.DefaultRuleDB)}
+	rule := policy.DefaultRule()
+	return Points{Known: rule, Unknown: rule, Rule: rule, PlainRule: policy.PlainRule(policy.DefaultRuleDB), LineTrigger: rule, Line: policy.DefaultLine(policy.DefaultRuleDB)}
 }
 
 func (p Points) validate(hasLeads bool) error {
-	return cmp.Or(p.Known.Validate(true, hasLeads), p.Stranger.Validate(true, hasLeads),
-		p.Rule.Validate(false, false), p.LineTrigger.Validate(false, false), p.Line.Validate())
+	return cmp.Or(p.Known.Validate(true, hasLeads), p.Unknown.Validate(true, hasLeads),
+		p.Rule.Validate(false, false), cmp.Or(p.PlainRule, p.Rule).Validate(false, false), p.LineTrigger.Validate(false, false), p.Line.Validate())
 }
 
 // Scale standardises countdowns. All three are in seconds.
@@ -135,5 +151,5 @@ func (m *Model) Describe() string {
 		name = "eshop's starter model, fitted to the paper-los scenario; " + name
 	}
 	return fmt.Sprintf("%s, %d parameters, %d cells, event %s (%s), reports every %s; triggers by %s, set for readiness %g at %s",
-		name, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.Settings, m.Period, decider, m.Ready, m.Preparation)
+		name, len(m.Parameters), len(m.Features.Cells), m.Features.Event, m.DescribeSettings(), m.Period, decider, m.Ready, m.Preparation)
 }

@@ -17,7 +17,7 @@ const (
 	Execution = 200 * time.Millisecond
 )
 
-// Holds is one UE's preparations. The zero value holds nothing. Fields are exported for snapshots.
+// Holds is one UE's preparations. The zero value holds nothing.
 type Holds struct {
 	Held []schemas.Preparation // each one's End is its expiry
 	Last schemas.Time          // the latest report
@@ -58,25 +58,25 @@ func (h *Holds) End(log *Log) {
 }
 
 // Decide logs the triggers that a report causes, cancels first. They name decider as their model.
-func (h *Holds) Decide(point Point, sight *Sight, urgencies [events.Ranks]float32, decider string, log *Log) {
-	now := sight.Time
-	if h.Last = now; sight.Serving == h.Leaving && now < h.Quiet {
+func (h *Holds) Decide(point Point, seen *Observation, urgencies [events.Ranks]float32, decider string, log *Log) {
+	now := seen.Time
+	if h.Last = now; seen.Serving == h.Leaving && now < h.Quiet {
 		return
 	}
 	h.Leaving, h.Quiet = "", 0
 	h.expire(now, log)
-	wanted, count := h.wanted(point, sight, urgencies)
+	wanted, count := h.wanted(point, seen, urgencies)
 	if count+len(h.Held) == 0 {
 		return
 	}
 	send := func(action schemas.Action, target string, expires schemas.Time) {
 		log.Triggers = append(log.Triggers, schemas.Trigger{
-			Version: schemas.Version, UE: sight.UE, Time: now, Action: action, Target: target, Expires: expires, Serving: sight.Serving, Model: decider,
+			Version: schemas.Version, UE: seen.UE, Time: now, Action: action, Target: target, Expires: expires, Serving: seen.Serving, Model: decider,
 		})
 	}
 	h.Held = slices.DeleteFunc(h.Held, func(held schemas.Preparation) bool {
 		switch {
-		case held.Target == sight.Serving: // a handover that the feed did not report
+		case held.Target == seen.Serving: // a handover that the feed did not report
 			log.end(held, now, schemas.Used)
 		case !slices.Contains(wanted[:count], held.Target):
 			send(schemas.Cancel, held.Target, now)
@@ -86,11 +86,11 @@ func (h *Holds) Decide(point Point, sight *Sight, urgencies [events.Ranks]float3
 		}
 		return true
 	})
-	expires := now.Add(max(shortestHold, holdIntervals*sight.Interval))
+	expires := now.Add(max(shortestHold, holdIntervals*seen.Interval))
 	for _, target := range wanted[:count] {
 		if index := h.index(target); index < 0 {
-			h.Held = append(h.Held, schemas.Preparation{UE: sight.UE, Target: target, Begin: now, End: expires})
-		} else if h.Held[index].End.Sub(now) < holdIntervals*sight.Interval-sight.Interval/2 {
+			h.Held = append(h.Held, schemas.Preparation{UE: seen.UE, Target: target, Begin: now, End: expires})
+		} else if h.Held[index].End.Sub(now) < holdIntervals*seen.Interval-seen.Interval/2 {
 			h.Held[index].End = expires
 		} else {
 			continue
@@ -100,10 +100,10 @@ func (h *Holds) Decide(point Point, sight *Sight, urgencies [events.Ranks]float3
 }
 
 // wanted returns the most urgent neighbours that pass the point. Of two as urgent, a held one comes first.
-func (h *Holds) wanted(point Point, sight *Sight, urgencies [events.Ranks]float32) (targets [events.Ranks]string, count int) {
+func (h *Holds) wanted(point Point, seen *Observation, urgencies [events.Ranks]float32) (targets [events.Ranks]string, count int) {
 	for count < point.Targets {
 		best := -1
-		for rank, cell := range sight.Neighbours[:sight.Count] {
+		for rank, cell := range seen.Neighbours[:seen.Count] {
 			urgency := urgencies[rank]
 			if urgency < point.Keep || slices.Contains(targets[:count], cell) {
 				continue
@@ -116,7 +116,7 @@ func (h *Holds) wanted(point Point, sight *Sight, urgencies [events.Ranks]float3
 		if best < 0 {
 			break
 		}
-		targets[count], count = sight.Neighbours[best], count+1
+		targets[count], count = seen.Neighbours[best], count+1
 	}
 	return targets, count
 }

@@ -16,8 +16,8 @@ func TestSeveralTargetsAreFollowedToTheirOutcomes(t *testing.T) {
 	var holds policy.Holds
 	var log policy.Log
 	decide := func(ms int, serving string, urgencies ...float32) {
-		sight := policy.Sight{UE: "u", Serving: serving, Time: fixture.At(ms), Count: 3, Neighbours: [3]string{"x", "y", "z"}}
-		holds.Decide(policy.Point{Signal: policy.Due, Enter: 0, Keep: -2, Targets: 2}, &sight, [3]float32(urgencies), "m", &log)
+		seen := policy.Observation{UE: "u", Serving: serving, Time: fixture.At(ms), Count: 3, Neighbours: [3]string{"x", "y", "z"}}
+		holds.Decide(policy.Point{Signal: policy.Due, Enter: 0, Keep: -2, Targets: 2}, &seen, [3]float32(urgencies), "m", &log)
 	}
 	handover := func(ms int, from, target string) {
 		holds.Handover(episodes.Handover{Handover: schemas.Handover{A3: fixture.At(ms), Target: target}, From: from}, policy.DefaultPreparation, &log)

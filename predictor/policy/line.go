@@ -6,9 +6,9 @@ import (
 	"eshop/schemas"
 )
 
-// Line is the countdown without a model: the best neighbour's margin, extrapolated in a straight line.
+// Line is the countdown without a model: the best candidate's lead, extrapolated in a straight line.
 type Line struct {
-	EntryDB   float32 `json:"entry_db"`  // the margin at which A3 enters
+	EntryDB   float32 `json:"entry_db"`  // the margin at which A3 enters, under the settings that the line was tuned for
 	Smoothing float32 `json:"smoothing"` // the slope is averaged over about this many reports
 	Longest   float32 `json:"longest_s"` // the line is not trusted further ahead
 }
@@ -24,7 +24,7 @@ func (l Line) Validate() error {
 	return nil
 }
 
-// Trend is what a Line remembers of one UE. The zero value is ready. Fields are exported for snapshots.
+// Trend is what a Line remembers of one UE. The zero value is ready.
 type Trend struct {
 	Serving string
 	Time    schemas.Time
@@ -32,17 +32,17 @@ type Trend struct {
 	Slope   float32 // dB a second
 }
 
-// Countdown takes the UE's next report, and returns the seconds to T0.
-func (l Line) Countdown(trend *Trend, sight *Sight) float32 {
-	if sight.Count == 0 {
+// Countdown takes the UE's next report, and returns the seconds to T0. The line was tuned for an event that enters at tunedEntryDB.
+func (l Line) Countdown(trend *Trend, seen *Observation, tunedEntryDB float32) float32 {
+	if seen.Count == 0 {
 		*trend = Trend{}
 		return l.Longest
 	}
-	margin, slope := sight.Margins[0], float32(0)
-	if trend.Serving == sight.Serving {
-		slope = trend.Slope + ((margin-trend.Margin)*1e6/float32(sight.Time-trend.Time)-trend.Slope)/l.Smoothing
+	margin, slope := seen.Leads[0]+tunedEntryDB, float32(0)
+	if trend.Serving == seen.Serving {
+		slope = trend.Slope + ((margin-trend.Margin)*1e6/float32(seen.Time-trend.Time)-trend.Slope)/l.Smoothing
 	}
-	*trend = Trend{sight.Serving, sight.Time, margin, slope}
+	*trend = Trend{seen.Serving, seen.Time, margin, slope}
 	switch {
 	case margin >= l.EntryDB:
 		return 0

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"eshop/processors/episodes"
 	"eshop/processors/events"
 	"eshop/schemas"
 )
@@ -19,7 +18,9 @@ type Signal string
 
 // The signals.
 const (
-	// Margin is the no-model rule: the neighbour's lead in dB, which for A3 is its margin over the serving cell.
+	// Lead is the no-model rule: the neighbour's lead in dB, and its timer. See Timers.
+	Lead Signal = "lead"
+	// Margin is the plain rule, which knows no settings: the neighbour's margin over the serving cell, in dB.
 	Margin Signal = "margin"
 	// Extrapolation is a Line's seconds to T0, negated, for the best neighbour.
 	Extrapolation Signal = "extrapolation"
@@ -36,47 +37,46 @@ type Point struct {
 	Enter   float32 `json:"enter"`
 	Keep    float32 `json:"keep"`
 	Targets int     `json:"targets"` // how many may be prepared at once
+	// IsFixed is for a rule whose threshold was chosen for the report rate and preparation time in hand, so that those do not move it.
+	IsFixed bool `json:"fixed,omitempty"`
 	// Lead is the median time from a prepare to its A3 report on validation UEs. It only serves scoring.
 	Lead time.Duration `json:"lead_ns"`
 }
 
-// DefaultRuleDB is the margin of the no-model rule, unless set otherwise.
+// DefaultRuleDB is the margin at which the no-model rule prepares under the paper's settings, unless set otherwise.
 const DefaultRuleDB = 2
 
-// Rule prepares the best neighbour once it is marginDB above the serving cell, and cancels 1 dB lower.
-func Rule(marginDB float32) Point {
+// Rule prepares up to two candidates, once their lead is that many dB and their timer has run far enough. It cancels 1 dB lower.
+func Rule(leadDB float32) Point {
+	return Point{Signal: Lead, Enter: leadDB, Keep: leadDB - 1, Targets: 2}
+}
+
+// DefaultRule is for when there is no data to tune one on.
+func DefaultRule() Point { return Rule(DefaultRuleDB - schemas.PaperEntryDB) }
+
+// PlainRule prepares the best neighbour once it is marginDB above the serving cell, and cancels 1 dB lower.
+func PlainRule(marginDB float32) Point {
 	return Point{Signal: Margin, Enter: marginDB, Keep: marginDB - 1, Targets: 1}
 }
 
+// OnLeads returns a plain rule that was set under those settings as one that follows any. Other points stay as they are.
+func (p Point) OnLeads(settings schemas.EventSettings) Point {
+	if p.Signal == Margin {
+		p.Signal, p.IsFixed = Lead, true
+		p.Enter -= settings.EntryMargin()
+		p.Keep -= settings.EntryMargin()
+	}
+	return p
+}
+
+// IsRule reports whether the point needs neither a model nor a Line.
+func (p Point) IsRule() bool { return p.Signal == Lead || p.Signal == Margin }
+
 // Validate checks the point against what a network, if there is one, can give.
 func (p Point) Validate(hasCountdown, hasDue bool) error {
-	known := p.Signal == Margin || p.Signal == Extrapolation || p.Signal == Countdown && hasCountdown || p.Signal == Due && hasDue
+	known := p.IsRule() || p.Signal == Extrapolation || p.Signal == Countdown && hasCountdown || p.Signal == Due && hasDue
 	if !known || !(p.Keep <= p.Enter) || p.Targets < 1 || p.Targets > events.Ranks {
 		return errors.New("an operating point is out of range")
 	}
 	return nil
-}
-
-// Sight is what a policy sees of a report.
-type Sight struct {
-	UE, Serving string
-	Time        schemas.Time
-	Interval    time.Duration
-	Event       schemas.Event
-	// The first Count of Neighbours are the best, in order; Margins are their leads towards the event, in dB.
-	Count      int
-	Neighbours [events.Ranks]string
-	Margins    [events.Ranks]float32
-}
-
-// See ranks a report's neighbours. Without a serving cell there are none.
-func See(report *episodes.Report) Sight {
-	sight := Sight{UE: report.UE, Serving: report.Serving, Time: report.Time, Interval: report.Interval, Event: report.Event}
-	own := events.Level(report.Cells, report.Serving)
-	for rank, cell := range events.BestNeighbours(report.Cells, report.Serving) {
-		if cell != nil && report.Serving != "" {
-			sight.Neighbours[rank], sight.Margins[rank], sight.Count = cell.ID, events.Margin(report.Event, schemas.PaperOffsetDB, own, max(cell.RSRP, schemas.FloorRSRP)), rank+1
-		}
-	}
-	return sight
 }

@@ -59,7 +59,7 @@ func BestKernel() string { return kernels()[0].name }
 func (n *Network) Kernel() string { return n.kernel.name }
 
 // State is what the network remembers of one UE. The zero value is a UE with no history, which
-// equals the zero padding of a causal convolution. Fields are exported for snapshots.
+// equals the zero padding of a causal convolution.
 type State struct {
 	Steps uint64
 	Rings []float32

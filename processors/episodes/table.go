@@ -1,17 +1,16 @@
 // Package episodes turns one partition's records into each UE's episodes: ordered reports with a
 // serving cell, and handovers from the stream's label source. The labeller and the predictor both
-// stand on it, so they cannot disagree about a feed. It is pure, and imports schemas, events and settings.
+// stand on it, so they cannot disagree about a feed. It is pure, and imports schemas, snapshot, events and settings.
 package episodes
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"eshop/internal/snapshot"
 	"eshop/schemas"
 )
 
@@ -25,13 +24,12 @@ type Report struct {
 	Serving  string // the feed's, or derived; empty only while nothing tells
 	Cells    []schemas.Cell
 	Interval time.Duration // the UE's usual one; zero at an episode's first report
-	Event    schemas.Event
-	// Labelling is the one in force for this report. It is valid only during the visitor's call.
-	Labelling *schemas.Labelling
 	// Carrier is the serving cell's, and Criteria what is in force there.
 	Carrier  string
 	Criteria *schemas.Criteria
-	Numbers  map[string]float64
+	// NetworkEntryDB is the margin at which the event enters under the labelling alone.
+	NetworkEntryDB float32
+	Numbers        map[string]float64
 }
 
 // Visitor is told of each episode, and keeps its own state S for it. Every episode begins with a report.
@@ -43,14 +41,15 @@ type Visitor[S any] interface {
 	End(state *S)
 }
 
-// Table holds one partition's UEs. S must be fit for gob.
+// Table holds one partition's UEs.
 type Table[S any] struct {
 	Live map[string]*UE[S]
 	// Memory is how many departures it keeps.
 	Memory        int
 	closed        map[string]schemas.Time // each departed UE's last record
 	departures    []Departure             // oldest first
-	snapshotBytes int                     // of the last one
+	stateFields   func(*S, *snapshot.Codec)
+	snapshotBytes int // of the last one
 	resolver      resolver
 	fetched       []*UE[S]
 	read          byte // kept so that the compiler keeps the reads
@@ -73,9 +72,9 @@ type Departure struct {
 	Last schemas.Time
 }
 
-// NewTable returns an empty table.
-func NewTable[S any]() *Table[S] {
-	return &Table[S]{Live: map[string]*UE[S]{}, Memory: usualMemory, closed: map[string]schemas.Time{}}
+// NewTable returns an empty table. stateFields is the format of a UE's state in a snapshot.
+func NewTable[S any](stateFields func(*S, *snapshot.Codec)) *Table[S] {
+	return &Table[S]{stateFields: stateFields, Live: map[string]*UE[S]{}, Memory: usualMemory, closed: map[string]schemas.Time{}}
 }
 
 // Walk shows the batch to the visitor, and returns the records that were no newer than their UE's last.
@@ -210,7 +209,7 @@ func (ue *UE[S]) observe(record *schemas.Record, in scope, visitor Visitor[S]) {
 	criteria := in.criteria(tracker.Serving, record.Time)
 	visitor.Report(ue.State, Report{
 		UE: ue.ID, Time: record.Time, Serving: tracker.Serving, Cells: record.Cells, Interval: tracker.Interval,
-		Event: criteria.Event, Labelling: labelling, Carrier: tracker.Carrier, Criteria: criteria, Numbers: record.Numbers,
+		Carrier: tracker.Carrier, Criteria: criteria, NetworkEntryDB: in.base.EntryMargin(), Numbers: record.Numbers,
 	})
 }
 
@@ -255,39 +254,4 @@ func (t *Table[S]) Idle() []*schemas.Batch {
 		ue.isIdle = true
 	}
 	return slices.Collect(maps.Values(batches))
-}
-
-// tableHead begins a snapshot. Each UE follows on its own, as gob would copy one large value many times over while its buffer grew.
-type tableHead struct {
-	Departures []Departure
-	UEs        int
-}
-
-// Snapshot encodes the table and every UE's state.
-func (t *Table[S]) Snapshot() ([]byte, error) {
-	snapshot := bytes.NewBuffer(make([]byte, 0, t.snapshotBytes+t.snapshotBytes/16))
-	encoder := gob.NewEncoder(snapshot)
-	err := encoder.Encode(tableHead{t.departures, len(t.Live)})
-	for _, ue := range t.Live {
-		err = cmp.Or(err, encoder.Encode(ue))
-	}
-	t.snapshotBytes = snapshot.Len()
-	return snapshot.Bytes(), err
-}
-
-// Restore fills an empty table from a snapshot.
-func (t *Table[S]) Restore(snapshot []byte) error {
-	var head tableHead
-	decoder := gob.NewDecoder(bytes.NewReader(snapshot))
-	err := decoder.Decode(&head)
-	for ; head.UEs > 0 && err == nil; head.UEs-- {
-		ue := new(UE[S])
-		err = decoder.Decode(ue)
-		t.Live[ue.ID] = ue
-	}
-	t.departures, t.snapshotBytes = head.Departures, len(snapshot)
-	for _, departure := range t.departures {
-		t.closed[departure.UE] = departure.Last
-	}
-	return err
 }

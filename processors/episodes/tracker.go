@@ -51,12 +51,18 @@ type Tracker struct {
 	Previous string
 	// Awaited is the last A3 report, until a report shows that the UE has left its cell.
 	Awaited Handover
+	// Inferred is the last handover that no A3 report told of.
+	Inferred Handover
 }
 
 // Handover is a handover and the cell that it leaves.
 type Handover struct {
 	schemas.Handover
 	From string
+}
+
+func (h *Handover) isRepeatedBy(event *schemas.Record, last schemas.Time) bool {
+	return event.Target == h.Target && event.Time.Sub(last) <= repeatWindow
 }
 
 func newTracker() Tracker {
@@ -106,12 +112,12 @@ func (t *Tracker) observe(record *schemas.Record, in scope) (found Handover, ok 
 		if !t.isEventReport(record, in) {
 			break
 		}
-		sinceLast := record.Time.Sub(max(t.LastA3, t.Awaited.A3))
+		isRepeat := t.Awaited.isRepeatedBy(record, t.LastA3) || t.Inferred.isRepeatedBy(record, t.Inferred.A3)
 		t.LastA3 = record.Time
 		if source == schemas.FromA3 {
-			ok = record.Target != t.Awaited.Target || sinceLast > repeatWindow
+			ok = !isRepeat
 			found = in.handover(t.leaving(record), record.Target, record.Time)
-			t.Awaited = found
+			t.Awaited, t.Inferred = found, Handover{}
 			t.serve(record.Target) // until a report says otherwise
 		}
 	case schemas.KindHandover:
@@ -128,6 +134,9 @@ func (t *Tracker) observe(record *schemas.Record, in scope) (found Handover, ok 
 			found, ok = in.handover(t.Serving, record.Serving, record.Time), true
 		}
 		t.measure(record, in)
+	}
+	if ok && source != schemas.FromA3 {
+		t.Inferred = found // A live UE's first A3 report may yet tell of it.
 	}
 	return found, ok
 }

@@ -7,7 +7,6 @@ import (
 )
 
 // Machine watches one UE's cells for one event (clause 5.5.4.1). The zero value is ready.
-// Fields are exported for snapshots.
 //
 // Timers may run out between samples. So take the reports that are due before a sample, then Measure,
 // then take those due at its very instant.

@@ -41,6 +41,8 @@ type Spec struct {
 	Cells []KnownCell `json:"cells"`
 	// Event is what the network foretells. Neighbours' margins are their leads towards it.
 	Event schemas.Event `json:"event,omitzero"`
+	// OnLeads means that the cells come with each neighbour moved to the paper's entry margin. The first release's came as they were.
+	OnLeads bool `json:"on_leads,omitempty"`
 	// Familiar are the other cells that training met, which have no inputs of their own.
 	Familiar []string `json:"familiar,omitempty"`
 	// Beams is how many beams of each ranked cell have an input.
@@ -102,8 +104,8 @@ func (e *Encoder) Width() int { return e.width }
 // Knows reports whether training met the cell.
 func (e *Encoder) Knows(cell string) bool { return e.known[cell] }
 
-// Stranger returns the encoder as it would be on a site where it knows no cell.
-func (e *Encoder) Stranger() *Encoder { return &Encoder{spec: e.spec, width: e.width} }
+// WithoutCells returns the encoder as it would be on a site where it knows no cell.
+func (e *Encoder) WithoutCells() *Encoder { return &Encoder{spec: e.spec, width: e.width} }
 
 // Encode writes a report's features into the first Width values of out.
 func (e *Encoder) Encode(out []float32, serving string, cells []schemas.Cell) {

@@ -44,7 +44,7 @@ func TestRelativeFeatures(t *testing.T) {
 			for i := range got {
 				got[i] *= noFingerprint[i]
 			}
-			require.Equal(t, got, encode(e.Stranger(), record.Serving, record.Cells), "training's mask is what an unknown site looks like")
+			require.Equal(t, got, encode(e.WithoutCells(), record.Serving, record.Cells), "training's mask is what an unknown site looks like")
 		}
 	})
 }

@@ -22,7 +22,7 @@ type Labeller struct {
 	pass        pass
 }
 
-// Episode is one UE's rows that have not been let go. Fields are exported for snapshots.
+// Episode is one UE's rows that have not been let go.
 type Episode struct {
 	UE    string
 	Start schemas.Time
@@ -51,22 +51,15 @@ const hasContext = 1 << 63
 type Handover struct {
 	episodes.Handover
 	After schemas.Time
-	// HasSettings is false in a snapshot from before handovers had an offset and a hysteresis.
-	HasSettings bool
-}
-
-func (h *Handover) setSettings(settings schemas.EventSettings) {
-	h.OffsetDB, h.HysteresisDB, h.HasSettings = settings.OffsetDB, settings.HysteresisDB, true
 }
 
 // New returns a labeller that leaves countdowns beyond maxCountdown NULL.
 func New(maxCountdown time.Duration) *Labeller {
-	return &Labeller{Table: episodes.NewTable[Episode](), pass: pass{maxCountdown: maxCountdown}}
+	return &Labeller{Table: episodes.NewTable((*Episode).fields), pass: pass{maxCountdown: maxCountdown}}
 }
 
 // Handle returns the rows that the batch settles, each UE's in time order.
 func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record) {
-	l.pass.settings = batch.Labelling.EventSettings()
 	if l.IsTransient {
 		l.pass.rows = l.pass.rows[:0]
 		l.pass.reader.Reuse()
@@ -83,7 +76,6 @@ func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record
 // pass visits one batch.
 type pass struct {
 	maxCountdown time.Duration
-	settings     schemas.EventSettings
 	rows         []schemas.Row
 	reader       packed.Reader
 }
@@ -136,7 +128,7 @@ func (e *Episode) criteriaAt(at schemas.Time) *schemas.Criteria {
 }
 
 func (p *pass) Handover(e *Episode, handover episodes.Handover) {
-	e.Handovers = append(e.Handovers, Handover{Handover: handover, After: e.Newest, HasSettings: true})
+	e.Handovers = append(e.Handovers, Handover{Handover: handover, After: e.Newest})
 	e.Unsettled = max(e.Unsettled, min(handover.T0, e.Newest)+1)
 }
 
@@ -179,9 +171,6 @@ func (p *pass) label(row *schemas.Row, e *Episode) {
 		}
 	}
 	for ; len(e.Handovers) > 0 && e.Handovers[0].After == row.Time; e.Handovers = e.Handovers[1:] {
-		if !e.Handovers[0].HasSettings {
-			e.Handovers[0].setSettings(p.settings)
-		}
 		row.Handovers = append(row.Handovers, e.Handovers[0].Handover.Handover)
 	}
 }

@@ -55,11 +55,12 @@ func (t *Table) Forget(ue string) { delete(t.byUE, ue) }
 
 // Records returns what rebuilds the table.
 func (t *Table) Records() (records []schemas.Record) {
-	for ue, byCell := range t.byUE {
-		for _, neighbours := range byCell {
-			for _, rows := range neighbours {
+	for _, ue := range slices.Sorted(maps.Keys(t.byUE)) {
+		for _, cell := range slices.Sorted(maps.Keys(t.byUE[ue])) {
+			for _, neighbour := range slices.Sorted(maps.Keys(t.byUE[ue][cell])) {
+				rows := t.byUE[ue][cell][neighbour]
 				for i := range rows {
-					records = append(records, schemas.Record{Kind: schemas.KindSettings, UE: ue, Time: rows[i].from, Settings: &rows[i].Settings})
+					records = append(records, schemas.Record{Kind: schemas.KindSettings, UE: ue, Time: rows[i].from, Settings: new(rows[i].Settings)})
 				}
 			}
 		}

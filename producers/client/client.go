@@ -54,7 +54,8 @@ func ConnectWith(ctx context.Context, url, namespace string, access Access) (*Cl
 }
 
 // Publish returns once the records are stored. If any is invalid, none is sent. Give each UE's in time
-// order, and a KindClose when it leaves. One call for all that is at hand costs far less than one for each.
+// order, and a KindClose when it leaves. Settings hold for the records that follow them.
+// One call for all that is at hand costs far less than one for each.
 //
 // A record whose time jumps into the future is held back, until its UE's next records bear that time out or make it a dead letter.
 func (c *Client) Publish(ctx context.Context, records ...schemas.Record) error {
@@ -85,7 +86,7 @@ func (c *Client) send(ctx context.Context) error {
 }
 
 // label sorts the records by their UEs' sources of labels.
-func (c *Client) label(batches []*schemas.Batch) producers.Batches {
+func (c *Client) label(batches []*schemas.Batch) (labelled producers.Batches) {
 	var chosen schemas.Kind
 	if c.Labelling.Event.A5 {
 		chosen = schemas.KindA5
@@ -94,13 +95,20 @@ func (c *Client) label(batches []*schemas.Batch) producers.Batches {
 	for _, batch := range batches {
 		for i := range batch.Records {
 			record := &batch.Records[i]
+			if record.Kind == schemas.KindSettings {
+				// They must keep their place among the reports, which the groups do not.
+				labelled = append(labelled, groups.Batches(c.labellingFor)...)
+				labelled = append(labelled, &schemas.Batch{Labelling: c.labellingFor(events.ServingCells), Records: batch.Records[i : i+1]})
+				groups = events.ByEvidence{}
+				continue
+			}
 			evidence, _ := c.evidence.Get(record.UE)
 			evidence.Observe(record, chosen)
 			c.evidence.Add(record.UE, evidence)
 			groups[evidence] = append(groups[evidence], *record)
 		}
 	}
-	return groups.Batches(c.labellingFor)
+	return append(labelled, groups.Batches(c.labellingFor)...)
 }
 
 func (c *Client) labellingFor(evidence events.Evidence) schemas.Labelling {
@@ -143,13 +151,13 @@ func (s *Subscription) Each(ctx context.Context, handle func(schemas.Trigger) er
 
 // Close settles the records that Publish has held back, and ends the connection.
 func (c *Client) Close() {
-	c.publishing.Lock()
-	defer c.publishing.Unlock()
-	c.jumps.Finish()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, c.bus.Close)
 	defer stop()
+	c.publishing.Lock() // A Publish that waits for room holds this until the timeout has closed the connection.
+	defer c.publishing.Unlock()
+	c.jumps.Finish()
 	_ = c.send(ctx) // There is nobody left to tell.
 	c.bus.Close()
 }

@@ -31,17 +31,20 @@ func publish(t *testing.T, records []schemas.Record) (rows map[string][]schemas.
 	reader, err := bus.Connect(t.Context(), bus.Config{URL: server.URL(), Namespace: "test"}, zerolog.Nop())
 	require.NoError(t, err)
 	defer reader.Close()
-	rows, labeller := map[string][]schemas.Row{}, labels.New(time.Minute)
-	require.NoError(t, reader.ReadAll(t.Context(), schemas.Reports, func(message bus.Message) error {
-		batch, err := message.Batch()
-		require.NoError(t, err)
-		settled, late := labeller.Handle(batch)
-		require.Empty(t, late)
-		for _, row := range settled {
-			rows[row.UE] = append(rows[row.UE], row)
-		}
-		return nil
-	}))
+	rows = map[string][]schemas.Row{}
+	for partition := range schemas.Partitions {
+		labeller := labels.New(time.Minute)
+		require.NoError(t, reader.ReadPartition(t.Context(), partition, 0, bus.Endless, func(message bus.Message) error {
+			batch, err := message.Batch()
+			require.NoError(t, err)
+			settled, late := labeller.Handle(batch)
+			require.Empty(t, late)
+			for _, row := range settled {
+				rows[row.UE] = append(rows[row.UE], row)
+			}
+			return nil
+		}))
+	}
 	require.NoError(t, reader.ReadAll(t.Context(), schemas.Rejects, func(bus.Message) error {
 		letters++
 		return nil
@@ -87,4 +90,31 @@ func TestAReportFromTomorrowDoesNotMakeTodaysLate(t *testing.T) {
 	})
 	require.Len(t, rows["u"], 2)
 	require.Equal(t, 1, letters)
+}
+
+func TestAHandoverThatAReportShowsJustBeforeTheFirstEventCountsOnce(t *testing.T) {
+	rows, _ := publish(t, []schemas.Record{
+		fixture.Report("u", 0, "a", -80, -70), fixture.Report("u", 40, "b", -80, -70), fixture.Event(schemas.KindA3, "u", 40, "b"), fixture.Event(schemas.KindClose, "u", 40, ""),
+	})
+	require.Len(t, slices.Concat(rows["u"][0].Handovers, rows["u"][1].Handovers), 1)
+}
+
+func TestSettingsChangeUnderLiveTraffic(t *testing.T) {
+	var records []schemas.Record
+	drive := func(ms int, from, to string) {
+		for _, ue := range []string{"u", "v", "w"} {
+			records = append(records, fixture.Report(ue, ms, from, -80, -70), fixture.Event(schemas.KindA3, ue, ms+400, to))
+		}
+	}
+	drive(0, "a", "b")
+	records = append(records, schemas.Record{Kind: schemas.KindSettings, Settings: &schemas.Settings{TimeToTriggerMS: new(float32(320))}})
+	drive(1000, "b", "a")
+	for _, ue := range []string{"u", "v", "w"} {
+		records = append(records, fixture.Event(schemas.KindClose, ue, 2000, ""))
+	}
+	rows, _ := publish(t, records)
+	require.Len(t, rows, 3)
+	for _, own := range rows {
+		require.Equal(t, []float64{0.36, 0.08}, []float64{own[0].TEF, own[1].TEF})
+	}
 }

@@ -15,6 +15,16 @@ import (
 // Stream replays what a namespace holds now. It passes over a broken message, as the stages did.
 func Stream(connection *bus.Bus, log zerolog.Logger) Origin {
 	return func(ctx context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error {
+		oldest, err := connection.Oldest(ctx)
+		if err != nil {
+			return err
+		}
+		first := max(oldest, selection.FromSequence)
+		if first > 1 {
+			if err := connection.SettingsBefore(ctx, first-1, emit); err != nil {
+				return err
+			}
+		}
 		return connection.ReadPartition(ctx, partition, selection.FromSequence, cmp.Or(selection.ToSequence, math.MaxUint64), func(message bus.Message) error {
 			batch, err := message.Batch()
 			if err != nil {
@@ -36,7 +46,8 @@ func Archive(archive *dataset.Archive) Origin {
 				if len(batch.Records) == batchRecords || batch.Labelling != archived.Labelling {
 					err, batch = emit(batch), &schemas.Batch{Labelling: archived.Labelling}
 				}
-				if selection.hasMessage(archived.Sequence) {
+				isEarlierSetting := archived.Kind == schemas.KindSettings && archived.Sequence < selection.FromSequence
+				if selection.hasMessage(archived.Sequence) || isEarlierSetting {
 					batch.Records = append(batch.Records, archived.Record)
 				}
 				return err

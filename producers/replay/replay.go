@@ -42,9 +42,31 @@ type Replay struct {
 
 // head is what a partition has still to give of its batch in hand.
 type head struct {
+	partition int
 	batches   chan *schemas.Batch
 	labelling schemas.Labelling
 	records   []schemas.Record
+}
+
+// atOnce is earlier than any record.
+const atOnce schemas.Time = -1
+
+// next is when the head's first record is due. Settings keep their place in the partition, whatever time they hold from.
+func (h *head) next() schemas.Time {
+	if h.records[0].Kind == schemas.KindSettings {
+		return atOnce
+	}
+	return h.records[0].Time
+}
+
+// takeSettings returns the settings that come first, for this partition alone. Each of the others has its own copies.
+func (h *head) takeSettings() *schemas.Batch {
+	batch := &schemas.Batch{Labelling: h.labelling, IsPinned: true, Partition: h.partition}
+	for len(h.records) > 0 && h.next() == atOnce {
+		batch.Records = append(batch.Records, h.records[0])
+		h.records = h.records[1:]
+	}
+	return batch
 }
 
 // Produce closes the UEs that the selection leaves open.
@@ -61,7 +83,7 @@ func (r *Replay) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 	var heads []*head
 	for partition := range schemas.Partitions {
 		if ues := wanted[partition]; ues != nil || r.UEs == nil {
-			h := &head{batches: make(chan *schemas.Batch, 1)}
+			h := &head{partition: partition, batches: make(chan *schemas.Batch, 1)}
 			heads = append(heads, h)
 			group.Go(func() error { return r.read(ctx, partition, ues, h.batches) })
 		}
@@ -82,6 +104,8 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
 			was, isOpen := open[record.UE]
 			switch {
+			case record.Kind == schemas.KindSettings: // They hold long after their own time.
+				return record.UE != "" && ues != nil && !ues[record.UE]
 			case record.Time < r.From || r.Until > 0 && record.Time >= r.Until || ues != nil && !ues[record.UE]:
 				return true
 			case record.Kind != schemas.KindClose:
@@ -143,8 +167,17 @@ func (r *Replay) merge(ctx context.Context, heads []*head, emit func(*schemas.Ba
 		} else if len(heads) == 0 {
 			return flush()
 		}
-		first := slices.MinFunc(heads, func(a, b *head) int { return cmp.Compare(a.records[0].Time, b.records[0].Time) })
-		now := first.records[0].Time
+		first := slices.MinFunc(heads, func(a, b *head) int { return cmp.Compare(a.next(), b.next()) })
+		now := first.next()
+		if now == atOnce {
+			if err := flush(); err != nil {
+				return err
+			}
+			if err := emit(first.takeSettings()); err != nil {
+				return err
+			}
+			continue
+		}
 		if due := pace.due(&first.records[0]); !due.IsZero() && time.Until(due) > 0 || len(batch.Records) >= batchRecords || batch.Labelling != first.labelling {
 			if err := flush(); err != nil {
 				return err
@@ -156,7 +189,7 @@ func (r *Replay) merge(ctx context.Context, heads []*head, emit func(*schemas.Ba
 			}
 		}
 		count := 1
-		for count < len(first.records) && first.records[count].Time == now {
+		for count < len(first.records) && first.records[count].Time == now && first.records[count].Kind != schemas.KindSettings {
 			count++
 		}
 		batch.Labelling, batch.Records, first.records, isEmpty = first.labelling, append(batch.Records, first.records[:count]...), first.records[count:], false

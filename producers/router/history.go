@@ -1,13 +1,10 @@
 package router
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/gob"
-	"errors"
 	"maps"
 	"slices"
 
+	"eshop/internal/snapshot"
 	"eshop/processors/episodes"
 	"eshop/schemas"
 )
@@ -21,18 +18,18 @@ type history struct {
 	spans map[string][]span
 }
 
-// span runs from an episode's first report to its last.
-type span struct{ First, Last schemas.Time }
+// span runs from an episode's first report to its last. Its second, if it has one, shows up reports that fall between the stored ones.
+type span struct{ First, Second, Last schemas.Time }
 
 func newHistory(memory int) history {
-	table := episodes.NewTable[bool]()
+	table := episodes.NewTable(func(hasBegun *bool, c *snapshot.Codec) { c.Bool(hasBegun) })
 	table.Memory = memory
 	return history{table, map[string][]span{}}
 }
 
 // lacks reports whether the UE surely has no report at that time.
 func (h history) lacks(ue string, at schemas.Time) bool {
-	return !slices.ContainsFunc(h.spans[ue], func(s span) bool { return s.First <= at && at <= s.Last })
+	return !slices.ContainsFunc(h.spans[ue], func(s span) bool { return at == s.First || s.Second <= at && at <= s.Last })
 }
 
 // Handle leaves late records for the other stages to tell of.
@@ -44,15 +41,19 @@ func (h history) Handle(batch *schemas.Batch) (struct{}, []schemas.Record) {
 func (h history) Report(hasBegun *bool, report episodes.Report) {
 	spans := h.spans[report.UE]
 	if *hasBegun && len(spans) > 0 {
-		spans[len(spans)-1].Last = report.Time
+		open := &spans[len(spans)-1]
+		if open.Second == open.First && open.First > 0 {
+			open.Second = report.Time
+		}
+		open.Last = report.Time
 		return
 	}
 	*hasBegun = true
 	if len(spans) == maxSpans {
-		spans[1].First = spans[0].First
+		spans[1].First, spans[1].Second = spans[0].First, spans[0].Second
 		spans = spans[1:]
 	}
-	h.spans[report.UE] = append(spans, span{report.Time, report.Time})
+	h.spans[report.UE] = append(spans, span{report.Time, report.Time, report.Time})
 	if len(h.spans) > 2*(h.Memory+len(h.Live)) {
 		h.forgetDeparted()
 	}
@@ -66,34 +67,29 @@ func (h history) forgetDeparted() {
 	maps.DeleteFunc(h.spans, func(ue string, _ []span) bool { return !h.Knows(ue) })
 }
 
-// spansTrailer ends a snapshot that has the spans after the table, and then the table's length. A first release's has the table alone.
-const spansTrailer = "eshop.spans"
-
-func (h history) Snapshot() ([]byte, error) {
-	table, err := h.Table.Snapshot()
-	if err != nil {
-		return nil, err
-	}
-	h.forgetDeparted()
-	snapshot := bytes.NewBuffer(table)
-	err = gob.NewEncoder(snapshot).Encode(h.spans)
-	return append(binary.LittleEndian.AppendUint64(snapshot.Bytes(), uint64(len(table))), spansTrailer...), err
+func (h history) fields(c *snapshot.Codec) {
+	h.Fields(c)
+	snapshot.Map(c, h.spans, func(spans *[]span, c *snapshot.Codec) {
+		snapshot.List(c, spans, func(s *span, c *snapshot.Codec) {
+			snapshot.Int(c, &s.First)
+			snapshot.Int(c, &s.Second)
+			snapshot.Int(c, &s.Last)
+		})
+	})
 }
 
-func (h history) Restore(snapshot []byte) error {
-	if err := h.Table.Restore(snapshot); err != nil {
-		return err
+func (h history) Snapshot() ([]byte, error) {
+	h.forgetDeparted()
+	return snapshot.Write(0, h.fields)
+}
+
+func (h history) Restore(data []byte) error {
+	if !snapshot.IsGob(data) {
+		return snapshot.Read(data, h.fields)
 	}
-	rest, hasSpans := bytes.CutSuffix(snapshot, []byte(spansTrailer))
-	if !hasSpans {
-		for ue, last := range h.LastTimes {
-			h.spans[ue] = []span{{0, last}}
-		}
-		return nil
+	err := h.Table.Restore(data)
+	for ue, last := range h.LastTimes { // Version 1 has no spans, so any earlier time may be covered.
+		h.spans[ue] = []span{{Last: last}}
 	}
-	end := len(rest) - 8
-	if end < 0 || binary.LittleEndian.Uint64(rest[end:]) > uint64(end) {
-		return errors.New("the snapshot's trailer is damaged")
-	}
-	return gob.NewDecoder(bytes.NewReader(rest[binary.LittleEndian.Uint64(rest[end:]):end])).Decode(&h.spans)
+	return err
 }

@@ -45,13 +45,15 @@ type Corpus struct {
 	failure atomic.Pointer[error]
 }
 
-// chunk is a run of one episode's rows, in time order.
+// chunk is a run of one episode's rows, in time order, under the same criteria.
 type chunk struct {
 	offset              int64
 	size, rows          int
 	file                int // an index into Files
 	labelled            int
 	episode, first, end schemas.Time // end is the last row's time
+	carrier             string       // the serving cell's
+	criteria            *schemas.Criteria
 	handovers           []schemas.Handover
 	after               []schemas.Time // the row that each handover follows
 }
@@ -139,11 +141,12 @@ func (c *Corpus) add(row *schemas.Row) {
 		c.ues[row.UE] = ue
 	}
 	open := &ue.open
-	if open.rows == chunkRows || open.episode != row.Episode || row.Time <= open.end {
+	if open.rows == chunkRows || open.episode != row.Episode || row.Time <= open.end || open.carrier != row.ServingCarrier || !open.criteria.Equal(row.Criteria) {
 		c.flush(ue)
 	}
 	if open.rows == 0 {
 		open.episode, open.first, open.end, open.file = row.Episode, row.Time, row.Time, len(c.Files)-1
+		open.carrier, open.criteria = row.ServingCarrier, row.Criteria
 	}
 	before := len(ue.data)
 	ue.data = packed.AppendText(binary.AppendUvarint(ue.data, uint64(row.Time-open.end)), row.Target)
@@ -181,6 +184,7 @@ func (c *Corpus) finish() error {
 	if err := c.writer.Flush(); err != nil {
 		return fmt.Errorf("%w; TMPDIR chooses where the rows are sorted", err)
 	}
+	c.fillCriteria()
 	for _, ue := range slices.Sorted(maps.Keys(c.ues)) {
 		chunks := c.ues[ue].done
 		slices.SortFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.first, b.first) })

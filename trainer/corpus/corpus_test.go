@@ -22,6 +22,10 @@ func labelled(batch *schemas.Batch) (asMade, byUE []schemas.Row) {
 	asMade, _ = labels.New(labels.DefaultMaxCountdown).Handle(batch)
 	byUE = slices.Clone(asMade)
 	slices.SortStableFunc(byUE, func(a, b schemas.Row) int { return cmp.Compare(a.UE, b.UE) })
+	for i := range byUE { // A corpus spells out the paper's criteria, and keeps no numbers.
+		byUE[i].Criteria = cmp.Or(byUE[i].Criteria, &schemas.Criteria{EventSettings: schemas.PaperSettings()})
+		byUE[i].Numbers = nil
+	}
 	return asMade, byUE
 }
 

@@ -32,7 +32,7 @@ func (e *Episode) append(next chunk) {
 	e.Count, e.Labelled, e.Last = e.Count+next.rows, e.Labelled+next.labelled, next.end
 }
 
-// Rows yields count rows from the first, each valid until the next.
+// Rows yields count rows from the first, each valid until the next. Each has its criteria, but not its numbers.
 func (e *Episode) Rows(first, count int) iter.Seq[*schemas.Row] {
 	return func(yield func(*schemas.Row) bool) {
 		var reader packed.Reader
@@ -49,7 +49,7 @@ func (e *Episode) Rows(first, count int) iter.Seq[*schemas.Row] {
 				e.corpus.failure.CompareAndSwap(nil, &err)
 				return
 			}
-			row := schemas.Row{UE: e.UE, Time: chunk.first, Episode: chunk.episode}
+			row := schemas.Row{UE: e.UE, Time: chunk.first, Episode: chunk.episode, ServingCarrier: chunk.carrier, Criteria: chunk.criteria}
 			for reader.Data = buffer; len(reader.Data) > 0 && index < first+count; index++ {
 				if chunk.read(&reader, &row); index >= first && !yield(&row) {
 					return
@@ -101,60 +101,6 @@ func (all Episodes) Size() Size {
 		size.Reports, size.Handovers = size.Reports+episode.Count, size.Handovers+len(episode.Handovers)-schemas.NextHandover(episode.Handovers, episode.ScoredFrom, "")
 	}
 	return size
-}
-
-// Event returns the one event that all the handovers follow, and false if there are none.
-func (all Episodes) Event() (event schemas.Event, found bool, err error) {
-	for _, episode := range all {
-		for _, handover := range episode.Handovers {
-			if found && handover.Event != event {
-				return event, true, fmt.Errorf("the data holds handovers on two events, %s and %s; a model foretells one", event, handover.Event)
-			}
-			event, found = handover.Event, true
-		}
-	}
-	return event, found, nil
-}
-
-// Settings returns the one set of event settings that all the handovers came under, and false if there are none.
-func (all Episodes) Settings() (settings schemas.EventSettings, found bool, err error) {
-	for _, episode := range all {
-		for _, handover := range episode.Handovers {
-			if found && handover.Settings() != settings {
-				return settings, true, fmt.Errorf("the data holds handovers under two settings, (%s) and (%s); a model is for one, so give it each apart", settings, handover.Settings())
-			}
-			settings, found = handover.Settings(), true
-		}
-	}
-	return settings, found, nil
-}
-
-// Superseded names the files that hold a handover under another event, or other settings, than the
-// latest handover of the last file that has any.
-func (all Episodes) Superseded() map[string]bool {
-	var latest schemas.Handover
-	lastFile := -1
-	for _, episode := range all {
-		for _, chunk := range episode.chunks {
-			for _, handover := range chunk.handovers {
-				if chunk.file > lastFile || chunk.file == lastFile && handover.A3 > latest.A3 {
-					latest, lastFile = handover, chunk.file
-				}
-			}
-		}
-	}
-	differs := func(handover schemas.Handover) bool {
-		return handover.Event != latest.Event || handover.Settings() != latest.Settings()
-	}
-	files := map[string]bool{}
-	for _, episode := range all {
-		for _, chunk := range episode.chunks {
-			if slices.ContainsFunc(chunk.handovers, differs) {
-				files[episode.corpus.Files[chunk.file]] = true
-			}
-		}
-	}
-	return files
 }
 
 // UEs is the set of the episodes' UEs.

@@ -31,13 +31,6 @@ func TestRowsKeepTheirSettings(t *testing.T) {
 		return data.Episodes
 	}
 	write("earlier", 0)
-	settings, _, err := load().Settings()
-	require.NoError(t, err)
-	require.Equal(t, schemas.EventSettings{TimeToTrigger: 320 * time.Millisecond}, settings)
-	require.Empty(t, load().Superseded())
-
 	write("later", 2)
-	_, _, err = load().Settings()
-	require.ErrorContains(t, err, "two settings")
-	require.Equal(t, map[string]bool{"earlier.parquet": true}, load().Superseded())
+	require.Equal(t, []schemas.EventSettings{{TimeToTrigger: 320 * time.Millisecond}, {OffsetDB: 2, TimeToTrigger: 320 * time.Millisecond}}, load().Settings(schemas.Event{}))
 }

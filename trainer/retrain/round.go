@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
 
 	"eshop/evaluation/evaluate"
 	"eshop/internal/bus"
 	"eshop/predictor"
 	"eshop/predictor/model"
+	"eshop/predictor/policy"
 	"eshop/predictor/registry"
 	"eshop/trainer/corpus"
 )
@@ -40,7 +38,7 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 	}
 	f.retryAt, f.retryAfter = chosen.handovers+chosen.handovers/4, chosen.last+uint64(len(chosen.paths)/4+1)
 
-	data, err := f.load(ctx, &chosen)
+	data, err := corpus.Load(ctx, chosen.paths...)
 	if err != nil {
 		return "", err
 	}
@@ -69,24 +67,6 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 	}
 	f.retryAt, f.retryAfter = 0, 0
 	return "", f.settle(ctx, current, verdict{candidate.ID, file, wins, reason, chosen.last})
-}
-
-// load reads the chosen files. A model is for one event and one set of its settings, so after the
-// operator has changed those, it drops the files from before the change.
-func (f *Follower) load(ctx context.Context, chosen *selection) (*corpus.Corpus, error) {
-	data, err := corpus.Load(ctx, chosen.paths...)
-	if err != nil {
-		return nil, err
-	}
-	superseded := data.Episodes.Superseded()
-	if len(superseded) == 0 {
-		return data, nil
-	}
-	data.Close()
-	f.Log.Warn().Msgf("leaving out %d of %d files, which hold handovers under other event settings than the latest", len(superseded), len(chosen.paths))
-	chosen.paths = slices.DeleteFunc(chosen.paths, func(path string) bool { return superseded[filepath.Base(path)] })
-	maps.DeleteFunc(chosen.fresh, func(name string, _ bool) bool { return superseded[name] })
-	return corpus.Load(ctx, chosen.paths...)
 }
 
 type verdict struct {
@@ -120,7 +100,7 @@ func (f *Follower) settle(ctx context.Context, current registry.Promotion, v ver
 
 // judge plays both models as they would be served, under the candidate's goal and preparation time.
 func judge(candidate, holder *model.Model, trial corpus.Episodes) (wins bool, reason string) {
-	held := predictor.ByDefaultRule()
+	held := predictor.ByRule(policy.DefaultRule())
 	if holder != nil {
 		held = predictor.ByModel(holder)
 	}

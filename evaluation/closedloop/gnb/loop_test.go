@@ -24,7 +24,7 @@ import (
 	"eshop/schemas"
 )
 
-var rule = predictor.ByRule(policy.Rule(policy.DefaultRuleDB))
+var rule = predictor.ByRule(policy.DefaultRule())
 
 // connect returns two connections to a new broker: the gNB's and the predictor's.
 func connect(t *testing.T) (connections [2]*bus.Bus) {
@@ -120,7 +120,7 @@ func TestRealTime(t *testing.T) {
 	simulator, connections := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 100, Duration: time.Second, Seed: 1}), connect(t)
 	var latest atomic.Int64
 	// So early that only the order of events is tested, not this machine's speed.
-	serve(t, connections[1], predictor.ByRule(policy.Rule(-15)), func(now schemas.Time) { latest.Store(int64(now)) })
+	serve(t, connections[1], predictor.ByRule(policy.PlainRule(-15)), func(now schemas.Time) { latest.Store(int64(now)) })
 	began := time.Now()
 	drive, err := gnb.Loop{Bus: connections[0], RealTime: true}.Run(t.Context(), simulator)
 	require.NoError(t, err)

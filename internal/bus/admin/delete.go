@@ -7,6 +7,7 @@ import (
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/group"
+	"eshop/internal/bus/inbox"
 	"eshop/internal/bus/producer"
 	"eshop/schemas"
 )
@@ -15,6 +16,15 @@ import (
 func Delete(ctx context.Context, conn *bus.Bus, force bool) error {
 	for _, topic := range []schemas.Topic{schemas.Crew, schemas.Clients} {
 		if err := group.CheckUnused(ctx, conn, topic, func(group.Member) bool { return true }); err != nil {
+			return err
+		}
+	}
+	routers, err := inbox.Routers(ctx, conn)
+	if err != nil {
+		return err
+	}
+	for name, router := range routers {
+		if err := router.CheckStopped(ctx, conn, name); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,9 @@ func Retire(ctx context.Context, conn *bus.Bus, stage string) error {
 		return err
 	}
 	if r, isRouter := routers[stage]; isRouter {
+		if err := r.CheckStopped(ctx, conn, stage); err != nil {
+			return err
+		}
 		return r.Update(ctx, func(next *checkpoint.Commit) { next.IsRetired = true })
 	}
 	holders, err := retention.Holders(ctx, conn)

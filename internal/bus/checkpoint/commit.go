@@ -35,6 +35,7 @@ type Commit struct {
 	Receipt     []byte `json:"receipt,omitempty"`
 	ReceiptBlob *Blob  `json:"receipt_blob,omitempty"`
 	// Receipts is the number of the newest receipt, and Delivered the sequence of the last output of the commits before this one.
+	// A number is at least its input's time of storing, so that it can be compared with a commit that has none.
 	// With them, a worker can tell what a power cut has taken.
 	Receipts  uint64 `json:"receipts,omitempty"`
 	Delivered uint64 `json:"delivered,omitempty"`

@@ -20,8 +20,12 @@ func (m *Member) checkPeer(other *Member) error {
 	if other.Stage != m.Stage || other.Leaving || m.IsRollingUpdate {
 		return nil
 	}
+	theirValues := other.Values
+	if theirValues == nil && other.Model != "" && m.Values["--model"] != "none" {
+		theirValues = map[string]string{"--model": other.Model} // The first release's workers state nothing else.
+	}
 	for _, flag := range slices.Sorted(maps.Keys(m.Values)) {
-		theirs, isStated := other.Values[flag]
+		theirs, isStated := theirValues[flag]
 		if isStated && theirs != m.Values[flag] {
 			return fmt.Errorf("the %s on %s (process %d) runs with another %s: %q, where this one has %q; give the same, or use another --namespace, "+
 				"or to replace it add --rolling-update and then stop it", other.Stage, other.Host, other.PID, flag, theirs, m.Values[flag])

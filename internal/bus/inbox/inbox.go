@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"sync"
@@ -176,6 +177,19 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 			return err
 		}
 	}
+	if err := r.checkSharing(ctx, info.Config); err != nil {
+		return err
+	}
+	// A drain would not meet messages that were removed from the stream's very end.
+	if removed := bus.RemovedAfter(info, f.Input.Sequence); removed != nil && f.Revision > 0 && info.State.Msgs == 0 {
+		f.Input = bus.Offset{Sequence: removed.Last}
+		if err := f.Update(ctx, func(*checkpoint.Commit) {}); err != nil {
+			return err
+		}
+		if err := s.tellOfGap(ctx, removed.First, removed.Error()); err != nil {
+			return err
+		}
+	}
 	if err := s.makeRoom(ctx); err != nil {
 		return err
 	}
@@ -199,6 +213,27 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 	s.position = f.Input
 	return s.follow(ctx, end)
 }
+
+// sharedKey is in the metadata of a router's own stream once another namespace's router has read it.
+const sharedKey = "eshop.shared"
+
+// checkSharing keeps the owner of a stream from erasing messages that another router still needs.
+func (r *run) checkSharing(ctx context.Context, config jetstream.StreamConfig) error {
+	isOwn, isShared := config.Name == r.ownStream, config.Metadata[sharedKey] != ""
+	if isOwn && isShared && r.Erase {
+		r.conn.Logger.Warn().Msgf("another router reads %s too, so its messages and their raw ids are kept after they are handled", config.Name)
+	}
+	if isOwn || isShared || !vendorStream.MatchString(config.Name) {
+		return nil
+	}
+	metadata := map[string]string{sharedKey: "true"}
+	maps.Copy(metadata, config.Metadata)
+	config.Metadata = metadata
+	_, err := r.conn.JetStream.UpdateStream(ctx, config)
+	return err
+}
+
+var vendorStream = regexp.MustCompile(`^eshop-.+-json-[0-9a-f]{12}$`)
 
 // announce shows whether this router serves, as a stage's worker does for a partition.
 func (r *run) announce(claim uint64) {

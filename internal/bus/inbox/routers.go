@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -83,4 +84,20 @@ func IsTurningAway(info *jetstream.StreamInfo) bool {
 	const largestMessage = 1 << 20
 	margin := max(2*int64(state.Bytes/state.Msgs), min(largestMessage, config.MaxBytes/16))
 	return config.MaxBytes > 0 && config.MaxBytes-int64(state.Bytes) < margin || config.MaxMsgs > 0 && int64(state.Msgs) >= config.MaxMsgs
+}
+
+// CheckStopped fails if the router is still committing. That also shows one that sends no heartbeats, as the first release's did not.
+func (r Router) CheckStopped(ctx context.Context, conn *bus.Bus, name string) error {
+	last, err := conn.LastOn(ctx, schemas.Commits, conn.Namespace.StageSubject(schemas.Commits, name, 0))
+	if err != nil || r.Inbox != nil || time.Since(last.Stored) > time.Minute {
+		return err
+	}
+	if err := bus.Pause(ctx, 2*commitInterval); err != nil {
+		return err
+	}
+	now, err := checkpoint.Open(ctx, conn, name, 0)
+	if err == nil && now.Revision != last.Sequence {
+		return fmt.Errorf("the %s still runs", name)
+	}
+	return err
 }

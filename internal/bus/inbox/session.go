@@ -192,7 +192,7 @@ func (s *session) makeRoom(ctx context.Context) error {
 	switch {
 	case info.Config.Name != s.ownStream:
 		return nil
-	case s.Erase:
+	case s.Erase && info.Config.Metadata[sharedKey] == "":
 	case info.Config.MaxBytes > 0 && int64(info.State.Bytes) >= info.Config.MaxBytes/2:
 		// Outside publishers cannot make room as ours do, so half is kept free.
 		last = min(last, (info.State.FirstSeq+info.State.LastSeq)/2)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -69,10 +70,7 @@ func (o outbox[O]) readJournal() (lost lostReceipts, err error) {
 	if !hasJournal {
 		return lost, nil
 	}
-	lost.receipts, lost.last, err = journal.Recover(o.store.Receipts)
-	if o.store.Revision > 0 && o.store.Receipts == 0 {
-		lost.receipts = nil // The commit is from a release that did not count them.
-	}
+	lost.receipts, lost.last, err = journal.Recover(cmp.Or(o.store.Receipts, uint64(o.store.Input.Stored)))
 	return lost, err
 }
 

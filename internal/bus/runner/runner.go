@@ -65,6 +65,8 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	serverRepeats, err := conn.StopRepublishing(ctx, worker.Topic, peers.IsFirst)
 	if err != nil {
 		return total, err
+	} else if serverRepeats {
+		conn.Logger.Warn().Msgf("a stream of your own on %s can store nothing until all of this stage's workers have once been stopped together", conn.Namespace.Wildcard(worker.Topic))
 	}
 
 	// When staying ends the worker begins to leave, and when working does it stops at once.

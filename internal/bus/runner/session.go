@@ -224,7 +224,7 @@ func (s *session[O]) commit(ctx context.Context) error {
 	err = s.store.Update(ctx, func(next *checkpoint.Commit) {
 		next.Input, next.Serials, next.Receipt, next.Delivered = s.position, s.serials.Clone(), receipt, s.delivered
 		if len(receipt) > 0 {
-			next.Receipts++
+			next.Receipts = max(next.Receipts+1, uint64(s.position.Stored))
 		}
 	})
 	s.isRefused = errors.Is(err, bus.ErrFenced)

@@ -52,6 +52,11 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if recovered.Snapshot == nil && t.position.Sequence > 0 {
+		if err := t.catchUpOnSettings(ctx, t.position.Sequence); err != nil {
+			return err
+		}
+	}
 	if recovered.Damage != nil {
 		// Committed output is not repeated, so all that is lost is what the state held back.
 		return t.reportGap(ctx, t.position.Sequence, fmt.Sprint(recovered.Damage, ", so the partition's UEs begin anew"))
@@ -61,7 +66,18 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 	if err := t.stage.Restore(recovered.Snapshot); err != nil {
 		return fmt.Errorf("restoring the last checkpoint: %w", err)
 	}
+	if t.position.Sequence > t.store.SnapshotInput.Sequence { // It has skipped a gap.
+		return t.catchUpOnSettings(ctx, t.position.Sequence)
+	}
 	return nil
+}
+
+// catchUpOnSettings gives the stage the settings of messages that it will never read. They make no output.
+func (t takeover[O]) catchUpOnSettings(ctx context.Context, after uint64) error {
+	return t.conn.SettingsBefore(ctx, after, func(batch *schemas.Batch) error {
+		t.stage.Handle(batch)
+		return nil
+	})
 }
 
 // repairOffset moves a stage that is new to the stream's oldest message, and one whose stream has lost its end to before all that is newer.
@@ -166,6 +182,12 @@ func (t takeover[O]) claim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if t.serverRepeats { // Another worker may have migrated the stream while this one was cut off.
+		if t.serverRepeats, err = t.conn.StopRepublishing(ctx, t.Topic, false); err != nil {
+			t.serverRepeats = true
+			return err
+		}
+	}
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}
@@ -184,7 +206,7 @@ func (t takeover[O]) claim(ctx context.Context) error {
 		if len(lost.receipts) == 0 {
 			next.Receipts = max(next.Receipts, lost.last)
 		}
-		next.Receipts = max(next.Receipts, 1) // Zero would mean that they have not been counted.
+		next.Receipts = max(next.Receipts, uint64(next.Input.Stored))
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,41 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"eshop/schemas"
+)
+
+// SettingsBefore calls each with the settings for every UE that were stored before the report stream's first message after
+// that sequence. A reader that begins there has missed them.
+func (b *Bus) SettingsBefore(ctx context.Context, after uint64, each func(*schemas.Batch) error) error {
+	var until time.Time
+	err := b.Retry(ctx, func(ctx context.Context) error {
+		next, err := NextIn(ctx, b.Streams[schemas.Reports], b.Namespace.Wildcard(schemas.Reports), after)
+		if err == nil {
+			until = next.Time
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	reached := errors.New("the rest are in the report stream")
+	err = b.ReadAll(ctx, schemas.SettingsLog, func(message Message) error {
+		if !until.IsZero() && message.Stored.After(until) {
+			return reached
+		}
+		batch, err := schemas.UnmarshalBatch(message.Data)
+		if err != nil {
+			return fmt.Errorf("message %d of the stored settings: %w", message.Sequence, err)
+		}
+		return each(batch)
+	})
+	if errors.Is(err, reached) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package episodes
+
+import (
+	"bytes"
+	"encoding/gob"
+
+	"eshop/internal/snapshot"
+	"eshop/processors/events"
+)
+
+// Snapshot encodes the table and every UE's state.
+func (t *Table[S]) Snapshot() ([]byte, error) {
+	data, err := snapshot.Write(t.snapshotBytes+t.snapshotBytes/16, t.Fields)
+	t.snapshotBytes = len(data)
+	return data, err
+}
+
+// Restore fills an empty table from a snapshot.
+func (t *Table[S]) Restore(data []byte) error {
+	t.snapshotBytes = len(data)
+	if snapshot.IsGob(data) {
+		return t.restoreGob(data)
+	}
+	return snapshot.Read(data, t.Fields)
+}
+
+// Fields is the table's format.
+func (t *Table[S]) Fields(c *snapshot.Codec) {
+	snapshot.List(c, &t.departures, func(d *Departure, c *snapshot.Codec) {
+		snapshot.Text(c, &d.UE)
+		snapshot.Int(c, &d.Last)
+	})
+	settings := t.resolver.table.Records()
+	snapshot.Records(c, &settings)
+	snapshot.Map(c, t.Live, func(ue **UE[S], c *snapshot.Codec) { snapshot.Optional(c, ue, t.ueFields) })
+	if c.IsReading() {
+		t.indexDepartures()
+		for i := range settings {
+			t.configure(&settings[i])
+		}
+	}
+}
+
+func (t *Table[S]) indexDepartures() {
+	for _, departure := range t.departures {
+		t.closed[departure.UE] = departure.Last
+	}
+}
+
+func (t *Table[S]) ueFields(ue *UE[S], c *snapshot.Codec) {
+	snapshot.Text(c, &ue.ID)
+	ue.Tracker.fields(c)
+	snapshot.Labelling(&ue.Labelling, c)
+	snapshot.Optional(c, &ue.State, t.stateFields)
+}
+
+func (t *Tracker) fields(c *snapshot.Codec) {
+	snapshot.Int(c, &t.Interval)
+	snapshot.Int(c, &t.Latest)
+	c.Bool(&t.Begun)
+	snapshot.Text(c, &t.Serving)
+	snapshot.Text(c, &t.Carrier)
+	snapshot.Text(c, &t.Previous)
+	snapshot.Int(c, &t.Last)
+	snapshot.Int(c, &t.LastReport)
+	snapshot.Int(c, &t.LastA3)
+	snapshot.Int(c, &t.LastHandover)
+	t.Awaited.Fields(c)
+	t.Inferred.Fields(c)
+	snapshot.Text(c, &t.Machine.Serving)
+	snapshot.Int(c, &t.Machine.Repeat)
+	snapshot.List(c, &t.Machine.Watches, func(w *events.Watch, c *snapshot.Codec) {
+		snapshot.Text(c, &w.Cell)
+		c.Float(&w.RSRP)
+		c.Bool(&w.Triggered)
+		c.Bool(&w.Timing)
+		snapshot.Int(c, &w.Since)
+		snapshot.Int(c, &w.Deadline)
+	})
+}
+
+// Fields is its format in a snapshot.
+func (h *Handover) Fields(c *snapshot.Codec) {
+	snapshot.Handover(&h.Handover, c)
+	snapshot.Text(c, &h.From)
+}
+
+// restoreGob reads version 1, which goes by the names of the fields. A test holds those names as they were.
+func (t *Table[S]) restoreGob(data []byte) error {
+	var head struct {
+		Departures []Departure
+		UEs        int
+	}
+	decoder := gob.NewDecoder(bytes.NewReader(data))
+	err := decoder.Decode(&head)
+	for ; head.UEs > 0 && err == nil; head.UEs-- {
+		ue := new(UE[S])
+		err = decoder.Decode(ue)
+		t.Live[ue.ID] = ue
+	}
+	t.departures = head.Departures
+	t.indexDepartures()
+	return err
+}
