@@ -53,9 +53,12 @@ func (a *Arena) WholeLevels(negated []byte) []float32 {
 	return levels
 }
 
+// WholeLevel undoes AppendWholeLevels for one byte.
+func WholeLevel(negated byte) float32 { return wholeLevels[negated] }
+
 var wholeLevels = func() (levels [256]float32) {
 	for i := range levels {
-		levels[i] = -float32(i)
+		levels[i] = float32(-i) // Negating the float would give a negative zero.
 	}
 	return levels
 }()

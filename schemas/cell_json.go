@@ -8,9 +8,6 @@ import (
 
 // In JSON each further quantity has the same two fields as RSRP: the cell's own level, and a list beside its beams.
 
-// beamPrefix makes a quantity's name that of its list.
-const beamPrefix = "beam_"
-
 // plainCell has a Cell's fields without its methods.
 type plainCell Cell
 
@@ -27,10 +24,10 @@ func (c Cell) MarshalJSON() ([]byte, error) {
 			fields[name] = level.DB
 			continue
 		}
-		list, _ := fields[beamPrefix+name].([]*float32)
+		list, _ := fields[level.Quantity.BeamName()].([]*float32)
 		if list == nil {
 			list = make([]*float32, len(c.Beams))
-			fields[beamPrefix+name] = list
+			fields[level.Quantity.BeamName()] = list
 		}
 		list[index] = &level.DB
 	}
@@ -54,7 +51,7 @@ func (c *Cell) UnmarshalJSON(text []byte) error {
 	for quantity := RSRP + 1; int(quantity) < len(Quantities); quantity++ {
 		var own *float32
 		var beams []*float32
-		for name, into := range map[string]any{quantity.String(): &own, beamPrefix + quantity.String(): &beams} {
+		for name, into := range map[string]any{quantity.String(): &own, quantity.BeamName(): &beams} {
 			if fields[name] == nil {
 				continue
 			}

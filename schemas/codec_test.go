@@ -16,7 +16,7 @@ import (
 
 func TestBatchSurvivesTheWire(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
-		batch := fixture.Stream(t)
+		batch := fixture.NetworkStream(t)
 		data, err := schemas.MarshalBatch(batch)
 		require.NoError(t, err)
 		decoded, err := schemas.UnmarshalBatch(data)
@@ -49,7 +49,7 @@ func TestVersionOneBytesStayReadable(t *testing.T) {
 
 func TestAnyBytesGiveAValidBatchOrAnError(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
-		data, err := schemas.MarshalBatch(fixture.Stream(t))
+		data, err := schemas.MarshalBatch(fixture.NetworkStream(t))
 		require.NoError(t, err)
 		data[rapid.IntRange(0, len(data)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
 		if batch, err := schemas.UnmarshalBatch(data); err == nil {

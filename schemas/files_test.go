@@ -52,7 +52,7 @@ func conforms(t require.TestingT, schema *jsonschema.Schema, value any) ([]byte,
 func TestBatchesMatchTheirProtoFile(t *testing.T) {
 	descriptor := protoFile(t, "report.proto").Messages().ByName("Batch")
 	fixture.Check(t, func(t *rapid.T) {
-		batch, message := fixture.Stream(t), dynamicpb.NewMessage(descriptor)
+		batch, message := fixture.NetworkStream(t), dynamicpb.NewMessage(descriptor)
 		data, err := schemas.MarshalBatch(batch)
 		require.NoError(t, err)
 		require.NoError(t, proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, message))
@@ -85,13 +85,26 @@ func TestBatchesMatchTheirProtoFile(t *testing.T) {
 func TestRecordsMatchTheirJSONSchema(t *testing.T) {
 	schema := jsonSchema(t, "record")
 	fixture.Check(t, func(t *rapid.T) {
-		for _, record := range fixture.Stream(t).Records {
-			_, err := conforms(t, schema, schemas.VersionedRecord{Version: schemas.Version, Record: record})
+		for _, record := range fixture.NetworkStream(t).Records {
+			data, err := conforms(t, schema, schemas.VersionedRecord{Version: schemas.Version, Record: record})
 			require.NoError(t, err)
+			var read schemas.VersionedRecord
+			require.NoError(t, json.Unmarshal(data, &read))
+			require.Equal(t, record, read.Record)
 		}
 	})
 	_, err := conforms(t, schema, schemas.VersionedRecord{Version: schemas.Version, Record: fixture.Event(schemas.KindA3, "u", 0, "")})
 	require.ErrorContains(t, err, "target")
+	for want, record := range map[string]schemas.Record{
+		"'ue'":        fixture.Report("", 0, "a", -80),
+		"'offset_db'": {Kind: schemas.KindReport, UE: "u", Settings: &schemas.Settings{OffsetDB: new(float32(2))}},
+		"'neighbour'": {Kind: schemas.KindSettings, Settings: &schemas.Settings{Allowed: new(true)}},
+		"'serving'":   {Kind: schemas.KindSettings, Serving: "a", Settings: &schemas.Settings{}},
+	} {
+		require.Error(t, record.Validate())
+		_, err = conforms(t, schema, schemas.VersionedRecord{Version: schemas.Version, Record: record})
+		require.ErrorContains(t, err, want)
+	}
 }
 
 func TestMessagesMatchTheirSchemaFiles(t *testing.T) {
@@ -117,6 +130,13 @@ func TestMessagesMatchTheirSchemaFiles(t *testing.T) {
 	require.ErrorContains(t, err, `action "go"`)
 }
 
+func jsonTypes(schema *jsonschema.Schema) []string {
+	if schema.Types == nil {
+		return nil
+	}
+	return schema.Types.ToStrings()
+}
+
 func TestRowSchemaFilesNameTheParquetColumns(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rows.parquet")
 	writer, err := dataset.CreateRows(path)
@@ -130,8 +150,17 @@ func TestRowSchemaFilesNameTheParquetColumns(t *testing.T) {
 			names = append(names, column.Name())
 			field := message.Fields().ByName(protoreflect.Name(column.Name()))
 			require.NotNil(t, field, column.Name())
-			require.Equal(t, column.Optional(), field.HasOptionalKeyword(), column.Name())
-			if field.IsList() && field.Message() != nil {
+			isNullable := slices.Contains(jsonTypes(schema.Properties[column.Name()]), "null")
+			if field.Cardinality() == protoreflect.Repeated { // Protobuf cannot say that a list or a map is optional.
+				require.Equal(t, column.Optional(), isNullable, column.Name())
+			} else {
+				require.Equal(t, column.Optional(), field.HasOptionalKeyword(), column.Name())
+			}
+			switch {
+			case column.Leaf() || field.IsMap():
+			case !field.IsList():
+				compare(column, field.Message(), schema.Properties[column.Name()])
+			case !column.Fields()[0].Fields()[0].Leaf():
 				compare(column.Fields()[0].Fields()[0], field.Message(), schema.Properties[column.Name()].Items2020)
 			}
 		}

@@ -40,6 +40,9 @@ func (q Quantity) String() string {
 	return Quantities[q].Name
 }
 
+// BeamName is that of the column or JSON field that lists the quantity's level for each beam.
+func (q Quantity) BeamName() string { return "beam_" + q.String() }
+
 // MarshalText implements encoding.TextMarshaler.
 func (q Quantity) MarshalText() ([]byte, error) { return []byte(q.String()), nil }
 

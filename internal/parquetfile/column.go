@@ -42,10 +42,19 @@ func (r *runs) add(level byte, count int) {
 	r.count += count
 }
 
+func (r *runs) copy(other *runs) {
+	r.data, r.level, r.count = append(r.data[:0], other.data...), other.level, other.count
+}
+
 func (r *runs) end() {
-	if r.count > 0 {
-		r.data, r.count = append(binary.AppendUvarint(r.data, uint64(r.count)<<1), r.level), 0
+	const oneByte = 1 << 6 // Most runs are shorter, and their header needs no loop.
+	switch {
+	case r.count >= oneByte:
+		r.data = append(binary.AppendUvarint(r.data, uint64(r.count)<<1), r.level)
+	case r.count > 0:
+		r.data = append(r.data, byte(r.count<<1), r.level)
 	}
+	r.count = 0
 }
 
 func (c *Column) enter(repetition, definition byte, count int) {
@@ -59,15 +68,15 @@ func (c *Column) enter(repetition, definition byte, count int) {
 	}
 }
 
-// Null adds a missing value, or an empty innermost list.
-func (c *Column) Null(repetition byte) {
-	c.enter(repetition, c.present-1, 1)
-	c.nulls++
-}
+// Null adds a missing value, or an innermost list that is empty and cannot hold NULLs.
+func (c *Column) Null(repetition byte) { c.Missing(repetition, c.present-1) }
 
-// Absent adds a row whose outermost list is empty.
-func (c *Column) Absent() {
-	c.enter(0, 0, 1)
+// Absent adds a row whose outermost list is empty, or whose outermost field is NULL.
+func (c *Column) Absent() { c.Missing(0, 0) }
+
+// Missing adds an entry without a value. The definition level counts the lists and optional fields on its path that do exist.
+func (c *Column) Missing(repetition, definition byte) {
+	c.enter(repetition, definition, 1)
 	c.nulls++
 }
 
@@ -156,16 +165,30 @@ func (c *Column) Floats(repetition byte, values ...float32) {
 
 // FloatOrNull adds NULL for 0.
 func (c *Column) FloatOrNull(repetition byte, value float32) {
-	if value == 0 {
-		c.Null(repetition)
-	} else {
+	c.OptionalFloat(repetition, value, value != 0)
+}
+
+// OptionalFloat adds the value if there is one, and otherwise NULL.
+func (c *Column) OptionalFloat(repetition byte, value float32, hasValue bool) {
+	if hasValue {
 		c.Floats(repetition, value)
+	} else {
+		c.Null(repetition)
+	}
+}
+
+// OptionalBool adds NULL for nil.
+func (c *Column) OptionalBool(repetition byte, value *bool) {
+	if value != nil {
+		c.Bool(repetition, *value)
+	} else {
+		c.Null(repetition)
 	}
 }
 
 func (c *Column) appendMeaning(to []byte, code byte) []byte {
 	if c.leaf.Type().Kind() == parquet.Float {
-		return binary.LittleEndian.AppendUint32(to, math.Float32bits(float32(-int(code))))
+		return binary.LittleEndian.AppendUint32(to, math.Float32bits(schemas.WholeLevel(code)))
 	}
 	return binary.LittleEndian.AppendUint32(to, uint32(code))
 }

@@ -1,12 +1,10 @@
 package parquetfile
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/parquet-go/parquet-go"
@@ -22,6 +20,7 @@ type Writer struct {
 	empty    *parquet.File // of the same schema
 	footer   format.FileMetaData
 	columns  []*Column
+	sparse   []*Sparse
 	rows     int
 	mostRows int
 	written  int64
@@ -35,33 +34,21 @@ const (
 	groupsPerSize = 1 << 12
 )
 
-// NewWriter takes its schema from the tags of the struct S. A row group bounds the memory of a writer and of its readers.
+// NewWriter is Schema.NewWriter for the schema that the tags of the struct S give.
 func NewWriter[S any](to io.Writer, rowsPerGroup int, metadata ...parquet.WriterOption) (*Writer, error) {
-	var empty bytes.Buffer
-	if err := parquet.NewGenericWriter[S](&empty, metadata...).Close(); err != nil {
-		return nil, err
-	}
-	file, err := parquet.OpenFile(bytes.NewReader(empty.Bytes()), int64(empty.Len()))
+	schema, err := NewSchema(parquet.SchemaOf(new(S)), metadata...)
 	if err != nil {
 		return nil, err
 	}
-	_, err = io.WriteString(to, magic)
-	return &Writer{to: to, empty: file, footer: *file.Metadata(), mostRows: rowsPerGroup, written: int64(len(magic))}, err
+	return schema.NewWriter(to, rowsPerGroup)
 }
 
-// LeafAt takes a path such as cells.beams, without the two groups that each list is stored in. It is nil if the file has none.
-func LeafAt(file *parquet.File, path string) *parquet.Column {
-	column := file.Root()
-	for name := range strings.SplitSeq(path, ".") {
-		if column = column.Column(name); column == nil {
-			return nil
-		}
-		inner := column.Columns()
-		if len(inner) == 1 && inner[0].Repeated() && len(inner[0].Columns()) > 0 {
-			column = inner[0].Columns()[0]
-		}
-	}
-	return column
+// NewWriter begins a file. A row group bounds the memory of a writer and of its readers.
+func (s Schema) NewWriter(to io.Writer, rowsPerGroup int) (*Writer, error) {
+	footer := *s.empty.Metadata()
+	footer.RowGroups = slices.Clip(footer.RowGroups) // Other writers have the same slice.
+	_, err := io.WriteString(to, magic)
+	return &Writer{to: to, empty: s.empty, footer: footer, mostRows: rowsPerGroup, written: int64(len(magic))}, err
 }
 
 // Column must be called once for each of the schema's leaves, with its path as for LeafAt.
@@ -92,6 +79,9 @@ func (w *Writer) endGroup() error {
 		return parquet.ErrTooManyRowGroups
 	case groups%groupsPerSize == groupsPerSize-1:
 		w.mostRows *= 2
+	}
+	for _, group := range w.sparse {
+		group.endGroup()
 	}
 	k := chunkers.Get().(*chunker)
 	defer chunkers.Put(k)

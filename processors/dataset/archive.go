@@ -26,6 +26,10 @@ type storedRecord struct {
 	Sequence  int64           `parquet:"sequence"`
 	Stored    int64           `parquet:"stored,timestamp(microsecond)"`
 	Labelling storedLabelling `parquet:"labelling"`
+	// Files of the first release lack the rest.
+	ServingCarrier string             `parquet:"serving_carrier,optional"`
+	Numbers        map[string]float64 `parquet:"numbers,optional"`
+	Settings       *storedSettings    `parquet:"settings"`
 }
 
 // storedLabelling is the Labelling of schemas/proto/report.proto.
@@ -45,7 +49,11 @@ var archiveFormat = format[Archived, storedRecord]{content: "archived records", 
 func archiveEncoder(to *parquetfile.Writer) func(*Archived) {
 	kind, ue, at, serving, target := to.Column("kind"), to.Column("ue"), to.Column("time"), to.Column("serving"), to.Column("target")
 	cells, labelling, sequence, stored := cellsEncoder(to), labellingEncoder(to), to.Column("sequence"), to.Column("stored")
+	context, settings := contextEncoder(to, kind), settingsEncoder(to, kind)
 	return func(a *Archived) {
+		// These come before their guide column.
+		context(a.ServingCarrier, a.Numbers)
+		settings(a.Settings)
 		kind.Text(0, string(a.Kind))
 		ue.Text(0, a.UE)
 		at.Int64(0, int64(a.Time))
@@ -77,11 +85,14 @@ func labellingEncoder(to *parquetfile.Writer) func(*schemas.Labelling) {
 func archiveDecoder(from *leaves) func() (Archived, error) {
 	kind, ue, at, serving, target := from.texts("kind"), from.texts("ue"), from.int64s("time"), from.texts("serving"), from.texts("target")
 	cells, labelling, sequence, stored := cellsDecoder(from), labellingDecoder(from), from.int64s("sequence"), from.int64s("stored")
+	context, settings := contextDecoder(from), settingsDecoder(from)
 	return func() (Archived, error) {
 		archived := Archived{
 			schemas.Record{Kind: schemas.Kind(kind.value()), UE: ue.value(), Time: schemas.Time(at.value()), Serving: serving.value(), Target: target.value(), Cells: cells()},
 			labelling(), uint64(sequence.value()), schemas.Time(stored.value()),
 		}
+		archived.ServingCarrier, archived.Numbers = context()
+		archived.Settings = settings(archived.Kind)
 		return archived, cmp.Or(archived.Validate(), archived.Labelling.Validate())
 	}
 }

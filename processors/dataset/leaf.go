@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +14,13 @@ import (
 type leaves struct {
 	file *parquet.File
 	err  error // the first failure, after which a leaf gives only nulls
+}
+
+// fail keeps the first error. It does nothing for nil.
+func (all *leaves) fail(err error) {
+	if all.err == nil && err != nil {
+		all.err = fmt.Errorf("damaged Parquet file: %w", err)
+	}
 }
 
 // leaf is a place in one column. One that the file lacks gives only nulls.
@@ -35,11 +41,15 @@ type leaf[V any] struct {
 
 func leafAt[V any](all *leaves, path string, unpack func(parquet.Page) []V) *leaf[V] {
 	l := &leaf[V]{leaves: all, unpack: unpack}
-	if column := parquetfile.LeafAt(all.file, path); column != nil {
+	column := parquetfile.LeafAt(all.file, path)
+	if column != nil && !parquetfile.IsAllNull(all.file, column) {
 		l.pages, l.present = parquetfile.PagesOf(all.file, column), byte(column.MaxDefinitionLevel())
 	}
 	return l
 }
+
+// isEmpty reports whether the whole file has no value for the column.
+func (l *leaf[V]) isEmpty() bool { return l.pages == nil }
 
 func (all *leaves) texts(path string) *leaf[string] {
 	return leafAt(all, path, func(page parquet.Page) []string { return parquetfile.Texts(new(page.Data()).ByteArray()) })
@@ -80,7 +90,7 @@ func (l *leaf[V]) load(isNeeded bool) bool {
 		page, err := l.pages.Next()
 		if err != nil {
 			if isNeeded || !errors.Is(err, parquetfile.ErrNoMorePages) {
-				l.err = cmp.Or(l.err, fmt.Errorf("damaged Parquet file: %w", err))
+				l.fail(err)
 			}
 			return false
 		}
@@ -134,6 +144,15 @@ func (l *leaf[V]) valueOr(otherwise V) V {
 		return otherwise
 	}
 	return value
+}
+
+// pointer is next, with nil for none.
+func (l *leaf[V]) pointer() *V {
+	value, hasValue := l.next()
+	if !hasValue {
+		return nil
+	}
+	return new(value)
 }
 
 // goesOn reports whether the next entry belongs to the list in hand, which lies that many lists deep.

@@ -22,27 +22,10 @@ type storedRow struct {
 	Target    string           `parquet:"target,optional"`
 	Cells     []storedCell     `parquet:"cells,list"`
 	Handovers []storedHandover `parquet:"handovers,list"`
-}
-
-type storedCell struct {
-	Cell     string    `parquet:"cell"`
-	RSRP     float32   `parquet:"rsrp"`
-	BestBeam *int32    `parquet:"best_beam"`
-	Beams    []int32   `parquet:"beams,list"`
-	BeamRSRP []float32 `parquet:"beam_rsrp,list"`
-}
-
-type storedHandover struct {
-	T0     int64  `parquet:"t0,timestamp(microsecond)"`
-	A3     int64  `parquet:"a3_time,timestamp(microsecond)"`
-	Target string `parquet:"target"`
-	// NULL for A3. A threshold is NULL too if it is unknown.
-	Event      string  `parquet:"event,optional"`
-	Threshold1 float32 `parquet:"threshold1,optional"`
-	Threshold2 float32 `parquet:"threshold2,optional"`
-	// The time-to-trigger needs no column, as it is A3 less T0.
-	OffsetDB     float32 `parquet:"offset_db"`
-	HysteresisDB float32 `parquet:"hysteresis_db"`
+	// Files of the first release lack the rest.
+	ServingCarrier string             `parquet:"serving_carrier,optional"`
+	Numbers        map[string]float64 `parquet:"numbers,optional"`
+	Criteria       *storedCriteria    `parquet:"criteria"`
 }
 
 var rowFormat = format[schemas.Row, storedRow]{content: "labelled rows", encoder: rowEncoder, decoder: rowDecoder}
@@ -91,7 +74,11 @@ func Files(path string) ([]string, error) {
 func rowEncoder(to *parquetfile.Writer) func(*schemas.Row) {
 	ue, time, episode, serving := to.Column("ue"), to.Column("time"), to.Column("episode"), to.Column("serving")
 	tef, target, cells, handovers := to.Column("tef"), to.Column("target"), cellsEncoder(to), handoversEncoder(to)
+	context, criteria := contextEncoder(to, ue), criteriaEncoder(to, ue)
 	return func(row *schemas.Row) {
+		// These come before their guide column.
+		context(row.ServingCarrier, row.Numbers)
+		criteria(row.Criteria)
 		ue.Text(0, row.UE)
 		time.Int64(0, int64(row.Time))
 		episode.Int64(0, int64(row.Episode))
@@ -106,88 +93,20 @@ func rowEncoder(to *parquetfile.Writer) func(*schemas.Row) {
 	}
 }
 
-func handoversEncoder(to *parquetfile.Writer) func([]schemas.Handover) {
-	t0, a3, target := to.Column("handovers.t0"), to.Column("handovers.a3_time"), to.Column("handovers.target")
-	kind, threshold1, threshold2 := to.Column("handovers.event"), to.Column("handovers.threshold1"), to.Column("handovers.threshold2")
-	offset, hysteresis := to.Column("handovers.offset_db"), to.Column("handovers.hysteresis_db")
-	return listEncoder(func(repetition byte, handover *schemas.Handover) {
-		t0.Int64(repetition, int64(handover.T0))
-		a3.Int64(repetition, int64(handover.A3))
-		if target.Text(repetition, handover.Target); handover.Event.A5 {
-			kind.Text(repetition, "A5")
-		} else {
-			kind.Null(repetition)
-		}
-		threshold1.FloatOrNull(repetition, handover.Event.Threshold1)
-		threshold2.FloatOrNull(repetition, handover.Event.Threshold2)
-		offset.Floats(repetition, handover.OffsetDB)
-		hysteresis.Floats(repetition, handover.HysteresisDB)
-	}, t0, a3, target, kind, threshold1, threshold2, offset, hysteresis)
-}
-
 func rowDecoder(from *leaves) func() (schemas.Row, error) {
 	ue, time, episode, serving := from.texts("ue"), from.int64s("time"), from.int64s("episode"), from.texts("serving")
 	tef, target, cells, handovers := from.doubles("tef"), from.texts("target"), cellsDecoder(from), handoversDecoder(from)
+	context, criteria := contextDecoder(from), criteriaDecoder(from)
 	return func() (schemas.Row, error) {
 		row := schemas.Row{
 			UE: ue.value(), Time: schemas.Time(time.value()), Episode: schemas.Time(episode.value()), Serving: serving.value(),
-			Target: target.value(), Cells: cells(), Handovers: handovers(),
+			Target: target.value(), Cells: cells(), Handovers: handovers(), Criteria: criteria(),
 		}
+		row.ServingCarrier, row.Numbers = context()
 		var isLabelled bool
 		if row.TEF, isLabelled = tef.next(); !isLabelled {
 			row.Target = ""
 		}
 		return row, row.Validate()
-	}
-}
-
-func handoversDecoder(from *leaves) func() []schemas.Handover {
-	t0, a3, target := from.int64s("handovers.t0"), from.int64s("handovers.a3_time"), from.texts("handovers.target")
-	kind, threshold1, threshold2 := from.texts("handovers.event"), from.floats("handovers.threshold1"), from.floats("handovers.threshold2")
-	offset, hysteresis := from.floats("handovers.offset_db"), from.floats("handovers.hysteresis_db")
-	paper := schemas.PaperSettings() // for a file that has neither column
-	return func() (handovers []schemas.Handover) {
-		for more := true; more; more = t0.goesOn(1) {
-			began, exists := t0.next()
-			event := schemas.Event{A5: kind.value() == "A5", Threshold1: threshold1.value(), Threshold2: threshold2.value()}
-			handover := schemas.Handover{
-				T0: schemas.Time(began), A3: schemas.Time(a3.value()), Target: target.value(), Event: event,
-				OffsetDB: offset.valueOr(paper.OffsetDB), HysteresisDB: hysteresis.valueOr(paper.HysteresisDB),
-			}
-			if exists {
-				handovers = append(handovers, handover)
-			}
-		}
-		return handovers
-	}
-}
-
-func cellsEncoder(to *parquetfile.Writer) func([]schemas.Cell) {
-	ids, rsrp, best, beams, levels := to.Column("cells.cell"), to.Column("cells.rsrp"), to.Column("cells.best_beam"), to.Column("cells.beams"), to.Column("cells.beam_rsrp")
-	return listEncoder(func(repetition byte, cell *schemas.Cell) {
-		ids.Text(repetition, cell.ID)
-		rsrp.Floats(repetition, cell.RSRP)
-		if beam, ok := cell.BestBeam(); ok {
-			best.Beams(repetition, beam)
-		} else {
-			best.Null(repetition)
-		}
-		beams.Beams(repetition, cell.Beams...)
-		levels.Floats(repetition, cell.BeamRSRP...)
-	}, ids, rsrp, best, beams, levels)
-}
-
-func cellsDecoder(from *leaves) func() []schemas.Cell {
-	ids, rsrp, beams, levels := from.texts("cells.cell"), from.floats("cells.rsrp"), from.int32s("cells.beams"), from.floats("cells.beam_rsrp")
-	var cells []schemas.Cell
-	return func() []schemas.Cell {
-		cells = cells[:0]
-		for more := true; more; more = ids.goesOn(1) {
-			id, exists := ids.next()
-			if cell := (schemas.Cell{ID: id, RSRP: rsrp.value(), Beams: beams.list(2), BeamRSRP: levels.list(2)}); exists {
-				cells = append(cells, cell)
-			}
-		}
-		return append([]schemas.Cell(nil), cells...)
 	}
 }

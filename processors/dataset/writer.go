@@ -1,13 +1,8 @@
 package dataset
 
 import (
-	"strconv"
-
-	"github.com/parquet-go/parquet-go"
-
 	"eshop/internal/atomicfile"
 	"eshop/internal/parquetfile"
-	"eshop/schemas"
 )
 
 // rowsPerGroup is about half a megabyte of labelled rows, which a writer holds until the group is full.
@@ -21,11 +16,15 @@ type Writer[T any] struct {
 }
 
 func (f format[T, S]) create(path string) (*Writer[T], error) {
+	schema, err := f.schema()
+	if err != nil {
+		return nil, err
+	}
 	file, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	columns, err := parquetfile.NewWriter[S](file, rowsPerGroup, parquet.KeyValueMetadata(contentKey, f.content), parquet.KeyValueMetadata(versionKey, strconv.Itoa(schemas.Version)))
+	columns, err := schema.NewWriter(file, rowsPerGroup)
 	if err != nil {
 		file.Abort()
 		return nil, err

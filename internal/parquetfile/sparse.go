@@ -1,0 +1,67 @@
+package parquetfile
+
+// Sparse is a group of columns that many feeds leave NULL throughout. Until a row group has a value for one of them,
+// nothing is added to any. Their NULLs are then copied all at once from a guide column, so they cost no time for each row.
+type Sparse struct {
+	writer *Writer
+	// guide is a required column with one entry wherever the group has one: beside it in a list's item, or at the top of the row.
+	guide   *Column
+	columns []*Column
+	isInUse bool
+}
+
+// Sparse begins a group whose columns lie beside the guide, or under fields that do.
+func (w *Writer) Sparse(guide *Column) *Sparse {
+	group := &Sparse{writer: w, guide: guide}
+	w.sparse = append(w.sparse, group)
+	return group
+}
+
+// Column is Writer.Column for a member of the group.
+func (s *Sparse) Column(path string) *Column {
+	column := s.writer.Column(path)
+	s.columns = append(s.columns, column)
+	return column
+}
+
+// Needs reports whether the caller must add the entry in hand to every column of the group.
+// It must be asked before the guide is given that entry.
+func (s *Sparse) Needs(hasValue bool) bool {
+	if hasValue && !s.isInUse {
+		s.catchUp()
+	}
+	return s.isInUse
+}
+
+// Absent adds a row whose outermost list is empty, or whose field is NULL, if the group needs it.
+func (s *Sparse) Absent() {
+	for i := 0; s.isInUse && i < len(s.columns); i++ {
+		s.columns[i].Absent()
+	}
+}
+
+// catchUp gives each column a NULL for every entry of the guide. A NULL field has the levels of a required one beside it.
+func (s *Sparse) catchUp() {
+	s.isInUse = true
+	for _, column := range s.columns {
+		column.entries, column.nulls = s.guide.entries, s.guide.entries
+		if s.guide.deepest > 0 {
+			column.repetitions.copy(&s.guide.repetitions)
+			column.definitions.copy(&s.guide.definitions)
+			continue
+		}
+		// A guide at the top of the row stores no levels, as all of them are 0.
+		column.definitions.add(0, s.guide.entries)
+		if column.deepest > 0 {
+			column.repetitions.add(0, s.guide.entries)
+		}
+	}
+}
+
+// endGroup completes the columns for the row group in hand, and leaves the group unused for the next.
+func (s *Sparse) endGroup() {
+	if !s.isInUse {
+		s.catchUp()
+	}
+	s.isInUse = false
+}
