@@ -12,6 +12,7 @@ var examples = map[string][]string{
 	"bus":        {"--store eshop-store", "--listen 0.0.0.0:4222 --token-file token"},
 	"simulate":   {"--ues 50 --out feed.parquet", "--realtime --ues 100 --duration 1m --nats nats://127.0.0.1:4222", "--closed-loop --scenario city --report loop.html"},
 	"inspect":    {"export.csv", "export.csv --mapping export.yaml --json"},
+	"estimate":   {"drives.parquet --out settings.csv"},
 	"ingest":     {"drives.parquet --nats nats://127.0.0.1:4222", "--follow growing.csv --mapping export.yaml"},
 	"route":      {"--nats nats://127.0.0.1:4222", "--subject vendor.reports --mapping oran"},
 	"process":    {"--in drives.parquet --out data", "--out data --nats nats://127.0.0.1:4222"},

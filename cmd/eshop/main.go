@@ -17,6 +17,7 @@ type commands struct {
 	Bus      busCommand      `cmd:"" help:"Run the embedded broker alone, for separate workers."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a scenario: onto the bus, into a file, or in closed loop with a predictor."`
 	Inspect  inspectCommand  `cmd:"" help:"Say what a feed holds, and whether handovers can be predicted from it."`
+	Estimate estimateCommand `cmd:"" help:"Estimate each cell's A3 settings from a feed's A3 reports, as a table for --settings."`
 	Ingest   ingestCommand   `cmd:"" help:"Put a feed on the bus, or follow a file that grows."`
 	Route    routeCommand    `cmd:"" help:"Put live JSON from any NATS client on the bus."`
 	Process  processCommand  `cmd:"" help:"Label reports with the countdown to T0, into Parquet."`

@@ -1,0 +1,98 @@
+package estimate
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+)
+
+// ErrNoReports means that there is nothing to estimate from.
+var ErrNoReports = errors.New("the feed has no A3 report whose target and serving cell were measured just before")
+
+// Setting is what decides when a UE reports a neighbour.
+type Setting struct {
+	TimeToTrigger time.Duration
+	// MarginDB is the offset plus the hysteresis. Only their sum shows in a report.
+	MarginDB float64
+}
+
+// Certainty says how far an estimate can be trusted.
+type Certainty struct {
+	Handovers int
+	// Confidence is the probability that the time-to-trigger is right, or for a pair its individual offset.
+	Confidence float64
+	// SpreadDB is the expected error of the margin, or for a pair of its individual offset.
+	SpreadDB float64
+}
+
+// Network is the estimate for a whole feed. Its own Setting is the commonest, and its Certainty is that for a cell without handovers.
+type Network struct {
+	Setting
+	Certainty
+	// NoiseDB is how far a reported lead seems to be from the one that the UE compared.
+	NoiseDB float64
+	Cells   []Cell // They are in order of their ids.
+}
+
+// Cell is the estimate for one serving cell.
+type Cell struct {
+	ID string
+	Setting
+	Certainty
+	Pairs []Pair // They are in order of their ids.
+}
+
+// Pair is the estimate for one of a cell's targets.
+type Pair struct {
+	Neighbour          string
+	IndividualOffsetDB float64
+	Certainty
+}
+
+// Estimate returns the likeliest settings, given all that has been collected.
+func (c *Collector) Estimate() (*Network, error) {
+	// The noise is one number, for which a part of a large feed and a rough prior are enough.
+	const noiseTraces, noiseRounds, rounds = 2000, 3, 12
+	cells := c.sortedCells()
+	if len(cells) == 0 {
+		return nil, ErrNoReports
+	}
+	model := c.likeliestModel(func(m errorModel) float64 { return m.fit(firstCells(cells, noiseTraces), noiseRounds).logEvidence() })
+	f := model.fit(cells, rounds)
+	network := &Network{NoiseDB: model.noiseDB}
+	network.Setting, network.Certainty = choose(f.prior.timers[:], f.prior.margins[:], f.prior.margins[:])
+	for i := range f.cells {
+		network.Cells = append(network.Cells, f.prior.estimate(&f.cells[i]))
+		network.Handovers += f.cells[i].handovers
+	}
+	slices.SortFunc(network.Cells, func(a, b Cell) int { return cmp.Compare(a.ID, b.ID) })
+	return network, nil
+}
+
+// estimate chooses the timer, then the margin that goes with it, and then the offsets that go with both, so that they fit together.
+func (p *prior) estimate(evidence *cellEvidence) Cell {
+	post := p.update(evidence)
+	timers, margins := post.timers(), post.margins()
+	timer := mode(timers[:])
+	margin := mode(post.joint[timer][:])
+	cell := Cell{ID: evidence.id}
+	cell.Setting, cell.Certainty = choose(timers[:], post.joint[timer][:], margins[:])
+	cell.Handovers = evidence.handovers
+	for i := range evidence.pairs {
+		pair, chances := &evidence.pairs[i], post.offsets[i][:]
+		given := p.offsetsGiven(&pair.byTimer[timer], margin)
+		offset := mode(given[:])
+		cell.Pairs = append(cell.Pairs, Pair{pair.neighbour, offsetsDB[offset], Certainty{
+			Handovers: evidence.byTarget[pair.neighbour], Confidence: chances[offset],
+			SpreadDB: spread(chances, offset, func(index int) float64 { return offsetsDB[index] }),
+		}})
+	}
+	return cell
+}
+
+// choose takes the likeliest timer, and the margin that is likeliest with it. The spread is over the margins with any timer.
+func choose(timers, marginsWithTimer, margins []float64) (Setting, Certainty) {
+	timer, margin := mode(timers), mode(marginsWithTimer)
+	return Setting{timerAt(timer), marginAt(margin)}, Certainty{Confidence: timers[timer], SpreadDB: spread(margins, margin, marginAt)}
+}

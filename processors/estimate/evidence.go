@@ -1,0 +1,77 @@
+package estimate
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// negligible is the logarithm of a likelihood ratio below which an alternative is dropped, which saves most of the work.
+const negligible = -25
+
+// cellEvidence is the likelihood of one cell's handovers under every setting.
+type cellEvidence struct {
+	*cellSample
+	pairs []pairEvidence // They are in order of their ids.
+}
+
+type pairEvidence struct {
+	neighbour string
+	byTimer   [len(timersMS)]curve
+}
+
+// curve is a pair's likelihood as a function of its margin. It is flat but for one stretch, and is scaled to a peak of 1.
+type curve struct {
+	logPeak, floor float64
+	// excess is the height above the floor, for the margins from first on.
+	first  int
+	excess []float32
+}
+
+func (c *curve) at(margin int) float64 {
+	if margin < c.first || margin >= c.first+len(c.excess) {
+		return c.floor
+	}
+	return c.floor + float64(c.excess[margin-c.first])
+}
+
+func (m errorModel) weigh(cell *cellSample) cellEvidence {
+	byTarget := map[string][]*trace{}
+	for i := range cell.traces {
+		byTarget[cell.traces[i].target] = append(byTarget[cell.traces[i].target], &cell.traces[i])
+	}
+	evidence := cellEvidence{cellSample: cell}
+	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
+		pair := pairEvidence{neighbour: target}
+		for timer, ms := range timersMS {
+			pair.byTimer[timer] = m.curveOf(byTarget[target], ms/1000)
+		}
+		evidence.pairs = append(evidence.pairs, pair)
+	}
+	return evidence
+}
+
+func (m errorModel) curveOf(traces []*trace, timer float64) curve {
+	var support [margins]float64
+	for _, t := range traces {
+		h := m.suppose(t, timer)
+		least, most := h.bounds()
+		first := math.Ceil(min(max((least-leastMarginDB)/stepDB, 0), margins))
+		for margin := int(first); margin < margins && marginAt(margin) <= most; margin++ {
+			support[margin] += h.support(marginAt(margin))
+		}
+	}
+	peak := slices.Max(support[:])
+	c := curve{logPeak: peak, floor: math.Exp(max(-peak, negligible))}
+	counts := func(value float64) bool { return value > max(peak+negligible, 0) }
+	c.first = max(slices.IndexFunc(support[:], counts), 0)
+	end := margins
+	for end > c.first && !counts(support[end-1]) {
+		end--
+	}
+	c.excess = make([]float32, end-c.first)
+	for i := range c.excess {
+		c.excess[i] = float32(max(math.Exp(support[c.first+i]-peak)-c.floor, 0))
+	}
+	return c
+}

@@ -1,0 +1,39 @@
+package estimate
+
+import (
+	"encoding/csv"
+	"io"
+	"math"
+	"strconv"
+)
+
+var header = []string{"cell", "neighbour", "offset_db", "hysteresis_db", "time_to_trigger_ms", "individual_offset_db", "handovers", "confidence", "spread_db"}
+
+// WriteTable writes a settings table as CSV: the network's row, and then each cell's, followed by its pairs'.
+// A margin is split into the given hysteresis and the offset that remains, as far as their ranges allow.
+func (n *Network) WriteTable(to io.Writer, hysteresisDB float64) error {
+	rows := [][]string{header, settingRow("", n.Setting, n.Certainty, hysteresisDB)}
+	for _, cell := range n.Cells {
+		rows = append(rows, settingRow(cell.ID, cell.Setting, cell.Certainty, hysteresisDB))
+		for _, pair := range cell.Pairs {
+			rows = append(rows, append([]string{cell.ID, pair.Neighbour, "", "", "", number(pair.IndividualOffsetDB)}, pair.fields()...))
+		}
+	}
+	return csv.NewWriter(to).WriteAll(rows)
+}
+
+func settingRow(cell string, s Setting, certainty Certainty, hysteresisDB float64) []string {
+	const mostOffsetDB = 15 // TS 38.331 clause 6.3.2
+	offset := min(max(s.MarginDB-hysteresisDB, -mostOffsetDB), mostOffsetDB)
+	timer := strconv.FormatInt(s.TimeToTrigger.Milliseconds(), 10)
+	return append([]string{cell, "", number(offset), number(s.MarginDB - offset), timer, ""}, certainty.fields()...)
+}
+
+func (c Certainty) fields() []string {
+	return []string{strconv.Itoa(c.Handovers), number(c.Confidence), number(c.SpreadDB)}
+}
+
+// number has at most two decimals, as no estimate is finer.
+func number(value float64) string {
+	return strconv.FormatFloat(math.Round(100*value)/100, 'f', -1, 64)
+}
