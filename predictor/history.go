@@ -8,7 +8,6 @@ import (
 
 	"eshop/internal/packed"
 	"eshop/predictor/model"
-	"eshop/processors/episodes"
 	"eshop/schemas"
 )
 
@@ -116,26 +115,25 @@ func (h *History) push(next entry, expected int) {
 }
 
 // resample counts each entry's steps anew for a model of another period, and returns that model's grid after them.
-func (h *History) resample(card *model.Card) (grid model.Grid) {
+func (h *History) resample(card *model.Card) model.Grid {
 	var reader packed.Reader
-	var pace episodes.Pace
+	var resampler model.Resampler
 	h.Steps = 0
 	for past := range h.entries() {
 		reader.Data = past
 		serving := reader.Text()
-		isOldest := !grid.Begun
+		isOldest := !resampler.Grid.Begun
 		if isOldest && !past.isFirstInCell() {
-			grid.Steps(card, h.Joined, serving, 0) // the periods are counted from there
+			resampler.Steps(card, h.Joined, serving, 0) // the periods are counted from there
 		}
-		pace.Observe(past.time())
-		steps := grid.Steps(card, past.time(), serving, pace.Interval)
+		steps := resampler.Next(card, past.time(), serving)
 		if isOldest {
 			steps = 1
 		}
 		past.setSteps(steps)
 		h.Steps += steps
 	}
-	return grid
+	return resampler.Grid
 }
 
 // withTimes upgrades a version 1 history, whose entries are bare reports, one for each step. They are taken to be an interval apart, up to the newest.

@@ -42,7 +42,7 @@ type Episode struct {
 
 // NewStage returns a stage that can be restored from a snapshot, and change its judge, without loss.
 func NewStage(judge Judge) *Stage {
-	stage := &Stage{Table: episodes.NewTable((*Episode).fields), retained: minRetained}
+	stage := &Stage{Table: episodes.NewStoredTable((*Episode).fields), retained: minRetained}
 	stage.SetJudge(judge)
 	return stage
 }

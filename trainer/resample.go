@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"eshop/predictor/model"
-	"eshop/processors/episodes"
 	"eshop/schemas"
 	"eshop/trainer/corpus"
 )
@@ -12,10 +11,9 @@ import (
 // steps yields each of an episode's rows with the number of steps that the network takes on it when serving.
 func steps(card *model.Card, episode *corpus.Episode) iter.Seq2[*schemas.Row, int] {
 	return func(yield func(*schemas.Row, int) bool) {
-		var grid model.Grid
-		var pace episodes.Pace
+		var resampler model.Resampler
 		for row := range episode.Rows(0, episode.Count) {
-			if pace.Observe(row.Time); !yield(row, grid.Steps(card, row.Time, row.Serving, pace.Interval)) {
+			if !yield(row, resampler.Next(card, row.Time, row.Serving)) {
 				return
 			}
 		}

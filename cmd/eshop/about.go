@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 
 	"eshop/internal/bus"
+	"eshop/pipeline"
 	"eshop/predictor/tcn"
 	"eshop/schemas"
 )
@@ -33,13 +34,13 @@ func (doctorCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("Inference  %s kernel, %d cores\n", tcn.BestKernel(), runtime.GOMAXPROCS(0))
-	path, err := findTrainer()
+	path, err := pipeline.FindTrainer()
 	if err != nil {
 		fmt.Printf("Trainer    none: %v\n", err)
 		return nil
 	}
 	fmt.Println("Trainer   ", path)
-	return runTrainer(ctx, os.Stdout, "--describe")
+	return pipeline.RunTrainer(ctx, os.Stdout, "--describe")
 }
 
 type completionCommand struct {

@@ -15,6 +15,7 @@ import (
 	"eshop/evaluation/report"
 	"eshop/internal/cli"
 	"eshop/internal/stage"
+	"eshop/pipeline"
 	"eshop/predictor"
 	"eshop/producers/simulator/sim"
 	"eshop/trainer"
@@ -53,11 +54,11 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if err := cmp.Or(c.check(), trainer.ValidatePreparation(preparation)); err != nil {
 		return err
 	}
-	page, err := beginReport(c.Report)
+	page, err := pipeline.BeginReport(c.Report)
 	if err != nil {
 		return err
 	}
-	defer page.close()
+	defer page.Close()
 	data, simulator, err := c.load(ctx, log, typed)
 	if data != nil {
 		defer data.Close()
@@ -74,19 +75,19 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 			result.TrainingFiles++
 		}
 	}
-	warnOfUnfit(log, result.Unfit, predictor.Unfit{}, true) // --json prints no notes
+	pipeline.WarnOfUnfit(log, result.Unfit, predictor.Unfit{}, true) // --json prints no notes
 	text := result.Summary()
 	if simulator != nil {
-		if simulator, err = withPreparation(simulator, c.Preparation); err != nil {
+		if simulator, err = pipeline.WithPreparation(simulator, c.Preparation); err != nil {
 			return err
 		}
-		if result.Loop, err = compareInProcess(ctx, simulator, m); err != nil {
+		if result.Loop, err = pipeline.CompareInProcess(ctx, simulator, m); err != nil {
 			return err
 		}
 		text += "\n" + result.Loop.Summary()
 	}
 	content := report.Content{Files: c.Feed.names(), Model: m, Scores: &result.Report, Simulator: simulator, Loop: result.Loop}
-	if page.wanted() {
+	if page.IsWanted() {
 		content.Curves = evaluate.Draw(m, data.Episodes, preparation)
 	}
 	if err := data.Err(); err != nil {
@@ -95,7 +96,7 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if err := cli.Print(result, text, c.JSON); err != nil {
 		return err
 	}
-	return page.write(ctx, content)
+	return page.Write(ctx, content)
 }
 
 // load returns the rows to score, and the simulator if they come from it. The caller closes any rows, even after an error.

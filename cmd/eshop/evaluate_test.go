@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/evaluation/score"
+	"eshop/pipeline"
 	"eshop/predictor/starter"
 	"eshop/producers/simulator/handover"
 )
@@ -81,7 +82,7 @@ func TestThePreparationTimeReachesTheClosedLoop(t *testing.T) {
 	s.env = []string{"PATH="}
 	const flags = " --scenario paper-los --ues 10 --duration 15s --preparation 300ms"
 	evaluated := s.evaluation("--model model" + flags)
-	var ran runResult
+	var ran pipeline.Result
 	require.NoError(t, json.Unmarshal([]byte(s.run("run --out out --json"+flags)), &ran))
 	for _, result := range []evaluation{evaluated, {ran.Test, ran.Loop}} {
 		require.Equal(t, [2]score.Figure{300, 300}, result.Loop.PreparationMs)

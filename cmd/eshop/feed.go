@@ -17,6 +17,7 @@ import (
 
 	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
+	"eshop/pipeline"
 	"eshop/producers/feed"
 	"eshop/schemas"
 )
@@ -101,7 +102,7 @@ func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, u
 	}
 	rejects, where := cmp.Or(f.Rejects, rejects), "--rejects FILE would keep them"
 	if rejects != "" {
-		where = "they are in " + lastingPath(rejects)
+		where = "they are in " + pipeline.LastingPath(rejects)
 	}
 	logReading(log, opened, where)
 	return writeLetters(opened, rejects, f.Rejects != "")

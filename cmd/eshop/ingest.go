@@ -15,7 +15,7 @@ import (
 	"eshop/internal/cli"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
-	"eshop/producers"
+	"eshop/pipeline"
 	"eshop/producers/feed"
 	"eshop/producers/router"
 	"eshop/schemas"
@@ -109,7 +109,7 @@ func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, to
 		return err
 	}
 	stop := router.KeepGateFresh(ctx, to.Bus())
-	err = publish(ctx, log, gate.Before(source), to)
+	err = pipeline.Publish(ctx, log, gate.Before(source), to)
 	stop()
 	logDropped(log, gate.Dropped, remedy)
 	if err == nil { // After any other end, some of what it has admitted may not be stored.
@@ -125,12 +125,4 @@ func logDropped(log zerolog.Logger, dropped int, remedy string) {
 	if dropped > 0 {
 		log.Warn().Msgf("left out %d records, as the namespace has their UEs at those times; if they are not repeats, use another %s", dropped, remedy)
 	}
-}
-
-func publish(ctx context.Context, log zerolog.Logger, source stage.Source, to *producer.Producer) error {
-	reports, err := producers.Publish(ctx, source, to)
-	if err == nil || reports > 0 {
-		log.Info().Msgf("stored %d reports in namespace %s", reports, to.Bus().Namespace)
-	}
-	return err
 }

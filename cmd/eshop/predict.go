@@ -1,31 +1,20 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"path/filepath"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/bus"
-	"eshop/internal/bus/runner"
 	"eshop/internal/cli"
-	"eshop/internal/ops"
 	"eshop/internal/stage"
+	"eshop/pipeline"
 	"eshop/predictor"
-	"eshop/predictor/model"
-	"eshop/predictor/policy"
-	"eshop/predictor/registry"
 	"eshop/producers/feed"
-	"eshop/schemas"
 	"eshop/trainer"
 )
 
@@ -37,9 +26,6 @@ type predictCommand struct {
 	Out         string         `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
 	Feed        inFlags        `embed:"" group:"Feed"`
 	workerFlags
-
-	keepsPredictions bool // on the bus too
-	hasRuleDB        bool // from the user, and not by default
 }
 
 func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) (err error) {
@@ -54,160 +40,33 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	if err := c.Feed.check(typed); err != nil {
 		return err
 	}
-	c.hasRuleDB = cli.IsSet(typed, "rule-db")
 	if c.Preparation != nil {
 		if err := trainer.ValidatePreparation(*c.Preparation); err != nil {
 			return err
 		}
 	}
-	var m *model.Model
+	predict := pipeline.Predictor{Policy: c.Policy, Preparation: c.Preparation}
+	if cli.IsSet(typed, "rule-db") {
+		predict.RuleDB = &c.RuleDB
+	}
 	if c.Model != "" {
-		if m, err = predictor.LoadModel(c.Model); err != nil {
+		if predict.Model, err = predictor.LoadModel(c.Model); err != nil {
 			return err
 		}
 	}
 	if len(c.Feed.In) == 0 {
 		collectAt(10) // nearly all of the heap is UEs' state, which the default would double
-		return c.serve(ctx, log, predictor.StageName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error {
-			return c.onBus(ctx, log, connection, shown, m, countOutcomes(shown))
+		return c.serveStage(ctx, log, predictor.StageName, func(worker pipeline.Worker) error {
+			return predict.Serve(ctx, worker, pipeline.CountOutcomes(worker.Metrics))
 		})
 	}
-	var summary predictor.Summary
+	var report func(zerolog.Logger)
 	err = c.Feed.read(ctx, log, filepath.Join(c.Out, feed.RejectsFile), func(source stage.Source) (err error) {
-		summary, err = predictor.PredictInto(ctx, source, c.judge(m), c.Out)
+		report, err = predict.PredictInto(ctx, source, c.Out)
 		return err
 	})
 	if err == nil {
-		warnOfUnfit(log, summary.Unfit, predictor.Unfit{}, true)
-		warnIfSeldomReady(log, summary)
-		log.Info().Msgf("%s with %s; wrote their predictions and %d triggers to %s%s",
-			describe(summary.Counts), c.decider(m), summary.Triggers, c.Out, describeOutcomes(summary))
+		report(log)
 	}
 	return err
-}
-
-func (c *predictCommand) judge(m *model.Model) predictor.Judge {
-	var judge predictor.Judge
-	switch {
-	case m == nil:
-		judge = c.withRule(predictor.ByRule(policy.DefaultRule()))
-	case c.Policy == "model":
-		judge = predictor.ByOutputs(m)
-	case c.isByRule():
-		judge = c.withRule(predictor.ByModel(m))
-	default:
-		judge = predictor.ByModel(m)
-	}
-	judge.Preparation = *cmp.Or(c.Preparation, &judge.Preparation)
-	return judge
-}
-
-func (c *predictCommand) isByRule() bool { return c.Policy == "rule" || c.Policy == "plain-rule" }
-
-func (c *predictCommand) withRule(judge predictor.Judge) predictor.Judge {
-	switch {
-	case c.Policy == "plain-rule":
-		return judge.WithRule(policy.PlainRule(c.RuleDB))
-	case c.hasRuleDB:
-		return judge.WithRuleAt(c.RuleDB)
-	}
-	return judge.WithRule(policy.DefaultRule())
-}
-
-func (c *predictCommand) decider(m *model.Model) string {
-	if m == nil {
-		return model.Name(m)
-	} else if c.judge(m).Known.IsRule() {
-		return model.Name(m) + ", triggering by the rule"
-	}
-	return model.Name(m) + " (" + m.Network.Kernel() + ")"
-}
-
-// onBus runs the model, or for nil follows the promotions. It calls observe with each output, one at a time.
-func (c *predictCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, shown *ops.Ops, m *model.Model, observe func(predictor.Output)) error {
-	var lock sync.Mutex
-	var total predictor.Summary
-	count := func(output predictor.Output) {
-		lock.Lock()
-		defer lock.Unlock()
-		warnOfUnfit(log, output.Unfit, total.Unfit, false)
-		total.Count(output)
-		observe(output)
-	}
-	judge := c.judge(m)
-	worker := runner.Worker[predictor.Output]{
-		Name: predictor.StageName, Topic: schemas.Triggers, Shadow: true, Model: func() string { return idOf(m) },
-		Options: c.peerOptions(c.values(m)),
-		Open: func(int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
-			logic := predictor.NewStage(judge)
-			logic.TriggersOnly = !c.keepsPredictions
-			return logic, &predictor.TriggerSink{Observe: count}, nil
-		},
-	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	if m == nil && !c.isByRule() {
-		watcher, err := registry.Registry{Bus: connection}.NewWatcher(ctx, log)
-		if err != nil {
-			return err
-		}
-		go func() { stop(watcher.Run(ctx)) }()
-		m, worker.Setting, worker.Model = watcher.Current(), watcher.Setting, func() string { return idOf(watcher.Current()) }
-		worker.Apply = func(ctx context.Context, logic stage.Stage[predictor.Output], setting string) error {
-			promoted, err := watcher.Model(ctx, setting)
-			logic.(*predictor.Stage).SetJudge(c.judge(promoted))
-			return err
-		}
-	}
-	log.Info().Msgf("predicting in namespace %s with %s", connection.Namespace, c.decider(m))
-	return runWorker(ctx, c.workerFlags, triggerTiming, connection, shown, worker, func(counts stage.Counts) {
-		log.Info().Msgf("%s; published %d triggers%s", describe(counts), counts.Published, describeOutcomes(total))
-	})
-}
-
-// values are the settings that decide which triggers a predictor sends.
-func (c *predictCommand) values(m *model.Model) map[string]string {
-	values := map[string]string{"--model": "none", "--policy": cmp.Or(c.Policy, "auto")}
-	values["--preparation"] = "none"
-	if c.Preparation != nil {
-		values["--preparation"] = c.Preparation.String()
-	}
-	if m != nil {
-		values["--model"] = m.ID
-	}
-	values["--rule-db"] = "the default"
-	if c.hasRuleDB {
-		values["--rule-db"] = fmt.Sprint(c.RuleDB)
-	}
-	return values
-}
-
-func idOf(m *model.Model) string {
-	if m == nil {
-		return schemas.RuleID
-	}
-	return m.ID
-}
-
-// countOutcomes feeds the metrics from which the live ready and wasted rates come.
-func countOutcomes(shown *ops.Ops) func(predictor.Output) {
-	handovers := shown.Counter("handovers_total", "Handovers seen.").WithLabelValues()
-	preparations := shown.Counter("preparations_total", "Preparations that have ended, by outcome.", "outcome")
-	for _, outcome := range []schemas.Outcome{schemas.Used, schemas.UsedLate, schemas.PassedOver, schemas.Cancelled, schemas.Expired, schemas.CutOff} {
-		preparations.WithLabelValues(string(outcome)) // so that a rate is 0, and not missing
-	}
-	return func(output predictor.Output) {
-		handovers.Add(float64(output.Handovers))
-		for _, preparation := range output.Preparations {
-			preparations.WithLabelValues(string(preparation.Outcome)).Inc()
-		}
-	}
-}
-
-func describeOutcomes(summary predictor.Summary) (text string) {
-	separator := "; preparations: "
-	for _, outcome := range slices.Sorted(maps.Keys(summary.Outcomes)) {
-		text, separator = fmt.Sprint(text, separator, summary.Outcomes[outcome], " ", outcome), ", "
-	}
-	return text
 }

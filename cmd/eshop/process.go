@@ -8,20 +8,15 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/bus"
-	"eshop/internal/bus/runner"
-	"eshop/internal/ops"
 	"eshop/internal/stage"
+	"eshop/pipeline"
 	"eshop/processors"
-	"eshop/processors/labels"
 	"eshop/producers/feed"
-	"eshop/schemas"
 )
 
 // typedIn returns the name of a flag of the group that is on the command line itself, if any is.
@@ -57,7 +52,7 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		return err
 	}
 	if len(c.Feed.In) == 0 {
-		return c.serve(ctx, log, processorName, c.Drain, func(connection *bus.Bus, shown *ops.Ops) error { return c.onBus(ctx, log, connection, shown) })
+		return c.serveStage(ctx, log, pipeline.ProcessorName, func(worker pipeline.Worker) error { return worker.Process(ctx, c.Out, c.MaxCountdown) })
 	}
 	paths, _ := feed.Expand(c.Feed.In) // Reading the feed meets any failure again, and reports it without a raw id.
 	var summary processors.Summary
@@ -67,7 +62,7 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		return err
 	})
 	if err == nil {
-		c.report(log, summary)
+		pipeline.LogRows(log, summary, c.Out)
 	}
 	return err
 }
@@ -84,47 +79,4 @@ func nameFor(paths []string) string {
 		hash.Write([]byte(absolute + "\x00"))
 	}
 	return processors.FeedFile(fmt.Sprintf("%.6x", hash.Sum(nil)))
-}
-
-const (
-	processorName = "processor"
-	rowsHelp      = "Rows in the Parquet files that have appeared."
-)
-
-func (c *processCommand) onBus(ctx context.Context, log zerolog.Logger, connection *bus.Bus, shown *ops.Ops) error {
-	folder, err := outputFolder(c.Out)
-	if err != nil {
-		return err
-	}
-	var lock sync.Mutex
-	var total processors.Summary
-	rows := shown.Counter("rows_total", rowsHelp).WithLabelValues()
-	observe := func(file processors.Summary) {
-		lock.Lock()
-		defer lock.Unlock()
-		total.Rows, total.Labelled, total.Handovers = total.Rows+file.Rows, total.Labelled+file.Labelled, total.Handovers+file.Handovers
-		rows.Add(float64(file.Rows))
-	}
-	if !c.Drain {
-		log.Info().Msgf("labelling namespace %s into %s; files appear every %s, and on stopping", connection.Namespace, c.Out, *cmp.Or(c.Checkpoint, &fileTiming.checkpoint))
-	}
-	return runWorker(ctx, c.workerFlags, fileTiming, connection, shown, runner.Worker[[]schemas.Row]{
-		Name: processorName, Topic: schemas.Datasets,
-		Options: c.peerOptions(map[string]string{"--out": folder, "--max-countdown": c.MaxCountdown.String()}),
-		Open: func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
-			sink, err := processors.NewRowSink(processors.Destination{Folder: c.Out, StreamID: connection.ID(), Partition: partition, Observe: observe})
-			labeller := labels.New(c.MaxCountdown)
-			labeller.IsTransient = true
-			return labeller, sink, err
-		},
-	}, func(counts stage.Counts) {
-		total.Counts = counts
-		if c.report(log, total); c.Drain && ctx.Err() == nil && counts == (stage.Counts{}) {
-			log.Info().Msgf("namespace %s has no reports that a processor has not committed already", connection.Namespace)
-		}
-	})
-}
-
-func (c *processCommand) report(log zerolog.Logger, summary processors.Summary) {
-	log.Info().Msgf("%s; wrote %d rows to %s, %d of them labelled, with %d handovers", describe(summary.Counts), summary.Rows, lastingPath(c.Out), summary.Labelled, summary.Handovers)
 }

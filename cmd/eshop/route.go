@@ -15,6 +15,7 @@ import (
 	"eshop/internal/bus/inbox"
 	"eshop/internal/cli"
 	"eshop/internal/ops"
+	"eshop/pipeline"
 	"eshop/producers/feed"
 	"eshop/producers/router"
 	"eshop/schemas"
@@ -67,7 +68,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		if failure := routing.Tally.Check(); failure != nil {
 			return failure
 		}
-		return cmp.Or(lossError(monitor.Vitals().Handled), err)
+		return cmp.Or(pipeline.LossError(monitor.Vitals().Handled), err)
 	})
 }
 

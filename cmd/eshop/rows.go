@@ -9,10 +9,7 @@ import (
 
 // labelledRows returns the files after --in if they are labelled rows, and none if they are raw reports.
 func labelledRows(patterns []string) ([]string, error) {
-	paths, err := feed.Expand(patterns)
-	if err != nil {
-		return nil, err
-	}
+	paths, _ := feed.Expand(patterns) // Reading the feed meets any failure again, and reports it without a raw id.
 	var rows, others []string
 	for _, path := range paths {
 		if dataset.HoldsRows(path) {

@@ -14,6 +14,7 @@ import (
 	"eshop/internal/bus/producer"
 	"eshop/internal/cli"
 	"eshop/internal/stage"
+	"eshop/pipeline"
 	"eshop/predictor"
 	"eshop/producers"
 	"eshop/producers/feed"
@@ -66,33 +67,33 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	}
 	return c.with(ctx, log, func(connection *bus.Bus) error {
 		if c.Realtime {
-			return publish(ctx, log, producers.RealTime{Source: simulator}, producer.New(ctx, connection))
+			return pipeline.Publish(ctx, log, producers.RealTime{Source: simulator}, producer.New(ctx, connection))
 		}
 		return publishNew(ctx, log, simulator, producer.New(ctx, connection), "--seed")
 	})
 }
 
 func (c *simulateCommand) closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator) (err error) {
-	run := closedLoop{realTime: c.Realtime, ownPredictor: c.Model != "" || c.NATS == ""}
+	run := pipeline.ClosedLoop{RealTime: c.Realtime, OwnPredictor: c.Model != "" || c.NATS == ""}
 	if c.Model != "" {
-		if run.model, err = predictor.LoadModel(c.Model); err != nil {
+		if run.Model, err = predictor.LoadModel(c.Model); err != nil {
 			return err
 		}
 	}
-	page, err := beginReport(c.Report)
+	page, err := pipeline.BeginReport(c.Report)
 	if err != nil {
 		return err
 	}
-	defer page.close()
+	defer page.Close()
 	return c.with(ctx, log, func(connection *bus.Bus) error {
-		comparison, err := run.compare(ctx, log, connection, simulator)
+		comparison, err := run.Compare(ctx, log, connection, simulator)
 		if err != nil {
 			return err
 		}
 		if err := cli.Print(comparison, comparison.Summary(), c.JSON); err != nil {
 			return err
 		}
-		return page.write(ctx, report.Content{Model: run.model, Simulator: simulator, Loop: comparison})
+		return page.Write(ctx, report.Content{Model: run.Model, Simulator: simulator, Loop: comparison})
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/evaluation/score"
+	"eshop/pipeline"
 	"eshop/schemas"
 )
 
@@ -19,7 +20,7 @@ func TestRunWithoutATrainerSaysSoAndUsesTheStarter(t *testing.T) {
 	for _, text := range []string{stdout, s.read("out/report.html"), s.run("model show out/model.safetensors")} {
 		require.Contains(t, text, "starter model")
 	}
-	var result runResult
+	var result pipeline.Result
 	require.NoError(t, json.Unmarshal([]byte(s.read("out/scores.json")), &result))
 	require.True(t, result.Test.Starter)
 	require.Less(t, result.Test.Model.RMSE, score.PaperLOS[4])

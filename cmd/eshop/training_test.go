@@ -15,6 +15,7 @@ import (
 	"eshop/evaluation/evaluate"
 	"eshop/evaluation/score"
 	"eshop/internal/fixture"
+	"eshop/pipeline"
 	"eshop/producers/simulator/handover"
 	"eshop/trainer"
 )
@@ -113,7 +114,7 @@ func TestAccuracyOnTheReferenceFeed(t *testing.T) {
 }
 
 func TestTheDefaultModelInThePapersScenario(t *testing.T) {
-	var result runResult
+	var result pipeline.Result
 	require.NoError(t, json.Unmarshal([]byte(newTrainingShell(t).run("run --scenario paper-nlos --out out --json")), &result))
 	require.Less(t, result.Test.Model.RMSE, score.PaperNLOS[4])
 	ours, rule := result.Loop.Schemes[handover.ESHOP], result.Loop.Schemes[handover.Rule]
@@ -123,7 +124,7 @@ func TestTheDefaultModelInThePapersScenario(t *testing.T) {
 
 func TestAModelLearnsA5(t *testing.T) {
 	s := newTrainingShell(t)
-	var result runResult
+	var result pipeline.Result
 	require.NoError(t, json.Unmarshal([]byte(s.run("run --threshold1=-88 --threshold2=-85 --ues 60 --duration 20s --steps 400 --out out --json")), &result))
 	require.Contains(t, s.run("model show out/model.safetensors"), "event A5 at -88 and -85 dBm")
 	require.Greater(t, result.Test.Model.R2, max(result.Test.Extrapolation.R2, 0.7))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -12,11 +11,9 @@ import (
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/group"
-	"eshop/internal/bus/runner"
 	"eshop/internal/cli"
 	"eshop/internal/ops"
-	"eshop/internal/stage"
-	"eshop/processors"
+	"eshop/pipeline"
 )
 
 // serviceFlags are for the commands that run until they are stopped.
@@ -56,12 +53,6 @@ func (f rollingFlag) peerOptions(values map[string]string) group.Options {
 	return group.Options{Values: values, IsRollingUpdate: f.RollingUpdate}
 }
 
-// outputFolder prepares a worker's --out, and describes it for its peers.
-func outputFolder(path string) (string, error) {
-	id, err := processors.PrepareFolder(path)
-	return "the folder with id " + id, err
-}
-
 // workerFlags are for the stages that run on the bus.
 type workerFlags struct {
 	serviceFlags
@@ -72,13 +63,14 @@ type workerFlags struct {
 	rollingFlag
 }
 
-// Files are closed seldom, so that they are large. A predictor's checkpoints are what bounds its pause after a crash.
-var (
-	fileTiming    = timing{checkpoint: 5 * time.Minute, maxLag: time.Minute}
-	triggerTiming = timing{checkpoint: 5 * time.Second, maxLag: time.Second}
-)
-
-type timing struct{ checkpoint, maxLag time.Duration }
+// serveStage runs a worker of the stage on the bus.
+func (f workerFlags) serveStage(ctx context.Context, log zerolog.Logger, name string, run func(pipeline.Worker) error) error {
+	return f.serve(ctx, log, name, f.Drain, func(connection *bus.Bus, metrics *ops.Ops) error {
+		return run(pipeline.Worker{
+			Bus: connection, Log: log, Metrics: metrics, Drain: f.Drain, Checkpoint: f.Checkpoint, MaxLag: f.MaxLag, CloseIdle: f.CloseIdle, IsRollingUpdate: f.RollingUpdate,
+		})
+	})
+}
 
 func (f workerFlags) Validate() error {
 	if f.Checkpoint != nil && *f.Checkpoint < 10*time.Millisecond {
@@ -87,38 +79,6 @@ func (f workerFlags) Validate() error {
 		return fmt.Errorf("--close-idle must be 0 or at least 100ms, not %s", f.CloseIdle)
 	}
 	return nil
-}
-
-// runWorker completes the worker from the flags. Broken messages and gaps are a failure, once all else is handled.
-func runWorker[O any](ctx context.Context, f workerFlags, usual timing, connection *bus.Bus, shown *ops.Ops, worker runner.Worker[O], report func(stage.Counts)) error {
-	worker.Drain, worker.Idle, worker.Checkpoint = f.Drain, f.CloseIdle, *cmp.Or(f.Checkpoint, &usual.checkpoint)
-	worker.Monitor = shown.Watch(connection, *cmp.Or(f.MaxLag, &usual.maxLag))
-	counts, err := runner.Run(ctx, connection, worker)
-	if err != nil && !cli.IsInterruption(err) {
-		return err
-	}
-	report(counts)
-	return cmp.Or(lossError(counts), err)
-}
-
-// lossError is nil if no input was lost or broken.
-func lossError(counts stage.Counts) error {
-	switch {
-	case counts.Gaps > 0:
-		return fmt.Errorf("places where input was lost: %d; 'eshop tail rejects --all' has them", counts.Gaps)
-	case counts.Broken > 0:
-		return fmt.Errorf("broken messages set aside: %d; 'eshop tail rejects --all' has the reasons", counts.Broken)
-	}
-	return nil
-}
-
-// describe says what a stage has read.
-func describe(counts stage.Counts) string {
-	text := fmt.Sprintf("read %d reports", counts.Reports)
-	if counts.Late > 0 {
-		text += fmt.Sprintf(" and left out %d late or repeated records", counts.Late)
-	}
-	return text
 }
 
 // collectAt sets by what percentage the heap may grow between collections, unless the user has.

@@ -39,20 +39,18 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 		in, out := m.Architecture.Inputs, m.Architecture.Outputs
 		state, block := new(tcn.State), make([]Frame, 0, min(framesPerBlock, episode.Count))
 		var inputs, latest []float32
-		var pace episodes.Pace
-		var grid model.Grid
+		var resampler model.Resampler
 		observer := policy.Observer{IsRaw: !m.Features.OnLeads}
 		done := 0
 		for row := range episode.Rows(0, episode.Count) {
-			pace.Observe(row.Time)
 			frame := Frame{Row: *row}
-			cells := observer.ObserveRow(row, pace.Interval, &frame.Observation)
-			frame.Steps = grid.Steps(&m.Card, row.Time, row.Serving, pace.Interval)
+			frame.Steps = resampler.Next(&m.Card, row.Time, row.Serving)
+			cells := observer.ObserveRow(row, resampler.Interval, &frame.Observation)
 			for range frame.Steps {
 				inputs = slices.Grow(inputs, in)[:len(inputs)+in]
 				encoder.Encode(inputs[len(inputs)-in:], row.Serving, cells)
 			}
-			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Observation), row.Time.Sub(grid.Stepped)
+			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Observation), row.Time.Sub(resampler.Stepped)
 			if block, done = append(block, frame), done+1; len(block) < cap(block) && done < episode.Count {
 				continue
 			}

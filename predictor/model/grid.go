@@ -3,6 +3,7 @@ package model
 import (
 	"time"
 
+	"eshop/processors/episodes"
 	"eshop/schemas"
 )
 
@@ -43,4 +44,16 @@ func (g *Grid) Steps(card *Card, now schemas.Time, serving string, interval time
 	}
 	*g = Grid{slot, now, serving, true}
 	return steps
+}
+
+// Resampler is a Grid that follows the UE's report interval itself, for reports that come from no episodes.Table. The zero value is ready.
+type Resampler struct {
+	Grid
+	episodes.Pace
+}
+
+// Next returns the steps for the UE's next report.
+func (r *Resampler) Next(card *Card, now schemas.Time, serving string) int {
+	r.Observe(now)
+	return r.Steps(card, now, serving, r.Interval)
 }

@@ -1,4 +1,4 @@
-// Package model is a trained model and its file. It is pure, and imports schemas, events, features, tcn and policy.
+// Package model is a trained model and its file. It is pure, and imports schemas, events, episodes, features, tcn and policy.
 package model
 
 import (

@@ -51,7 +51,10 @@ func (o *Observer) Observe(report *episodes.Report, into *Observation) []schemas
 	cells := o.candidates.Of(report.Cells, serving, criteria, shift)
 	*into = Observation{
 		UE: report.UE, Serving: report.Serving, Time: report.Time, Interval: report.Interval, Event: criteria.Event, Settings: criteria.EventSettings,
-		NetworkEntryDB: report.NetworkEntryDB, LacksQuantity: events.LacksQuantity(report.Cells, serving, criteria.Event.Quantity),
+		LacksQuantity: events.LacksQuantity(report.Cells, serving, criteria.Event.Quantity),
+	}
+	if report.Labelling != nil {
+		into.NetworkEntryDB = report.Labelling.EntryMargin()
 	}
 	own := events.Level(cells, report.Serving)
 	for rank, cell := range events.BestNeighbours(cells, report.Serving) {

@@ -27,8 +27,8 @@ type Report struct {
 	// Carrier is the serving cell's, and Criteria what is in force there.
 	Carrier  string
 	Criteria *schemas.Criteria
-	// NetworkEntryDB is the margin at which the event enters under the labelling alone.
-	NetworkEntryDB float32
+	// Labelling is the batch's, which the settings records override. It is valid until the next batch.
+	Labelling *schemas.Labelling
 	Numbers        map[string]float64
 }
 
@@ -72,8 +72,11 @@ type Departure struct {
 	Last schemas.Time
 }
 
-// NewTable returns an empty table. stateFields is the format of a UE's state in a snapshot.
-func NewTable[S any](stateFields func(*S, *snapshot.Codec)) *Table[S] {
+// NewTable returns an empty table, of which no snapshot will be taken.
+func NewTable[S any]() *Table[S] { return NewStoredTable[S](nil) }
+
+// NewStoredTable returns an empty table. stateFields is the format of a UE's state in a snapshot.
+func NewStoredTable[S any](stateFields func(*S, *snapshot.Codec)) *Table[S] {
 	return &Table[S]{stateFields: stateFields, Live: map[string]*UE[S]{}, Memory: usualMemory, closed: map[string]schemas.Time{}}
 }
 
@@ -209,7 +212,7 @@ func (ue *UE[S]) observe(record *schemas.Record, in scope, visitor Visitor[S]) {
 	criteria := in.criteria(tracker.Serving, record.Time)
 	visitor.Report(ue.State, Report{
 		UE: ue.ID, Time: record.Time, Serving: tracker.Serving, Cells: record.Cells, Interval: tracker.Interval,
-		Carrier: tracker.Carrier, Criteria: criteria, NetworkEntryDB: in.base.EntryMargin(), Numbers: record.Numbers,
+		Carrier: tracker.Carrier, Criteria: criteria, Labelling: labelling, Numbers: record.Numbers,
 	})
 }
 

@@ -55,7 +55,7 @@ type Handover struct {
 
 // New returns a labeller that leaves countdowns beyond maxCountdown NULL.
 func New(maxCountdown time.Duration) *Labeller {
-	return &Labeller{Table: episodes.NewTable((*Episode).fields), pass: pass{maxCountdown: maxCountdown}}
+	return &Labeller{Table: episodes.NewStoredTable((*Episode).fields), pass: pass{maxCountdown: maxCountdown}}
 }
 
 // Handle returns the rows that the batch settles, each UE's in time order.

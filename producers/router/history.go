@@ -22,7 +22,7 @@ type history struct {
 type span struct{ First, Second, Last schemas.Time }
 
 func newHistory(memory int) history {
-	table := episodes.NewTable(func(hasBegun *bool, c *snapshot.Codec) { c.Bool(hasBegun) })
+	table := episodes.NewStoredTable(func(hasBegun *bool, c *snapshot.Codec) { c.Bool(hasBegun) })
 	table.Memory = memory
 	return history{table, map[string][]span{}}
 }

@@ -1,4 +1,4 @@
-package main
+package pipeline
 
 import (
 	"errors"
@@ -61,8 +61,8 @@ func beginRun(root string) (*runFolder, error) {
 
 func (f *runFolder) path(name string) string { return filepath.Join(f.root, workingFolder, name) }
 
-// lastingPath is where a file will be once its run is done.
-func lastingPath(path string) string {
+// LastingPath is where a file will be once its run is done.
+func LastingPath(path string) string {
 	return strings.Replace(path, workingFolder+string(os.PathSeparator), "", 1)
 }
 

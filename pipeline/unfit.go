@@ -1,4 +1,4 @@
-package main
+package pipeline
 
 import (
 	"strings"
@@ -9,8 +9,8 @@ import (
 	"eshop/schemas"
 )
 
-// warnOfUnfit speaks of each kind that there has not been before.
-func warnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool) {
+// WarnOfUnfit warns of each kind of report that the model is unfit for, unless it was among those before.
+func WarnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool) {
 	warn := func(count, before int, format string) {
 		if count > 0 && before == 0 && isFinal {
 			log.Warn().Msgf(format, count)

@@ -1,4 +1,4 @@
-package main
+package pipeline
 
 import (
 	"context"
@@ -18,21 +18,23 @@ import (
 	"eshop/producers/simulator/sim"
 )
 
-// closedLoop runs the simulator against the predictor of a namespace.
-type closedLoop struct {
-	realTime bool
-	// ownPredictor starts one for the run, with model, or for nil with whichever is promoted.
-	ownPredictor bool
-	model        *model.Model
+// ClosedLoop runs the simulator against the predictor of a namespace.
+type ClosedLoop struct {
+	RealTime bool
+	// OwnPredictor starts one for the run, with Model, or for nil with whichever is promoted.
+	OwnPredictor bool
+	Model        *model.Model
 }
 
-func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection *bus.Bus, simulator *sim.Simulator) (*closedloop.Comparison, error) {
+// Compare drives the UEs under ESHOP, and sets that beside the other schemes.
+func (c ClosedLoop) Compare(ctx context.Context, log zerolog.Logger, connection *bus.Bus, simulator *sim.Simulator) (*closedloop.Comparison, error) {
 	group, healthy := errgroup.WithContext(ctx)
 	serving, stopServing := context.WithCancel(healthy)
-	if c.ownPredictor {
+	if c.OwnPredictor {
 		group.Go(func() error {
-			predict := predictCommand{RuleDB: policy.DefaultRuleDB}
-			if err := predict.onBus(serving, log, connection, ops.New(predictor.StageName), c.model, func(predictor.Output) {}); !cli.IsInterruption(err) {
+			worker := Worker{Bus: connection, Log: log, Metrics: ops.New(predictor.StageName)}
+			err := Predictor{Model: c.Model}.Serve(serving, worker, func(predictor.Output) {})
+			if !cli.IsInterruption(err) {
 				return err
 			}
 			return nil
@@ -42,17 +44,17 @@ func (c closedLoop) compare(ctx context.Context, log zerolog.Logger, connection 
 	group.Go(func() (err error) {
 		defer stopServing()
 		log.Info().Msgf("driving %d UEs for %s in closed loop, in namespace %s", simulator.Config().UEs, simulator.Config().Duration, connection.Namespace)
-		drive, err = gnb.Loop{Bus: connection, Log: log, RealTime: c.realTime, Timeout: gnb.DefaultTimeout}.Run(healthy, simulator)
+		drive, err = gnb.Loop{Bus: connection, Log: log, RealTime: c.RealTime, Timeout: gnb.DefaultTimeout}.Run(healthy, simulator)
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return closedloop.Compare(ctx, simulator, drive, ruleBeside(c.model))
+	return closedloop.Compare(ctx, simulator, drive, ruleBeside(c.Model))
 }
 
-// withPreparation makes every preparation take that long. For nil, the scenario's own delays stand.
-func withPreparation(simulator *sim.Simulator, preparation *time.Duration) (*sim.Simulator, error) {
+// WithPreparation makes every preparation take that long. For nil, the scenario's own delays stand.
+func WithPreparation(simulator *sim.Simulator, preparation *time.Duration) (*sim.Simulator, error) {
 	if preparation == nil {
 		return simulator, nil
 	}
@@ -61,7 +63,8 @@ func withPreparation(simulator *sim.Simulator, preparation *time.Duration) (*sim
 	return simulator.With(scene, simulator.Config())
 }
 
-func compareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Model) (*closedloop.Comparison, error) {
+// CompareInProcess is ClosedLoop.Compare with no bus.
+func CompareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Model) (*closedloop.Comparison, error) {
 	drive, err := closedloop.Advised(ctx, simulator, predictor.ByModel(m))
 	if err != nil {
 		return nil, err

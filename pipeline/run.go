@@ -1,0 +1,242 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"eshop/evaluation/closedloop"
+	"eshop/evaluation/evaluate"
+	"eshop/evaluation/report"
+	"eshop/internal/atomicfile"
+	"eshop/internal/bus"
+	"eshop/internal/bus/broker"
+	"eshop/internal/bus/producer"
+	"eshop/internal/ops"
+	"eshop/internal/stage"
+	"eshop/predictor"
+	"eshop/predictor/model"
+	"eshop/predictor/starter"
+	"eshop/producers"
+	"eshop/producers/feed"
+	"eshop/producers/simulator/scenario"
+	"eshop/producers/simulator/sim"
+	"eshop/trainer"
+	"eshop/trainer/corpus"
+	"eshop/trainer/job"
+)
+
+// Run is the whole pipeline over embedded brokers: produce, label, train, predict on unseen UEs, and score.
+type Run struct {
+	Out          string
+	MaxCountdown time.Duration
+	Training     job.Flags
+	// LoopPreparation, if set, is how long every preparation takes in the closed loop.
+	LoopPreparation *time.Duration
+	// Files is what the report calls the feed.
+	Files []string
+	// WithSource opens the source for the time of use. It passes the simulator too, if that is the source, and puts dead letters at that path.
+	WithSource func(rejects string, use func(stage.Source, *sim.Simulator) error) error
+
+	lacksTrainer bool
+}
+
+// Do leaves the results in Out, and returns the scores and their summary.
+func (r *Run) Do(ctx context.Context, log zerolog.Logger) (result Result, summary string, err error) {
+	if _, err := FindTrainer(); err != nil {
+		r.lacksTrainer = true
+		log.Warn().Msgf("skipping training, and using the starter model: %v", err)
+	}
+	folder, err := beginRun(r.Out)
+	if err != nil {
+		return result, "", err
+	}
+	defer folder.close()
+	if len(inventory(r.Out)) > 0 {
+		log.Info().Msgf("%s holds an earlier run, which this one replaces if it succeeds", r.Out)
+	}
+	content := report.Content{Files: r.Files, Scores: &result.Test}
+	err = r.WithSource(folder.path(feed.RejectsFile), func(source stage.Source, simulator *sim.Simulator) (err error) {
+		result.Result, err = r.fit(ctx, log, source, folder, &content)
+		if err != nil || simulator == nil {
+			return err
+		}
+		if simulator, err = WithPreparation(simulator, r.LoopPreparation); err != nil {
+			return err
+		}
+		return closeLoop(ctx, log, simulator, folder, &content)
+	})
+	if err != nil {
+		return result, "", err
+	}
+	result.Loop = content.Loop
+	if err := save(ctx, folder, result, content); err != nil {
+		return result, "", err
+	}
+	log.Info().Msgf("the data, model, triggers and scores are in %s; open %s", r.Out, filepath.Join(r.Out, reportName))
+	return result, r.summarise(result), nil
+}
+
+func (r *Run) summarise(result Result) string {
+	text := "\n" + result.Summary()
+	if r.lacksTrainer {
+		text = "\nTraining was skipped, as there is no trainer. The starter model on " + result.Test.Summary()
+	}
+	if result.Loop != nil {
+		text += "\n" + result.Loop.Summary()
+	}
+	return text
+}
+
+// save writes the scores and the report, and then puts all of the run's files in place.
+func save(ctx context.Context, folder *runFolder, result Result, content report.Content) error {
+	page, err := BeginReport(folder.path(reportName))
+	if err != nil {
+		return err
+	}
+	defer page.Close()
+	scores, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(folder.path(scoresFile), append(scores, '\n')); err != nil {
+		return err
+	}
+	if err := page.Write(ctx, content); err != nil {
+		return err
+	}
+	return folder.commit()
+}
+
+// Result is a run's scores.
+type Result struct {
+	trainer.Result
+	Loop *closedloop.Comparison `json:"closed_loop,omitempty"`
+}
+
+// The closed loop need be no larger than this for its intervals.
+const (
+	loopUEs      = 200
+	loopDuration = 30 * time.Second
+)
+
+// closeLoop drives new UEs against the trained model, on a bus that is not kept.
+func closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator, folder *runFolder, content *report.Content) (err error) {
+	trained := simulator.Config()
+	fresh := sim.Config{UEs: min(trained.UEs, loopUEs), Duration: min(trained.Duration, max(loopDuration, simulator.Scenario.Report.Period)), Seed: trained.Seed + 1}
+	if content.Simulator, err = simulator.With(simulator.Scenario, fresh); err != nil {
+		return err
+	}
+	return onOwnBus(ctx, log, folder.path("closed-loop"), func(connection *bus.Bus) (err error) {
+		content.Loop, err = ClosedLoop{OwnPredictor: true, Model: content.Model}.Compare(ctx, log, connection, content.Simulator)
+		return err
+	})
+}
+
+// fit labels, trains and predicts. It gives the report its model and curves.
+func (r *Run) fit(ctx context.Context, log zerolog.Logger, source stage.Source, folder *runFolder, content *report.Content) (result trainer.Result, err error) {
+	// Every UE's reports pass through a store that is not kept: the labelled rows hold them all.
+	err = overBus(ctx, log, folder.path("all-reports"), source, ProcessorName, func(worker Worker) error {
+		return worker.Process(ctx, folder.path(dataFolder), r.MaxCountdown)
+	})
+	if err != nil {
+		return result, err
+	}
+	data, err := corpus.Load(ctx, folder.path(dataFolder))
+	if err != nil {
+		return result, err
+	}
+	defer data.Close()
+	var m *model.Model
+	splits, err := data.Episodes.Split(r.Training.Seed) // as the trainer will
+	if r.lacksTrainer {
+		if err != nil { // too few to split, and none is needed for training
+			splits.Test = data.Episodes
+		}
+		m, result.Test, err = r.useStarter(ctx, source, folder, splits.Test)
+	} else if err == nil {
+		m, result, err = r.train(ctx, log, folder)
+	}
+	if err != nil {
+		return result, err
+	}
+
+	var output predictor.Output
+	err = overBus(ctx, log, folder.path(storeFolder), producers.Only{Source: source, UEs: splits.Test.UEs()}, predictor.StageName, func(worker Worker) (err error) {
+		output, err = Predictor{Model: m}.collect(ctx, worker)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	content.Model, content.Curves = m, evaluate.Draw(m, splits.Test, r.Training.Preparation)
+	result.Test.Model, err = evaluate.Served(m, splits.Test, output, r.Training.Preparation)
+	if err := cmp.Or(err, data.Err()); err != nil {
+		return result, err
+	}
+	return result, predictor.WriteResults(folder.path(""), output)
+}
+
+// onOwnBus sets no limit, as all is published before any is read.
+func onOwnBus(ctx context.Context, log zerolog.Logger, store string, use func(*bus.Bus) error) error {
+	server, err := broker.Start(broker.Config{Listen: broker.AnyPort, Store: store}, log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	connection, err := bus.Connect(ctx, bus.Config{URL: server.URL(), Namespace: "default", Retention: bus.Unlimited}, log)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	return use(connection)
+}
+
+// overBus publishes the source on a broker of its own, and then drains the stage there.
+func overBus(ctx context.Context, log zerolog.Logger, store string, source stage.Source, name string, drain func(Worker) error) error {
+	return onOwnBus(ctx, log, store, func(connection *bus.Bus) error {
+		if err := Publish(ctx, log, source, producer.New(ctx, connection)); err != nil {
+			return err
+		}
+		return drain(Worker{Bus: connection, Log: log, Metrics: ops.New(name), Drain: true})
+	})
+}
+
+func (r *Run) train(ctx context.Context, log zerolog.Logger, folder *runFolder) (m *model.Model, result trainer.Result, err error) {
+	training := job.Job{Data: []string{folder.path(dataFolder)}, Out: folder.path(modelFile), Flags: r.Training}
+	if err := Train(ctx, training, io.Discard); err != nil {
+		// An interrupted trainer leaves its best model so far.
+		if kept := filepath.Join(r.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors"); os.Rename(training.Out, kept) == nil {
+			log.Info().Msgf("the best model so far is %s", kept)
+		}
+		return nil, result, err
+	}
+	if m, err = predictor.LoadModel(training.Out); err != nil {
+		return nil, result, err
+	}
+	err = json.Unmarshal(m.Training, &result)
+	return m, result, err
+}
+
+func (r *Run) useStarter(ctx context.Context, source stage.Source, folder *runFolder, test corpus.Episodes) (m *model.Model, scores evaluate.Report, err error) {
+	simulator, isSimulated := source.(*sim.Simulator)
+	file, err := starter.File(isSimulated && reflect.DeepEqual(simulator.Scenario, scenario.BuiltIn(scenario.PaperLOS).Complete()))
+	if err == nil {
+		m, err = model.Unmarshal(file)
+	}
+	if err == nil {
+		scores, err = evaluate.Run(ctx, m, test, r.Training.Preparation)
+	}
+	if err != nil {
+		return nil, scores, fmt.Errorf("with the starter model: %w", err)
+	}
+	return m, scores, atomicfile.Write(folder.path(modelFile), file)
+}
