@@ -67,7 +67,8 @@ func (s *Sorter) Add(key Key, parts ...[]byte) error {
 	binary.LittleEndian.PutUint64(header, uint64(key[0]))
 	binary.LittleEndian.PutUint64(header[8:], uint64(key[1]))
 	binary.LittleEndian.PutUint32(header[16:], uint32(len(header)-headerBytes))
-	if s.entries = append(s.entries, entry{key, uint32(start), uint32(len(s.stored))}); len(s.stored) < cmp.Or(s.RunBytes, DefaultRunBytes) {
+	s.entries = append(s.entries, entry{key, uint32(start), uint32(len(s.stored))})
+	if len(s.stored) < cmp.Or(s.RunBytes, DefaultRunBytes) {
 		return nil
 	}
 	return s.spill()
@@ -89,7 +90,8 @@ func (s *Sorter) spill() (err error) {
 		}
 		s.writer = bufio.NewWriterSize(s.file, 1<<18)
 	}
-	if s.sort(); s.isMixed {
+	s.sort()
+	if s.isMixed {
 		for _, e := range s.entries {
 			_, _ = s.writer.Write(s.stored[e.start:e.end]) // Flush reports a failure
 		}

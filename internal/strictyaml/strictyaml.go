@@ -69,12 +69,14 @@ func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 type walker struct{ values int }
 
 func (w *walker) decode(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) error {
-	if w.values++; w.values > maxValues {
+	w.values++
+	if w.values > maxValues {
 		return fmt.Errorf("it holds more than %d values", maxValues)
 	} else if len(path) > maxPathBytes {
 		return fault(node, "", "is nested too deeply")
 	}
-	switch node = cmp.Or(node.Alias, node); into.Kind() {
+	node = cmp.Or(node.Alias, node)
+	switch into.Kind() {
 	case reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
 		return w.decode(node, into.Elem(), path, tag)

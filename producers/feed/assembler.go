@@ -63,7 +63,8 @@ func (a *assembler) add(statements []byte) {
 			statements = a.addLevels(key, cell, statements)
 			continue
 		}
-		switch r.Data = statements[1:]; statements[0] {
+		r.Data = statements[1:]
+		switch statements[0] {
 		case opCell:
 			key, cell = cellKey{id: a.text(a.formerCell())}, nil
 		case opCarrier:

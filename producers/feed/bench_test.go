@@ -45,7 +45,8 @@ func BenchmarkMessages(b *testing.B) {
 		live, err := feed.NewLive("router", feed.Options{}, feed.Timing{Idle: time.Hour}, new(feed.Tally))
 		require.NoError(b, cmp.Or(err, live.ExpectMessages()))
 		for i, message := range messages {
-			if require.NoError(b, live.Message(message, schemas.Origin{Sequence: uint64(i + 1)}, wall(0))); i%256 == 0 {
+			require.NoError(b, live.Message(message, schemas.Origin{Sequence: uint64(i + 1)}, wall(0)))
+			if i%256 == 0 {
 				live.Release(wall(0), false)
 			}
 		}

@@ -196,7 +196,8 @@ func (c *clock) place(parsed time.Time, hasZone bool) schemas.Time {
 	switch {
 	case parsed.Year() == 0:
 		ofDay := schemas.TimeOf(parsed.AddDate(1970, 0, 0))
-		if c.isDateless = true; c.last == noTime && c.startsNextDay {
+		c.isDateless = true
+		if c.last == noTime && c.startsNextDay {
 			return ofDay.Add(day)
 		} else if c.last == noTime {
 			return ofDay

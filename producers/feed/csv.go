@@ -68,14 +68,16 @@ func newCSVTable(reader *bufio.Reader, head []byte, mapping *Mapping) *csvTable 
 	t := &csvTable{lines: lineReader{reader: reader, limit: maxLineBytes}, quoted: bufio.NewReader(nil), isSettings: mapping.isSettingsTable}
 	separator, headerEnd, number, end, best, wanted := ",", 0, 0, 0, 0, nameKey(mapping.Time[0])
 	for line := range bytes.Lines(head) {
-		if number, end = number+1, end+len(line); number > titleLines || best == hasBoth {
+		number, end = number+1, end+len(line)
+		if number > titleLines || best == hasBoth {
 			break
 		}
 		for _, t.separator = range strings.Split(fieldSeparators, "") {
 			names, _ := t.split(string(line))
 			rank, timeAt := 0, slices.IndexFunc(names, func(name string) bool { return nameKey(name) == wanted })
 			if timeAt >= 0 && len(names) > 1 || t.isSettings && len(names) > 0 {
-				if rank = hasTime; slices.ContainsFunc(mapping.levelNames(), func(level string) bool { return slices.ContainsFunc(names, namePattern(level).MatchString) }) {
+				rank = hasTime
+				if slices.ContainsFunc(mapping.levelNames(), func(level string) bool { return slices.ContainsFunc(names, namePattern(level).MatchString) }) {
 					rank = hasBoth
 				}
 			}
@@ -156,7 +158,8 @@ func (t *csvTable) nextRecord() (line textLine, fields []string, broken, err err
 	if line, err = t.nextLine(); err != nil {
 		return line, nil, nil, err
 	}
-	if fields, broken = t.split(line.text); !errors.Is(broken, csv.ErrQuote) {
+	fields, broken = t.split(line.text)
+	if !errors.Is(broken, csv.ErrQuote) {
 		return line, fields, errors.Unwrap(broken), nil
 	}
 	var taken []textLine
@@ -244,7 +247,8 @@ func (t *csvTable) judgeEnd(line textLine, value string) error {
 
 func (t *csvTable) letter(row int) (schemas.Reject, bool) {
 	letter := schemas.Reject{Origin: schemas.Origin{Line: t.chunk.line(row)}}
-	if fields, _ := t.split(t.texts[row]); t.chunk.broken[row] == nil {
+	if t.chunk.broken[row] == nil {
+		fields, _ := t.split(t.texts[row])
 		letter.Record = t.object(t.pad(fields))
 	} else {
 		letter.Text = t.texts[row]

@@ -153,7 +153,8 @@ func (t *Tally) reject(letter *schemas.Reject, rows int) {
 		same = &Rejects{First: detail}
 		t.Rejects[letter.Reason] = same
 	}
-	if t.Rejected, same.Count = t.Rejected+rows, same.Count+rows; len(same.Origins) < listed {
+	t.Rejected, same.Count = t.Rejected+rows, same.Count+rows
+	if len(same.Origins) < listed {
 		same.Origins = append(same.Origins, origin)
 	}
 }

@@ -266,7 +266,8 @@ func (f *Feed) admit(p *fragment, at position) (int, error) {
 	}
 	index, known := f.numbers[name]
 	if !known {
-		if index = len(f.ues); index == MaxUEs {
+		index = len(f.ues)
+		if index == MaxUEs {
 			return 0, fmt.Errorf("line %d: more than the limit of %d UEs", p.line, MaxUEs)
 		}
 		f.numbers[name], f.ues = index, append(f.ues, ue{id: f.options.idOf(p), first: at, file: -1})

@@ -63,7 +63,8 @@ func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error)
 		}
 	}
 	if err == nil && !f.evidence.hasLevels { // the wait for a header, or for a field, is over
-		if err = f.unfit; f.reader != nil {
+		err = f.unfit
+		if f.reader != nil {
 			err = f.reader.mismatch(f.reader.table)
 		}
 	}
@@ -101,7 +102,8 @@ func (f *Follower) add(next block, s source) error {
 		return next.err
 	}
 	isLast := next.err != nil || next.replaced
-	if f.partial = append(f.partial, next.data...); isLast {
+	f.partial = append(f.partial, next.data...)
+	if isLast {
 		f.partial = append(f.partial, '\n')
 	}
 	if f.reader == nil && !isPlainText(f.partial) {
@@ -127,7 +129,8 @@ func (f *Follower) add(next block, s source) error {
 func (f *Follower) readLines(s source, isLast bool) error {
 	if f.reader == nil {
 		err := f.begin(s)
-		if _, isMismatch := errors.AsType[*Mismatch](err); errors.Is(err, errEmpty) {
+		_, isMismatch := errors.AsType[*Mismatch](err)
+		if errors.Is(err, errEmpty) {
 			return nil
 		} else if isMismatch && !isLast && mayBeTitle(f.lines.String()) {
 			f.unfit = err
@@ -160,7 +163,8 @@ func (f *Follower) begin(s source) error {
 	return withText(text, head[:min(len(head), headBytes)], s, &f.options, nil, func(t table, mapping *Mapping) error {
 		reader, err := f.newReader(t, mapping, s)
 		if err == nil {
-			if f.reader, f.unfit, f.lastReportWait = reader, nil, 0; len(reader.slots) == 1 && !mapping.isNested() {
+			f.reader, f.unfit, f.lastReportWait = reader, nil, 0
+			if len(reader.slots) == 1 && !mapping.isNested() {
 				f.lastReportWait = lastRowWait
 			}
 			f.lines.Reset()
@@ -184,7 +188,8 @@ func mayBeTitle(lines string) bool {
 	for line := range strings.Lines(lines) {
 		fields, numbers := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(fieldSeparators, r) }), 0
 		for _, field := range fields {
-			if field = strings.TrimLeft(field, ` "-`); field != "" && unicode.IsDigit(rune(field[0])) {
+			field = strings.TrimLeft(field, ` "-`)
+			if field != "" && unicode.IsDigit(rune(field[0])) {
 				numbers++
 			}
 		}

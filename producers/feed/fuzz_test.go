@@ -28,7 +28,7 @@ func fuzzFile(t *testing.T, folder string, options feed.Options, content []byte)
 	path := filepath.Join(folder, "feed")
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	if r, err := tryRead(t, options, path); err == nil {
-		require.Empty(t, episodes.NewTable[bool](nil).Walk(&r.Batch, nobody{}))
+		require.Empty(t, episodes.NewTable[bool]().Walk(&r.Batch, nobody{}))
 		require.LessOrEqual(t, r.Rejected, r.Rows)
 	}
 }

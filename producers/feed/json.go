@@ -247,13 +247,16 @@ func (t *jsonTable) addOwnRows(s *scope) error {
 	t.activate()
 	rows, hasLevel, hasLists := 1, s == t.report, false
 	for _, f := range s.fields.fields {
-		if hasLevel = hasLevel || f.level && f.value != nil; f.level && f.value.GetArray() != nil {
+		hasLevel = hasLevel || f.level && f.value != nil
+		if f.level && f.value.GetArray() != nil {
 			rows, hasLists = len(f.value.GetArray()), true
 		}
 	}
 	for _, f := range s.fields.fields {
-		if f.list = nil; hasLists && f.value != nil && f.value.Type() == fastjson.TypeArray {
-			if f.list = f.value.GetArray(); len(f.list) != rows {
+		f.list = nil
+		if hasLists && f.value != nil && f.value.Type() == fastjson.TypeArray {
+			f.list = f.value.GetArray()
+			if len(f.list) != rows {
 				return faultf("lists of unequal length", "%q has %d entries, beside %d levels", f.name, len(f.list), rows)
 			}
 		}
@@ -285,16 +288,19 @@ func (t *jsonTable) addOwnRows(s *scope) error {
 func (t *jsonTable) addRow(broken error) {
 	for _, i := range t.active {
 		f := t.fields[i]
-		if t.same[i] = t.inReport && t.isSound && f.value == f.added && f.text == f.addedText; t.same[i] {
+		t.same[i] = t.inReport && t.isSound && f.value == f.added && f.text == f.addedText
+		if t.same[i] {
 			continue
 		}
-		if f.added, f.addedText, t.texts[i] = f.value, f.text, f.text; f.value != nil && broken == nil {
+		f.added, f.addedText, t.texts[i] = f.value, f.text, f.text
+		if f.value != nil && broken == nil {
 			if t.texts[i], broken = t.spell(f); broken != nil {
 				broken = fmt.Errorf("column %q: %w", f.name, broken)
 			}
 		}
 	}
-	if t.isSound = broken == nil; t.isSound {
+	t.isSound = broken == nil
+	if t.isSound {
 		for _, column := range t.columns {
 			column.appendUnlessSame(t.texts, t.same)
 		}

@@ -57,7 +57,8 @@ type evidence struct {
 
 // noteFlag is for each row of a slot that has serving_when, once that has been tried.
 func (e *evidence) noteFlag(l *layout, s *slot, row int, serving string) {
-	if e.hasFlagged = e.hasFlagged || serving != ""; e.hasFlagged || e.unflagged != "" {
+	e.hasFlagged = e.hasFlagged || serving != ""
+	if e.hasFlagged || e.unflagged != "" {
 		return
 	}
 	for _, t := range s.servingWhen {

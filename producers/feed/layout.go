@@ -118,7 +118,8 @@ func bind(mapping *Mapping, t table, s source, options *Options) (*layout, error
 	}
 	for _, measurement := range mapping.Measurements {
 		before := len(b.columns)
-		if b.bindSlots(measurement); measurement.Optional || strings.Contains(measurement.RSRP, "{n}") {
+		b.bindSlots(measurement)
+		if measurement.Optional || strings.Contains(measurement.RSRP, "{n}") {
 			b.spare = append(b.spare, b.columns[before:]...)
 		}
 	}
@@ -225,7 +226,8 @@ func bindColumn[T any](b *binder, within *scope, name string, required bool, dec
 		b.fillWith(bound, value)
 		return bound
 	}
-	if b.err = cmp.Or(b.err, err); err != nil || position < 0 {
+	b.err = cmp.Or(b.err, err)
+	if err != nil || position < 0 {
 		if required {
 			b.lack(name, false)
 		}
@@ -310,7 +312,8 @@ func (b *binder) number(within *scope, name string, required bool) *column[float
 func (b *binder) level(within *scope, name string, required bool) *column[float64] {
 	bound := b.number(within, name, required)
 	if bound != nil && b.json != nil {
-		if b.json.fields[bound.index].level = true; !required && !b.mapping.own {
+		b.json.fields[bound.index].level = true
+		if !required && !b.mapping.own {
 			b.expected = append(b.expected, expectation{within, bound.index, true})
 		}
 	} else if bound == nil && name != "" && !required && !b.mapping.own {
@@ -373,7 +376,8 @@ func (b *binder) bindSlots(m Measurement) {
 	})
 	for _, found := range matches {
 		one := m
-		if one.RSRP = found.rsrp; m.Cell == nil {
+		one.RSRP = found.rsrp
+		if m.Cell == nil {
 			one.Cell = []string{constantPrefix + found.cell}
 		}
 		b.bindSlot(one, strings.NewReplacer("{n}", found.number, "{cell}", found.cell, "{beam}", found.beamText).Replace, found.beam)

@@ -155,7 +155,8 @@ func (l *Live) ExpectMessages() (err error) {
 	}
 	next := func() (document, error) {
 		message := l.message
-		if l.message = nil; message == nil {
+		l.message = nil
+		if message == nil {
 			return document{}, io.EOF
 		}
 		return *message, nil
@@ -298,7 +299,8 @@ func (l *Live) judgeMapping(now time.Time, isLast bool) {
 	} else if l.begun.IsZero() {
 		l.begun = now
 	}
-	if l.judged = isLast || now.Sub(l.begun) >= enough; !l.judged {
+	l.judged = isLast || now.Sub(l.begun) >= enough
+	if !l.judged {
 		return
 	}
 	if lacking := l.reader.unseen(l.reader.table, false); lacking != nil {

@@ -140,7 +140,8 @@ func TestMessagesReadAgainAfterACrashAreNotLate(t *testing.T) {
 	snapshot, err := w.Snapshot()
 	require.NoError(t, err)
 	for _, hasSnapshot := range []bool{true, false} {
-		if w = newWire(t, 0); hasSnapshot {
+		w = newWire(t, 0)
+		if hasSnapshot {
 			require.NoError(t, w.Restore(snapshot))
 		}
 		for i, message := range messages {

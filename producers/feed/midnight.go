@@ -22,7 +22,8 @@ type daySpan struct {
 func (f *Feed) placeOnDays() (moved bool) {
 	var end schemas.Time
 	for _, span := range f.dateless {
-		if end = max(end, span.last); span.goesBack {
+		end = max(end, span.last)
+		if span.goesBack {
 			f.sources[span.file].startsNextDay, moved = true, true
 		}
 	}

@@ -65,7 +65,8 @@ func (c *column[T]) readPages(file *parquet.File, rows int) error {
 	for c.clear(); len(c.values) < rows; {
 		if cursor.used == cursor.rows() {
 			spare := decodedPage[T]{values: cursor.values[:0], indices: cursor.indices[:0]}
-			if cursor.decodedPage, cursor.used = <-cursor.next, 0; cursor.err != nil {
+			cursor.decodedPage, cursor.used = <-cursor.next, 0
+			if cursor.err != nil {
 				return c.annotate(cursor.err)
 			}
 			go cursor.reader.decode(spare, cursor.next)
@@ -151,7 +152,8 @@ func spread[T any](values []T, bad []badValue, defined []byte, null T) []T {
 			end = first
 			continue
 		}
-		if from--; len(bad) > 0 && bad[len(bad)-1].index == from {
+		from--
+		if len(bad) > 0 && bad[len(bad)-1].index == from {
 			bad[len(bad)-1].index, bad = row, bad[:len(bad)-1]
 		}
 		values[row], end = values[from], row

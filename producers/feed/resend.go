@@ -52,7 +52,8 @@ func inputOfLetters(head []byte, options *Options) (input []byte) {
 func (r *rowReader) readResent(d *document) error {
 	record := d.record
 	p := fragment{ue: record.UE, isHashed: d.isHashed, time: record.Time, line: d.origin.Line, rows: 1}
-	if r.tally.Rows++; record.Kind == schemas.KindReport {
+	r.tally.Rows++
+	if record.Kind == schemas.KindReport {
 		p.report(record.Serving, record.ServingCarrier)
 		for _, m := range valuesOf(record) {
 			p.measure(m.subject, m.value)

@@ -118,7 +118,8 @@ func (r *rowReader) readRun(after, rows int) int {
 	for row < end && s.cell.values[row] != "" {
 		cell := cellKey{s.cell.values[row], s.carrier.at(row)}
 		cellEnd := runEnd(s.carrier, row, runEnd(s.cell, row, end, cell.id), cell.carrier)
-		if row += s.addLevels(p, cell, row, cellEnd); row < cellEnd {
+		row += s.addLevels(p, cell, row, cellEnd)
+		if row < cellEnd {
 			break
 		}
 	}
@@ -401,7 +402,8 @@ func (r *rowReader) setAside(row int, cause error) error {
 		r.fragment.truncate(r.offset, r.profileBefore)
 	}
 	letter, isRepeat := r.table.letter(row)
-	if letter.Reason, letter.Detail = reasonOf(cause), cause.Error(); letter.Sequence == 0 {
+	letter.Reason, letter.Detail = reasonOf(cause), cause.Error()
+	if letter.Sequence == 0 {
 		letter.File, letter.Name = cmp.Or(letter.File, r.source.path), cmp.Or(letter.Name, r.source.name)
 	}
 	_, isAmbiguous := errors.AsType[ambiguity](cause)
@@ -411,7 +413,8 @@ func (r *rowReader) setAside(row int, cause error) error {
 		}
 		return fmt.Errorf("line %d: %w", letter.Line, cause)
 	}
-	if r.tally.reject(&letter, 1); isRepeat {
+	r.tally.reject(&letter, 1)
+	if isRepeat {
 		return nil
 	}
 	return r.reject(letter)

@@ -89,7 +89,8 @@ type item struct {
 // fill sets the fields that the item has, and leaves the others as they are. An object around the
 // fields' own item gives only those that have plain names.
 func (l *lookup) fill(it item, from source, isOwn bool) error {
-	if l.visit(&l.root, it.value, false); !isOwn {
+	l.visit(&l.root, it.value, false)
+	if !isOwn {
 		return nil
 	}
 	var input any
@@ -186,11 +187,14 @@ func (l *lookup) clear() {
 func (l *lookup) items(parent item, keyed bool) (items []item, found bool, err error) {
 	list := l.fields[0]
 	var values []*fastjson.Value
-	if list.value = nil; list.code != nil {
+	list.value = nil
+	if list.code != nil {
 		values, err = evaluate(list.code, plain(parent.value), maxDocumentRows+1)
-	} else if err = l.fill(parent, source{}, true); list.value == nil {
-		return nil, false, err
 	} else {
+		err = l.fill(parent, source{}, true)
+		if list.value == nil {
+			return nil, false, err
+		}
 		values = append(values, list.value)
 	}
 	list.seen = true

@@ -87,7 +87,8 @@ func (s *slot) addLevels(p *fragment, cell cellKey, first, end int) (count int) 
 	beam, statements := s.fixedBeam, p.statements
 	for i, level := range s.rsrp.values[first:end] {
 		if i < len(beams) {
-			if beam = int(beams[i]); float64(beam) != beams[i] || beam < 0 {
+			beam = int(beams[i])
+			if float64(beam) != beams[i] || beam < 0 {
 				break
 			}
 		}

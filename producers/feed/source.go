@@ -100,7 +100,8 @@ func expand(patterns []string) (sources []source, err error) {
 		s := &sources[i]
 		s.number = i
 		s.partitions, s.dataSet = partitionsOf(s.path)
-		if s.name, _ = split(s.path); s.path == Stdin {
+		s.name, _ = split(s.path)
+		if s.path == Stdin {
 			s.name = "stdin"
 		}
 		if paths[s.name] == nil {
@@ -230,7 +231,8 @@ func unpack(file io.Reader) (reader *bufio.Reader, packed bool, err error) {
 // asText gives UTF-8 with newlines, and its first bytes.
 func asText(raw io.Reader) (text *bufio.Reader, head []byte, err error) {
 	text = bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), headBytes)
-	if head, err = text.Peek(headBytes); errors.Is(err, io.ErrUnexpectedEOF) {
+	head, err = text.Peek(headBytes)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, nil, errors.New("the compressed file is cut short")
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err

@@ -28,7 +28,8 @@ var errTooLong = fmt.Errorf("a value is longer than the limit of %d bytes; write
 
 func streamDocuments(reader io.Reader, from source, inList bool, mapping *Mapping) documents {
 	s := &stream{inList: inList}
-	if s.start(transform.NewReader(reader, new(nulls)), 1); inList {
+	s.start(transform.NewReader(reader, new(nulls)), 1)
+	if inList {
 		_, _ = s.decoder.Token() // the bracket, which has been seen
 	}
 	// An entry on its own does not know its place.
@@ -42,7 +43,8 @@ func streamDocuments(reader io.Reader, from source, inList bool, mapping *Mappin
 		}
 		s.pass(s.decoder.InputOffset() - int64(len(raw)))
 		next := document{text: string(raw), origin: schemas.Origin{File: from.path, Line: s.line}, source: from}
-		if s.pass(s.decoder.InputOffset()); s.opening != "" {
+		s.pass(s.decoder.InputOffset())
+		if s.opening != "" {
 			next.text = s.opening + "[" + next.text + "]}"
 		}
 		return next, err
@@ -60,7 +62,8 @@ func (s *stream) next() (raw json.RawMessage, err error) {
 			return nil, noEOF(err)
 		}
 	}
-	if err = s.decoder.Decode(&raw); !errors.Is(err, errTooLong) || s.inList || s.split == "" {
+	err = s.decoder.Decode(&raw)
+	if !errors.Is(err, errTooLong) || s.inList || s.split == "" {
 		return raw, err
 	}
 	s.start(io.MultiReader(bytes.NewReader(s.ahead), s.reader), s.line)
@@ -88,7 +91,8 @@ func (s *stream) openList() error {
 			return err
 		}
 		quoted, _ := json.Marshal(key) // it is text
-		if opening = append(append(opening, quoted...), ':'); nameKey(fmt.Sprint(key)) == s.split {
+		opening = append(append(opening, quoted...), ':')
+		if nameKey(fmt.Sprint(key)) == s.split {
 			if token, _ := s.decoder.Token(); token != json.Delim('[') {
 				break
 			}

@@ -27,7 +27,8 @@ func tail(ctx context.Context, s source, blocks chan<- block) {
 		if file, err = s.open(); err != nil {
 			break
 		}
-		if err = tailOne(ctx, file, s.path, blocks); s.path != Stdin {
+		err = tailOne(ctx, file, s.path, blocks)
+		if s.path != Stdin {
 			_ = file.Close() // it was only read
 		}
 	}

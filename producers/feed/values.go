@@ -163,7 +163,8 @@ func cellSpelling(missing []string) func(string) string {
 			value, _ := parseNumber(text) // it matches
 			text = strconv.FormatFloat(value, 'f', -1, 64)
 		}
-		if text = withoutPointZero(text); isMissing(text) {
+		text = withoutPointZero(text)
+		if isMissing(text) {
 			return ""
 		}
 		return text
@@ -173,7 +174,8 @@ func cellSpelling(missing []string) func(string) string {
 // textDecoder gives "" for no value.
 func textDecoder(spelling func(string) string) decoder[string] {
 	id := func(text string) (string, error) {
-		if text = spelling(text); text == "" {
+		text = spelling(text)
+		if text == "" {
 			return "", nil
 		}
 		if err := schemas.ValidateID("the value", text); err != nil {

@@ -109,7 +109,8 @@ func (r *rig) await(count int) {
 	enough := errors.New("enough")
 	require.ErrorIs(r, r.Follow(r.Context(), schemas.Reports, 0, func(message bus.Message) error {
 		batch, err := schemas.UnmarshalBatch(message.Data)
-		if count -= len(batch.Records); count <= 0 {
+		count -= len(batch.Records)
+		if count <= 0 {
 			return enough
 		}
 		return err
