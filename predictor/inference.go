@@ -10,7 +10,7 @@ import (
 	"eshop/schemas"
 )
 
-// warmState is a network's state for one UE, and whose it is.
+// warmState is a model's state for one UE, and whose it is.
 type warmState struct {
 	tcn.State
 	model   *model.Model
@@ -25,7 +25,7 @@ type inference struct {
 	history      packed.Reader
 }
 
-// rows is the input of one call to the network.
+// rows is the input of one call to the model.
 type rows struct {
 	states          []*tcn.State
 	inputs, outputs []float32

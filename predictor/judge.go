@@ -86,8 +86,8 @@ type Memory struct {
 type Input struct {
 	policy.Observation
 	Known   bool      // see Knows
-	Outputs []float32 // the network's
-	// Steps is how often the network took this report; see model.Grid. With none, Outputs are Age old.
+	Outputs []float32 // the model's
+	// Steps is how often the model took this report; see model.Grid. With none, Outputs are Age old.
 	Steps int
 	Age   time.Duration
 }
@@ -130,7 +130,7 @@ func (u *Unfit) Add(other Unfit) {
 	u.Cell += other.Cell
 }
 
-// applies reports whether the network has anything to say. The paper's knows nothing but its own cells.
+// applies reports whether the model has anything to say. The paper's knows nothing but its own cells.
 func (j *Judge) applies(input *Input) bool {
 	return j.Model != nil && j.Model.FitsInterval(input.Interval) && j.Model.Features.Event == input.Event &&
 		j.Model.FitsSettings(input.Settings) && (input.Known || j.Model.Features.Set != features.BestBeam)
@@ -158,7 +158,7 @@ func (j *Judge) Decide(memory *Memory, input *Input, out *Output) (tef float32) 
 		memory.Timers.Running = nil // They would be stale by the time that the rule next decides.
 	}
 	if input.Age > 0 && (point.Signal == policy.Countdown || point.Signal == policy.Due) {
-		memory.Holds.Last = input.Time // the network has decided for this period
+		memory.Holds.Last = input.Time // the model has decided for this period
 		return tef
 	}
 	urgencies, decider := input.Margins, schemas.RuleID

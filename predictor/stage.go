@@ -31,7 +31,7 @@ type Stage struct {
 	packed    []byte
 }
 
-// Episode is one UE's state. A snapshot holds its reports, not the network's activations: they are
+// Episode is one UE's state. A snapshot holds its reports, not the model's activations: they are
 // smaller, and any model can be warmed from them.
 type Episode struct {
 	Memory
@@ -48,7 +48,7 @@ func NewStage(judge Judge) *Stage {
 }
 
 // SetJudge takes effect with the next batch. Each UE's preparations stay as they are, and the new
-// network is warmed from the UE's history at its next report.
+// model is warmed from the UE's history at its next report.
 func (s *Stage) SetJudge(judge Judge) {
 	s.judge, s.inference = judge, nil
 	s.observer.IsRaw = judge.Model != nil && !judge.Model.Features.OnLeads
@@ -58,7 +58,7 @@ func (s *Stage) SetJudge(judge Judge) {
 	}
 }
 
-// Restore also warms the network, so that a worker which is to take over is ready when it says so.
+// Restore also warms the model, so that a worker which is to take over is ready when it says so.
 func (s *Stage) Restore(data []byte) error {
 	if err := s.Table.Restore(data); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (s *Stage) period() time.Duration {
 	return s.judge.Model.Period
 }
 
-// Handle runs the network once for the whole batch, then judges its reports in order.
+// Handle runs the model once for the whole batch, then judges its reports in order.
 func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	late := s.Walk(batch, &s.steps)
 	for i := range s.steps {
@@ -104,7 +104,8 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 		outputs, width = s.inference.run(), judge.Model.Outputs()
 	}
 	var out Output
-	if judge.isTerse = s.TriggersOnly; !s.TriggersOnly {
+	judge.isTerse = s.TriggersOnly
+	if !s.TriggersOnly {
 		out.Predictions = make([]schemas.Prediction, 0, len(s.steps))
 	}
 	for i := range s.steps {

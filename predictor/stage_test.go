@@ -99,16 +99,17 @@ func TestTheRuleStandsInWhereTheModelWasNotTrained(t *testing.T) {
 	out, _ = predictor.NewStage(judge).Handle(elsewhere)
 	require.Equal(t, predictor.Unfit{Cell: 3}, out.Unfit)
 	require.Equal(t, whole(predictor.ByRule(judge.Model.Points.Rule), elsewhere).Triggers, out.Triggers)
-	require.Len(t, out.Predictions[2].Chances, len(judge.Model.Horizons), "the network still predicts")
+	require.Len(t, out.Predictions[2].Chances, len(judge.Model.Horizons), "the model still predicts")
 }
 
-// With each report given four times, or one in five left out, the network must see the same steps as its own period gives.
+// With each report given four times, or one in five left out, the model must see the same steps as its own period gives.
 func TestReportsAreResampledToTheModelsPeriod(t *testing.T) {
 	judge, regular := eager(t, 1), fixture.Drives(t, 1, 3*time.Second)
 	regular.Records = slices.DeleteFunc(regular.Records, func(r schemas.Record) bool { return r.Kind != schemas.KindReport })
 	fast, holed := fixture.Batch(schemas.FromA3), fixture.Batch(schemas.FromA3)
 	for i := range regular.Records {
-		if regular.Records[i].Serving = "1"; i%5 == 3 {
+		regular.Records[i].Serving = "1"
+		if i%5 == 3 {
 			regular.Records[i].Cells = regular.Records[i+1].Cells
 		} else {
 			holed.Records = append(holed.Records, regular.Records[i])

@@ -30,7 +30,8 @@ func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error)
 	values := make([]float32, 2*outputs)
 	for i, frames := range evaluate.Record(m, m.Encoder, validation).Frames {
 		for j := range frames {
-			if clear(values); frames[j].Age > 0 {
+			clear(values)
+			if frames[j].Age > 0 {
 				continue
 			}
 			fillTargets(&m.Card, evaluate.TruthOf(&validation[i]), &frames[j].Row, &frames[j].Observation, values, values[outputs:])

@@ -2,7 +2,7 @@ package trainer
 
 import "eshop/predictor/tcn"
 
-// Backend is a device that can differentiate a network: package torch.
+// Backend is a device that can differentiate a model: package torch.
 type Backend interface {
 	Name() string
 	// TableBytes is how much training data may stay on the device at once.
@@ -11,7 +11,7 @@ type Backend interface {
 	NewLearner(architecture tcn.Architecture, parameters []float32, tableRows int) (Learner, error)
 }
 
-// Learner is a network being fitted. Its data stays on the device, in a table with a row per report:
+// Learner is a model being fitted. Its data stays on the device, in a table with a row per report:
 // the inputs, then a target for each output, then a weight for each. An unknown target has no weight.
 // Only the goroutine that made a learner may call it.
 type Learner interface {

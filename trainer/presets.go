@@ -17,13 +17,13 @@ import (
 	"eshop/trainer/corpus"
 )
 
-// Preset is a network and its training recipe.
+// Preset is a model and its training recipe.
 type Preset struct {
 	Name     string
 	Features features.Set
 	// Architecture lacks Inputs and Outputs, which depend on the data.
 	Architecture tcn.Architecture
-	// Horizons are in report periods. With none, the network gives only a countdown.
+	// Horizons are in report periods. With none, the model gives only a countdown.
 	Horizons []int
 	Rate     float64 // the peak learning rate
 	Steps    int     // at most

@@ -8,7 +8,7 @@ import (
 	"eshop/trainer/corpus"
 )
 
-// steps yields each of an episode's rows with the number of steps that the network takes on it when serving.
+// steps yields each of an episode's rows with the number of steps that the model takes on it when serving.
 func steps(card *model.Card, episode *corpus.Episode) iter.Seq2[*schemas.Row, int] {
 	return func(yield func(*schemas.Row, int) bool) {
 		var resampler model.Resampler

@@ -16,7 +16,7 @@ const (
 	// A sequence is at least this long, and half as long again as the receptive field, if the episodes
 	// are. A shorter one would leave the oldest taps untrained, though they are used when serving.
 	minSequence = 384
-	// rampSteps is how long a sequence's countdown takes to count in full. Until the network has some
+	// rampSteps is how long a sequence's countdown takes to count in full. Until the model has some
 	// history it cannot tell a UE's speed or direction, and those errors would drown all others.
 	rampSteps = 24
 	// segmentSequences is how many sequences long a segment may be.

@@ -16,7 +16,7 @@ const (
 	targetWeight  = 0.02
 )
 
-// fillTargets sets what the network should say of a row, and how much each output matters. Both start as zeros.
+// fillTargets sets what the model should say of a row, and how much each output matters. Both start as zeros.
 func fillTargets(card *model.Card, truth score.Truth, row *schemas.Row, seen *policy.Observation, targets, weights []float32) {
 	set := func(output int, isTrue, known bool, weight float32) {
 		if known {

@@ -37,7 +37,7 @@ type command struct {
 
 func main() { os.Exit(cli.Main(&command{}, kong.Name("live"))) }
 
-// warmUp is more than the default network looks back.
+// warmUp is more than the default model looks back.
 const warmUp = 12 * time.Second
 
 func (c *command) Run(ctx context.Context) (err error) {
@@ -106,7 +106,8 @@ func (c *command) capacity(r *rig) {
 		fmt.Printf("| %s | %.2f | %.2f | %.0f | %.1f |\n", names[i], (cpu-before[i])/elapsed, 1e6*(cpu-before[i])/handled, peak/1e6, peak/1e3/float64(c.Capacity))
 	}
 	status, err := admin.GetStatus(r.ctx, r.bus)
-	if r.check(err); err == nil {
+	r.check(err)
+	if err == nil {
 		reports := status.Streams[0]
 		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/(handled/elapsed))
 	}
@@ -160,7 +161,8 @@ func (c *command) soak(r *rig) {
 		}
 		var stored uint64
 		status, err := admin.GetStatus(r.ctx, r.bus)
-		if r.check(err); err == nil {
+		r.check(err)
+		if err == nil {
 			for _, stream := range status.Streams {
 				stored += stream.Bytes
 			}

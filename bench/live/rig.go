@@ -134,13 +134,15 @@ func quantileMS(sorted []delay, share float64) float64 {
 func (r *rig) metric(w worker, name string) float64 {
 	request, _ := http.NewRequestWithContext(r.ctx, http.MethodGet, w.metrics, nil) // the worker has said where
 	response, err := http.DefaultClient.Do(request)
-	if r.check(err); err != nil {
+	r.check(err)
+	if err != nil {
 		return 0
 	}
 	defer func() { _ = response.Body.Close() }()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(response.Body)
-	if r.check(err); families[name] == nil {
+	r.check(err)
+	if families[name] == nil {
 		r.check(fmt.Errorf("there is no metric %s", name))
 		return 0
 	}

@@ -100,7 +100,8 @@ func (t traffic) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 				record.UE, record.Time = c.ids[record.ue], now
 				batch.Records = append(batch.Records, record.Record)
 			}
-			if c.left = c.left[1:]; len(c.left) == 0 {
+			c.left = c.left[1:]
+			if len(c.left) == 0 {
 				for j, id := range c.ids {
 					if !t.abandons || j%2 == 0 {
 						batch.Records = append(batch.Records, schemas.Record{Kind: schemas.KindClose, UE: id, Time: now})

@@ -84,7 +84,8 @@ func (b *bench) storeAsJSON(ctx context.Context, server *broker, namespace strin
 	sent := 0
 	for some := range slices.Chunk(records, 5000) { // the server drops what overflows its queue
 		stored, err := server.request(ctx, jsonSubject, some...)
-		if sent += len(some); err != nil {
+		sent += len(some)
+		if err != nil {
 			return err
 		} else if stored.Sequence != sent {
 			return fmt.Errorf("the broker stored %d of %d records: %v", stored.Sequence, sent, stored.Error)

@@ -54,13 +54,15 @@ func (b *bench) comparePredict(ctx context.Context) ([]comparison, error) {
 	}
 	row := comparison{work: "`predict --in " + feed + "`, whole command", ours: ours.wall, target: 2}
 	query, err := b.timeDuckDB(ctx, feed, false)
-	if row.peer = query; err != nil || query.Seconds == 0 {
+	row.peer = query
+	if err != nil || query.Seconds == 0 {
 		return []comparison{row}, err
 	}
 	// Each core would have its share of the UEs. Taking the cores to scale perfectly favours the peer.
 	cores := runtime.NumCPU()
 	step, err := b.timeONNX(ctx, smallNetwork, (size.UEs+cores-1)/cores)
-	if row.peer = step; step.Seconds > 0 {
+	row.peer = step
+	if step.Seconds > 0 {
 		row.peer = peerResult{query.Name + "; then " + step.Name, query.Seconds + step.Seconds*float64(size.Reports)/float64(cores)}
 		row.notes = fmt.Sprintf("%s + %d reports × %s ÷ %d cores", duration(query.Seconds), size.Reports, duration(step.Seconds), cores)
 	}

@@ -27,7 +27,7 @@ func (b *bench) compareCompact(ctx context.Context) ([]comparison, error) {
 }
 
 func (b *bench) comparePaper(ctx context.Context) ([]comparison, error) {
-	return b.compareNetwork(ctx, "paper", "Paper's network", 2)
+	return b.compareNetwork(ctx, "paper", "Paper's model", 2)
 }
 
 func (b *bench) compareNetwork(ctx context.Context, preset, title string, target float64) ([]comparison, error) {
@@ -40,7 +40,7 @@ func (b *bench) compareNetwork(ctx context.Context, preset, title string, target
 		return nil, err
 	}
 	row := comparison{work: title + ", per report, 2,048 live UEs, one thread", ours: b.timeStream(network, architecture), target: target}
-	debug.FreeOSMemory() // the paper's network has over a gigabyte of state on each side
+	debug.FreeOSMemory() // the paper's model has over a gigabyte of state on each side
 	multiplyAdds := 0
 	for _, layer := range architecture.Layers() {
 		multiplyAdds += layer.Weights()

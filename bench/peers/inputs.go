@@ -11,7 +11,7 @@ import (
 	"eshop/trainer/corpus"
 )
 
-// briefSteps are enough for a model that triggers sensibly; the network's cost does not depend on its weights.
+// briefSteps are enough for a model that triggers sensibly; the model's cost does not depend on its weights.
 const briefSteps = 400
 
 // once runs the command unless the file that it makes is there.

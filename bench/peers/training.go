@@ -54,7 +54,7 @@ func (b *bench) compareTraining(ctx context.Context) ([]comparison, error) {
 	err = b.python(ctx, pyTorch, map[string]any{
 		"rows": b.path(rowsOf(feed)), "test_rows": b.path(rowsOf(testFeed)), "validation_ues": splits.Validation.UEs(), "steps": b.TorchSteps,
 	}, &theirs)
-	row := comparison{work: "`train` to the error of the paper's network, whole command", peer: theirs.peerResult, target: 10}
+	row := comparison{work: "`train` to the error of the paper's model, whole command", peer: theirs.peerResult, target: 10}
 	if err != nil || theirs.Seconds == 0 {
 		return []comparison{row}, err
 	}

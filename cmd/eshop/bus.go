@@ -44,7 +44,8 @@ type retention int64
 
 func (r *retention) UnmarshalText(text []byte) error {
 	size, err := humanize.ParseBytes(string(text))
-	if *r = retention(size); string(text) == "unlimited" {
+	*r = retention(size)
+	if string(text) == "unlimited" {
 		*r = bus.Unlimited
 	} else if err != nil || size == 0 || size > math.MaxInt64 {
 		return fmt.Errorf("%q is not a size such as 50GiB, or unlimited", text)

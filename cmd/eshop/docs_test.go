@@ -79,7 +79,8 @@ func TestTheManualsCommands(t *testing.T) {
 		s.run("archive --drain --out archive")
 		services := []process{broker}
 		for _, line := range lines {
-			if count++; !service.MatchString(line) {
+			count++
+			if !service.MatchString(line) {
 				output, err := s.script(line).CombinedOutput()
 				require.NoError(t, err, "%s: %s: %s", page, line, output)
 			} else if started := s.start(strings.TrimPrefix(line, "eshop ") + " --log-level debug"); s.await(started.stderr, "running") != "" {

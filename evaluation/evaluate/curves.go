@@ -31,7 +31,8 @@ func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves
 	sweep := func(tuned policy.Point, enters []float32, judgeAt func(policy.Point) predictor.Judge) []Trial {
 		return inParallel(enters, func(enter float32) Trial {
 			point := tuned
-			if point.Enter, point.Keep = enter, enter-(tuned.Enter-tuned.Keep); tuned.Signal == policy.Countdown {
+			point.Enter, point.Keep = enter, enter-(tuned.Enter-tuned.Keep)
+			if tuned.Signal == policy.Countdown {
 				point.Keep = enter * tuned.Keep / tuned.Enter
 			}
 			p := newPlayer(judgeAt(point), point, true)

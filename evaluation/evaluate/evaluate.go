@@ -26,7 +26,7 @@ type Report struct {
 	ModelSettings schemas.EventSettings `json:"model_settings"`
 	// TrainingFiles counts the scored files that the model's training had read.
 	TrainingFiles int `json:"training_files,omitempty"`
-	// Model is the model as it is served. Where that is much triggering by the rule, Network shows what its network would do.
+	// Model is the model as it is served. Where that is much triggering by the rule, Network shows what its own outputs would do.
 	Model     score.Scores  `json:"model"`
 	Network   *score.Scores `json:"network,omitempty"`
 	BeatsRule bool          `json:"beats_rule"` // on its validation UEs
@@ -44,7 +44,7 @@ type Report struct {
 // IsUnderOtherSettings reports whether most reports came under settings that the model was not trained for.
 func (r Report) IsUnderOtherSettings() bool { return 2*r.Unfit.Settings > r.Reports }
 
-// baseline is a judge with no network, at one of the model's tuned points.
+// baseline is a judge with no model, at one of the model's tuned points.
 func baseline(m *model.Model, point policy.Point) predictor.Judge {
 	return predictor.Judge{Fallback: point, Line: m.Points.Line, Preparation: m.Preparation, Settings: m.Settings}
 }

@@ -41,11 +41,11 @@ func (g Goal) standardError(ready float64) float64 {
 	return math.Sqrt(ready * (1 - ready) / float64(g.Handovers))
 }
 
-// trustedMisses is how many counted misses weigh as much as the network's own expectation.
+// trustedMisses is how many counted misses weigh as much as the model's own expectation.
 const trustedMisses = 30
 
-// expect steadies the readiness of a calibrated network's trials. A goal of 0.99 leaves a handful of
-// misses, whose count is mostly luck; the sum of the risks that the network took is not. The more
+// expect steadies the readiness of a calibrated model's trials. A goal of 0.99 leaves a handful of
+// misses, whose count is mostly luck; the sum of the risks that the model took is not. The more
 // misses there are, the more the count is believed. Those that no point avoids are taken as they are.
 func (g Goal) expect(trials []Trial) {
 	handovers, readiest := float64(g.Handovers), readiestOf(trials)

@@ -33,7 +33,7 @@ func TruthOf(episode *corpus.Episode) score.Truth {
 // framesPerBlock bounds the memory that a long episode takes.
 const framesPerBlock = 1024
 
-// frames runs the streaming network that serves over an episode, block by block. The caller may keep the blocks.
+// frames runs the streaming model that serves over an episode, block by block. The caller may keep the blocks.
 func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode) iter.Seq[[]Frame] {
 	return func(yield func([]Frame) bool) {
 		in, out := m.Architecture.Inputs, m.Architecture.Outputs
@@ -51,7 +51,8 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 				encoder.Encode(inputs[len(inputs)-in:], row.Serving, cells)
 			}
 			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Observation), row.Time.Sub(resampler.Stepped)
-			if block, done = append(block, frame), done+1; len(block) < cap(block) && done < episode.Count {
+			block, done = append(block, frame), done+1
+			if len(block) < cap(block) && done < episode.Count {
 				continue
 			}
 			outputs := make([]float32, len(inputs)/in*out)
@@ -70,7 +71,7 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 	}
 }
 
-// playAll runs the network once over each episode, and takes every player through it. Only ctx can make it fail.
+// playAll runs the model once over each episode, and takes every player through it. Only ctx can make it fail.
 func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players ...*player) error {
 	stream := m.Network.NewStream()
 	for i := range all {
@@ -121,7 +122,7 @@ type player struct {
 	judge        predictor.Judge
 	triggersOnly bool
 	tally        score.Tally
-	// risked sums the chances that a neighbour left unprepared was due: the misses that the network itself expects.
+	// risked sums the chances that a neighbour left unprepared was due: the misses that the model itself expects.
 	risked float64
 	memory predictor.Memory
 	out    predictor.Output

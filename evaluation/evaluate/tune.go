@@ -14,7 +14,7 @@ import (
 	"eshop/trainer/corpus"
 )
 
-// Try returns how a judge does on the episodes. The network is its own model's, or any if it has none.
+// Try returns how a judge does on the episodes. The model to run is the judge's own, or any if it has none.
 func Try(judge predictor.Judge, network *model.Model, all corpus.Episodes) Trial {
 	p := newPlayer(judge, judge.Fallback, true)
 	_ = playAll(context.Background(), network, all, p) // that context never ends

@@ -86,7 +86,8 @@ func frontier(scores *evaluate.Report, curves evaluate.Curves) figure {
 		}
 		chosen := plotter.XY{X: float64(method.chosen.HeldMs), Y: 100 * float64(method.chosen.Ready)}
 		f.line(method.name, method.colour, points)
-		if f.dots(method.colour, 4, chosen); isFinite(chosen) {
+		f.dots(method.colour, 4, chosen)
+		if isFinite(chosen) {
 			reach, floor = max(reach, 1.6*chosen.X), min(floor, max(chosen.Y-20, 0))
 		}
 	}
@@ -106,7 +107,8 @@ func leads(scores *evaluate.Report) figure {
 		f.dots(colour, 2.5, points...)
 	}
 	add("model", blue, &scores.Model)
-	if add("rule", orange, &scores.Rule); !f.empty {
+	add("rule", orange, &scores.Rule)
+	if !f.empty {
 		f.line("", ink, plotter.XYs{{X: scores.PreparationMs}, {X: scores.PreparationMs, Y: 100}}, 3, 2)
 	}
 	f.plot.X.Min = 0

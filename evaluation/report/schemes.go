@@ -47,7 +47,8 @@ func bars(loop *closedloop.Comparison, title, unit, format string, of func(close
 	}
 	for i, scheme := range handover.Schemes {
 		interval, y := of(loop.Schemes[scheme]), -float64(i)
-		if names = append(names, plot.Tick{Value: y, Label: loop.Name(scheme)}); !interval.Value.Defined() {
+		names = append(names, plot.Tick{Value: y, Label: loop.Name(scheme)})
+		if !interval.Value.Defined() {
 			continue
 		}
 		x := float64(interval.Value)
@@ -77,7 +78,8 @@ func losses(loop *closedloop.Comparison) figure {
 		for step := 1; step < 200 && len(lost) > 0; step++ {
 			points = append(points, plotter.XY{X: lost[step*len(lost)/200], Y: float64(step) / 2})
 		}
-		if f.line(loop.Name(scheme), schemeColours[scheme], points); len(lost) > 0 {
+		f.line(loop.Name(scheme), schemeColours[scheme], points)
+		if len(lost) > 0 {
 			f.Caption += fmt.Sprintf("Under %s the worst 2%% lose %.1f dB or more. ", loop.Name(scheme), slices.Min(lost[len(lost)*98/100:]))
 		}
 	}

@@ -51,7 +51,8 @@ func Estimate[T any](ues []T, figures func(iter.Seq[*T]) []Figure) []Interval {
 	intervals := make([]Interval, len(values))
 	for i, sample := range samples {
 		// A figure that is often undefined rests on too few UEs.
-		if intervals[i] = (Interval{values[i], None, None}); len(sample) >= resamples-resamples/40 {
+		intervals[i] = (Interval{values[i], None, None})
+		if len(sample) >= resamples-resamples/40 {
 			slices.Sort(sample)
 			intervals[i].Low, intervals[i].High = sample[len(sample)/40], sample[len(sample)-1-len(sample)/40]
 		}

@@ -101,7 +101,8 @@ func (t *Tally) Lead(percentile int) (time.Duration, bool) {
 	}
 	rest := total * percentile
 	for _, lead := range slices.Sorted(maps.Keys(t.leads)) {
-		if rest -= 100 * t.leads[lead]; rest <= 0 {
+		rest -= 100 * t.leads[lead]
+		if rest <= 0 {
 			return lead, true
 		}
 	}

@@ -155,7 +155,8 @@ func (t *Tally) chances(row *schemas.Row, chances []schemas.Chance) {
 		horizon := time.Duration(math.Round(float64(chance.Within)*1e6)) * time.Microsecond
 		if within, known := outlook.Within(row.Time, horizon); known {
 			bin := &t.bins[min(int(chance.Probability*float32(len(t.bins))), len(t.bins)-1)]
-			if bin.Count, bin.Given = bin.Count+1, bin.Given+Figure(chance.Probability); within {
+			bin.Count, bin.Given = bin.Count+1, bin.Given+Figure(chance.Probability)
+			if within {
 				bin.CameTrue++
 			}
 		}

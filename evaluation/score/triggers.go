@@ -34,7 +34,8 @@ func (t *Tally) Triggers(triggers []schemas.Trigger) {
 			continue
 		}
 		lead := handovers[p.next].A3.Sub(p.begin)
-		if s[sumHeldSeconds] += lead.Seconds(); handovers[p.next].Target != p.target {
+		s[sumHeldSeconds] += lead.Seconds()
+		if handovers[p.next].Target != p.target {
 			s[sumWasted]++
 			continue
 		}
@@ -62,7 +63,8 @@ func (t *Tally) events(s *sums, made []preparation, handovers []schemas.Handover
 			first++
 		}
 		for i := first; !isTrue && i < len(handovers) && handovers[i].A3 <= foretold.Add(eventTolerance); i++ {
-			if isTrue = !paired[i] && handovers[i].Target == p.target; isTrue {
+			isTrue = !paired[i] && handovers[i].Target == p.target
+			if isTrue {
 				paired[i], s[sumTrueEvents] = true, s[sumTrueEvents]+1
 			}
 		}

@@ -34,7 +34,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *runs == 0 {
+	flag.Parse()
+	if *runs == 0 {
 		fmt.Println("skipped: 'make chaos' runs it")
 		return
 	}

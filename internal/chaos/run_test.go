@@ -56,7 +56,8 @@ func newRun(t *testing.T, seed uint64, env ...string) *run {
 	r.bed = &testbed.Bed{Programs: programs, Folder: t.TempDir(), Env: append(env, "ESHOP_LOG_LEVEL=debug")}
 	t.Cleanup(func() {
 		cancel()
-		if r.bed.Close(); t.Failed() {
+		r.bed.Close()
+		if t.Failed() {
 			r.keepLogs()
 		}
 	})
@@ -149,7 +150,8 @@ func (r *run) leaderOf(topic schemas.Topic) int {
 	for ; r.ctx.Err() == nil; testbed.Pause(r.ctx, 100*time.Millisecond) {
 		asking, cancel := context.WithTimeout(r.ctx, time.Second)
 		stream, err := js.Stream(asking, r.bus.Namespace.Stream(topic))
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			continue
 		}
 		group := stream.CachedInfo().Cluster

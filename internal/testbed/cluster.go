@@ -39,7 +39,8 @@ func (b *Bed) StartCluster(ctx context.Context, config string, nodes int) (c *Cl
 			if err != nil {
 				return nil, err
 			}
-			if c.env[i] = append(c.env[i], fmt.Sprintf("%s=%q", use, address)); use == "CLIENTS" {
+			c.env[i] = append(c.env[i], fmt.Sprintf("%s=%q", use, address))
+			if use == "CLIENTS" {
 				urls = append(urls, "nats://"+address)
 			} else if use == "PEERS" {
 				routes = append(routes, fmt.Sprintf(`ROUTE_%d="nats://peer:%s@%s"`, i, token, address))

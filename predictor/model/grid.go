@@ -17,7 +17,7 @@ const (
 // FitsInterval reports whether reports at this interval can be resampled to the model's period. An unknown one, zero, fits.
 func (c *Card) FitsInterval(interval time.Duration) bool { return interval < slowest*c.Period }
 
-// Grid resamples one UE's reports, so that the network takes one step a period whenever they come.
+// Grid resamples one UE's reports, so that the model takes one step a period whenever they come.
 // It uses no later report. The zero value is ready.
 type Grid struct {
 	Slot    schemas.Time // of the last step
@@ -26,7 +26,7 @@ type Grid struct {
 	Begun   bool
 }
 
-// Steps returns how often the network is to take a report: not at all if its slot has been taken,
+// Steps returns how often the model is to take a report: not at all if its slot has been taken,
 // and more than once for slots that went empty. Without a card, each report is one step.
 func (g *Grid) Steps(card *Card, now schemas.Time, serving string, interval time.Duration) int {
 	steps, slot := 1, now

@@ -26,7 +26,7 @@ type Card struct {
 	// Period is the median report interval of the training data.
 	Period time.Duration `json:"period_ns"`
 	Scale  Scale         `json:"countdown_scale"`
-	// Horizons and Leads are empty for a network that gives only a countdown. See outputs.go.
+	// Horizons and Leads are empty for a model that gives only a countdown. See outputs.go.
 	Horizons []time.Duration `json:"horizons_ns"`
 	Leads    []time.Duration `json:"leads_ns"`
 	// Preparation is how long the network takes to prepare a target, and Ready the goal that the points were set for.
@@ -56,7 +56,7 @@ func (c *Card) DescribeSettings() string {
 
 // Points are the operating points chosen on validation UEs.
 type Points struct {
-	// The network's, for cells that it was trained on, and for others.
+	// The model's, for cells that it was trained on, and for others.
 	Known   policy.Point `json:"known_cells"`
 	Unknown policy.Point `json:"unknown_cells"`
 	// BeatsRule is false if Known lost to Rule, which then triggers in its place.
@@ -68,7 +68,7 @@ type Points struct {
 	LineTrigger policy.Point `json:"line_trigger"`
 }
 
-// Untuned are the points of a network that has not been trained.
+// Untuned are the points of a model that has not been trained.
 func Untuned() Points {
 	rule := policy.DefaultRule()
 	return Points{Known: rule, Unknown: rule, Rule: rule, PlainRule: policy.PlainRule(policy.DefaultRuleDB), LineTrigger: rule, Line: policy.DefaultLine(policy.DefaultRuleDB)}
@@ -86,7 +86,7 @@ type Scale struct {
 	Longest float32 `json:"longest"`
 }
 
-// Seconds turns the network's output 0 into a countdown.
+// Seconds turns the model's output 0 into a countdown.
 func (s Scale) Seconds(output float32) float32 { return min(max(s.Mean+s.Spread*output, 0), s.Longest) }
 
 // Output is the inverse of Seconds.
@@ -112,7 +112,7 @@ func New(card Card, parameters []float32) (*Model, error) {
 		return nil, err
 	}
 	if encoder.Width() != card.Architecture.Inputs || card.Outputs() != card.Architecture.Outputs {
-		return nil, errors.New("the network does not fit its features and horizons")
+		return nil, errors.New("the model does not fit its features and horizons")
 	}
 	if card.Period <= 0 || !(card.Scale.Spread > 0 && card.Scale.Longest >= 0) {
 		return nil, errors.New("the period or the countdown's scale is out of range")

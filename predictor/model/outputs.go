@@ -6,7 +6,7 @@ import (
 	"eshop/processors/events"
 )
 
-// CountdownOutput is the network's first output, in units of the card's Scale. All others are log-odds.
+// CountdownOutput is the model's first output, in units of the card's Scale. All others are log-odds.
 const CountdownOutput = 0
 
 // Probability converts an output's log-odds.
@@ -22,7 +22,7 @@ func (c *Card) DueOutput(lead, rank int) int { return 1 + len(c.Horizons) + lead
 // TargetOutput says whether the neighbour of that rank is the next handover's target.
 func (c *Card) TargetOutput(rank int) int { return c.DueOutput(len(c.Leads), rank) }
 
-// Outputs counts the network's outputs.
+// Outputs counts the model's outputs.
 func (c *Card) Outputs() int {
 	if len(c.Leads) == 0 {
 		return 1 + len(c.Horizons)

@@ -1,4 +1,4 @@
-// Package onnx exports a model's network to ONNX. It is pure, and imports tcn and model.
+// Package onnx exports a model to ONNX. It is pure, and imports tcn and model.
 //
 // The few messages of onnx.proto that a graph needs are written with protowire, by their field
 // numbers; the generated package would be several times the size of the predictor.
@@ -74,7 +74,8 @@ func (g *graph) activate(x string, relu bool) string {
 
 // node adds a NodeProto, and returns its output's name: the given one, or else a new one.
 func (g *graph) node(output, operator string, inputs []string, attributes ...[]byte) string {
-	if g.nodes++; output == "" {
+	g.nodes++
+	if output == "" {
 		output = fmt.Sprint(operator, g.nodes)
 	}
 	var node []byte

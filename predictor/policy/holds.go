@@ -60,7 +60,8 @@ func (h *Holds) End(log *Log) {
 // Decide logs the triggers that a report causes, cancels first. They name decider as their model.
 func (h *Holds) Decide(point Point, seen *Observation, urgencies [events.Ranks]float32, decider string, log *Log) {
 	now := seen.Time
-	if h.Last = now; seen.Serving == h.Leaving && now < h.Quiet {
+	h.Last = now
+	if seen.Serving == h.Leaving && now < h.Quiet {
 		return
 	}
 	h.Leaving, h.Quiet = "", 0

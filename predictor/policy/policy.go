@@ -24,9 +24,9 @@ const (
 	Margin Signal = "margin"
 	// Extrapolation is a Line's seconds to T0, negated, for the best neighbour.
 	Extrapolation Signal = "extrapolation"
-	// Countdown is the paper's: the network's seconds to T0, negated, for the best neighbour.
+	// Countdown is the paper's: the model's seconds to T0, negated, for the best neighbour.
 	Countdown Signal = "countdown"
-	// Due is the network's log-odds that this report is the last chance to prepare the neighbour in time.
+	// Due is the model's log-odds that this report is the last chance to prepare the neighbour in time.
 	Due Signal = "due"
 )
 
@@ -72,7 +72,7 @@ func (p Point) OnLeads(settings schemas.EventSettings) Point {
 // IsRule reports whether the point needs neither a model nor a Line.
 func (p Point) IsRule() bool { return p.Signal == Lead || p.Signal == Margin }
 
-// Validate checks the point against what a network, if there is one, can give.
+// Validate checks the point against what a model, if there is one, can give.
 func (p Point) Validate(hasCountdown, hasDue bool) error {
 	known := p.IsRule() || p.Signal == Extrapolation || p.Signal == Countdown && hasCountdown || p.Signal == Due && hasDue
 	if !known || !(p.Keep <= p.Enter) || p.Targets < 1 || p.Targets > events.Ranks {

@@ -12,7 +12,7 @@ import (
 	"eshop/schemas"
 )
 
-// stagger is the time between two partitions' changes of model. Warming a network costs a few
+// stagger is the time between two partitions' changes of model. Warming a model costs a few
 // hundred reports' work per UE, and all at once that would hold every trigger up.
 const stagger = 50 * time.Millisecond
 

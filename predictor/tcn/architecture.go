@@ -51,7 +51,7 @@ type Ops[T any] interface {
 	Add(a, b T, relu bool) T
 }
 
-// Forward is the network's one definition, shared by the trainer and the streaming predictor.
+// Forward is the model's one definition, shared by the trainer and the streaming predictor.
 func Forward[T any](a Architecture, ops Ops[T], x T) T {
 	width := a.Inputs
 	dense := func(name string, in T, out int, relu bool) T {
@@ -128,12 +128,12 @@ func (a Architecture) sum(of func(Layer) int) (total int) {
 	return total
 }
 
-// Validate checks that the network can be built, and in bounded memory.
+// Validate checks that the model can be built, and in bounded memory.
 func (a Architecture) Validate() error {
 	sizes := slices.Concat([]int{a.Inputs, a.Width, a.Kernel, a.Outputs}, a.Dilations, a.Dense)
 	if len(a.Dilations) == 0 || max(len(a.Dilations), len(a.Dense)) > maxDepth ||
 		slices.Min(sizes) < 1 || slices.Max(sizes) > maxSize || a.stateFloats() > maxStateFloats {
-		return errors.New("the network's sizes are out of range")
+		return errors.New("the model's sizes are out of range")
 	}
 	return nil
 }

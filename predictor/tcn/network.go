@@ -28,7 +28,7 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 		return nil, err
 	}
 	if want := architecture.Parameters(); len(parameters) != want {
-		return nil, fmt.Errorf("the network has %d parameters, not %d", want, len(parameters))
+		return nil, fmt.Errorf("the model has %d parameters, not %d", want, len(parameters))
 	}
 	network := &Network{architecture: architecture, kernel: kernels()[0]}
 	for _, layer := range architecture.Layers() {
@@ -52,13 +52,13 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 	return network, nil
 }
 
-// BestKernel names the vector instructions that a network uses on this CPU.
+// BestKernel names the vector instructions that a model uses on this CPU.
 func BestKernel() string { return kernels()[0].name }
 
 // Kernel names the vector instructions in use.
 func (n *Network) Kernel() string { return n.kernel.name }
 
-// State is what the network remembers of one UE. The zero value is a UE with no history, which
+// State is what the model remembers of one UE. The zero value is a UE with no history, which
 // equals the zero padding of a causal convolution.
 type State struct {
 	Steps uint64

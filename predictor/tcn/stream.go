@@ -10,7 +10,7 @@ import (
 // chunkRows keeps one layer's inputs and outputs in the cache. It is a multiple of tileRows.
 const chunkRows = 96
 
-// Stream runs a network. It holds scratch space, so each goroutine needs its own.
+// Stream runs a model. It holds scratch space, so each goroutine needs its own.
 type Stream struct {
 	network    *Network
 	rows       []row // of the chunk in hand, with each state's together and in order
@@ -40,7 +40,7 @@ type matrix struct {
 	stride int
 }
 
-// NewStream returns a stream on the network.
+// NewStream returns a stream on the model.
 func (n *Network) NewStream() *Stream {
 	size := (chunkRows/tileRows + 2) * n.architecture.Kernel // the kernel looks a little past the last
 	return &Stream{network: n, rows: make([]row, chunkRows), taps: make([]tap, size), next: make([]tap, size)}
@@ -133,7 +133,7 @@ func (s *Stream) aimAtRings(number int) {
 }
 
 func findOldest(rows []row, dilation, past uint64) {
-	if bits.OnesCount64(dilation*past) == 1 { // as in the default network, whose step would take 4% longer with divisions
+	if bits.OnesCount64(dilation*past) == 1 { // as in the default model, whose step would take 4% longer with divisions
 		shift := bits.TrailingZeros64(dilation) & 63
 		for i := range rows {
 			rows[i].ring, rows[i].slot = int(rows[i].step&(dilation-1)), int(rows[i].step>>shift&(past-1))
@@ -177,7 +177,8 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 	s.taps, s.next = s.next, s.taps
 	s.aimAtChunk(s.layer, x)
 	oldest := &s.oldest[s.layer%2]
-	if s.layer++; s.layer < len(s.network.layers) {
+	s.layer++
+	if s.layer < len(s.network.layers) {
 		nextTaps = s.network.layers[s.layer].Kernel
 		s.aimAtRings(s.layer)
 	}
@@ -188,7 +189,8 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 		for number := 0; number*tileRows < len(s.rows); number++ {
 			t.y, t.taps = y.values[number*tileRows*y.stride+column:], s.taps[number*layer.Kernel:][:layer.Kernel]
 			t.ahead = s.next[number*nextTaps:][:t.aheadEach*layer.Kernel]
-			if t.keep = nil; layer.Kernel > 1 && column+panelWidth == y.stride {
+			t.keep = nil
+			if layer.Kernel > 1 && column+panelWidth == y.stride {
 				t.keep = &oldest[number]
 			}
 			s.network.kernel.tile(t)
@@ -200,7 +202,7 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 func (o *streamOps) Add(a, b matrix, relu bool) matrix {
 	s := (*Stream)(o)
 	if a.stride != b.stride {
-		// Only the network's own input is not padded to whole panels.
+		// Only the model's own input is not padded to whole panels.
 		padded := s.matrix(a.stride)
 		for i := range s.rows {
 			copy(padded.values[i*a.stride:], b.values[i*b.stride:][:b.stride])

@@ -151,7 +151,7 @@ func TestAbsurdNetworksAreRefused(t *testing.T) {
 		require.ErrorContains(t, a.Validate(), "out of range")
 	}
 	_, err := New(paper, make([]float32, 5))
-	require.EqualError(t, err, "the network has 594049 parameters, not 5")
+	require.EqualError(t, err, "the model has 594049 parameters, not 5")
 }
 
 // BenchmarkStep takes one report from each of 2,048 live UEs in turn, 256 to a call.

@@ -29,7 +29,7 @@ type Report struct {
 	Criteria *schemas.Criteria
 	// Labelling is the batch's, which the settings records override. It is valid until the next batch.
 	Labelling *schemas.Labelling
-	Numbers        map[string]float64
+	Numbers   map[string]float64
 }
 
 // Visitor is told of each episode, and keeps its own state S for it. Every episode begins with a report.

@@ -150,7 +150,8 @@ func TestALeadMeansTheSameUnderEitherEvent(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
 		level := func(name string) float32 { return float32(rapid.IntRange(-100, -85).Draw(t, name)) }
 		labelling := schemas.PaperLabelling(schemas.FromMachine)
-		if labelling.TimeToTrigger = 0; rapid.Bool().Draw(t, "a5") {
+		labelling.TimeToTrigger = 0
+		if rapid.Bool().Draw(t, "a5") {
 			labelling.Event = schemas.Event{A5: true, Threshold1: level("threshold1"), Threshold2: level("threshold2")}
 		}
 		own, neighbour := level("own"), level("neighbour")

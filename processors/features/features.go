@@ -1,4 +1,4 @@
-// Package features turns a report into a network's input. Training and serving call the same
+// Package features turns a report into a model's input. Training and serving call the same
 // Encode, so they cannot drift apart. It is pure, and imports schemas and events.
 package features
 
@@ -22,7 +22,7 @@ const (
 	Relative Set = "relative"
 )
 
-// Limits on a Spec, which keep a network's input small at any size of deployment.
+// Limits on a Spec, which keep a model's input small at any size of deployment.
 const (
 	MaxCells       = 64
 	MaxBeams       = 1024 // over all cells
@@ -39,7 +39,7 @@ const (
 type Spec struct {
 	Set   Set         `json:"set"`
 	Cells []KnownCell `json:"cells"`
-	// Event is what the network foretells. Neighbours' margins are their leads towards it.
+	// Event is what the model foretells. Neighbours' margins are their leads towards it.
 	Event schemas.Event `json:"event,omitzero"`
 	// OnLeads means that the cells come with each neighbour moved to the paper's entry margin. The first release's came as they were.
 	OnLeads bool `json:"on_leads,omitempty"`

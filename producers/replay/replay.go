@@ -162,7 +162,8 @@ func (r *Replay) merge(ctx context.Context, heads []*head, emit func(*schemas.Ba
 				}
 			}
 		}
-		if heads = slices.DeleteFunc(heads, func(h *head) bool { return len(h.records) == 0 }); len(heads) == 0 && isEmpty {
+		heads = slices.DeleteFunc(heads, func(h *head) bool { return len(h.records) == 0 })
+		if len(heads) == 0 && isEmpty {
 			return fmt.Errorf("%w in that selection", ErrNothing)
 		} else if len(heads) == 0 {
 			return flush()

@@ -158,7 +158,8 @@ func (c *Corpus) add(row *schemas.Row) {
 		open.handovers, open.after = append(open.handovers, handover), append(open.after, row.Time)
 	}
 	open.rows, open.end = open.rows+1, row.Time
-	if c.waiting += len(ue.data) - before; c.waiting > maxWaitingBytes {
+	c.waiting += len(ue.data) - before
+	if c.waiting > maxWaitingBytes {
 		c.flushAll()
 	}
 }

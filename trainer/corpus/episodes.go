@@ -51,7 +51,8 @@ func (e *Episode) Rows(first, count int) iter.Seq[*schemas.Row] {
 			}
 			row := schemas.Row{UE: e.UE, Time: chunk.first, Episode: chunk.episode, ServingCarrier: chunk.carrier, Criteria: chunk.criteria}
 			for reader.Data = buffer; len(reader.Data) > 0 && index < first+count; index++ {
-				if chunk.read(&reader, &row); index >= first && !yield(&row) {
+				chunk.read(&reader, &row)
+				if index >= first && !yield(&row) {
 					return
 				}
 			}
@@ -62,7 +63,8 @@ func (e *Episode) Rows(first, count int) iter.Seq[*schemas.Row] {
 // read turns a row into the next one.
 func (c *chunk) read(reader *packed.Reader, row *schemas.Row) {
 	row.Time += schemas.Time(reader.Number())
-	if row.Target, row.TEF = reader.Text(), 0; row.Labelled() {
+	row.Target, row.TEF = reader.Text(), 0
+	if row.Labelled() {
 		row.TEF = math.Float64frombits(reader.Number())
 	}
 	row.Serving, row.Cells = reader.Report()

@@ -74,7 +74,8 @@ func (f *Follower) choose(judged uint64, holder *model.Model) (selection, error)
 		}
 		if !file.checked {
 			err := dataset.CheckRows(file.Path)
-			if file.checked, file.damaged = true, err != nil; file.damaged {
+			file.checked, file.damaged = true, err != nil
+			if file.damaged {
 				f.Log.Error().Msgf("leaving out %v", err)
 			}
 		}

@@ -34,7 +34,7 @@ func Library() (version, path string) {
 // Device is where tensors live. It is a trainer.Backend.
 type Device struct {
 	index int32
-	// shards is into how many parts a batch is split, each for a thread of its own. A small network
+	// shards is into how many parts a batch is split, each for a thread of its own. A small model
 	// runs faster that way than with threads inside each operation, which also spin when cores are busy.
 	// Two gradients add up the same in either order, so the result repeats.
 	shards     int

@@ -18,7 +18,7 @@ const (
 	maxGradientNorm           = 1
 )
 
-// Learner holds all of a network's parameters in one vector, so that clipping and the optimiser's
+// Learner holds all of a model's parameters in one vector, so that clipping and the optimiser's
 // step are a few large operations. It belongs to the goroutine that made it.
 type Learner struct {
 	Device
@@ -113,7 +113,7 @@ func (l *Learner) Loss(batch *trainer.Batch) (float64, error) {
 	return float64(losses[0]+losses[1]) / float64(l.shards), err
 }
 
-// Outputs returns the network's outputs for every step of the batch, as [sequence][step][output].
+// Outputs returns the model's outputs for every step of the batch, as [sequence][step][output].
 func (l *Learner) Outputs(batch *trainer.Batch) ([]float32, error) {
 	s := l.begin()
 	outputs := l.forward(s, s.unary(libtch.AtgDetach, l.parameters), l.gather(s, batch), batch)

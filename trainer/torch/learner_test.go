@@ -94,7 +94,8 @@ func TestATrainedModel(t *testing.T) {
 	t.Run("works on cells that it has never seen", func(t *testing.T) {
 		for i := range drives.Records {
 			record := &drives.Records[i]
-			if record.Serving = "new " + record.Serving; record.Target != "" {
+			record.Serving = "new " + record.Serving
+			if record.Target != "" {
 				record.Target = "new " + record.Target
 			}
 			for j := range record.Cells {

@@ -48,7 +48,8 @@ func (s *scope) do(call func()) {
 
 // op runs an operation that makes a tensor.
 func (s *scope) op(call func(out *tensor)) (out tensor) {
-	if s.do(func() { call(&out) }); out != nil {
+	s.do(func() { call(&out) })
+	if out != nil {
 		s.owned = append(s.owned, out)
 	}
 	return out
