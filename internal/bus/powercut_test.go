@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/bus/broker"
+	"eshop/internal/bus/checkpoint"
 	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
@@ -136,6 +137,22 @@ func TestRowsWhoseReportsWereLostKeepTheirFirstLabels(t *testing.T) {
 		require.Less(t, rows[i].Time, rows[i+1].Time)
 	}
 	require.True(t, rows[200].Labelled(), "it was still waiting for its label at the last sync")
+}
+
+func TestAPowerCutJustAfterAnUpgradeDoublesNothing(t *testing.T) {
+	r := newRig(t)
+	r.drives = fixture.Drives(t, 1, 20*time.Second)
+	r.publish(r.drives.Records[:200])
+	r.drain()
+	store, err := checkpoint.Open(t.Context(), r.Bus, "processor", schemas.PartitionOf(r.drives.Records[0].UE))
+	require.NoError(t, err)
+	require.NoError(t, store.Update(t.Context(), func(next *checkpoint.Commit) { next.Receipts, next.Delivered = 0, 0 }))
+	r.publish(r.drives.Records[200:])
+	cut := r.sync()
+	r.drain()
+	cut(schemas.Commits, schemas.Snapshots)
+	r.runAll(t.TempDir())
+	r.requireExactlyOnce()
 }
 
 func TestALostTailOfTheTriggerStreamIsReported(t *testing.T) {

@@ -31,7 +31,8 @@ type Pace struct {
 
 // Observe takes the next report's time.
 func (p *Pace) Observe(now schemas.Time) {
-	if step := now.Sub(p.Latest); p.Begun && p.Interval == 0 {
+	step := now.Sub(p.Latest)
+	if p.Begun && p.Interval == 0 {
 		p.Interval = step
 	} else if p.Begun {
 		p.Interval += (step - p.Interval) / 8
