@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"eshop/internal/extsort"
+	"eshop/producers/feed/hints"
 	"eshop/schemas"
 )
 
@@ -26,7 +27,7 @@ func (f *Feed) takeSettings(record schemas.Record, isRepeated bool) error {
 	if isRepeated {
 		given = givenOnEachRow
 	}
-	batch := schemas.Batch{Labelling: schemas.PaperLabelling(schemas.FromA3), Records: []schemas.Record{f.options.withHashedUE(record)}}
+	batch := schemas.Batch{Labelling: schemas.PaperLabelling(schemas.FromA3), Records: []schemas.Record{f.options.WithHashedUE(record)}}
 	data, err := schemas.AppendBatch([]byte{given}, &batch)
 	if err != nil {
 		return err
@@ -61,13 +62,13 @@ func (p *production) emitSettings(ctx context.Context) error {
 
 // appendOverrides appends a settings record if the instant in hand changes a setting that its UE has several values of.
 func (p *production) appendOverrides(records []schemas.Record, u *ue, now schemas.Time) []schemas.Record {
-	varies := func(s stated) bool {
-		first, _ := u.varying.find(s.event, s.setting)
+	varies := func(s hints.Stated) bool {
+		first, _ := u.varying.Find(s.Event, s.Setting)
 		return first >= 0
 	}
 	// The values of a UE's reports count for nothing if its events state theirs.
-	values := slices.DeleteFunc(p.assembler.stated, func(s stated) bool { return s.event == schemas.KindReport && !varies(s) })
-	changed := u.overrides.follow(values, p.labellings[u.labelling], varies, p.assembler.tally)
+	values := slices.DeleteFunc(p.assembler.Stated, func(s hints.Stated) bool { return s.Event == schemas.KindReport && !varies(s) })
+	changed := u.overrides.Follow(values, p.labellings[u.labelling], varies, p.assembler.Tally)
 	if changed == nil {
 		return records
 	}

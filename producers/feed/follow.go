@@ -11,13 +11,15 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
+	"eshop/producers/feed/csvtable"
+	"eshop/producers/feed/decode"
+	"eshop/producers/feed/input"
+	"eshop/producers/feed/jsontable"
 	"eshop/schemas"
 )
 
 const (
-	pollPause = 10 * time.Millisecond
 	// lastRowWait is how long each UE's last report in a long table waits for more rows. Writers flush in blocks that cut reports in two.
 	lastRowWait = time.Second
 )
@@ -36,40 +38,40 @@ type Follower struct {
 
 // Produce implements stage.Source.
 func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	sources, err := expand([]string{f.Path})
+	sources, err := input.Expand([]string{f.Path})
 	if err != nil || len(sources) > 1 {
 		if f.options.Key != nil {
-			err = withoutPath(err)
+			err = input.WithoutPath(err)
 		}
 		return cmp.Or(err, errors.New("only one file can be followed"))
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	blocks, ticker := make(chan block), time.NewTicker(pollPause)
+	blocks, ticker := make(chan input.Block), time.NewTicker(input.PollPause)
 	defer ticker.Stop()
-	go tail(ctx, sources[0], blocks)
-	f.origin.File = sources[0].path
-	f.tally.hideIDs(f.options.Key, sources)
+	go input.Tail(ctx, sources[0], blocks)
+	f.origin.File = sources[0].Path
+	f.tally.HideIDs(f.options.Key, input.PathsOf(sources))
 	for ended := false; !ended && err == nil && ctx.Err() == nil; {
-		var next block
+		var next input.Block
 		select {
 		case next = <-blocks:
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
-		f.now, ended = time.Now(), errors.Is(next.err, io.EOF)
+		f.now, ended = time.Now(), errors.Is(next.Err, io.EOF)
 		if err = f.add(next, sources[0]); err == nil {
 			err = f.release(emit, ended, ctx.Err() != nil)
 		}
 	}
-	if err == nil && !f.evidence.hasLevels { // the wait for a header, or for a field, is over
+	if err == nil && !f.evidence.HasLevels { // the wait for a header, or for a field, is over
 		err = f.unfit
 		if f.reader != nil {
-			err = f.reader.mismatch(f.reader.table)
+			err = f.reader.Mismatch()
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.tally.nameOf(sources[0].path), err)
+		return fmt.Errorf("%s: %w", f.tally.NameOf(sources[0].Path), err)
 	}
 	return context.Cause(ctx)
 }
@@ -97,42 +99,42 @@ func (f *Follower) release(emit func(*schemas.Batch) error, ended, stopped bool)
 }
 
 // add reads the lines that a block completes.
-func (f *Follower) add(next block, s source) error {
-	if next.err != nil && !errors.Is(next.err, io.EOF) {
-		return next.err
+func (f *Follower) add(next input.Block, s input.File) error {
+	if next.Err != nil && !errors.Is(next.Err, io.EOF) {
+		return next.Err
 	}
-	isLast := next.err != nil || next.replaced
-	f.partial = append(f.partial, next.data...)
+	isLast := next.Err != nil || next.Replaced
+	f.partial = append(f.partial, next.Data...)
 	if isLast {
 		f.partial = append(f.partial, '\n')
 	}
 	if f.reader == nil && !isPlainText(f.partial) {
 		return errNotFollowable
 	}
-	if end := bytes.LastIndexByte(f.partial[len(f.partial)-min(len(next.data)+1, len(f.partial)):], '\n'); end >= 0 {
+	if end := bytes.LastIndexByte(f.partial[len(f.partial)-min(len(next.Data)+1, len(f.partial)):], '\n'); end >= 0 {
 		end = bytes.LastIndexByte(f.partial, '\n') + 1
 		f.lines.Write(f.partial[:end])
 		f.partial = f.partial[end:]
 		if err := f.readLines(s, isLast); err != nil {
 			return err
 		}
-	} else if len(f.partial) > maxDocumentBytes {
-		return fmt.Errorf("a line is longer than the limit of %d bytes", maxDocumentBytes)
+	} else if len(f.partial) > jsontable.MaxDocumentBytes {
+		return fmt.Errorf("a line is longer than the limit of %d bytes", jsontable.MaxDocumentBytes)
 	}
-	if next.replaced {
+	if next.Replaced {
 		f.reader = nil
 		f.lines.Reset()
 	}
 	return nil
 }
 
-func (f *Follower) readLines(s source, isLast bool) error {
+func (f *Follower) readLines(s input.File, isLast bool) error {
 	if f.reader == nil {
 		err := f.begin(s)
 		_, isMismatch := errors.AsType[*Mismatch](err)
-		if errors.Is(err, errEmpty) {
+		if errors.Is(err, decode.ErrEmpty) {
 			return nil
-		} else if isMismatch && !isLast && mayBeTitle(f.lines.String()) {
+		} else if isMismatch && !isLast && csvtable.MayBeTitle(f.lines.String()) {
 			f.unfit = err
 			return nil
 		} else if err != nil {
@@ -140,16 +142,16 @@ func (f *Follower) readLines(s source, isLast bool) error {
 		}
 	}
 	for {
-		if more, err := f.reader.next(); !more || err != nil {
-			return cmp.Or(err, f.reader.flush())
+		if more, err := f.reader.Next(); !more || err != nil {
+			return cmp.Or(err, f.reader.Flush())
 		}
 	}
 }
 
 // begin makes the table once the lines so far show its header. It reads them, and then whatever is added.
-func (f *Follower) begin(s source) error {
+func (f *Follower) begin(s input.File) error {
 	head := bytes.TrimPrefix(f.lines.Bytes(), []byte("\ufeff"))
-	if isJSON(head) && !isLines(head) {
+	if jsontable.IsJSON(head) && !jsontable.IsLines(head) {
 		return errNotFollowable
 	}
 	first := bytes.NewBuffer(bytes.Clone(head))
@@ -158,46 +160,29 @@ func (f *Follower) begin(s source) error {
 			return first.Read(into)
 		}
 		return f.lines.Read(into)
-	}), headBytes)
-	_, _ = text.Peek(min(len(head), headBytes)) // they are in memory
-	return withText(text, head[:min(len(head), headBytes)], s, &f.options, nil, func(t table, mapping *Mapping) error {
-		reader, err := f.newReader(t, mapping, s)
-		if err == nil {
-			f.reader, f.unfit, f.lastReportWait = reader, nil, 0
-			if len(reader.slots) == 1 && !mapping.isNested() {
-				f.lastReportWait = lastRowWait
-			}
-			f.lines.Reset()
-		}
+	}), input.HeadBytes)
+	_, _ = text.Peek(min(len(head), input.HeadBytes)) // they are in memory
+	reader, err := decode.ForGrowingText(text, head[:min(len(head), input.HeadBytes)], s, f.target())
+	if err != nil {
 		return err
-	})
+	}
+	f.use(reader)
+	f.unfit, f.lastReportWait = nil, 0
+	if reader.IsLongTable() {
+		f.lastReportWait = lastRowWait
+	}
+	f.lines.Reset()
+	return nil
 }
 
 var errNotFollowable = errors.New("only plain CSV or JSON Lines, in UTF-8 and with newlines, can be followed")
 
 // isPlainText goes by a file's first bytes, as one that is not may never end a line.
 func isPlainText(start []byte) bool {
-	text := string(start[:min(len(start), headBytes)])
+	text := string(start[:min(len(start), input.HeadBytes)])
 	endsLinesInReturns := !strings.Contains(text, "\n") && strings.Contains(strings.TrimRight(text, "\r"), "\r")
 	return !endsLinesInReturns && !strings.Contains(text, "\x00") &&
-		!slices.ContainsFunc([]string{gzipMagic, zstdMagic, parquetMagic}, func(magic string) bool { return strings.HasPrefix(text, magic) })
-}
-
-// mayBeTitle reports whether a header may still follow these lines. It does not follow a row that is mostly numbers.
-func mayBeTitle(lines string) bool {
-	for line := range strings.Lines(lines) {
-		fields, numbers := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(fieldSeparators, r) }), 0
-		for _, field := range fields {
-			field = strings.TrimLeft(field, ` "-`)
-			if field != "" && unicode.IsDigit(rune(field[0])) {
-				numbers++
-			}
-		}
-		if numbers > 1 && 2*numbers > len(fields) {
-			return false
-		}
-	}
-	return strings.Count(lines, "\n") < titleLines
+		!slices.ContainsFunc([]string{input.GzipMagic, input.ZstdMagic, input.ParquetMagic}, func(magic string) bool { return strings.HasPrefix(text, magic) })
 }
 
 type readerFunc func([]byte) (int, error)

@@ -2,13 +2,15 @@ package feed
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"eshop/processors/events"
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/decode"
+	"eshop/producers/feed/hints"
+	"eshop/producers/feed/reject"
 	"eshop/producers/skew"
 	"eshop/schemas"
 )
@@ -48,8 +50,8 @@ type Live struct {
 	stage     string
 	hold      time.Duration
 	maxUEs    int
-	evidence  evidence
-	assembler assembler
+	evidence  decode.Evidence
+	assembler assemble.Assembler
 	ues       map[string]*liveUE // by the id that goes on the bus
 	closed    map[string]*liveUE // some of those that fell idle, to know what comes late for them
 	queue     []*waiting         // in order of arrival
@@ -70,10 +72,10 @@ type Live struct {
 	counted       time.Time
 
 	// The input in hand.
-	now     time.Time
-	origin  schemas.Origin
-	message *document
-	reader  *rowReader
+	now      time.Time
+	origin   schemas.Origin
+	messages *decode.MessageDecoder
+	reader   *decode.Decoder
 	// The mapping is judged once, when enough has come since the first input.
 	begun  time.Time
 	judged bool
@@ -85,12 +87,12 @@ type liveUE struct {
 	Reported, Closed bool         // at that time
 	Evidence         events.Evidence
 	Trusted          skew.Stamp
-	Overrides        ueOverrides
+	Overrides        hints.Overrides
 	passed           []byte        // the statements of that time
 	wasStored        bool          // the bus had that time already
 	heard            time.Duration // in uptime
 	waiting          []*waiting    // in order of time
-	held             held
+	held             assemble.Held
 }
 
 // waiting is the fragments of one UE at one time.
@@ -110,17 +112,17 @@ type waiting struct {
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
 	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
 	l.changes, l.match = settingsChanges{}, newSettingsMatch(options.Settings)
-	l.assembler.tally = l.tally
+	l.assembler.Tally = l.tally
 	l.jumps.Pass = l.pass
-	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, faultf(skew.Reason, "%s", detail)) }
-	tally.hideIDs(options.Key, nil)
+	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, reject.Errorf(skew.Reason, "%s", detail)) }
+	tally.HideIDs(options.Key, nil)
 	return l, cmp.Or(options.Validate(), timing.Validate(), l.labellingFor(events.LevelsOnly).Validate())
 }
 
 func (l *Live) labellingFor(shown events.Evidence) schemas.Labelling {
-	labelling := l.evidence.withoutEvents(shown.Source())
+	labelling := l.evidence.WithoutEvents(shown.Source())
 	labelling.Event.A5 = shown == events.A5Reports
-	stated, isStated := l.evidence.events[labelling.Event.Kind()]
+	stated, isStated := l.evidence.Events[labelling.Event.Kind()]
 	if isStated && labelling.Source == schemas.FromA3 {
 		labelling = stated
 	}
@@ -136,70 +138,67 @@ func (l *Live) countUptime() {
 	l.counted = l.now
 }
 
-func (l *Live) newReader(t table, mapping *Mapping, s source) (*rowReader, error) {
-	if _, isJSON := t.(*jsonTable); isJSON && mapping.hasPlaceholders() {
-		return nil, errors.New("placeholders need all of a JSON file's keys in advance; for live JSON use each, or name every slot")
-	}
-	layout, err := bind(mapping, t, s, &l.options)
-	if err == nil {
-		l.hold = cmp.Or(l.options.Hold, layout.mapping.Hold)
-	}
-	return &rowReader{layout: layout, table: t, source: s, tally: l.tally, evidence: &l.evidence, take: l.take, takeSettings: l.takeSettings, reject: l.keep}, err
+// target makes the input's results come to the Live.
+func (l *Live) target() decode.Target {
+	return decode.Target{Options: &l.options, Tally: l.tally, Evidence: &l.evidence, Sink: liveSink{l}}
 }
+
+func (l *Live) use(reader *decode.Decoder) {
+	l.reader, l.hold = reader, cmp.Or(l.options.Hold, reader.Hold())
+}
+
+// liveSink keeps a sink's methods out of a Live's own.
+type liveSink struct{ live *Live }
+
+func (s liveSink) Fragment(p *assemble.Fragment) error { return s.live.take(p) }
+
+func (s liveSink) Settings(record schemas.Record, isRepeated bool) error {
+	s.live.takeSettings(record, isRepeated)
+	return nil
+}
+
+func (s liveSink) Reject(letter schemas.Reject) error { return s.live.keep(letter) }
 
 // ExpectMessages must come before Message. It checks that the mapping suits them.
 func (l *Live) ExpectMessages() (err error) {
-	mapping := l.options.mappingOr(records)
-	if mapping.UE == nil {
-		return errors.New("messages are in no file, so their mapping needs ue")
-	}
-	next := func() (document, error) {
-		message := l.message
-		l.message = nil
-		if message == nil {
-			return document{}, io.EOF
-		}
-		return *message, nil
-	}
-	l.reader, err = l.newReader(newJSONTable(next, mapping.Each, nil), mapping, source{})
+	l.messages, err = decode.ForMessages(l.target())
 	if err == nil {
-		l.reader.fromBus = true
+		l.use(l.messages.Decoder)
 	}
 	return err
 }
 
 // Message takes one JSON object, or a list of them.
 func (l *Live) Message(data []byte, origin schemas.Origin, now time.Time) error {
-	l.now, l.origin, l.message = now, origin, &document{text: string(data), origin: origin}
-	_, err := l.reader.next()
-	return cmp.Or(err, l.reader.flush())
+	l.now, l.origin = now, origin
+	return l.messages.Decode(data, origin)
 }
 
 func (l *Live) keep(letter schemas.Reject) error {
-	l.letters = append(l.letters, l.options.finish(letter, l.stage))
+	l.letters = append(l.letters, l.options.FinishLetter(letter, l.stage))
 	return nil
 }
 
-func (l *Live) take(p *fragment) error {
+func (l *Live) take(p *assemble.Fragment) error {
 	l.countUptime()
 	w := &waiting{
-		ue: l.options.idOf(p), time: p.time, statements: slices.Clone(p.statements), rows: p.rows, event: p.profile.event(),
-		origin: l.origin, arrived: l.uptime, stamp: skew.Stamp{Time: p.time, Arrived: schemas.TimeOf(l.now)},
+		ue: l.options.IDOf(p), time: p.Time, statements: slices.Clone(p.Statements), rows: p.Rows, event: p.Profile.Event(),
+		origin: l.origin, arrived: l.uptime, stamp: skew.Stamp{Time: p.Time, Arrived: schemas.TimeOf(l.now)},
 	}
 	if w.origin.Sequence == 0 {
-		w.origin.Line = p.line
+		w.origin.Line = p.Line
 	}
 	u := cmp.Or(l.ues[w.ue], l.closed[w.ue])
 	switch {
-	case p.time > schemas.TimeOf(l.now.Add(furthestAhead)):
-		l.refuse(w, faultf("from the future", "its time, %s, is more than a day ahead of the clock", p.time))
+	case p.Time > schemas.TimeOf(l.now.Add(furthestAhead)):
+		l.refuse(w, reject.Errorf("from the future", "its time, %s, is more than a day ahead of the clock", p.Time))
 		return nil
-	case u != nil && (p.time < u.Last || p.time == u.Last && u.Closed):
-		l.filterLate(u, w, assemble(w.statements, w.ue, w.time))
+	case u != nil && (p.Time < u.Last || p.Time == u.Last && u.Closed):
+		l.filterLate(u, w, assemble.ForLetter(w.statements, w.ue, w.time))
 		return nil
 	case l.ues[w.ue] != nil:
 	case len(l.ues) >= l.maxUEs:
-		l.refuse(w, faultf("past a limit", "more than %d UEs are live", l.maxUEs))
+		l.refuse(w, reject.Errorf("past a limit", "more than %d UEs are live", l.maxUEs))
 		return nil
 	default:
 		u = cmp.Or(u, &liveUE{Last: -1})
@@ -207,25 +206,25 @@ func (l *Live) take(p *fragment) error {
 		delete(l.closed, w.ue)
 	}
 	u.heard = l.uptime
-	index, found := slices.BinarySearchFunc(u.waiting, p.time, func(w *waiting, time schemas.Time) int { return cmp.Compare(w.time, time) })
+	index, found := slices.BinarySearchFunc(u.waiting, p.Time, func(w *waiting, time schemas.Time) int { return cmp.Compare(w.time, time) })
 	if found {
 		same := u.waiting[index]
-		same.statements, same.rows = append(same.statements, p.statements...), same.rows+p.rows
+		same.statements, same.rows = append(same.statements, p.Statements...), same.rows+p.Rows
 		same.event = cmp.Or(same.event, w.event)
 		return nil
 	} else if index < len(u.waiting) {
-		l.tally.Reordered += p.rows
+		l.tally.Reordered += p.Rows
 	}
 	u.waiting, l.queue = slices.Insert(u.waiting, index, w), append(l.queue, w)
 	return nil
 }
 
 func (l *Live) refuse(w *waiting, fault error) {
-	l.setAside(w, assemble(w.statements, w.ue, w.time), fault)
+	l.setAside(w, assemble.ForLetter(w.statements, w.ue, w.time), fault)
 }
 
 func (l *Live) setAside(w *waiting, records []schemas.Record, fault error) {
-	_ = l.tally.misplace(w.origin, w.rows, records, fault, l.keep) // it only appends
+	_ = l.tally.RejectRecords(w.origin, w.rows, records, fault, l.keep) // it only appends
 }
 
 // Release returns the records that have waited long enough, or all, then the closes of idle UEs; and the dead letters so far.
@@ -294,7 +293,7 @@ func (l *Live) passUpTo(due *waiting, spared int) {
 // judgeMapping tells of what would stop a whole file. Here it cannot, as what is lacking may yet come.
 func (l *Live) judgeMapping(now time.Time, isLast bool) {
 	const enough = 5 * time.Second
-	if l.judged || l.reader == nil || l.tally.Rows <= l.reader.settingsRows {
+	if l.judged || l.reader == nil || l.tally.Rows <= l.reader.SettingsRows {
 		return
 	} else if l.begun.IsZero() {
 		l.begun = now
@@ -303,26 +302,26 @@ func (l *Live) judgeMapping(now time.Time, isLast bool) {
 	if !l.judged {
 		return
 	}
-	if lacking := l.reader.unseen(l.reader.table, false); lacking != nil {
-		l.tally.doubt(fmt.Sprintf("nothing so far has had %q; check the spelling, here or in --mapping", lacking))
+	if lacking := l.reader.Unseen(false); lacking != nil {
+		l.tally.AddWarnings(fmt.Sprintf("nothing so far has had %q; check the spelling, here or in --mapping", lacking))
 	}
-	if err := l.evidence.checkServing(); err != nil {
-		l.tally.doubt("so far, " + err.Error())
+	if err := l.evidence.CheckServing(); err != nil {
+		l.tally.AddWarnings("so far, " + err.Error())
 	}
-	l.tally.doubt(l.reader.doubts(l.reader.table)...)
-	l.tally.doubt(l.match.warnings("so far, ")...)
+	l.tally.AddWarnings(l.reader.Warnings()...)
+	l.tally.AddWarnings(l.match.warnings("so far, ")...)
 }
 
 func (l *Live) pass(w *waiting) {
 	u := l.ues[w.ue]
-	l.assembler.add(w.statements)
+	l.assembler.Add(w.statements)
 	if w.time > u.Last || !u.Reported {
-		u.held.complete(&l.assembler, w.time, l.hold)
+		u.held.Complete(&l.assembler, w.time, l.hold)
 	}
-	if len(l.assembler.stated) > 0 && w.time >= u.Last {
+	if len(l.assembler.Stated) > 0 && w.time >= u.Last {
 		l.releaseOverrides(u, w)
 	}
-	records, fault := l.assembler.finish(l.assembled[:0], w.ue, w.time)
+	records, fault := l.assembler.Finish(l.assembled[:0], w.ue, w.time)
 	l.assembled = records
 	switch {
 	case fault != nil:
@@ -333,17 +332,17 @@ func (l *Live) pass(w *waiting) {
 	default:
 		offered := len(records)
 		records = l.filterLate(u, w, records)
-		if len(records) == offered && len(u.passed) < maxFragmentBytes {
+		if len(records) == offered && len(u.passed) < assemble.MaxFragmentBytes {
 			u.passed = append(u.passed, w.statements...)
 		}
 	}
 	l.match.observe(records)
-	u.Evidence.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.event())
+	u.Evidence.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.ChosenEvent())
 	for i := range records {
 		record := &records[i]
 		u.Reported = u.Reported || record.Kind == schemas.KindReport
 		u.Closed = record.Kind == schemas.KindClose
-		u.Evidence.Observe(record, l.options.Choices.event())
+		u.Evidence.Observe(record, l.options.Choices.ChosenEvent())
 		l.released[u.Evidence] = append(l.released[u.Evidence], *record)
 	}
 }
@@ -356,7 +355,7 @@ func (l *Live) closeSilent(silence time.Duration) {
 		}
 		delete(l.ues, id)
 		delete(l.changes, settingsKey{ue: id})
-		u.Overrides.expire()
+		u.Overrides.Expire()
 		if u.Last < 0 {
 			continue
 		}

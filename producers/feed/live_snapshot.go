@@ -18,7 +18,7 @@ type liveState struct {
 // Snapshot leaves out what is waiting, which is read again from Oldest.
 func (l *Live) Snapshot() ([]byte, error) {
 	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.events, l.evidence.hasServing})
+	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.Events, l.evidence.HasServing})
 	return snapshot.Bytes(), err
 }
 
@@ -26,6 +26,6 @@ func (l *Live) Snapshot() ([]byte, error) {
 func (l *Live) Restore(snapshot []byte) error {
 	state := liveState{UEs: l.ues, Closed: l.closed}
 	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(&state)
-	l.restored, l.evidence.events, l.evidence.hasServing = state.Taken, state.Events, state.HasServing
+	l.restored, l.evidence.Events, l.evidence.HasServing = state.Taken, state.Events, state.HasServing
 	return err
 }

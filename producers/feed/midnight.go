@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"eshop/producers/feed/timestamp"
 	"eshop/schemas"
 )
-
-const day = 24 * time.Hour
 
 // daySpan is the times of a file that has no dates, as read from 1970-01-01 on.
 type daySpan struct {
@@ -24,14 +23,14 @@ func (f *Feed) placeOnDays() (moved bool) {
 	for _, span := range f.dateless {
 		end = max(end, span.last)
 		if span.goesBack {
-			f.sources[span.file].startsNextDay, moved = true, true
+			f.sources[span.file].StartsNextDay, moved = true, true
 		}
 	}
 	if moved || !f.sharesUEs {
 		return moved
 	}
 	slices.SortFunc(f.dateless, func(a, b daySpan) int { return cmp.Compare(a.first, b.first) })
-	end = end.Add(-day)
+	end = end.Add(-timestamp.Day)
 	opening, longest := 0, time.Duration(0)
 	for i, span := range f.dateless {
 		if silence := span.first.Sub(end); silence > longest {
@@ -40,7 +39,7 @@ func (f *Feed) placeOnDays() (moved bool) {
 		end = max(end, span.last)
 	}
 	for _, span := range f.dateless[:opening] {
-		f.sources[span.file].startsNextDay = true
+		f.sources[span.file].StartsNextDay = true
 	}
 	return opening > 0
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"eshop/internal/extsort"
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/hints"
+	"eshop/producers/feed/input"
 	"eshop/schemas"
 )
 
@@ -13,23 +16,23 @@ const batchRecords = 512
 // production is one pass over a Feed's sorted fragments.
 type production struct {
 	*Feed
-	assembler  assembler
-	emit       func(*schemas.Batch) error
-	batches    [][]schemas.Record // by labelling
-	hasDoubted bool
-	match      settingsMatch
+	assembler assemble.Assembler
+	emit      func(*schemas.Batch) error
+	batches   [][]schemas.Record // by labelling
+	hasWarned bool
+	match     settingsMatch
 
 	// The instant in hand.
 	key                    extsort.Key
-	first                  position
+	first                  input.Position
 	rows                   int
 	isOpen, isContradicted bool
 }
 
 // progress is where a production stands with one UE.
 type progress struct {
-	held      held
-	overrides ueOverrides
+	held      assemble.Held
+	overrides hints.Overrides
 	passed    schemas.Time // the time of its last record
 	recent    [2]servedRow // its last reports that name a serving cell
 	// wasContradicted is set if later rows contradicted its last report.
@@ -45,9 +48,9 @@ func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) err
 		}
 		return emit(batch)
 	}
-	p.assembler.tally = &f.Tally
+	p.assembler.Tally = &f.Tally
 	if f.produced {
-		p.assembler.tally = new(Tally)
+		p.assembler.Tally = new(Tally)
 	}
 	for i := range f.ues {
 		f.ues[i].progress = progress{passed: -1}
@@ -57,7 +60,7 @@ func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) err
 	if err != nil {
 		return err
 	}
-	f.Tally.doubt(p.match.warnings("")...)
+	f.Tally.AddWarnings(p.match.warnings("")...)
 	return f.Tally.Check()
 }
 
@@ -87,26 +90,26 @@ func (p *production) add(key extsort.Key, data []byte) error {
 	}
 	h, statements := readHeader(data)
 	if !p.isOpen {
-		p.isOpen, p.key, p.first = true, key, h.position
+		p.isOpen, p.key, p.first = true, key, h.Position
 	} else if !h.follows {
-		p.assembler.revisit()
+		p.assembler.Revisit()
 	}
 	p.rows += h.rows
-	p.assembler.add(statements)
-	if p.assembler.isRevisit && len(p.assembler.conflicts) > 0 {
-		return p.setAsideConflicts(h.position, h.rows)
+	p.assembler.Add(statements)
+	if p.assembler.IsRevisit && len(p.assembler.Conflicts) > 0 {
+		return p.setAsideConflicts(h.Position, h.rows)
 	}
 	return nil
 }
 
 // setAside counts the rows as rejected, and keeps their records in dead letters.
-func (p *production) setAside(from position, rows int, records []schemas.Record, fault error) error {
+func (p *production) setAside(from input.Position, rows int, records []schemas.Record, fault error) error {
 	p.rows -= rows
 	if p.produced {
 		return nil
 	}
-	origin := schemas.Origin{File: p.sources[from.file].path, Line: from.line}
-	return p.Tally.misplace(origin, rows, records, fault, p.keep)
+	origin := schemas.Origin{File: p.sources[from.File].Path, Line: from.Line}
+	return p.Tally.RejectRecords(origin, rows, records, fault, p.keep)
 }
 
 // finish makes the records of the instant in hand.
@@ -117,14 +120,14 @@ func (p *production) finish() error {
 	index, now := p.unkey(p.key)
 	u := &p.ues[index]
 	records := p.batches[u.labelling]
-	if p.assembler.serving != "" {
-		p.doubtInterleaving(u, servedRow{p.first, p.assembler.serving})
+	if p.assembler.Serving != "" {
+		p.warnOfInterleaving(u, servedRow{p.first, p.assembler.Serving})
 	}
-	if len(p.assembler.stated) > 0 {
+	if len(p.assembler.Stated) > 0 {
 		records = p.appendOverrides(records, u, now)
 	}
-	u.held.complete(&p.assembler, now, p.sources[p.first.file].hold)
-	more, fault := p.assembler.finish(records, u.id, now)
+	u.held.Complete(&p.assembler, now, p.sources[p.first.File].Hold)
+	more, fault := p.assembler.Finish(records, u.id, now)
 	if fault == nil {
 		p.match.observe(more[len(records):])
 		records, u.passed = more, now

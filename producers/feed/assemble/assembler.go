@@ -1,0 +1,263 @@
+package assemble
+
+import (
+	"slices"
+
+	"eshop/internal/packed"
+	"eshop/producers/feed/hints"
+	"eshop/producers/feed/reject"
+	"eshop/schemas"
+)
+
+// Assembler makes the records of one UE at one time from its fragments.
+type Assembler struct {
+	Tally         *reject.Tally
+	reader        packed.Reader
+	formerServing string
+
+	isReport       bool
+	Serving        string
+	latest         string // the serving cell of the last row, which a coarse clock lets differ from the first's
+	servingCarrier string
+	cells          []openCell
+	numbers        map[string]float64
+	Stated         hints.StatedSet
+	// hasExtras is set for a report with carriers, quality or numbers. Any other is valid as it is made.
+	hasExtras bool
+	// isForLetter keeps what a report cannot hold. A quality level then gets schemas.MinRSRP beside it, which reads as no level.
+	isForLetter bool
+	events      []schemas.Record
+	tooMany     bool
+
+	// IsRevisit is set once rows come back to the time in hand. Their order then says nothing of a change of cell.
+	IsRevisit bool
+	Conflicts []sample // those of the last call of add
+	dropped   map[sample]bool
+
+	fresh []measured // Its memory serves each call of held.complete.
+
+	// Finished reports are cut from these, to allocate seldom.
+	cellBlock    []schemas.Cell
+	beamBlock    []int32
+	levelBlock   []float32
+	qualityBlock []schemas.Level
+	beams        []int32 // the last cell's, which the next shares if it has the same
+}
+
+type openCell struct {
+	schemas.Cell
+	hasOwnLevel bool
+	seen        [schemas.MaxBeams / 64]uint64
+}
+
+// Add takes a fragment's statements.
+func (a *Assembler) Add(statements []byte) {
+	var cell *openCell
+	var key CellKey
+	a.Conflicts = a.Conflicts[:0]
+	for r := &a.reader; len(statements) > 0; {
+		if isLevel(statements) {
+			if cell == nil && a.latest == a.Serving {
+				cell = a.cell(key)
+			}
+			statements = a.addLevels(key, cell, statements)
+			continue
+		}
+		r.Data = statements[1:]
+		switch statements[0] {
+		case opCell:
+			key, cell = CellKey{ID: a.text(a.formerCell())}, nil
+		case opCarrier:
+			key.Carrier, a.hasExtras = r.Text(), true
+		case opQuality:
+			about := Subject{Cell: key, Quantity: schemas.Quantity(r.Number()), Beam: int(r.Number()) - 1}
+			a.addValue(about, readFloat(r))
+		case opNumber:
+			about := Subject{Number: r.Text()}
+			a.addValue(about, readFloat(r))
+		case opStated:
+			a.Stated = a.Stated.With(hints.Stated{Event: schemas.Kind(r.Text()), Setting: hints.Setting(r.Number()), Value: readFloat(r)})
+		case opServingCarrier:
+			a.addServingCarrier(r.Text())
+		case opReport:
+			a.formerServing = a.text(a.formerServing)
+			a.report(a.formerServing)
+		case opServing: // with carrier aggregation several cells are flagged, and the first is the primary
+			flagged, carrier := r.Text(), r.Text()
+			if a.Serving == "" {
+				a.report(flagged)
+			}
+			if flagged == a.Serving && a.servingCarrier == "" {
+				a.servingCarrier = carrier
+			}
+		default:
+			a.event(schemas.Record{Kind: schemas.Kind(r.Text()), Serving: r.Text(), ServingCarrier: r.Text(), Target: r.Text()})
+		}
+		statements = r.Data
+	}
+}
+
+// addLevels takes the levels that come next, and returns what follows them.
+func (a *Assembler) addLevels(key CellKey, cell *openCell, statements []byte) []byte {
+	// A row from after the UE changed cell would show the report its future.
+	isFuture := a.latest != a.Serving
+	for isLevel(statements) {
+		beam, level, rest := readLevel(statements)
+		statements = rest
+		if !isFuture && (cell == nil || cell.measure(beam, level)) {
+			continue
+		}
+		if !isFuture && cell.levelOf(beam) == level {
+			a.Tally.Repeats++
+		} else {
+			a.drop(sample{Subject{Cell: key, Beam: beam}, a.latest, float64(level)})
+		}
+	}
+	return statements
+}
+
+// addValue takes a quality level or a number. A long table gives a number on each of a report's rows, so that is no repeat.
+func (a *Assembler) addValue(about Subject, value float64) {
+	if a.latest != a.Serving {
+		a.drop(sample{about, a.latest, value})
+		return
+	}
+	standing, isNew := a.measure(about, value)
+	switch {
+	case isNew:
+	case standing != value:
+		a.drop(sample{about, a.latest, value})
+	case about.Number == "":
+		a.Tally.Repeats++
+	}
+}
+
+// measure adds a value, unless the report has one of that subject. It returns the one that stands.
+func (a *Assembler) measure(about Subject, value float64) (standing float64, isNew bool) {
+	a.hasExtras = a.hasExtras || about.Quantity != schemas.RSRP || about.Number != "" || about.Cell.Carrier != ""
+	if about.Number != "" {
+		if known, isKnown := a.numbers[about.Number]; isKnown {
+			return known, false
+		}
+		if a.numbers == nil {
+			a.numbers = map[string]float64{}
+		}
+		a.numbers[about.Number] = value
+		return value, true
+	}
+	cell := a.cell(about.Cell)
+	if cell == nil {
+		return value, false
+	}
+	if about.Quantity == schemas.RSRP {
+		isNew = cell.measure(about.Beam, float32(value))
+		return float64(cell.levelOf(about.Beam)), isNew
+	}
+	for _, level := range cell.Quality {
+		if level.Quantity == about.Quantity && int(level.Beam) == about.Beam {
+			return float64(level.DB), false
+		}
+	}
+	cell.Quality = append(cell.Quality, schemas.Level{Quantity: about.Quantity, Beam: int32(about.Beam), DB: float32(value)})
+	return value, true
+}
+
+// addServingCarrier keeps the first that is given for the report's serving cell.
+func (a *Assembler) addServingCarrier(carrier string) {
+	switch {
+	case a.latest != a.Serving:
+	case a.servingCarrier == "":
+		a.servingCarrier = carrier
+	case a.servingCarrier != carrier:
+		a.Tally.AddWarnings("some reports name two serving carriers; the first stands")
+	}
+}
+
+// text reads an id. Most are as in the report before, and to guess so is quicker than to look them up.
+func (a *Assembler) text(guess string) string {
+	if data := a.reader.Data; len(guess) < min(len(data), 0x80) && int(data[0]) == len(guess) && string(data[1:1+len(guess)]) == guess {
+		a.reader.Data = data[1+len(guess):]
+		return guess
+	}
+	return a.reader.Text()
+}
+
+// formerCell is the id that the next cell had in an earlier report.
+func (a *Assembler) formerCell() string {
+	if len(a.cells) == cap(a.cells) {
+		return ""
+	}
+	return a.cells[:len(a.cells)+1][len(a.cells)].ID
+}
+
+func (a *Assembler) report(serving string) {
+	a.isReport = true
+	if a.Serving == "" {
+		a.Serving, a.latest = serving, serving
+		return
+	}
+	if serving == "" || serving == a.latest {
+		return
+	}
+	if !a.IsRevisit {
+		a.event(schemas.Record{Kind: schemas.KindHandover, Serving: a.latest, Target: serving})
+	}
+	a.latest = serving
+}
+
+// Revisit is called before a fragment that comes back to the time in hand.
+func (a *Assembler) Revisit() {
+	a.IsRevisit = true
+	a.latest = a.Serving
+}
+
+// maxEvents bounds the changes of cell within one tick of a clock.
+const maxEvents = 16
+
+// event keeps the first of each kind, and of handovers the first to each cell.
+func (a *Assembler) event(record schemas.Record) {
+	if len(a.events) < maxEvents && !slices.ContainsFunc(a.events, func(e schemas.Record) bool {
+		return e.Kind == record.Kind && (e.Kind != schemas.KindHandover || e.Target == record.Target)
+	}) {
+		a.events = append(a.events, record)
+	}
+}
+
+// cell is nil if the report has too many.
+func (a *Assembler) cell(key CellKey) *openCell {
+	for i := len(a.cells) - 1; i >= 0; i-- {
+		if a.cells[i].ID == key.ID && a.cells[i].Carrier == key.Carrier {
+			return &a.cells[i]
+		}
+	}
+	if len(a.cells) == schemas.MaxCells {
+		a.tooMany = true
+		return nil
+	}
+	a.cells = slices.Grow(a.cells, 1)[:len(a.cells)+1]
+	used := &a.cells[len(a.cells)-1]
+	*used = openCell{Cell: schemas.Cell{ID: key.ID, Carrier: key.Carrier, RSRP: schemas.MinRSRP, Beams: used.Beams[:0], BeamRSRP: used.BeamRSRP[:0], Quality: used.Quality[:0]}}
+	return used
+}
+
+// measure reports false for a second level of one beam. The first stands.
+func (c *openCell) measure(beam int, level float32) bool {
+	if beam == NoBeam {
+		isFirst := !c.hasOwnLevel
+		if isFirst {
+			c.RSRP, c.hasOwnLevel = level, true
+		}
+		return isFirst
+	}
+	seen, bit := &c.seen[byte(beam)/64], uint64(1)<<(byte(beam)%64)
+	if *seen&bit != 0 {
+		return false
+	}
+	*seen |= bit
+	c.Beams = append(c.Beams, int32(beam))
+	c.BeamRSRP = append(c.BeamRSRP, level)
+	if !c.hasOwnLevel {
+		c.RSRP = max(c.RSRP, level)
+	}
+	return true
+}

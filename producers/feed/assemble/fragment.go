@@ -1,0 +1,174 @@
+package assemble
+
+import (
+	"encoding/binary"
+	"math"
+
+	"eshop/internal/packed"
+	"eshop/producers/feed/hints"
+	"eshop/schemas"
+)
+
+// Fragment is what some consecutive rows say of one UE at one time. A report may come in many, from
+// anywhere in any file, so they are kept as a compact list of statements until all are in.
+type Fragment struct {
+	UE         string
+	IsHashed   bool // its ue is so already
+	Time       schemas.Time
+	Line, Rows int
+	Statements []byte
+	Profile    hints.Profile
+	// As of the last statement.
+	Cell                    CellKey
+	Serving, servingCarrier string
+	IsReport                bool
+}
+
+// The statements, each followed by its values.
+const (
+	opReport         = iota // the serving cell, which may be empty
+	opServing               // the same and its carrier, by a flag on a cell
+	opServingCarrier        // the carrier of the last opReport's cell
+	opCell                  // the cell that the next levels belong to
+	opCarrier               // that cell's carrier, if it has one
+	opLevel                 // its own level
+	opBeam                  // a beam's index and level
+	opWholeBeam             // the same in a byte each, for a level in whole dB, which halves what is sorted
+	opQuality               // a quantity, one more than a beam's index, and a level
+	opNumber                // a number's name and value
+	opStated                // the kind of the row, a setting and its value
+	opEvent                 // the kind, the serving cell, its carrier and the target
+)
+
+// MaxFragmentBytes is more than the largest report takes.
+const MaxFragmentBytes = 1 << 20
+
+func (p *Fragment) add(op byte, texts ...string) {
+	p.Statements = append(p.Statements, op)
+	for _, text := range texts {
+		p.Statements = packed.AppendText(p.Statements, text)
+	}
+}
+
+// Report makes the fragment a report, from that serving cell.
+func (p *Fragment) Report(serving, carrier string) {
+	if !p.IsReport || serving != p.Serving {
+		p.add(opReport, serving)
+		p.IsReport, p.Serving, p.servingCarrier = true, serving, ""
+		p.Profile.Serve(serving)
+	}
+	if carrier != "" && carrier != p.servingCarrier {
+		p.add(opServingCarrier, carrier)
+		p.servingCarrier = carrier
+	}
+}
+
+// FlagServing names the serving cell by a flag on its measurement.
+func (p *Fragment) FlagServing(cell CellKey) {
+	p.add(opServing, cell.ID, cell.Carrier)
+	p.Profile.Serve(cell.ID)
+}
+
+// Level adds an RSRP.
+func (p *Fragment) Level(cell CellKey, beam int, level float32) {
+	p.Statements = AppendLevel(p.TurnTo(cell), beam, level)
+}
+
+// Measure adds a value of any kind.
+func (p *Fragment) Measure(about Subject, value float64) {
+	switch {
+	case about.Number != "":
+		p.add(opNumber, about.Number)
+	case about.Quantity == schemas.RSRP:
+		p.Level(about.Cell, about.Beam, float32(value))
+		return
+	default:
+		p.Statements = append(p.TurnTo(about.Cell), opQuality)
+		p.Statements = binary.AppendUvarint(p.Statements, uint64(about.Quantity))
+		p.Statements = binary.AppendUvarint(p.Statements, uint64(about.Beam+1))
+	}
+	p.Statements = binary.LittleEndian.AppendUint64(p.Statements, math.Float64bits(value))
+}
+
+// State adds the settings that a row states.
+func (p *Fragment) State(values []hints.Stated) {
+	p.Profile.Stated = p.Profile.Stated.With(values...)
+	for _, s := range values {
+		p.add(opStated, string(s.Event))
+		p.Statements = binary.AppendUvarint(p.Statements, uint64(s.Setting))
+		p.Statements = binary.LittleEndian.AppendUint64(p.Statements, math.Float64bits(s.Value))
+	}
+}
+
+func readFloat(r *packed.Reader) float64 {
+	value := math.Float64frombits(binary.LittleEndian.Uint64(r.Data))
+	r.Data = r.Data[8:]
+	return value
+}
+
+// TurnTo returns the statements, ready for that cell's levels.
+func (p *Fragment) TurnTo(cell CellKey) []byte {
+	if cell == p.Cell {
+		return p.Statements
+	}
+	p.Cell = cell
+	p.add(opCell, cell.ID)
+	if cell.Carrier != "" {
+		p.add(opCarrier, cell.Carrier)
+	}
+	return p.Statements
+}
+
+func AppendLevel(to []byte, beam int, level float32) []byte {
+	if whole := byte(-int32(level)); beam != NoBeam && -float32(whole) == level {
+		return append(to, opWholeBeam, byte(beam), whole)
+	} else if beam == NoBeam {
+		to = append(to, opLevel)
+	} else {
+		to = append(to, opBeam, byte(beam))
+	}
+	return binary.LittleEndian.AppendUint32(to, math.Float32bits(level))
+}
+
+// isLevel reports whether readLevel can read the next statement.
+func isLevel(statements []byte) bool {
+	return len(statements) > 0 && statements[0] >= opLevel && statements[0] <= opWholeBeam
+}
+
+func readLevel(statements []byte) (beam int, level float32, rest []byte) {
+	switch statements[0] {
+	case opWholeBeam:
+		return int(statements[1]), -float32(statements[2]), statements[3:]
+	case opBeam:
+		beam, statements = int(statements[1]), statements[1:]
+	default:
+		beam = NoBeam
+	}
+	return beam, math.Float32frombits(binary.LittleEndian.Uint32(statements[1:])), statements[5:]
+}
+
+// Event adds one, whose target may be empty.
+func (p *Fragment) Event(kind schemas.Kind, serving CellKey, target string) {
+	p.add(opEvent, string(kind), serving.ID, serving.Carrier, target)
+	p.Profile.Observe(kind, target)
+}
+
+// CellKey identifies a cell within a report.
+type CellKey struct{ ID, Carrier string }
+
+// Subject is what a value is of: a quantity of a cell, on one of its beams or on NoBeam; or else one of the UE's numbers.
+type Subject struct {
+	Cell     CellKey
+	Beam     int
+	Quantity schemas.Quantity
+	Number   string
+}
+
+// Truncate drops the statements from that length on, and puts back the profile that it had there.
+func (p *Fragment) Truncate(length int, before hints.Profile) {
+	p.Statements, p.Cell, p.IsReport = p.Statements[:length], CellKey{}, false
+	p.Profile = before
+}
+
+// NoBeam is the beam of a level that is the cell's own.
+const NoBeam = schemas.WholeCell

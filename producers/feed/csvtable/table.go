@@ -1,0 +1,271 @@
+package csvtable
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"eshop/producers/feed/input"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+	"eshop/schemas"
+)
+
+// Limits of a CSV file.
+const (
+	maxLineBytes = 1 << 20
+	titleLines   = 50 // how far down the header may be
+	quotedLines  = 20 // how many lines a field in quotes may run over
+	footerLines  = 1000
+	footerBytes  = 1 << 10 // in a line
+)
+
+const fieldSeparators = ",;\t|"
+
+// Table reads delimited text as people save it: any common separator, a title, a footer, empty rows.
+// It goes line by line, so that a stray quote costs one row and not the rest of the file.
+type Table struct {
+	table.FlatHeader
+	written []string // the header as it stands
+	timeAt  int      // the position of the time column, or -1
+	// fewestFields is what a row needs that leaves off its empty slots. isRagged is set once one has.
+	fewestFields int
+	isRagged     bool
+	// isSettings is set for a settings table, whose rows need no time and may have a single value.
+	isSettings bool
+	lines      input.LineReader
+	separator  string
+	ahead      []textLine // read, and put back
+	notes      []csvRow   // a footer, unless more rows follow
+	fields     []string
+	quoted     *bufio.Reader
+
+	chunk table.Chunk
+	texts []string
+}
+
+type textLine struct {
+	text   string
+	number int
+	isOpen bool // it has no line end
+}
+
+type csvRow struct {
+	textLine
+	fields []string
+	broken error
+}
+
+// ExpectedHeader tells a table's header from the title above it.
+type ExpectedHeader struct {
+	Time string
+	// Levels are the columns of which the header has at least one. They may have placeholders.
+	Levels []string
+	// IsSettings is set for a settings table, whose header needs no time.
+	IsSettings bool
+}
+
+// New takes as the header the first line with the time column and a level's. Failing that, for the sake of
+// the error that follows, it takes the last with the time column, or else the one with the most fields.
+// head is the reader's first bytes.
+func New(reader *bufio.Reader, head []byte, expected ExpectedHeader) *Table {
+	const hasTime, hasBoth = 1, 2
+	t := &Table{lines: input.LineReader{Reader: reader, Limit: maxLineBytes}, quoted: bufio.NewReader(nil), isSettings: expected.IsSettings}
+	separator, headerEnd, number, end, best, wanted := ",", 0, 0, 0, 0, table.NameKey(expected.Time)
+	for line := range bytes.Lines(head) {
+		number, end = number+1, end+len(line)
+		if number > titleLines || best == hasBoth {
+			break
+		}
+		for _, t.separator = range strings.Split(fieldSeparators, "") {
+			names, _ := t.split(string(line))
+			rank, timeAt := 0, slices.IndexFunc(names, func(name string) bool { return table.NameKey(name) == wanted })
+			if timeAt >= 0 && len(names) > 1 || t.isSettings && len(names) > 0 {
+				rank = hasTime
+				if slices.ContainsFunc(expected.Levels, func(level string) bool { return slices.ContainsFunc(names, table.NamePattern(level).MatchString) }) {
+					rank = hasBoth
+				}
+			}
+			if rank > best || rank == best && (rank == hasTime && !t.isSettings || len(names) > len(t.written)) {
+				t.written, t.timeAt, t.lines.Number, separator, headerEnd, best = slices.Clone(names), timeAt, number, t.separator, end, rank
+			}
+		}
+	}
+	for len(t.written) > 0 && t.written[len(t.written)-1] == "" {
+		t.written = t.written[:len(t.written)-1]
+	}
+	t.FlatHeader, t.separator, t.fewestFields = table.NewFlatHeader(t.written), separator, len(t.written)
+	_, _ = reader.Discard(headerEnd) // it is all in the buffer
+	return t
+}
+
+// Expect lets rows end early, if of the columns that are read only spare ones come last.
+func (t *Table) Expect(columns, spare []table.Binding) {
+	needed := 0
+	for _, column := range columns {
+		if !slices.Contains(spare, column) {
+			needed = max(needed, column.Position()+1)
+		}
+	}
+	if slices.ContainsFunc(spare, func(column table.Binding) bool { return column.Position() >= needed }) {
+		t.fewestFields = needed
+	}
+}
+
+func (t *Table) pad(fields []string) []string {
+	return append(fields, make([]string, max(len(t.Names)-len(fields), 0))...)
+}
+
+// split returns a record's fields without the space around them, valid until the next call.
+func (t *Table) split(text string) ([]string, error) {
+	t.fields = t.fields[:0]
+	if !strings.Contains(text, `"`) {
+		fields, separator, start := t.fields, t.separator[0], 0
+		for i := range len(text) { // fields are too short for a search to pay
+			if text[i] == separator {
+				fields, start = append(fields, trimmed(text[start:i])), i+1
+			}
+		}
+		fields = append(fields, trimmed(text[start:]))
+		t.fields = fields
+		return t.fields, nil
+	}
+	t.quoted.Reset(strings.NewReader(text))
+	reader := csv.NewReader(t.quoted)
+	reader.Comma, reader.TrimLeadingSpace = rune(t.separator[0]), t.separator != "\t"
+	fields, err := reader.Read()
+	for _, field := range fields {
+		t.fields = append(t.fields, strings.TrimSpace(field))
+	}
+	return t.fields, err
+}
+
+// trimmed spares the call for a field that begins and ends in visible ASCII.
+func trimmed(field string) string {
+	if field == "" || field[0]-'!' <= '~'-'!' && field[len(field)-1]-'!' <= '~'-'!' {
+		return field
+	}
+	return strings.TrimSpace(field)
+}
+
+func (t *Table) nextLine() (line textLine, err error) {
+	if len(t.ahead) > 0 {
+		line, t.ahead = t.ahead[0], t.ahead[1:]
+		return line, nil
+	}
+	line.text, err = t.lines.Next()
+	line.number, line.isOpen = t.lines.Number, t.lines.IsOpen
+	return line, err
+}
+
+// nextRecord joins the lines that a field in quotes runs over. If that makes no row, they are put back.
+func (t *Table) nextRecord() (line textLine, fields []string, broken, err error) {
+	if line, err = t.nextLine(); err != nil {
+		return line, nil, nil, err
+	}
+	fields, broken = t.split(line.text)
+	if !errors.Is(broken, csv.ErrQuote) {
+		return line, fields, errors.Unwrap(broken), nil
+	}
+	var taken []textLine
+	text := line.text
+	for len(taken) < quotedLines && len(text) < maxLineBytes && strings.Count(text, `"`)%2 == 1 {
+		more, err := t.nextLine()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return line, nil, nil, err
+		}
+		taken, text = append(taken, more), text+"\n"+more.text
+	}
+	if fields, err := t.split(text); err == nil && len(fields) == len(t.Names) {
+		return textLine{text: text, number: line.number}, fields, nil, nil
+	}
+	t.ahead = append(taken, t.ahead...)
+	return line, nil, csv.ErrQuote, nil
+}
+
+func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
+	t.chunk.Reset(columns)
+	t.texts = t.texts[:0]
+	add := func(row csvRow) {
+		t.chunk.Add(columns, row.fields, row.number, row.broken)
+		t.texts = append(t.texts, row.text)
+	}
+	for size := 0; t.chunk.Rows < table.ChunkRows && size < table.ChunkBytes; {
+		line, fields, broken, err := t.nextRecord()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		filled, last := 0, 0
+		for i, field := range fields {
+			if field != "" {
+				filled, last = filled+1, i
+			}
+		}
+		isWhole := len(fields) >= len(t.Names) && last < len(t.Names)
+		// A last line that is the first to be short has been cut.
+		isShort := len(fields) < len(t.Names) && len(fields) >= t.fewestFields && (t.isRagged || !line.isOpen)
+		isNote := broken == nil && filled > 0 && t.isNote(fields, filled)
+		switch {
+		case broken != nil:
+			broken = reject.Errorf("malformed row", "%v", broken)
+		case filled == 0 || strings.HasPrefix(fields[0], "#") && (filled == 1 || !isWhole) || isWhole && slices.Equal(fields[:len(t.Names)], t.written):
+			continue
+		case isNote && filled == 1 && last == 0:
+			broken = reject.Errorf("malformed row", "one field only, in the midst of the table; start a remark with #")
+		case !isWhole && !isShort:
+			broken = reject.Errorf("malformed row", "%d fields, but the header has %d", len(fields), len(t.Names))
+		case !isNote && !t.isSettings && line.isOpen && last == len(fields)-1 && table.IsRead(columns, last):
+			broken = t.judgeEnd(line, fields[last])
+		}
+		if isShort {
+			fields, t.isRagged = t.pad(fields), t.isRagged || !isNote
+		}
+		if isNote && len(t.notes) < footerLines && len(line.text) <= footerBytes {
+			t.notes = append(t.notes, csvRow{line, slices.Clone(fields), broken})
+			continue
+		}
+		for _, note := range t.notes {
+			add(note)
+		}
+		add(csvRow{line, fields, broken})
+		t.notes, size = t.notes[:0], size+len(line.text)
+	}
+	return &t.chunk, nil
+}
+
+func (t *Table) Letter(row int) (schemas.Reject, bool) {
+	letter := schemas.Reject{Origin: schemas.Origin{Line: t.chunk.Line(row)}}
+	if t.chunk.Broken[row] == nil {
+		fields, _ := t.split(t.texts[row])
+		letter.Record = t.Object(t.pad(fields))
+	} else {
+		letter.Text = t.texts[row]
+	}
+	return letter, false
+}
+
+// MayBeTitle reports whether a header may still follow these lines. It does not follow a row that is mostly numbers.
+func MayBeTitle(lines string) bool {
+	for line := range strings.Lines(lines) {
+		fields, numbers := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(fieldSeparators, r) }), 0
+		for _, field := range fields {
+			field = strings.TrimLeft(field, ` "-`)
+			if field != "" && unicode.IsDigit(rune(field[0])) {
+				numbers++
+			}
+		}
+		if numbers > 1 && 2*numbers > len(fields) {
+			return false
+		}
+	}
+	return strings.Count(lines, "\n") < titleLines
+}

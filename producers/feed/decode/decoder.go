@@ -1,0 +1,125 @@
+package decode
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/input"
+	"eshop/producers/feed/jsontable"
+	"eshop/producers/feed/mapping"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+	"eshop/producers/feed/timestamp"
+	"eshop/schemas"
+)
+
+// Sink takes all that input of any format comes to. An error from it stops the reading.
+type Sink interface {
+	// Fragment takes a part of what one UE reported at one time. The fragment's memory is used again after the call.
+	Fragment(part *assemble.Fragment) error
+	// Settings takes a valid record whose UE's id is not yet hashed. If isRepeated, the feed gives it on every row, and only changes count.
+	Settings(record schemas.Record, isRepeated bool) error
+	// Reject takes a dead letter, which has been counted but not yet sealed.
+	Reject(letter schemas.Reject) error
+}
+
+// Target is how input is to be read, and where the results go.
+type Target struct {
+	Options  *Options
+	Tally    *reject.Tally
+	Evidence *Evidence
+	Sink     Sink
+}
+
+func newDecoder(t table.Table, spec *mapping.Mapping, s input.File, to Target) (*Decoder, error) {
+	bound, err := bind(spec, t, s, to.Options)
+	if err != nil {
+		return nil, err
+	}
+	return &Decoder{layout: bound, table: t, source: s, tally: to.Tally, evidence: to.Evidence, sink: to.Sink}, nil
+}
+
+// WithFile opens a file of any format for the time of use.
+func WithFile(ctx context.Context, s input.File, to Target, use func(*Decoder) error) error {
+	return withTable(ctx, s, to.Options, func(t table.Table, spec *mapping.Mapping) error {
+		reader, err := newDecoder(t, spec, s, to)
+		if err != nil {
+			return err
+		}
+		return use(reader)
+	})
+}
+
+var errLivePlaceholders = errors.New("placeholders need all of a JSON file's keys in advance; for live JSON use each, or name every slot")
+
+// ForGrowingText reads CSV or JSON Lines that begin with head. After the text has ended, it can be read on.
+func ForGrowingText(text *bufio.Reader, head []byte, s input.File, to Target) (reader *Decoder, err error) {
+	err = withText(text, head, s, to.Options, nil, func(t table.Table, spec *mapping.Mapping) error {
+		if jsontable.IsJSON(head) && spec.HasPlaceholders() {
+			return errLivePlaceholders
+		}
+		reader, err = newDecoder(t, spec, s, to)
+		return err
+	})
+	return reader, err
+}
+
+// MessageDecoder reads JSON messages, one at a time.
+type MessageDecoder struct {
+	*Decoder
+	message *jsontable.Document
+}
+
+// ForMessages checks that the mapping suits messages.
+func ForMessages(to Target) (*MessageDecoder, error) {
+	spec := to.Options.mappingOr(mapping.OwnRecords)
+	if spec.UE == nil {
+		return nil, errors.New("messages are in no file, so their mapping needs ue")
+	}
+	if spec.HasPlaceholders() {
+		return nil, errLivePlaceholders
+	}
+	m := new(MessageDecoder)
+	reader, err := newDecoder(jsontable.New(m.nextDocument, spec.Each, nil), spec, input.File{}, to)
+	if err != nil {
+		return nil, err
+	}
+	m.Decoder, reader.fromBus = reader, true
+	return m, nil
+}
+
+func (m *MessageDecoder) nextDocument() (jsontable.Document, error) {
+	message := m.message
+	if message == nil {
+		return jsontable.Document{}, io.EOF
+	}
+	m.message = nil
+	return *message, nil
+}
+
+// Decode gives the sink all that one message holds.
+func (m *MessageDecoder) Decode(data []byte, origin schemas.Origin) error {
+	m.message = &jsontable.Document{Text: string(data), Origin: origin}
+	_, err := m.Next()
+	return cmp.Or(err, m.Flush())
+}
+
+// Hold is that of the mapping which the input fits.
+func (r *Decoder) Hold() time.Duration { return r.mapping.Hold }
+
+// IsLongTable reports whether each row has one level, so that a report runs over several lines.
+func (r *Decoder) IsLongTable() bool { return len(r.slots) == 1 && !r.mapping.IsNested() }
+
+// Times is the parser of the time column, which knows whether the times so far had dates.
+func (r *Decoder) Times() *timestamp.Parser { return r.clock }
+
+// IsNoFeed reports whether the error shows a file of another kind, and not a damaged feed.
+func IsNoFeed(err error) bool {
+	_, isMismatch := errors.AsType[*Mismatch](err)
+	return isMismatch || errors.Is(err, errNoTable) || errors.Is(err, errNotNested) || errors.Is(err, ErrEmpty)
+}

@@ -1,0 +1,138 @@
+package decode
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/valyala/fastjson"
+
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/jsontable"
+	"eshop/producers/feed/mapping"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+	"eshop/schemas"
+)
+
+var (
+	numberColumn = regexp.MustCompile(`(?i)^numbers[._](.+)$`)
+	numberKey    = regexp.MustCompile(`(?i)"(numbers[._][^"\\]+)"\s*:`)
+)
+
+// numberKeys finds those columns in a table that was exported as JSON, which has no header.
+func numberKeys(head []byte) (keys []string) {
+	for _, match := range numberKey.FindAllSubmatch(head, -1) {
+		keys = append(keys, string(match[1]))
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// boundNumber is the column of one number.
+type boundNumber struct {
+	name   string
+	column *table.Column[float64]
+}
+
+func (b *binder) bindNumbers() {
+	columns := b.mapping.Numbers
+	if b.mapping.IsOwn {
+		columns = map[string]string{}
+		for _, name := range b.table.Header() {
+			if match := numberColumn.FindStringSubmatch(name); match != nil {
+				columns[match[1]] = name
+			}
+		}
+		b.numberObject = bindColumn(b, nil, mapping.NumbersColumn, false, numberObjectDecoder())
+	}
+	if b.numberObject != nil && b.json != nil {
+		b.json.MarkObject(b.numberObject.Index)
+	}
+	for _, name := range slices.Sorted(maps.Keys(columns)) {
+		b.numbers = append(b.numbers, boundNumber{name, b.number(nil, columns[name], true)})
+	}
+}
+
+func numberObjectDecoder() table.Decoder[[]table.Number] {
+	notAnObject := reject.Errorf("bad value", `it is not a JSON object of numbers, such as {"speed": 12.5}`)
+	isMissing := table.Among(table.MissingWords)
+	var parser fastjson.Parser
+	return table.Decoder[[]table.Number]{
+		FromText: func(text string) ([]table.Number, error) {
+			if isMissing(text) {
+				return nil, nil
+			}
+			value, err := jsontable.Parse(&parser, text)
+			if err != nil {
+				return nil, notAnObject
+			}
+			numbers, isSound := numbersIn(value)
+			if !isSound {
+				return nil, notAnObject
+			}
+			return numbers, nil
+		},
+		FromInteger: func(int64) ([]table.Number, error) { return nil, notAnObject },
+		FromFloat:   func(float64, int) ([]table.Number, error) { return nil, notAnObject },
+		FromTime:    func(schemas.Time, bool) ([]table.Number, error) { return nil, notAnObject },
+	}
+}
+
+// numbersIn reads an object, or the list of names and values that Parquet stores one as. It leaves out nulls.
+func numbersIn(value *fastjson.Value) (numbers []table.Number, isSound bool) {
+	isSound = value.Type() == fastjson.TypeObject || value.Type() == fastjson.TypeArray
+	add := func(name []byte, entry *fastjson.Value) {
+		if entry == nil || len(name) == 0 {
+			isSound = false
+			return
+		}
+		if entry.Type() == fastjson.TypeNull {
+			return
+		}
+		// The library's own conversion can be off in the last digit.
+		exact, err := table.ParseNumber(entry.String())
+		isSound = isSound && err == nil
+		numbers = append(numbers, table.Number{Name: string(name), Value: exact})
+	}
+	value.GetObject().Visit(add)
+	for _, pair := range value.GetArray() {
+		add(cmp.Or(pair.Get("name"), pair.Get("key")).GetStringBytes(), pair.Get("value"))
+	}
+	return numbers, isSound
+}
+
+// readNumbers adds a row's numbers to the fragment.
+func (r *Decoder) readNumbers(c *table.Chunk, row int) error {
+	if err := r.numberObject.Fault(row); err != nil {
+		return err
+	}
+	r.rowNumbers = append(r.rowNumbers[:0], r.numberObject.At(row)...)
+	for _, bound := range r.numbers {
+		if err := bound.column.Fault(row); err != nil {
+			return err
+		}
+		value := bound.column.Values[row]
+		if !math.IsNaN(value) && value != table.Unavailable {
+			r.rowNumbers = append(r.rowNumbers, table.Number{Name: bound.name, Value: value})
+		}
+	}
+	if len(r.rowNumbers) == 0 {
+		return nil
+	}
+	if err := r.begin(c, row); err != nil {
+		return err
+	}
+	if r.mapping.IsOwn && r.mapping.IsNested() { // A record is a report even if it measures no cell.
+		r.report(row)
+	}
+	for _, n := range r.rowNumbers {
+		if math.IsInf(n.Value, 0) || math.IsNaN(n.Value) {
+			return reject.Errorf("not a number", "number %.40q is %v", n.Name, n.Value)
+		}
+		r.fragment.Measure(assemble.Subject{Number: n.Name}, n.Value)
+	}
+	return nil
+}

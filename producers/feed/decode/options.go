@@ -1,0 +1,72 @@
+package decode
+
+import (
+	"fmt"
+	"time"
+
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/hints"
+	"eshop/producers/feed/mapping"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/timestamp"
+	"eshop/schemas"
+)
+
+// Options say how to read a feed. Those that a mapping has too win over it.
+type Options struct {
+	Mapping    *mapping.Mapping // nil for the long table, or eshop's JSON records
+	TimeFormat timestamp.Format
+	TimeZone   string
+	Unit       mapping.Unit
+	Hold       time.Duration
+	Choices    hints.Choices
+	Key        *reject.Key
+	// Settings are a table's, from LoadSettings. A Feed gives them before its first report. For a Live, its caller sends them.
+	Settings []schemas.Record
+	// Resend reads dead letters, for the input that they hold.
+	Resend bool
+	// ByTime merges all UEs by time. Otherwise each comes whole in turn, so that a stage holds one at a time.
+	ByTime bool
+}
+
+func (o *Options) mappingOr(own func() *mapping.Mapping) *mapping.Mapping {
+	if o.Mapping == nil {
+		return own()
+	}
+	return o.Mapping
+}
+
+// Validate checks the options, before any input is read.
+func (o *Options) Validate() error {
+	if o.Hold < 0 || o.Hold > time.Minute {
+		return fmt.Errorf("the hold must be from 0 to 1m, not %s", o.Hold)
+	}
+	if _, err := timestamp.NewParser(o.TimeFormat, o.TimeZone); err != nil {
+		return err
+	}
+	// Thresholds may yet come from the feed.
+	plain := hints.Choices{TimeToTrigger: o.Choices.TimeToTrigger, OffsetDB: o.Choices.OffsetDB, HysteresisDB: o.Choices.HysteresisDB, MaxGap: o.Choices.MaxGap}
+	return plain.Apply(schemas.PaperLabelling(schemas.FromA3)).Validate()
+}
+
+// IDOf is the id under which a fragment's UE goes on.
+func (o *Options) IDOf(p *assemble.Fragment) string {
+	if p.IsHashed {
+		return p.UE
+	}
+	return o.Key.Hash(p.UE)
+}
+
+// WithHashedUE gives a settings record the id under which its UE goes on.
+func (o *Options) WithHashedUE(record schemas.Record) schemas.Record {
+	if record.UE != "" {
+		record.UE = o.Key.Hash(record.UE)
+	}
+	return record
+}
+
+// FinishLetter makes a letter ready to be kept.
+func (o *Options) FinishLetter(letter schemas.Reject, stage string) schemas.Reject {
+	letter.Version, letter.Stage = schemas.Version, stage
+	return o.Key.Seal(letter)
+}

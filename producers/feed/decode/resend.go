@@ -1,0 +1,73 @@
+package decode
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/input"
+	"eshop/producers/feed/jsontable"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+	"eshop/schemas"
+)
+
+// unwrapLetters gives the input of dead letters as if from its origin, or else the records that they hold.
+// Those that hold neither are passed over.
+func unwrapLetters(next jsontable.Documents, key *reject.Key) jsontable.Documents {
+	return func() (jsontable.Document, error) {
+		for {
+			wrapped, err := next()
+			if err != nil {
+				return wrapped, err
+			}
+			var letter schemas.Reject
+			if err := json.Unmarshal([]byte(wrapped.Text), &letter); err != nil || letter.Reason == "" {
+				return wrapped, fmt.Errorf("line %d is not a dead letter", wrapped.Origin.Line)
+			}
+			isSealed := letter.Sealed != nil
+			if letter, err = key.Unseal(letter); err != nil {
+				return wrapped, fmt.Errorf("line %d: %w", wrapped.Origin.Line, err)
+			}
+			if text := string(letter.Record) + letter.Text; text != "" {
+				from := input.File{Path: letter.File, Name: letter.Name}
+				from.Partitions, from.DataSet = input.PartitionsOf(from.Path)
+				return jsontable.Document{Text: text, Origin: letter.Origin, Source: from}, nil
+			} else if letter.Report != nil && letter.Report.Settings == nil && letter.Report.Validate() == nil {
+				return jsontable.Document{Origin: wrapped.Origin, Record: letter.Report, IsHashed: isSealed}, nil
+			}
+		}
+	}
+}
+
+// inputOfLetters joins the input of the letters at a file's start.
+func inputOfLetters(head []byte, options *Options) (stream []byte) {
+	for next := newDocuments(bufio.NewReader(bytes.NewReader(head)), head, input.File{}, options); ; {
+		d, err := next()
+		if err != nil { // a fault is met again when the file is read
+			return stream
+		}
+		stream = append(stream, d.Text...)
+	}
+}
+
+// readResent takes a letter's record. It has been through a mapping and a unit already, so it passes by both.
+func (r *Decoder) readResent(d table.ResentRecord) error {
+	record := d.Record
+	p := assemble.Fragment{UE: record.UE, IsHashed: d.IsHashed, Time: record.Time, Line: d.Line, Rows: 1}
+	r.tally.Rows++
+	if record.Kind == schemas.KindReport {
+		p.Report(record.Serving, record.ServingCarrier)
+		for _, m := range assemble.ValuesOf(record) {
+			p.Measure(m.Subject, m.Value)
+			r.evidence.HasLevels = true
+		}
+		r.evidence.HasServing = r.evidence.HasServing || record.Serving != ""
+	} else {
+		p.Event(record.Kind, assemble.CellKey{ID: record.Serving, Carrier: record.ServingCarrier}, record.Target)
+		r.evidence.observe(record.Kind, nil)
+	}
+	return r.sink.Fragment(&p)
+}

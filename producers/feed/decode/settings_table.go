@@ -1,0 +1,182 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"eshop/producers/feed/input"
+	"eshop/producers/feed/mapping"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+	"eshop/producers/feed/timestamp"
+	"eshop/schemas"
+)
+
+// estimateColumns say how sure 'eshop estimate' is of a row. They set nothing.
+var estimateColumns = []string{"handovers", "confidence", "spread_db"}
+
+// LoadSettings reads a settings table, with one record for each key and time. Its times and ids are read as the
+// feed's with those options are. No path gives none.
+func LoadSettings(ctx context.Context, path string, options Options) ([]schemas.Record, error) {
+	if path == "" {
+		return nil, nil
+	}
+	reader := settingsReader{options: options, places: map[datedKey]int{}}
+	from := input.File{Path: path}
+	err := withTable(ctx, from, &Options{Mapping: mapping.SettingsTableForm()}, func(t table.Table, form *mapping.Mapping) error {
+		return reader.read(ctx, t, form)
+	})
+	if err == nil && len(reader.records) == 0 {
+		err = errors.New("it has no row that sets anything")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("settings %s: %w", path, from.WithoutOwnPath(err))
+	}
+	return reader.records, nil
+}
+
+type settingsReader struct {
+	options Options
+	records []schemas.Record
+	// The rows that each record was made of, and its place in records.
+	rows   [][]numberedSettings
+	places map[datedKey]int
+}
+
+type datedKey struct {
+	ue, cell, neighbour string
+	from                schemas.Time
+}
+
+type numberedSettings struct {
+	line int
+	*schemas.Settings
+}
+
+func (r *settingsReader) read(ctx context.Context, t table.Table, form *mapping.Mapping) error {
+	b, err := r.bind(t, form)
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		c, err := t.Read(b.columns)
+		if err != nil {
+			return err
+		}
+		if err := b.refuseUnknown(); err != nil {
+			return err
+		}
+		if c.Size() == 0 {
+			return nil
+		}
+		for row := range c.Rows {
+			if err := r.readRow(b.layout, c, row); err != nil {
+				return fmt.Errorf("line %d: %w", c.Line(row), r.withoutIDs(err))
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (r *settingsReader) bind(t table.Table, form *mapping.Mapping) (*binder, error) {
+	feed := r.options.mappingOr(mapping.LongTable)
+	clock, err := timestamp.NewParser(cmp.Or(r.options.TimeFormat, feed.TimeFormat), cmp.Or(r.options.TimeZone, feed.TimeZone))
+	if err != nil {
+		return nil, err
+	}
+	// 'eshop estimate' writes RFC 3339, whatever the pattern of the feed's times.
+	times := table.TimeDecoder(clock)
+	times.FromText = func(text string) (from schemas.Time, err error) {
+		if from.UnmarshalText([]byte(text)) == nil {
+			return from, from.Validate()
+		}
+		if table.Among(table.MissingWords)(text) {
+			return timestamp.None, nil
+		}
+		return clock.FromText(text)
+	}
+	b := newBinder(form, t, input.File{}, &r.options)
+	b.time = bindColumn(b, nil, "time", false, times)
+	b.ue = bindColumn(b, nil, "ue", false, table.TextDecoder(table.WithoutPointZero))
+	b.ownSettings = b.bindSettings(func(name string) string { return name }, false)
+	if b.json != nil {
+		b.watchUnknown(append(estimateColumns, "kind", "version")...) // as 'eshop tail reports' prints them
+	} else {
+		b.watchUnknown(estimateColumns...)
+	}
+	return b, cmp.Or(b.err, b.refuseUnknown())
+}
+
+// refuseUnknown is stricter than a feed, because a misspelt setting would change every label without a sign.
+func (l *layout) refuseUnknown() error {
+	if len(l.unknown) == 0 {
+		return nil
+	}
+	known := append([]string{mapping.CellColumn, mapping.NeighbourColumn, "ue", "time"}, mapping.SettingsValueColumns()...)
+	return fmt.Errorf("its header has %s, which is not one of %s", l.quote(l.unknown[0]), strings.Join(known, ", "))
+}
+
+func (r *settingsReader) readRow(l *layout, c *table.Chunk, row int) error {
+	if err := c.Broken[row]; err != nil {
+		return err
+	}
+	settings, err := l.ownSettings.read(row)
+	if err != nil || setsNothing(settings) {
+		return err
+	}
+	record, err := l.settingsRecord(row, settings)
+	if err != nil {
+		return err
+	}
+	return r.merge(r.options.WithHashedUE(record), c.Line(row))
+}
+
+// merge lets several rows give the values of one key and time, as long as they agree.
+func (r *settingsReader) merge(record schemas.Record, line int) error {
+	key, row := datedKey{record.UE, record.Cell, record.Neighbour, record.Time}, numberedSettings{line, record.Settings}
+	place, isKnown := r.places[key]
+	if !isKnown {
+		place, r.places[key] = len(r.records), len(r.records)
+		record.Settings = new(*record.Settings)
+		r.records, r.rows = append(r.records, record), append(r.rows, nil)
+	}
+	for _, earlier := range r.rows[place] {
+		if disagree(earlier.Settings, row.Settings) {
+			return disagreement{earlier.line}
+		}
+	}
+	merged := r.records[place].Settings
+	before := *merged
+	merged.Override(row.Settings)
+	if !isKnown || !reflect.DeepEqual(before, *merged) {
+		r.rows[place] = append(r.rows[place], row)
+	}
+	return nil
+}
+
+// disagree reports whether the order of two rows would matter.
+func disagree(a, b *schemas.Settings) bool {
+	aThenB, bThenA := *a, *b
+	aThenB.Override(b)
+	bThenA.Override(a)
+	return !reflect.DeepEqual(aThenB, bThenA)
+}
+
+type disagreement struct{ line int }
+
+func (d disagreement) Error() string {
+	return fmt.Sprintf("it disagrees with line %d, which is for the same cell, neighbour, UE and time", d.line)
+}
+
+// withoutIDs hides a fault's detail where ids are hashed, as it may quote an id in the wrong column.
+func (r *settingsReader) withoutIDs(err error) error {
+	_, isDisagreement := errors.AsType[disagreement](err)
+	if r.options.Key == nil || isDisagreement {
+		return err
+	}
+	return errors.New(reject.ReasonOf(err) + reject.HiddenDetail)
+}

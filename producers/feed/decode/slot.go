@@ -1,0 +1,83 @@
+package decode
+
+import (
+	"cmp"
+	"math"
+
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/mapping"
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+	"eshop/schemas"
+)
+
+// slot is where each row may hold the levels of one cell or beam.
+type slot struct {
+	rsrp, beam          *table.Column[float64]
+	quality             []qualityColumn
+	cell, carrier       *table.Column[string]
+	fixedBeam           int // without a beam column; assemble.NoBeam for a cell-level value
+	unit                mapping.Unit
+	filter              filter
+	servingWhen         []test
+	cellName            string
+	optional, needsBeam bool
+}
+
+// qualityColumn holds a quantity other than RSRP.
+type qualityColumn struct {
+	quantity schemas.Quantity
+	*table.Column[float64]
+}
+
+func (s *slot) fault(row int) error {
+	if s.rsrp.IsSound() && s.beam.IsSound() && s.cell.IsSound() && s.carrier.IsSound() {
+		return nil
+	}
+	return cmp.Or(s.rsrp.Fault(row), s.beam.Fault(row), s.cell.Fault(row), s.carrier.Fault(row))
+}
+
+func (s *slot) level(row int) (dBm float32, heard bool, err error) {
+	if s.rsrp == nil {
+		return 0, false, nil
+	}
+	dBm, heard, err = s.unit.Level(s.rsrp.Values[row])
+	if err != nil {
+		return 0, false, s.rsrp.Annotate(err)
+	}
+	return dBm, heard, nil
+}
+
+// appendQuality appends the row's levels of the other quantities, without their beam.
+func (s *slot) appendQuality(to []schemas.Level, row int) ([]schemas.Level, error) {
+	for _, q := range s.quality {
+		if math.IsNaN(q.Values[row]) {
+			if err := q.Fault(row); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		dB, isMeasured, err := s.unit.Quality(q.quantity, q.Values[row])
+		if err != nil {
+			return nil, q.Annotate(err)
+		}
+		if isMeasured {
+			to = append(to, schemas.Level{Quantity: q.quantity, DB: dB})
+		}
+	}
+	return to, nil
+}
+
+func (s *slot) beamAt(row int) (int, error) {
+	beam := float64(s.fixedBeam)
+	if s.beam != nil && !math.IsNaN(s.beam.Values[row]) && s.beam.Values[row] != table.Unavailable {
+		beam = s.beam.Values[row]
+	}
+	switch {
+	case beam < assemble.NoBeam || beam >= schemas.MaxBeams || beam != math.Trunc(beam):
+		return 0, reject.Errorf("not a beam", "beam %v is not a whole number from 0 to %d", beam, schemas.MaxBeams-1)
+	case beam == assemble.NoBeam && s.needsBeam:
+		return 0, reject.Errorf("not a beam", "a beam's level has no index")
+	}
+	return int(beam), nil
+}

@@ -1,0 +1,197 @@
+package input
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"eshop/producers/feed/table"
+)
+
+// Stdin is the path of standard input.
+const Stdin = "-"
+
+// RejectsFile ends the name of a file of dead letters, which is never taken for a feed.
+const RejectsFile = "rejects.jsonl"
+
+var (
+	packedExtensions = []string{".gz", ".zst", ".zstd"}
+	tableExtensions  = []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
+	// A file like this in a folder may be a feed, or a licence.
+	textExtensions = []string{".txt", ".log"}
+)
+
+// File is one file of a feed.
+type File struct {
+	Path       string
+	Number     int    // its place in the feed
+	Name       string // what the name $source stands for
+	Partitions []partition
+	DataSet    string
+	IsDoubtful bool          // it is read only if it fits the mapping
+	Hold       time.Duration // the user's, or that of the mapping which the file fits
+	// StartsNextDay puts a first time of day on 1970-01-02, in a feed that passes midnight.
+	StartsNextDay bool
+}
+
+// SplitName returns a file's name without its extension, and that extension. Compression counts for neither.
+func SplitName(path string) (stem, extension string) {
+	stem = filepath.Base(path)
+	if slices.Contains(packedExtensions, strings.ToLower(filepath.Ext(stem))) {
+		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	}
+	return strings.TrimSuffix(stem, filepath.Ext(stem)), strings.ToLower(filepath.Ext(stem))
+}
+
+// Value gives a name that stands for no column its value in this file.
+func (s File) Value(name string) (string, bool) {
+	switch name {
+	case table.SourceName:
+		return s.Name, true
+	case table.FileName:
+		stem, _ := SplitName(s.Path)
+		return stem, true
+	case table.FolderName:
+		absolute, _ := filepath.Abs(s.Path) // without a working directory the file would not have opened
+		return filepath.Base(filepath.Dir(absolute)), true
+	}
+	return strings.CutPrefix(name, table.ConstantPrefix)
+}
+
+// PathsOf lists the files' paths.
+func PathsOf(sources []File) (paths []string) {
+	for _, s := range sources {
+		paths = append(paths, s.Path)
+	}
+	return paths
+}
+
+// Expand lists a feed's files: it matches the globs that the shell has not, and looks through folders.
+func Expand(patterns []string) (sources []File, err error) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern)
+		if _, err := os.Stat(pattern); err == nil || len(matches) == 0 {
+			matches = []string{pattern}
+		}
+		for _, path := range matches {
+			found := []File{{Path: path}}
+			if isFolder(path) {
+				if found, err = walk(path); err != nil {
+					return nil, err
+				}
+			}
+			sources = append(sources, found...)
+		}
+	}
+	paths := map[string]map[string]bool{} // by stem
+	for i := range sources {
+		s := &sources[i]
+		s.Number = i
+		s.Partitions, s.DataSet = PartitionsOf(s.Path)
+		s.Name, _ = SplitName(s.Path)
+		if s.Path == Stdin {
+			s.Name = "stdin"
+		}
+		if paths[s.Name] == nil {
+			paths[s.Name] = map[string]bool{}
+		}
+		paths[s.Name][filepath.Clean(s.Path)] = true
+	}
+	for i, s := range sources {
+		if len(paths[s.Name]) > 1 {
+			sources[i].Name = filepath.ToSlash(filepath.Clean(s.Path))
+		}
+	}
+	return sources, nil
+}
+
+// walk lists the feed's files in a folder and in those below it.
+func walk(folder string) ([]File, error) {
+	sources, err := walkBelow(folder, nil)
+	if err == nil && len(sources) == 0 {
+		err = &fs.PathError{Op: "read", Path: folder, Err: errors.New("it holds no CSV, TSV, JSON or Parquet file")}
+	}
+	return sources, err
+}
+
+// walkBelow follows links, unlike the standard library's walks, but never into a folder that it is within.
+func walkBelow(folder string, within []fs.FileInfo) (sources []File, err error) {
+	own, err := os.Stat(folder)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(within, func(outer fs.FileInfo) bool { return os.SameFile(outer, own) }) {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		_, extension := SplitName(path)
+		doubtful := slices.Contains(textExtensions, extension)
+		switch {
+		case isHidden(path):
+		case isFolder(path):
+			inner, err := walkBelow(path, append(within, own))
+			if err != nil {
+				return nil, err
+			}
+			sources = append(sources, inner...)
+		case doubtful || slices.Contains(tableExtensions, extension):
+			sources = append(sources, File{Path: path, IsDoubtful: doubtful})
+		}
+	}
+	return sources, nil
+}
+
+// isHidden also holds for dead letters, and for the names that Spark passes over: those that begin with _ and are no partition's.
+func isHidden(path string) bool {
+	name := filepath.Base(path)
+	isMarker := strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+	return isMarker || strings.HasPrefix(name, ".") || strings.HasSuffix(name, RejectsFile)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (s File) Open() (*os.File, error) {
+	if s.Path == Stdin {
+		return os.Stdin, nil
+	}
+	file, err := os.Open(s.Path)
+	return file, errors.Unwrap(err)
+}
+
+// WithoutPath returns the cause of a file system's error. The path that comes with it may hold a subscriber's id.
+func WithoutPath(err error) error {
+	failure, isAboutPath := errors.AsType[*fs.PathError](err)
+	if isAboutPath {
+		return failure.Err
+	}
+	return err
+}
+
+// WithoutOwnPath is for an error that will be given the name by which the file may be called.
+func (s File) WithoutOwnPath(err error) error {
+	failure, isAboutPath := errors.AsType[*fs.PathError](err)
+	if isAboutPath && failure.Path == s.Path {
+		return failure.Err
+	}
+	return err
+}
+
+func (s File) IsRegular() bool {
+	info, err := os.Stat(s.Path)
+	return s.Path != Stdin && err == nil && info.Mode().IsRegular()
+}
+
+// Position is a line in one of a feed's files, by that file's number.
+type Position struct{ File, Line int }

@@ -1,0 +1,2 @@
+// Package jq runs the jq expressions of a mapping on parsed JSON.
+package jq

@@ -1,0 +1,218 @@
+package jsontable
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/itchyny/gojq"
+	"github.com/valyala/fastjson"
+
+	"eshop/producers/feed/input"
+	"eshop/producers/feed/jq"
+	"eshop/producers/feed/table"
+)
+
+// Scope is one level of a JSON document: a report, a cell or a beam.
+type Scope struct {
+	parent   *Scope
+	children []*Scope
+	each     []*lookup // leads from the parent's item to this scope's, list by list; none means the same item
+	fields   lookup
+	keyed    bool // its items are the entries of an object
+}
+
+// keys lists the nameKeys that are looked for in the scope's items.
+func (s *Scope) keys() (keys []string) {
+	for _, f := range s.fields.fields {
+		keys = append(keys, f.key)
+	}
+	for _, child := range s.children {
+		if len(child.each) == 0 {
+			keys = append(keys, child.keys()...)
+		} else {
+			keys = append(keys, child.each[0].fields[0].key)
+		}
+	}
+	return keys
+}
+
+// field is a value that a mapping names.
+type field struct {
+	name     string
+	key      string // its table.NameKey, if it is a plain name
+	code     *gojq.Code
+	level    bool // it goes into one row only, and as a list it makes a row for each entry
+	isLocal  bool // It is never taken from an object around its own.
+	isObject bool // Its value is an object or a list, which the column reads as JSON text.
+	seen     bool
+	value    *fastjson.Value
+	text     string            // for a name that stands for no value of the document's
+	list     []*fastjson.Value // whose entries are its values in turn
+	// What it was in the last row.
+	added     *fastjson.Value
+	addedText string
+}
+
+// lookup finds some fields in an item, in one pass over its keys. A name may reach into
+// objects within it, so servingCell.rsrp and "serving cell rsrp" are the same.
+type lookup struct {
+	fields []*field
+	root   keyNode
+	// onNewKey, if set, is told of each key of the items when it first turns up.
+	onNewKey func(key string)
+}
+
+// keyNode remembers what a path of keys has led to.
+type keyNode struct {
+	prefix   string
+	matches  []*field
+	deeper   bool
+	children map[string]*keyNode
+}
+
+func (l *lookup) add(name string) (*field, error) {
+	f := &field{name: name}
+	var err error
+	if jq.IsExpression(name) {
+		f.code, err = jq.Compile(name)
+	} else if _, special := (input.File{}).Value(name); !special && name != table.IndexName && name != table.KeyName && name != table.ValueName {
+		f.key = table.NameKey(name)
+	}
+	l.fields = append(l.fields, f)
+	return f, err
+}
+
+// item is one entry of a list, or of an object.
+type item struct {
+	value *fastjson.Value
+	index int
+	key   string
+}
+
+// fill sets the fields that the item has, and leaves the others as they are. An object around the
+// fields' own item gives only those that have plain names.
+func (l *lookup) fill(it item, from input.File, isOwn bool) error {
+	l.visit(&l.root, it.value, false)
+	if !isOwn {
+		return nil
+	}
+	var stream any
+	for _, f := range l.fields {
+		switch {
+		case f.key != "":
+			value, isPartition := from.Partition(f.key)
+			if !isPartition {
+				continue
+			}
+			f.text = value // a value of the document's own wins over it
+		case f.name == table.IndexName:
+			f.text = strconv.Itoa(it.index)
+		case f.name == table.KeyName:
+			f.text = it.key
+		case f.name == table.ValueName:
+			f.value = it.value
+		case f.code == nil:
+			f.text, _ = from.Value(f.name)
+		default:
+			if stream == nil {
+				stream = jq.Plain(it.value)
+			}
+			results, err := jq.Evaluate(f.code, stream, 1)
+			if err != nil {
+				return err
+			} else if len(results) > 0 {
+				f.value = results[0]
+			}
+		}
+		f.seen = true
+	}
+	return nil
+}
+
+// inherit takes the fields that a cell or a beam lacks from the nearest object around it. It takes no level,
+// which would be another cell's.
+func (s *Scope) inherit(around []*fastjson.Value) {
+	if len(s.children) == 0 && !slices.ContainsFunc(s.fields.fields, func(f *field) bool { return f.level && f.value != nil }) {
+		return
+	}
+	for i := len(around) - 1; i >= 0 && slices.ContainsFunc(s.fields.fields, (*field).inherits); i-- {
+		s.fields.visit(&s.fields.root, around[i], true)
+	}
+}
+
+func (f *field) inherits() bool { return f.value == nil && f.key != "" && !f.level && !f.isLocal }
+
+func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
+	value.GetObject().Visit(func(key []byte, entry *fastjson.Value) {
+		child := node.children[string(key)]
+		if child == nil {
+			child = l.learn(node, string(key))
+			if l.onNewKey != nil && node == &l.root && !isAround {
+				l.onNewKey(string(key))
+			}
+		}
+		for _, f := range child.matches {
+			if !isAround || f.inherits() {
+				f.value, f.seen = entry, true
+			}
+		}
+		if child.deeper {
+			l.visit(child, entry, isAround)
+		}
+	})
+}
+
+func (l *lookup) learn(node *keyNode, key string) *keyNode {
+	const remembered = 1 << 12
+	own := table.NameKey(key)
+	child := &keyNode{prefix: node.prefix + own + " "}
+	for _, f := range l.fields {
+		if rest, ok := strings.CutPrefix(f.key+" ", child.prefix); ok && own != "" && rest == "" {
+			child.matches = append(child.matches, f)
+		} else if ok && own != "" {
+			child.deeper = true
+		}
+	}
+	if node.children == nil || len(node.children) == remembered {
+		node.children = map[string]*keyNode{}
+	}
+	node.children[key] = child
+	return child
+}
+
+func (l *lookup) clear() {
+	for _, f := range l.fields {
+		f.value, f.text = nil, ""
+	}
+}
+
+// items returns what a step of each leads to, and false if the parent has no such field.
+func (l *lookup) items(parent item, keyed bool) (items []item, found bool, err error) {
+	list := l.fields[0]
+	var values []*fastjson.Value
+	list.value = nil
+	if list.code != nil {
+		values, err = jq.Evaluate(list.code, jq.Plain(parent.value), maxDocumentRows+1)
+	} else {
+		err = l.fill(parent, input.File{}, true)
+		if list.value == nil {
+			return nil, false, err
+		}
+		values = append(values, list.value)
+	}
+	list.seen = true
+	for _, value := range values {
+		switch kind := value.Type(); {
+		case kind == fastjson.TypeArray:
+			for _, entry := range value.GetArray() {
+				items = append(items, item{value: entry, index: len(items)})
+			}
+		case kind == fastjson.TypeObject && keyed:
+			value.GetObject().Visit(func(key []byte, entry *fastjson.Value) { items = append(items, item{entry, len(items), string(key)}) })
+		case kind != fastjson.TypeNull: // converters from XML write a list of one as that one
+			items = append(items, item{value: value, index: len(items)})
+		}
+	}
+	return items, true, err
+}

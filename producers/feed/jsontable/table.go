@@ -1,0 +1,380 @@
+package jsontable
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/valyala/fastjson"
+
+	"eshop/producers/feed/reject"
+	"eshop/producers/feed/table"
+)
+
+// maxDocumentRows bounds the levels in one document.
+const maxDocumentRows = 1 << 20
+
+// Table lays documents out as rows: for each report, one for itself, then one for each of its cells and beams.
+type Table struct {
+	next   Documents
+	keys   []string
+	report *Scope
+	fields []*field // by position
+	parser fastjson.Parser
+	// Arena is where documents may make their values. Each read frees it.
+	Arena   fastjson.Arena
+	found   map[string]bool // the first documents' paths
+	sampled int
+
+	// Most feeds use few of eshop's optional fields, so a column costs nothing for each row until a document has had its field.
+	columns, dormant []table.Binding
+	active           []int // the positions of the fields that have been seen
+	hasBegun         bool
+
+	chunk             table.Chunk
+	documents         []*Document // of the rows
+	current, lettered *Document
+	around            []*fastjson.Value // the objects that hold the item in hand, the outermost first
+	inReport          bool              // its first row has been added
+	firstRow          int               // of the current document
+	isSound           bool              // the last row
+	texts             []string
+	same              []bool // of each field, that the row before had it too
+	text              []byte // what texts point into
+}
+
+// New finds the reports in the lists that each names. The keys serve as its header.
+func New(next Documents, each, keys []string) *Table {
+	t := &Table{next: next, keys: keys, found: map[string]bool{}}
+	t.report = t.newScope(nil, each)
+	return t
+}
+
+// AddScope adds the cells of a report, for a nil parent, or the beams of a cell. Its names must have passed the mapping's Check.
+func (t *Table) AddScope(parent *Scope, each []string) *Scope {
+	return t.newScope(cmp.Or(parent, t.report), each)
+}
+
+func (t *Table) newScope(parent *Scope, each []string) *Scope {
+	s := &Scope{parent: parent}
+	for _, name := range each {
+		step := new(lookup)
+		_, _ = step.add(name)
+		s.each = append(s.each, step)
+	}
+	if parent != nil {
+		parent.children = append(parent.children, s)
+	}
+	return s
+}
+
+// Header implements Table.
+func (t *Table) Header() []string { return t.keys }
+
+// Find implements Table. It takes any name, as a document may have it. See unseen.
+func (t *Table) Find(name string) (int, error) { return t.FindIn(nil, name) }
+
+// FindIn is find within a cell or a beam, or for nil within the report.
+func (t *Table) FindIn(within *Scope, name string) (int, error) {
+	if within == nil {
+		within = t.report
+	}
+	if index := slices.IndexFunc(within.fields.fields, func(f *field) bool { return f.name == name }); index >= 0 {
+		return slices.Index(t.fields, within.fields.fields[index]), nil
+	}
+	f, err := within.fields.add(name)
+	t.fields, t.texts, within.keyed = append(t.fields, f), append(t.texts, ""), within.keyed || name == table.KeyName
+	t.same = append(t.same, false)
+	return len(t.fields) - 1, err
+}
+
+// Unseen names the first step to a field, or the field, that no document has had. It is empty if all were.
+func (t *Table) Unseen(within *Scope, position int) string {
+	var path []*field
+	for s := within; s != nil && s != t.report; s = s.parent {
+		for _, step := range slices.Backward(s.each) {
+			path = append(path, step.fields[0])
+		}
+	}
+	for _, step := range slices.Backward(t.report.each) {
+		path = append(path, step.fields[0])
+	}
+	for _, f := range slices.Backward(append([]*field{t.fields[position]}, path...)) {
+		if !f.seen {
+			return f.name
+		}
+	}
+	return ""
+}
+
+// MarkLevel makes a field go into one row only. As a list, it makes a row for each entry.
+func (t *Table) MarkLevel(position int) { t.fields[position].level = true }
+
+// MarkLocal keeps a field from being taken from an object around its own.
+func (t *Table) MarkLocal(position int) { t.fields[position].isLocal = true }
+
+// MarkObject lets a field hold an object or a list, which its column gets as JSON text.
+func (t *Table) MarkObject(position int) { t.fields[position].isObject = true }
+
+// WatchUnknown tells of each key of a report or a cell that no column has, when it first turns up. It follows the last find.
+func (t *Table) WatchUnknown(tell func(key string)) {
+	for _, s := range append([]*Scope{t.report}, t.report.children...) {
+		known := s.keys()
+		s.fields.onNewKey = func(key string) {
+			if !slices.Contains(known, table.NameKey(key)) {
+				tell(key)
+			}
+		}
+	}
+}
+
+// HasDocuments reports whether any document so far has had a value.
+func (t *Table) HasDocuments() bool { return len(t.found) > 0 }
+
+// Paths lists where the first documents have values.
+func (t *Table) Paths() []string { return slices.Sorted(maps.Keys(t.found)) }
+
+// Read implements Table.
+func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
+	if !t.hasBegun {
+		t.hasBegun, t.dormant = true, slices.Clone(columns)
+	}
+	t.Arena.Reset()
+	t.chunk.Reset(t.columns)
+	t.documents = t.documents[:0]
+	for size := 0; t.chunk.Size() < table.ChunkRows && size < table.ChunkBytes; size += len(t.current.Text) {
+		next, err := t.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		t.current, t.firstRow, t.inReport = &next, t.chunk.Rows, false
+		if next.Record != nil {
+			t.chunk.Resent = append(t.chunk.Resent, table.ResentRecord{Record: next.Record, Line: next.Origin.Line, IsHashed: next.IsHashed})
+		} else if err := t.addDocument(); err != nil {
+			t.addRow(err)
+		} else if t.chunk.Rows == t.firstRow {
+			t.chunk.Filtered++
+		}
+	}
+	for _, column := range t.dormant {
+		column.FillNulls(t.chunk.Rows)
+	}
+	return &t.chunk, nil
+}
+
+// activate starts to fill the columns whose fields have now been seen.
+func (t *Table) activate() {
+	seen := 0
+	for _, f := range t.fields {
+		if f.seen {
+			seen++
+		}
+	}
+	if seen == len(t.active) {
+		return
+	}
+	t.active = t.active[:0]
+	for position, f := range t.fields {
+		if f.seen {
+			t.active = append(t.active, position)
+		}
+	}
+	t.dormant = slices.DeleteFunc(t.dormant, func(column table.Binding) bool {
+		isSeen := t.fields[column.Position()].seen
+		if isSeen {
+			column.FillNulls(t.chunk.Rows)
+			t.columns = append(t.columns, column)
+		}
+		return isSeen
+	})
+}
+
+func (t *Table) addDocument() error {
+	const sampled = 20
+	value := t.current.Value
+	var err error
+	if value == nil {
+		value, err = Parse(&t.parser, t.current.Text)
+	}
+	if err != nil {
+		if strings.Contains(err.Error(), "too big depth") {
+			return reject.Errorf("past a limit", "the JSON is nested more than %d deep", fastjson.MaxDepth)
+		}
+		return reject.Errorf("not JSON", "not a whole JSON value")
+	}
+	if t.sampled < sampled {
+		t.sampled++
+		listPaths(value, "", t.found)
+	}
+	values := value.GetArray()
+	if value.Type() != fastjson.TypeArray {
+		values = []*fastjson.Value{value}
+	}
+	for _, value := range values {
+		if value.Type() != fastjson.TypeObject {
+			return reject.Errorf("not JSON", "not a JSON object")
+		}
+		t.report.fields.clear()
+		if err := t.descend(t.report, 0, item{value: value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// descend follows a scope's lists from the one numbered step.
+func (t *Table) descend(s *Scope, step int, it item) error {
+	// A report takes whatever it lacks from the objects around it. For a cell or a beam, see inherit.
+	if step == len(s.each) || s == t.report {
+		if err := s.fields.fill(it, t.current.Source, step == len(s.each)); err != nil {
+			return err
+		}
+	}
+	if step == len(s.each) {
+		if s != t.report {
+			s.inherit(t.around)
+		}
+		return t.addItem(s, it)
+	}
+	items, found, err := s.each[step].items(it, s.keyed && step == len(s.each)-1)
+	if !found && err == nil && s == t.report {
+		err = reject.Errorf("no value", "it has no field %q", s.each[step].fields[0].name)
+	}
+	type saved struct {
+		value *fastjson.Value
+		text  string
+	}
+	outer := make([]saved, 0, 8)
+	for _, f := range s.fields.fields {
+		outer = append(outer, saved{f.value, f.text})
+	}
+	t.around = append(t.around, it.value)
+	for i := 0; i < len(items) && err == nil; i++ {
+		err = t.descend(s, step+1, items[i])
+		for i, f := range s.fields.fields {
+			f.value, f.text = outer[i].value, outer[i].text
+		}
+	}
+	t.around = t.around[:len(t.around)-1]
+	return err
+}
+
+// addItem adds the rows of a report, a cell or a beam, whose fields are set.
+func (t *Table) addItem(s *Scope, it item) error {
+	err := t.addOwnRows(s)
+	for i := 0; i < len(s.children) && err == nil; i++ {
+		err = t.descend(s.children[i], 0, it)
+		s.children[i].fields.clear()
+	}
+	if s == t.report {
+		if err != nil && t.chunk.Rows-t.firstRow <= maxDocumentRows {
+			t.addRow(err)
+			err = nil // the document's other reports may be sound
+		}
+		t.inReport = false
+	}
+	return err
+}
+
+// addOwnRows adds one row, or where levels are lists, one for each entry of all the scope's lists.
+func (t *Table) addOwnRows(s *Scope) error {
+	t.activate()
+	rows, hasLevel, hasLists := 1, s == t.report, false
+	for _, f := range s.fields.fields {
+		hasLevel = hasLevel || f.level && f.value != nil
+		if f.level && f.value.GetArray() != nil {
+			rows, hasLists = len(f.value.GetArray()), true
+		}
+	}
+	for _, f := range s.fields.fields {
+		f.list = nil
+		if hasLists && f.value != nil && f.value.Type() == fastjson.TypeArray {
+			f.list = f.value.GetArray()
+			if len(f.list) != rows {
+				return reject.Errorf("lists of unequal length", "%q has %d entries, beside %d levels", f.name, len(f.list), rows)
+			}
+		}
+	}
+	for row := range rows {
+		for _, f := range s.fields.fields {
+			if f.list != nil {
+				f.value = f.list[row]
+			} else if hasLists && f.name == table.IndexName {
+				f.text = strconv.Itoa(row)
+			}
+		}
+		if t.chunk.Rows-t.firstRow > maxDocumentRows {
+			return reject.Errorf("past a limit", "a document has more than %d levels", maxDocumentRows)
+		}
+		if hasLevel || len(s.children) == 0 && len(s.each) > 0 {
+			t.addRow(nil)
+		}
+		for _, f := range s.fields.fields {
+			if f.level {
+				f.value = nil
+			}
+		}
+	}
+	return nil
+}
+
+// addRow converts only the fields that differ from the row before. For a beam, that is two of them.
+func (t *Table) addRow(broken error) {
+	for _, i := range t.active {
+		f := t.fields[i]
+		t.same[i] = t.inReport && t.isSound && f.value == f.added && f.text == f.addedText
+		if t.same[i] {
+			continue
+		}
+		f.added, f.addedText, t.texts[i] = f.value, f.text, f.text
+		if f.value != nil && broken == nil {
+			if t.texts[i], broken = t.spell(f); broken != nil {
+				broken = fmt.Errorf("column %q: %w", f.name, broken)
+			}
+		}
+	}
+	t.isSound = broken == nil
+	if t.isSound {
+		for _, column := range t.columns {
+			column.AppendUnlessSame(t.texts, t.same)
+		}
+		t.chunk.Add(nil, nil, t.current.Origin.Line, nil)
+	} else {
+		t.chunk.Add(t.columns, nil, t.current.Origin.Line, broken)
+	}
+	t.chunk.Continued, t.documents, t.inReport = append(t.chunk.Continued, t.inReport), append(t.documents, t.current), true
+}
+
+// spell gives a value as a CSV file would have it. The text stays as it is, as columns may keep it.
+func (t *Table) spell(f *field) (string, error) {
+	value := f.value
+	if cap(t.text)-len(t.text) < 1<<10 {
+		t.text = make([]byte, 0, 1<<14)
+	}
+	start := len(t.text)
+	switch value.Type() {
+	case fastjson.TypeNull:
+	case fastjson.TypeString:
+		t.text = append(t.text, value.GetStringBytes()...)
+	case fastjson.TypeArray, fastjson.TypeObject:
+		if f.isObject {
+			t.text = value.MarshalTo(t.text)
+		} else if len(value.GetArray()) > 0 || value.Type() == fastjson.TypeObject {
+			return "", reject.Errorf("bad value", "it holds a list or an object, not one value")
+		}
+	default:
+		// pandas writes the id 101 as 101.0 in a column with gaps.
+		t.text = value.MarshalTo(t.text)
+		t.text = t.text[:start+len(bytes.TrimSuffix(t.text[start:], []byte(".0")))]
+	}
+	return unsafe.String(unsafe.SliceData(t.text[start:]), len(t.text)-start), nil
+}

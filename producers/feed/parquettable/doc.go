@@ -1,0 +1,2 @@
+// Package parquettable reads a Parquet file as a table.Table.
+package parquettable

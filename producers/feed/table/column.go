@@ -1,0 +1,96 @@
+package table
+
+import "fmt"
+
+// Column is one column's values for the rows in hand.
+type Column[T any] struct {
+	Decoder[T]
+	Index  int
+	Name   string
+	Values []T
+	faults map[int]error // by row, whose value is then null
+	nulls  int           // how many nulls FillNulls has written
+}
+
+// Binding is a column of any type, as a table sees it.
+type Binding interface {
+	Position() int
+	Clear()
+	FillNulls(rows int)
+	AppendText(field string)
+	AppendUnlessSame(fields []string, same []bool)
+}
+
+func (c *Column[T]) Position() int { return c.Index }
+func (c *Column[T]) Clear()        { c.Values, c.faults = c.Values[:0], nil }
+
+// FillNulls gives that many nulls to a column that has never had a value. It writes each of them only once.
+func (c *Column[T]) FillNulls(rows int) {
+	c.Values = c.Values[:min(rows, c.nulls)]
+	for ; c.nulls < rows; c.nulls++ {
+		c.Values = append(c.Values, c.Null)
+	}
+}
+
+// AppendText appends a value, or a fault if the text is none.
+func (c *Column[T]) AppendText(field string) {
+	if value, err := c.FromText(field); err == nil {
+		c.Values = append(c.Values, value)
+	} else {
+		c.AppendFault(c.Annotate(err))
+	}
+}
+
+// AppendUnlessSame appends its own of a row's fields, or if that is the same as in the row before, that row's value.
+func (c *Column[T]) AppendUnlessSame(fields []string, same []bool) {
+	if same[c.Index] && c.faults == nil {
+		c.Values = append(c.Values, c.Values[len(c.Values)-1])
+	} else {
+		c.AppendText(fields[c.Index])
+	}
+}
+
+func (c *Column[T]) AppendFault(err error) {
+	c.SetFault(len(c.Values), err)
+	c.Values = append(c.Values, c.Null)
+}
+
+func (c *Column[T]) SetFault(row int, err error) {
+	if c.faults == nil {
+		c.faults = map[int]error{}
+	}
+	c.faults[row] = err
+}
+
+// IsSound reports whether no row in hand has a fault. That holds for a column that the file lacks.
+func (c *Column[T]) IsSound() bool { return c == nil || c.faults == nil }
+
+// Fault is why a row's value could not be read, or nil.
+func (c *Column[T]) Fault(row int) error {
+	if c.IsSound() {
+		return nil
+	}
+	return c.faults[row]
+}
+
+// Annotate puts the column's name before an error.
+func (c *Column[T]) Annotate(err error) error {
+	if err != nil {
+		return fmt.Errorf("column %q: %w", c.Name, err)
+	}
+	return nil
+}
+
+// At returns a row's value; in a column that the file lacks, the zero value.
+func (c *Column[T]) At(row int) (value T) {
+	if c != nil {
+		value = c.Values[row]
+	}
+	return value
+}
+
+// Number is one of a UE's own numbers.
+type Number struct {
+	Name  string
+	Value float64
+}

@@ -1,0 +1,83 @@
+package table
+
+import (
+	"eshop/schemas"
+)
+
+// A table reads about this much at a time.
+const (
+	ChunkRows  = 4096
+	ChunkBytes = 4 << 20
+)
+
+// Table is rows in any format. JSON that is nested gives several for each report.
+type Table interface {
+	// Header lists the columns, as far as they are known.
+	Header() []string
+	// Find returns the position of a column, or -1.
+	Find(name string) (int, error)
+	// Read fills the columns with the next rows. At the end there are none. Every call passes the same columns.
+	Read(columns []Binding) (*Chunk, error)
+	// Letter returns a row of the last read as a dead letter has it, but for the reason. A JSON
+	// document may hold many reports; its second letter is a repeat, and has only its origin.
+	Letter(row int) (letter schemas.Reject, isRepeat bool)
+}
+
+// Chunk is what a read says of its rows, beside their values.
+type Chunk struct {
+	Rows int
+	// lines are the rows' lines. Without them, the rows are numbered from first.
+	lines []int
+	First int
+	// Continued marks the rows that belong to the report of the row before. It is nil in a flat table.
+	Continued []bool
+	Broken    map[int]error  // rows that could not be split into values
+	Filtered  int            // documents that held no report
+	Resent    []ResentRecord // dead letters that hold a finished record
+	Warning   string         // a warning for the user, if there is one
+}
+
+// ResentRecord is a dead letter's finished record.
+type ResentRecord struct {
+	Record *schemas.Record
+	Line   int
+	// IsHashed means that its UE's id is a hash already.
+	IsHashed bool
+}
+
+// Size is 0 only at the end of the table.
+func (c *Chunk) Size() int { return c.Rows + c.Filtered + len(c.Resent) }
+
+// Line returns where a row is in its file.
+func (c *Chunk) Line(row int) int {
+	if c.lines == nil {
+		return c.First + row
+	}
+	return c.lines[row]
+}
+
+// Reset empties the chunk and its columns.
+func (c *Chunk) Reset(columns []Binding) {
+	*c = Chunk{lines: c.lines[:0], Continued: c.Continued[:0]}
+	for _, column := range columns {
+		column.Clear()
+	}
+}
+
+// Add appends a row of text. Without fields it is broken.
+func (c *Chunk) Add(columns []Binding, fields []string, line int, broken error) {
+	for _, column := range columns {
+		if broken != nil {
+			column.AppendText("")
+		} else {
+			column.AppendText(fields[column.Position()])
+		}
+	}
+	if broken != nil {
+		if c.Broken == nil {
+			c.Broken = map[int]error{}
+		}
+		c.Broken[c.Rows] = broken
+	}
+	c.Rows, c.lines = c.Rows+1, append(c.lines, line)
+}

@@ -1,0 +1,240 @@
+package timestamp
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // for hosts that have none
+
+	"eshop/producers/feed/reject"
+	"eshop/schemas"
+)
+
+// Format settles what a time column cannot say for itself: a unit, an order of day and month, or
+// a whole strptime pattern. Empty means that nothing is settled.
+type Format string
+
+// The formats that are not units or patterns.
+const (
+	DayFirst    Format = "day-first"
+	MonthFirst  Format = "month-first"
+	YearFirst   Format = "year-first"  // where the year has two digits
+	Spreadsheet Format = "spreadsheet" // days since 1899-12-30
+)
+
+var timeUnits = map[Format]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+
+func (f Format) isPattern() bool { return strings.Contains(string(f), "%") }
+
+// None is a time column's empty value.
+const None schemas.Time = math.MinInt64
+
+// Parser reads one file's times. A time without a date starts on 1970-01-01.
+type Parser struct {
+	format   Format
+	pattern  pattern        // if the format is one
+	zone     *time.Location // of the times that state none
+	layout   string         // the last that worked
+	lastText string
+	last     schemas.Time
+	// StartsNextDay puts a first time of day on 1970-01-02.
+	StartsNextDay bool
+	// IsDateless is set once a time has had no date, and WentBack once one has gone back over midnight.
+	IsDateless, WentBack bool
+}
+
+// NewParser checks the format and the zone, either of which may be empty.
+func NewParser(format Format, zone string) (*Parser, error) {
+	if !slices.Contains([]Format{"", DayFirst, MonthFirst, YearFirst, Spreadsheet}, format) && timeUnits[format] == 0 && !format.isPattern() {
+		return nil, fmt.Errorf("time format %q is not s, ms, us, ns, %s, %s, %s, %s or a pattern such as %%Y%%m%%d%%H%%M%%S", string(format), DayFirst, MonthFirst, YearFirst, Spreadsheet)
+	}
+	c := &Parser{format: format, pattern: newPattern(string(format)), last: None}
+	offset, err := time.Parse("Z07:00", zone)
+	if err == nil {
+		_, seconds := offset.Zone()
+		c.zone = time.FixedZone(zone, seconds)
+	} else if c.zone, err = time.LoadLocation(zone); err != nil {
+		return nil, fmt.Errorf("time zone %q is not a name such as Europe/Dublin, or an offset such as +01:00", zone)
+	}
+	return c, nil
+}
+
+// FromStored takes a time that a file stores as one. If it is not in UTC, it is a local one stored as if it were.
+func (c *Parser) FromStored(value schemas.Time, isUTC bool) (schemas.Time, error) {
+	if !isUTC {
+		value = c.localise(time.UnixMicro(int64(value)).UTC())
+	}
+	return c.accept(value)
+}
+
+func (c *Parser) accept(value schemas.Time) (schemas.Time, error) {
+	if err := value.Validate(); err != nil {
+		return 0, reject.Errorf("not a time", "%v", err)
+	}
+	c.last, c.lastText = value, ""
+	return value, nil
+}
+
+// FromText parses once for all the rows of a report.
+func (c *Parser) FromText(text string) (schemas.Time, error) {
+	if text == "" {
+		return None, nil
+	}
+	if text == c.lastText {
+		return c.last, nil
+	}
+	value, err := c.parse(text)
+	if err != nil || value == None {
+		return value, err
+	} else if value, err = c.accept(value); err == nil {
+		c.lastText = strings.Clone(text)
+	}
+	return value, err
+}
+
+func (c *Parser) parse(original string) (schemas.Time, error) {
+	if c.format.isPattern() {
+		return c.parseByPattern(original)
+	}
+	text := strings.ToUpper(strings.TrimSpace(original))
+	if parsed, err := time.Parse(c.layout, text); err == nil && text != "" {
+		return c.placeBy(parsed, c.layout), nil
+	}
+	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return c.FromInteger(integer)
+	}
+	if number, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil {
+		return c.FromFloat(number)
+	}
+	parsed, layout := findDatelessLayout(text)
+	if layout == "" {
+		parsed, layout = findLayout(text, slices.Concat(plainDates, orderedDates[c.format]))
+	}
+	if layout != "" {
+		c.layout = layout
+		return c.placeBy(parsed, layout), nil
+	}
+	if orderedDates[c.format] == nil {
+		if value, err := c.parseInAnyOrder(text); value != None {
+			return value, err
+		}
+	}
+	return 0, reject.Errorf("not a time", "%.40q is not a time such as 2026-01-31T12:00:00.040Z; --time-format takes a pattern for any other", original)
+}
+
+// parseInAnyOrder gives None if no order of day, month and year fits. If only one does, that settles it for the file.
+func (c *Parser) parseInAnyOrder(text string) (schemas.Time, error) {
+	var orders []string
+	var date time.Time
+	layout, agree := "", true
+	for _, order := range []Format{DayFirst, MonthFirst, YearFirst} {
+		if parsed, found := findLayout(text, orderedDates[order]); found != "" {
+			agree = agree && (layout == "" || parsed.Equal(date))
+			orders, date, layout = append(orders, string(order)), parsed, found
+		}
+	}
+	switch {
+	case orders == nil:
+		return None, nil
+	case !agree:
+		return 0, reject.Ambiguous(reject.Errorf("ambiguous time", "the date in %q is ambiguous; set --time-format %s", text, strings.Join(orders, " or ")))
+	case len(orders) == 1:
+		c.format, c.layout = Format(orders[0]), layout
+	}
+	return c.placeBy(date, layout), nil
+}
+
+func (c *Parser) placeBy(parsed time.Time, layout string) schemas.Time {
+	return c.place(parsed, strings.Contains(layout, "Z07") || strings.HasSuffix(layout, "UTC") || strings.HasSuffix(layout, "GMT"))
+}
+
+// place puts a time of day on the day nearest the row before, so that a drive can pass midnight.
+func (c *Parser) place(parsed time.Time, hasZone bool) schemas.Time {
+	const evening = 6 * time.Hour // how far back over midnight is likelier than so long a silence
+	switch {
+	case parsed.Year() == 0:
+		ofDay := schemas.TimeOf(parsed.AddDate(1970, 0, 0))
+		c.IsDateless = true
+		if c.last == None && c.StartsNextDay {
+			return ofDay.Add(Day)
+		} else if c.last == None {
+			return ofDay
+		}
+		c.WentBack = c.WentBack || ofDay.Sub(c.last) > Day-evening
+		return ofDay.Add(max(c.last.Sub(ofDay).Round(Day), 0))
+	case hasZone:
+		return schemas.TimeOf(parsed)
+	}
+	return c.localise(parsed)
+}
+
+// localise reads a wall-clock time in the zone. Of an hour that comes twice, it takes the one nearer the row before.
+func (c *Parser) localise(wall time.Time) schemas.Time {
+	if c.zone == time.UTC {
+		return schemas.TimeOf(wall)
+	}
+	best := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.zone)
+	for _, other := range []time.Time{best.Add(-time.Hour), best.Add(time.Hour)} {
+		last := max(c.last, 0)
+		if other.Hour() == best.Hour() && schemas.TimeOf(other).Sub(last).Abs() < schemas.TimeOf(best).Sub(last).Abs() {
+			best = other
+		}
+	}
+	return schemas.TimeOf(best)
+}
+
+// unit tells a count since the Unix epoch by its size, which works for the years 2001 to 2199.
+func (c *Parser) unit(value float64) (time.Duration, error) {
+	if unit := timeUnits[c.format]; unit != 0 {
+		return unit, nil
+	}
+	for _, unit := range timeUnits {
+		if seconds := value * unit.Seconds(); seconds >= 1e9 && seconds < 1e10 {
+			return unit, nil
+		}
+	}
+	text := strconv.FormatFloat(value, 'g', 15, 64)
+	if c.last != None { // the rows before have shown what a time looks like
+		return 0, reject.Errorf("not a time", "%s is not a time like those before it", text)
+	}
+	return 0, reject.Ambiguous(reject.Errorf("ambiguous time", "the unit of time %s is ambiguous; set --time-format s, ms, us, ns, %s or a pattern", text, Spreadsheet))
+}
+
+// FromInteger reads a count since 1970, or digits that a pattern describes.
+func (c *Parser) FromInteger(value int64) (schemas.Time, error) {
+	if c.format.isPattern() {
+		return c.FromText(strconv.FormatInt(value, 10))
+	} else if value < 1<<53 {
+		return c.FromFloat(float64(value))
+	}
+	if unit, err := c.unit(float64(value)); err != nil || unit != time.Nanosecond {
+		return c.FromFloat(float64(value))
+	}
+	return c.accept(schemas.Time(value / 1000)) // more digits than a float holds
+}
+
+// FromFloat reads a count since 1970, or a spreadsheet's days.
+func (c *Parser) FromFloat(value float64) (schemas.Time, error) {
+	if math.IsNaN(value) {
+		return None, nil
+	}
+	if c.format == Spreadsheet { // which keeps whole milliseconds
+		const unixEpochDay, msPerDay = 25_569, 86_400_000
+		return c.accept(c.localise(time.UnixMilli(int64(math.Round(min(max(value-unixEpochDay, -1), 1e6) * msPerDay))).UTC()))
+	}
+	unit, err := c.unit(value)
+	if err != nil {
+		return 0, err
+	}
+	micros := math.Round(value * (float64(unit) / float64(time.Microsecond)))
+	if micros < 0 || micros >= float64(schemas.MaxTime) {
+		return 0, reject.Errorf("not a time", "time %v is outside the years 1970 to 2199", value)
+	}
+	return c.accept(schemas.Time(micros))
+}
+
+// Day is what a time without a date may be off by.
+const Day = 24 * time.Hour
