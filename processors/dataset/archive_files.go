@@ -62,7 +62,7 @@ func OpenArchive(paths []string) (*Archive, error) {
 	}
 	archive, order := new(Archive), map[string]int{}
 	for _, root := range slices.Sorted(maps.Keys(dates)) {
-		if err := archive.check(root, dates[root], isWhole[root], order); err != nil {
+		if err := archive.check(root, dates[root], isWhole[root], files, order); err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +70,7 @@ func OpenArchive(paths []string) (*Archive, error) {
 }
 
 // check looks for each file in the journals under root, and numbers them in order from 1.
-func (a *Archive) check(root string, dates dateRange, isWhole bool, order map[string]int) error {
+func (a *Archive) check(root string, dates dateRange, isWhole bool, files map[string]string, order map[string]int) error {
 	entries, _ := os.ReadDir(filepath.Join(root, MetadataFolder)) // Without journals, its files count as unlisted.
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), ArchivePrefix) || !strings.HasSuffix(entry.Name(), journalSuffix) {
@@ -88,6 +88,7 @@ func (a *Archive) check(root string, dates dateRange, isWhole bool, order map[st
 				}
 				order[name] = len(order) + 1
 				switch {
+				case files[name] != "": // Its folder may have been moved, and given by its new path.
 				case !isWhole && (date < dates.first || date > dates.last):
 				case exists(filepath.Join(root, file.Hidden)) || exists(filepath.Join(root, file.Path)): // It may be moving into place.
 				case date < dates.first:

@@ -19,9 +19,11 @@ const (
 	confirmingTimes = 3
 	// gapWait is the longest that a jump is held if it may be a plain gap in a recorded feed.
 	gapWait = 2 * time.Second
-	// futureWait is how long a jump into the future must last. A UE that has no history needs only newUESpan of reports.
+	// futureWait is how long a jump into the future must last. The first UEs of a feed need only firstSpan of reports.
 	futureWait = 30 * time.Second
-	newUESpan  = time.Second
+	firstSpan  = time.Second
+	// aheadTolerance is the largest gap that is trusted in a feed whose clock is already ahead of the receiver's.
+	aheadTolerance = time.Minute
 )
 
 // Stamp is a record's own time, and the time at which it arrived. The zero Stamp is that of a UE with no history.
@@ -52,8 +54,10 @@ type jump[T any] struct {
 	first, last Stamp
 	times       int
 	trusted     *Stamp
-	// isFuture means that a clock which was right has gone past the present.
+	// isFuture means that the time has gone past the present, or far beyond the rest of a feed that is ahead.
 	isFuture bool
+	// isFirst means that no item had been trusted yet, so there was nothing to compare the time with.
+	isFirst bool
 }
 
 func (j *jump[T]) lasts(span time.Duration) bool {
@@ -64,8 +68,8 @@ func (j *jump[T]) isConfirmed() bool {
 	switch {
 	case !j.isFuture:
 		return j.lasts(0)
-	case *j.trusted == Stamp{}:
-		return j.lasts(newUESpan)
+	case j.isFirst:
+		return j.lasts(firstSpan)
 	}
 	return j.lasts(futureWait)
 }
@@ -97,7 +101,7 @@ func (f *Filter[T]) Add(ue string, trusted *Stamp, item T, stamp Stamp) {
 	if f.jumps == nil {
 		f.jumps = map[string]*jump[T]{}
 	}
-	f.jumps[ue] = &jump[T]{items: []T{item}, first: stamp, last: stamp, times: 1, trusted: trusted, isFuture: isFuture}
+	f.jumps[ue] = &jump[T]{items: []T{item}, first: stamp, last: stamp, times: 1, trusted: trusted, isFuture: isFuture, isFirst: !f.hasBegun}
 }
 
 func (f *Filter[T]) judge(trusted, stamp Stamp) (isJump, isFuture bool) {
@@ -109,7 +113,10 @@ func (f *Filter[T]) judge(trusted, stamp Stamp) (isJump, isFuture bool) {
 		}
 	}
 	isJump = stamp.ahead() > usual+tolerance
-	isFuture = isJump && stamp.ahead() > tolerance && usual <= tolerance
+	isFuture = isJump && stamp.ahead() > tolerance
+	if usual > tolerance {
+		isFuture = stamp.ahead() > usual+aheadTolerance
+	}
 	if f.FutureOnly {
 		return isFuture && f.hasBegun, isFuture
 	}
@@ -148,7 +155,7 @@ func (f *Filter[T]) Settle(ue string) {
 	open := f.jumps[ue]
 	switch {
 	case open == nil:
-	case open.isFuture && !open.lasts(newUESpan):
+	case open.isFuture && !open.lasts(firstSpan):
 		f.refuse(ue, "no further reports bore out that time, which is in the future")
 	default:
 		f.confirm(ue)

@@ -97,3 +97,29 @@ func TestRecordsAreHeldOnlyIfTheyJumpIntoTheFuture(t *testing.T) {
 	require.Len(t, letters, 1)
 	require.Equal(t, &future, letters[0].Report)
 }
+
+func TestAWrongTimeIsRefusedInAFeedWhoseClockIsAhead(t *testing.T) {
+	p := newPhone()
+	var right []int
+	for now := 0; now < 60*second; now += 5 * second {
+		if now == 45*second {
+			p.send(now, 24*hour)
+			continue
+		}
+		p.send(now, now+2*hour)
+		right = append(right, now+2*hour)
+	}
+	require.Equal(t, right, p.passed)
+	require.Equal(t, []int{24 * hour}, p.refused)
+}
+
+func TestANewUEWhoseClockIsWrongAtFirstIsNotBlinded(t *testing.T) {
+	p := newPhone()
+	p.filter.Add("other", new(skew.Stamp), 0, skew.Stamp{Time: fixture.At(0), Arrived: fixture.At(0)})
+	for now := 1; now <= 5; now++ {
+		p.send(now*second, now*second+hour)
+	}
+	p.send(6*second, 6*second)
+	require.Equal(t, []int{0, 6 * second}, p.passed)
+	require.Len(t, p.refused, 5)
+}
