@@ -37,7 +37,7 @@ func newInference(m *model.Model) *inference {
 
 // warm brings an episode's state up to its history, if the state is not this model's.
 func (n *inference) warm(episode *Episode) {
-	state := &episode.network
+	state := &episode.inference
 	if state.model == n.model {
 		return
 	}
@@ -63,7 +63,7 @@ func (n *inference) warm(episode *Episode) {
 
 // queue adds a step to the next run.
 func (n *inference) queue(episode *Episode, report *episodes.Report) {
-	n.add(&n.live, &episode.network.State, report.Serving, report.Cells)
+	n.add(&n.live, &episode.inference.State, report.Serving, report.Cells)
 }
 
 // run returns the outputs for the queued reports, valid until the next run.

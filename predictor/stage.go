@@ -35,9 +35,9 @@ type Stage struct {
 // smaller, and any model can be warmed from them.
 type Episode struct {
 	Memory
-	Grid    model.Grid
-	History History
-	network warmState
+	Grid      model.Grid
+	History   History
+	inference warmState
 }
 
 // NewStage returns a stage that can be restored from a snapshot, and change its judge, without loss.
@@ -112,10 +112,12 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 		switch step := &s.steps[i]; step.kind {
 		case schemas.KindReport:
 			input := &step.input
-			if state := &step.episode.network; step.input.Steps > 0 {
-				state.outputs, outputs = append(state.outputs[:0], outputs[(step.input.Steps-1)*width:][:width]...), outputs[step.input.Steps*width:]
+			state := &step.episode.inference
+			if input.Steps > 0 {
+				state.outputs = append(state.outputs[:0], outputs[(input.Steps-1)*width:][:width]...)
+				outputs = outputs[input.Steps*width:]
 			}
-			input.Outputs = step.episode.network.outputs
+			input.Outputs = state.outputs
 			input.Known = judge.Model != nil && Knows(judge.Model.Encoder, &input.Observation)
 			judge.Report(&step.episode.Memory, input, &out)
 		case schemas.KindClose:
@@ -140,7 +142,7 @@ func (s *Stage) resample(step *step) {
 	if episode.History.Period != s.period() {
 		episode.History.Period = s.period()
 		episode.Grid = episode.History.resample(card)
-		episode.network = warmState{}
+		episode.inference = warmState{}
 	}
 	isFirstInCell := !episode.Grid.Begun || report.Serving != episode.Grid.Serving
 	step.input.Steps = episode.Grid.Steps(card, report.Time, report.Serving, report.Interval)
@@ -170,9 +172,9 @@ type step struct {
 }
 
 func (*steps) Touch(e *Episode) byte {
-	read := byte(e.Holds.Last) + byte(e.Grid.Slot) + episodes.Ends(e.History.Data) + byte(e.network.Steps)
-	if len(e.network.outputs) > 0 {
-		read += byte(e.network.outputs[0])
+	read := byte(e.Holds.Last) + byte(e.Grid.Slot) + episodes.Ends(e.History.Data) + byte(e.inference.Steps)
+	if len(e.inference.outputs) > 0 {
+		read += byte(e.inference.outputs[0])
 	}
 	return read
 }

@@ -115,7 +115,8 @@ func TestReportsAreResampledToTheModelsPeriod(t *testing.T) {
 			holed.Records = append(holed.Records, regular.Records[i])
 		}
 		for _, early := range []time.Duration{20, 10, 0, -10} {
-			if record := regular.Records[i]; i > 0 || early <= 0 {
+			if i > 0 || early <= 0 {
+				record := regular.Records[i]
 				record.Time = record.Time.Add(-early * time.Millisecond)
 				fast.Records = append(fast.Records, record)
 			}

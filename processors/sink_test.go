@@ -75,4 +75,11 @@ func TestAnArchiveMayLoseItsOldestDatesButNoOthers(t *testing.T) {
 	oneDate, err := dataset.OpenArchive([]string{filepath.Join(folder, "date=2026-01-04")})
 	require.NoError(t, err)
 	require.Equal(t, &dataset.Archive{Files: [schemas.Partitions][]string{whole.Files[0][1:]}}, oneDate)
+
+	moved := filepath.Join(t.TempDir(), "date=2026-01-02")
+	require.NoError(t, os.Rename(filepath.Join(folder, "date=2026-01-02"), moved))
+	both, err := dataset.OpenArchive([]string{folder, moved})
+	require.NoError(t, err)
+	require.Len(t, both.Files[0], 2)
+	require.Equal(t, 2, both.Expired+len(both.Missing), "only the two that were deleted")
 }

@@ -41,8 +41,10 @@ func resample(card *model.Card, all corpus.Episodes) (_ corpus.Episodes, release
 			handovers, last := all[i].Handovers, schemas.Time(-1)
 			for row, count := range steps(card, &all[i]) {
 				for early := schemas.Time(count - 1); early >= 0; early-- { // repeats go just before it, to keep times apart
-					if step := *row; row.Time-early > last {
-						step.Time, step.Handovers, handovers, last = row.Time-early, handovers, nil, row.Time-early
+					if row.Time-early > last {
+						step := *row
+						step.Time, step.Handovers = row.Time-early, handovers
+						handovers, last = nil, step.Time
 						add(&step)
 					}
 				}

@@ -49,7 +49,11 @@ func tables(results map[setting][]result) string {
 			for _, hysteresis := range hystereses {
 				scene, ours := fmt.Sprintf("%s, %d m/s, %d dB", name, speed, hysteresis), results[setting{name, speed, hysteresis, "compact"}]
 				countdownRows(&countdown, scene, results[setting{name, speed, hysteresis, "paper"}], ours)
-				if table2 := map[bool][]score.Figure{true: score.PaperLOS, false: score.PaperNLOS}[name == scenario.PaperLOS]; speed == 25 && hysteresis == 1 {
+				if speed == 25 && hysteresis == 1 {
+					table2 := score.PaperNLOS
+					if name == scenario.PaperLOS {
+						table2 = score.PaperLOS
+					}
 					countdown.row("", "*Table 2*", table2[0].Show("*%.3f*"), table2[4].Show("*%.3f*"), "", "")
 				}
 				runs = append(runs, ours...)

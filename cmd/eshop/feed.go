@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 	"strings"
 	"time"
 
@@ -91,7 +90,7 @@ func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, u
 	if err != nil {
 		return err
 	}
-	defer collectSeldom()()
+	defer tuneCollector(usualGrowth)()
 	opened, err := feed.Open(ctx, f.In, options)
 	if err != nil {
 		return err
@@ -106,14 +105,6 @@ func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, u
 	}
 	logReading(log, opened, where)
 	return writeLetters(opened, rejects, f.Rejects != "")
-}
-
-// collectSeldom lasts until its result is called. A pass over a file keeps little and allocates much, so the
-// collector would run all the time. Memory that is never touched spaces its runs out, and unlike
-// a higher GOGC does not multiply a heap that is large already.
-func collectSeldom() (end func()) {
-	ballast := make([]byte, 32<<20)
-	return func() { runtime.KeepAlive(ballast) }
 }
 
 // names are what a report calls the feed. A file's name may be a subscriber's id.

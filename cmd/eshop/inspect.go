@@ -26,7 +26,7 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer collectSeldom()()
+	defer tuneCollector(usualGrowth)()
 	options.Resend = c.Resend
 	findings := new(inspect.Findings)
 	opened, err := feed.Open(ctx, c.Feed, options)

@@ -55,7 +55,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		}
 	}
 	if len(c.Feed.In) == 0 {
-		collectAt(10) // nearly all of the heap is UEs' state, which the default would double
+		defer tuneCollector(statefulGrowth)()
 		return c.serveStage(ctx, log, predictor.StageName, func(worker pipeline.Worker) error {
 			return predict.Serve(ctx, worker, pipeline.CountOutcomes(worker.Metrics))
 		})

@@ -53,9 +53,13 @@ func reference(app *kong.Application) string {
 		shared, order := map[string][]string{}, []string{}
 		for _, f := range command.Flags {
 			row := flagRow(f)
-			if first := cmp.Or(firstUnder[row], command.Path()); first == command.Path() {
+			first := cmp.Or(firstUnder[row], command.Path())
+			if first == command.Path() {
 				rows, firstUnder[row] = rows+row, first
-			} else if shared[first] = append(shared[first], "`--"+f.Name+"`"); len(shared[first]) == 1 {
+				continue
+			}
+			shared[first] = append(shared[first], "`--"+f.Name+"`")
+			if len(shared[first]) == 1 {
 				order = append(order, first)
 			}
 		}

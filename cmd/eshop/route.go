@@ -36,7 +36,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	collectAt(400) // its heap is small, and each message leaves garbage
+	defer tuneCollector(usualGrowth)()
 	routing := &router.Router{Log: log, Options: options, Timing: c.timing(0)}
 	routing.Tally.Warn = func(text string) { log.Warn().Msg(text) }
 	if err := routing.Prepare(); err != nil {

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -79,11 +77,4 @@ func (f workerFlags) Validate() error {
 		return fmt.Errorf("--close-idle must be 0 or at least 100ms, not %s", f.CloseIdle)
 	}
 	return nil
-}
-
-// collectAt sets by what percentage the heap may grow between collections, unless the user has.
-func collectAt(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
 }

@@ -56,15 +56,15 @@ func (r *rig) archiver(folder string) runner.Worker[[]dataset.Archived] {
 	}
 }
 
-// runAll drains the three stages, and returns the processor's and the predictor's gaps.
-func (r *rig) runAll(archive string) (processorGaps, predictorGaps int) {
+// runAll drains the three stages, and returns the processor's gaps.
+func (r *rig) runAll(archive string) (gaps int) {
 	rows, err := runner.Run(r.Context(), r.Bus, r.processor())
 	require.NoError(r, err)
-	triggers, err := runner.Run(r.Context(), r.Bus, r.predictor())
+	_, err = runner.Run(r.Context(), r.Bus, r.predictor())
 	require.NoError(r, err)
 	_, err = runner.Run(r.Context(), r.Bus, r.archiver(archive))
 	require.NoError(r, err)
-	return rows.Gaps, triggers.Gaps
+	return rows.Gaps
 }
 
 func TestNothingAppearsTwiceAfterAPowerCut(t *testing.T) {
@@ -85,7 +85,7 @@ func TestNothingAppearsTwiceAfterAPowerCut(t *testing.T) {
 				r.runAll(archive)
 			}
 			cut(lost...)
-			gaps, _ := r.runAll(archive)
+			gaps := r.runAll(archive)
 			require.Positive(t, gaps)
 
 			areReportsLost := slices.Contains(lost, schemas.Reports)
@@ -93,7 +93,7 @@ func TestNothingAppearsTwiceAfterAPowerCut(t *testing.T) {
 				r.publish(slices.Concat(parts[1].Records, parts[2].Records))
 			}
 			r.publish(parts[3].Records)
-			gaps, _ = r.runAll(archive)
+			gaps = r.runAll(archive)
 			require.Zero(t, gaps, "it is reported once")
 			r.requireExactlyOnce()
 

@@ -82,7 +82,8 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 }
 
 func fail(err error, code int) int {
-	if text := strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "); logsJSON() {
+	text := strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; ")
+	if logsJSON() {
 		new(LogFlags{Log: "json"}.logger()).Error().Int("exit", code).Msg(text)
 	} else {
 		fmt.Fprintln(os.Stderr, "eshop:", escape(text))

@@ -40,9 +40,10 @@ func (b *Bed) StartCluster(ctx context.Context, config string, nodes int) (c *Cl
 				return nil, err
 			}
 			c.env[i] = append(c.env[i], fmt.Sprintf("%s=%q", use, address))
-			if use == "CLIENTS" {
+			switch use {
+			case "CLIENTS":
 				urls = append(urls, "nats://"+address)
-			} else if use == "PEERS" {
+			case "PEERS":
 				routes = append(routes, fmt.Sprintf(`ROUTE_%d="nats://peer:%s@%s"`, i, token, address))
 			}
 		}

@@ -54,7 +54,8 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 		count := min(len(states), chunkRows)
 		isInOrder := s.begin(states[:count])
 		x := matrix{inputs, in}
-		if sorted := s.matrix(in); !isInOrder {
+		sorted := s.matrix(in)
+		if !isInOrder {
 			x = sorted
 			for i := range s.rows {
 				copy(x.values[i*in:], inputs[s.rows[i].source*in:][:in])

@@ -100,7 +100,8 @@ func (e *Encoder) Hide(mask []float32, forget func() bool, beams bool) {
 		clear(mask[marginsWidth:][:patternedCells*(shapeWidth+e.spec.Beams)])
 	}
 	for _, cell := range e.spec.Cells {
-		if slot := e.slots[cell.ID]; forget() {
+		slot := e.slots[cell.ID]
+		if forget() {
 			clear(mask[slot.offset:][:perCellWidth+slot.beams])
 		} else if beams {
 			clear(mask[slot.offset+perCellWidth:][:slot.beams])

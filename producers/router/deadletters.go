@@ -18,7 +18,7 @@ func DeadLetterWriter(connection *bus.Bus, log zerolog.Logger) func(schemas.Reje
 			logged[letter.Reason] = true
 			what := "a record"
 			if letter.Origin != (schemas.Origin{}) {
-				what = letter.Origin.String()
+				what = letter.String()
 			}
 			log.Warn().Msgf("set aside %s: %s; 'eshop tail rejects' has it, and any more", what, cmp.Or(letter.Detail, letter.Reason))
 		}

@@ -32,7 +32,7 @@ type Gate struct {
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
-	recalled, err := runner.Materialize(ctx, connection, "intake", func() history {
+	recalled, err := runner.Materialise(ctx, connection, "intake", func() history {
 		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10) // partitions are not quite even
 	})
 	if err != nil {

@@ -35,7 +35,7 @@ func (p *phone) send(now, ms int) {
 
 func TestARunOfWrongTimesIsRefusedWhenTheClockComesBack(t *testing.T) {
 	p := newPhone()
-	for now := 0; now < 25; now++ {
+	for now := range 25 {
 		if now > 0 && now <= 20 {
 			p.send(now*second, now*second+hour)
 		} else {

@@ -53,11 +53,12 @@ func Delete(ctx context.Context, conn *bus.Bus, force bool) error {
 
 func checkDisposable(ctx context.Context, conn *bus.Bus) error {
 	isLive, err := producer.HasHadLiveInput(ctx, conn)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if isLive {
+	case isLive:
 		return fmt.Errorf("namespace %s has had reports that were no replay; to lose them and its models, add --force", conn.Namespace)
-	} else if conn.Streams[schemas.Reports].CachedInfo().Config.Metadata[bus.ReplayKey] != "" {
+	case conn.Streams[schemas.Reports].CachedInfo().Config.Metadata[bus.ReplayKey] != "":
 		return nil
 	}
 	models, err := conn.Models(ctx)

@@ -115,7 +115,8 @@ func (t takeover[O]) beginReading(ctx context.Context) func() {
 	t.messages, t.failed = make(chan bus.Message), make(chan error, 1)
 	input := bus.Reader{Bus: t.conn, Stream: t.conn.Streams[schemas.Reports], Subject: t.conn.Namespace.Subject(schemas.Reports, t.number), After: t.position, End: bus.Endless, FromOldest: false}
 	go func() {
-		if err := input.Each(ctx, func(message bus.Message) error { return stage.Send(ctx, t.messages, message) }); ctx.Err() == nil {
+		err := input.Each(ctx, func(message bus.Message) error { return stage.Send(ctx, t.messages, message) })
+		if ctx.Err() == nil {
 			t.failed <- err
 		}
 	}()

@@ -10,9 +10,9 @@ import (
 	"eshop/schemas"
 )
 
-// Materialize returns each partition's stage as all the reports stored now leave it. The stage has no output, and
+// Materialise returns each partition's stage as all the reports stored now leave it. The stage has no output, and
 // holds nothing back from being purged. Its state is committed under name, so the next call reads only what is new.
-func Materialize[S stage.Stage[struct{}]](ctx context.Context, conn *bus.Bus, name string, open func() S) (*View[S], error) {
+func Materialise[S stage.Stage[struct{}]](ctx context.Context, conn *bus.Bus, name string, open func() S) (*View[S], error) {
 	ends, err := conn.Ends(ctx)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func Materialize[S stage.Stage[struct{}]](ctx context.Context, conn *bus.Bus, na
 	return r, err
 }
 
-// View is what Materialize returns.
+// View is what Materialise returns.
 type View[S stage.Stage[struct{}]] struct {
 	Stages    [schemas.Partitions]S
 	conn      *bus.Bus
@@ -42,7 +42,7 @@ type View[S stage.Stage[struct{}]] struct {
 }
 
 // Save commits a stage that has since been given reports which are now stored, and may be purged before the next
-// Materialize. That gives it the rest again, so it must take no harm from them.
+// Materialise. That gives it the rest again, so it must take no harm from them.
 func (r *View[S]) Save(ctx context.Context, partition int) error {
 	snapshot, err := r.Stages[partition].Snapshot()
 	if err != nil {
