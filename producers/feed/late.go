@@ -8,7 +8,7 @@ import (
 	"eshop/schemas"
 )
 
-// filterLate judges records that are no newer than their UE's last, and returns those that can still follow it.
+// filterLate takes records that are no newer than their UE's last, and returns those that can still follow it.
 // The rest are repeats or dead letters: the bus would drop them without a trace.
 func (l *Live) filterLate(u *liveUE, w *waiting, records []schemas.Record) []schemas.Record {
 	var passed, late []schemas.Record

@@ -76,9 +76,9 @@ type Live struct {
 	origin   schemas.Origin
 	messages *decode.MessageDecoder
 	reader   *decode.Decoder
-	// The mapping is judged once, when enough has come since the first input.
-	begun  time.Time
-	judged bool
+	// The mapping is checked once, a few seconds after the first input.
+	begun            time.Time
+	isMappingChecked bool
 }
 
 // liveUE has its fields exported for snapshots.
@@ -136,42 +136,6 @@ func (l *Live) countUptime() {
 		l.uptime += step
 	}
 	l.counted = l.now
-}
-
-// target makes the input's results come to the Live.
-func (l *Live) target() decode.Target {
-	return decode.Target{Options: &l.options, Tally: l.tally, Evidence: &l.evidence, Sink: liveSink{l}}
-}
-
-func (l *Live) use(reader *decode.Decoder) {
-	l.reader, l.hold = reader, cmp.Or(l.options.Hold, reader.Hold())
-}
-
-// liveSink keeps a sink's methods out of a Live's own.
-type liveSink struct{ live *Live }
-
-func (s liveSink) Fragment(p *assemble.Fragment) error { return s.live.take(p) }
-
-func (s liveSink) Settings(record schemas.Record, isRepeated bool) error {
-	s.live.takeSettings(record, isRepeated)
-	return nil
-}
-
-func (s liveSink) Reject(letter schemas.Reject) error { return s.live.keep(letter) }
-
-// ExpectMessages must come before Message. It checks that the mapping suits them.
-func (l *Live) ExpectMessages() (err error) {
-	l.messages, err = decode.ForMessages(l.target())
-	if err == nil {
-		l.use(l.messages.Decoder)
-	}
-	return err
-}
-
-// Message takes one JSON object, or a list of them.
-func (l *Live) Message(data []byte, origin schemas.Origin, now time.Time) error {
-	l.now, l.origin = now, origin
-	return l.messages.Decode(data, origin)
 }
 
 func (l *Live) keep(letter schemas.Reject) error {
@@ -241,7 +205,7 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 		l.swept = l.uptime
 		l.closeSilent(l.timing.Idle)
 	}
-	l.judgeMapping(now, all)
+	l.checkMapping(now, all)
 	return l.takeReleased(), l.Letters()
 }
 
@@ -288,28 +252,6 @@ func (l *Live) passUpTo(due *waiting, spared int) {
 		w.hasLeft = true
 		l.jumps.Add(w.ue, &u.Trusted, w, w.stamp)
 	}
-}
-
-// judgeMapping tells of what would stop a whole file. Here it cannot, as what is lacking may yet come.
-func (l *Live) judgeMapping(now time.Time, isLast bool) {
-	const enough = 5 * time.Second
-	if l.judged || l.reader == nil || l.tally.Rows <= l.reader.SettingsRows {
-		return
-	} else if l.begun.IsZero() {
-		l.begun = now
-	}
-	l.judged = isLast || now.Sub(l.begun) >= enough
-	if !l.judged {
-		return
-	}
-	if lacking := l.reader.Unseen(false); lacking != nil {
-		l.tally.AddWarnings(fmt.Sprintf("nothing so far has had %q; check the spelling, here or in --mapping", lacking))
-	}
-	if err := l.evidence.CheckServing(); err != nil {
-		l.tally.AddWarnings("so far, " + err.Error())
-	}
-	l.tally.AddWarnings(l.reader.Warnings()...)
-	l.tally.AddWarnings(l.match.warnings("so far, ")...)
 }
 
 func (l *Live) pass(w *waiting) {

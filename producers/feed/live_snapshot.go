@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 
+	"eshop/producers/feed/hints"
 	"eshop/schemas"
 )
 
@@ -13,12 +14,13 @@ type liveState struct {
 	Taken       uint64 // the last message
 	Events      map[schemas.Kind]schemas.Labelling
 	HasServing  bool
+	Stated      hints.StatedSet // the first value of each setting
 }
 
 // Snapshot leaves out what is waiting, which is read again from Oldest.
 func (l *Live) Snapshot() ([]byte, error) {
 	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.Events, l.evidence.HasServing})
+	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.Events, l.evidence.HasServing, l.evidence.First})
 	return snapshot.Bytes(), err
 }
 
@@ -27,5 +29,6 @@ func (l *Live) Restore(snapshot []byte) error {
 	state := liveState{UEs: l.ues, Closed: l.closed}
 	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(&state)
 	l.restored, l.evidence.Events, l.evidence.HasServing = state.Taken, state.Events, state.HasServing
+	l.evidence.First = state.Stated
 	return err
 }

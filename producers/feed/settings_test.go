@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -134,4 +135,25 @@ func TestLiveSettingsAreNeverLateOrHeld(t *testing.T) {
 	require.Equal(t, []string{`u 00:00:00 {"offset_db":1}`, ` 08:00:00 {"cell":"a","offset_db":2}`}, settingsIn(recordsOf(t, batches)))
 	require.Len(t, letters, 2)
 	require.Equal(t, []string{"bad settings", "no value"}, []string{letters[0].Reason, letters[1].Reason})
+}
+
+func TestAFileOfAFeedMayHoldOnlySettings(t *testing.T) {
+	got := mustRead(t, nil, fixture.File(t, "feed.csv", clean), fixture.File(t, "more.jsonl", `{"kind":"settings","cell":"a","offset_db":2}`))
+	require.Equal(t, []string{` 00:00:00 {"cell":"a","offset_db":2}`}, settingsIn(got.Records[:1]))
+}
+
+func TestARestartKeepsTheFirstStatedValueAsEveryUEs(t *testing.T) {
+	const event = `{"kind":"a3","ue":%q,"time":%q,"target":"b","time_to_trigger_ms":%d}`
+	before, after := newWire(t, 0), newWire(t, 0)
+	before.send(0, fmt.Sprintf(event, "u", fixture.At(0), 320))
+	before.send(0, fmt.Sprintf(event, "v", fixture.At(0), 80))
+	before.flush(0)
+	snapshot, err := before.Snapshot()
+	require.NoError(t, errors.Join(err, after.Restore(snapshot)))
+	after.sequence = before.sequence
+	after.send(0, fmt.Sprintf(event, "v", fixture.At(2000), 80))
+	after.send(0, fmt.Sprintf(event, "v", fixture.At(4000), 320))
+	batches, _ := after.Release(wall(0), true)
+	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320}`}, settingsIn(recordsOf(t, batches)))
+	require.Equal(t, 320*time.Millisecond, batches[0].Labelling.TimeToTrigger)
 }

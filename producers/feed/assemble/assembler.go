@@ -13,6 +13,7 @@ import (
 type Assembler struct {
 	Tally         *reject.Tally
 	reader        packed.Reader
+	arena         schemas.Arena
 	formerServing string
 
 	isReport       bool
@@ -31,10 +32,10 @@ type Assembler struct {
 
 	// IsRevisit is set once rows come back to the time in hand. Their order then says nothing of a change of cell.
 	IsRevisit bool
-	Conflicts []sample // those of the last call of add
+	Conflicts []sample // those of the last call of Add
 	dropped   map[sample]bool
 
-	fresh []measured // Its memory serves each call of held.complete.
+	fresh []measured // Its memory serves each call of Held.Complete.
 
 	// Finished reports are cut from these, to allocate seldom.
 	cellBlock    []schemas.Cell
@@ -56,15 +57,13 @@ func (a *Assembler) Add(statements []byte) {
 	var key CellKey
 	a.Conflicts = a.Conflicts[:0]
 	for r := &a.reader; len(statements) > 0; {
-		if isLevel(statements) {
+		r.Data = statements[1:]
+		switch statements[0] {
+		case opLevel, opBeams, opWholeBeams:
 			if cell == nil && a.latest == a.Serving {
 				cell = a.cell(key)
 			}
-			statements = a.addLevels(key, cell, statements)
-			continue
-		}
-		r.Data = statements[1:]
-		switch statements[0] {
+			r.Data = a.addLevels(key, cell, statements)
 		case opCell:
 			key, cell = CellKey{ID: a.text(a.formerCell())}, nil
 		case opCarrier:
@@ -97,23 +96,33 @@ func (a *Assembler) Add(statements []byte) {
 	}
 }
 
-// addLevels takes the levels that come next, and returns what follows them.
+// addLevels takes one statement of levels, and returns what follows it.
 func (a *Assembler) addLevels(key CellKey, cell *openCell, statements []byte) []byte {
 	// A row from after the UE changed cell would show the report its future.
 	isFuture := a.latest != a.Serving
-	for isLevel(statements) {
-		beam, level, rest := readLevel(statements)
-		statements = rest
-		if !isFuture && (cell == nil || cell.measure(beam, level)) {
-			continue
+	if statements[0] == opLevel {
+		level := readLevel(statements[1:])
+		if isFuture || cell != nil && !cell.measure(NoBeam, level) {
+			a.refuseLevel(key, cell, NoBeam, level)
 		}
-		if !isFuture && cell.levelOf(beam) == level {
-			a.Tally.Repeats++
-		} else {
-			a.drop(sample{Subject{Cell: key, Beam: beam}, a.latest, float64(level)})
+		return statements[5:]
+	}
+	beams, levels, rest := readBeams(statements, &a.arena)
+	for i, level := range levels {
+		if isFuture || cell != nil && !cell.measure(int(beams[i]), level) {
+			a.refuseLevel(key, cell, int(beams[i]), level)
 		}
 	}
-	return statements
+	return rest
+}
+
+// refuseLevel counts a level that does not enter the report, as a repeat or as a conflict.
+func (a *Assembler) refuseLevel(key CellKey, cell *openCell, beam int, level float32) {
+	if a.latest == a.Serving && cell.levelOf(beam) == level {
+		a.Tally.Repeats++
+		return
+	}
+	a.drop(sample{Subject{Cell: key, Beam: beam}, a.latest, float64(level)})
 }
 
 // addValue takes a quality level or a number. A long table gives a number on each of a report's rows, so that is no repeat.

@@ -13,12 +13,12 @@ import (
 // anywhere in any file, so they are kept as a compact list of statements until all are in.
 type Fragment struct {
 	UE         string
-	IsHashed   bool // its ue is so already
+	IsHashed   bool // Its UE is a hash already.
 	Time       schemas.Time
 	Line, Rows int
 	Statements []byte
 	Profile    hints.Profile
-	// As of the last statement.
+	// These are as of the last statement.
 	Cell                    CellKey
 	Serving, servingCarrier string
 	IsReport                bool
@@ -32,8 +32,8 @@ const (
 	opCell                  // the cell that the next levels belong to
 	opCarrier               // that cell's carrier, if it has one
 	opLevel                 // its own level
-	opBeam                  // a beam's index and level
-	opWholeBeam             // the same in a byte each, for a level in whole dB, which halves what is sorted
+	opBeams                 // one less than a count, that many beams' indices, and their levels
+	opWholeBeams            // the same with a byte for each level, which halves what is sorted
 	opQuality               // a quantity, one more than a beam's index, and a level
 	opNumber                // a number's name and value
 	opStated                // the kind of the row, a setting and its value
@@ -71,7 +71,26 @@ func (p *Fragment) FlagServing(cell CellKey) {
 
 // Level adds an RSRP.
 func (p *Fragment) Level(cell CellKey, beam int, level float32) {
-	p.Statements = AppendLevel(p.TurnTo(cell), beam, level)
+	if beam != NoBeam {
+		p.Beams(cell, []byte{byte(beam)}, []float32{level})
+		return
+	}
+	p.Statements = binary.LittleEndian.AppendUint32(append(p.turnTo(cell), opLevel), math.Float32bits(level))
+}
+
+// Beams adds the RSRP of 1 to schemas.MaxBeams beams.
+func (p *Fragment) Beams(cell CellKey, beams []byte, levels []float32) {
+	statements := p.turnTo(cell)
+	op := len(statements)
+	statements = append(statements, opWholeBeams, byte(len(beams)-1))
+	statements, areWhole := schemas.AppendWholeLevels(append(statements, beams...), levels)
+	if !areWhole {
+		statements[op] = opBeams
+		for _, level := range levels {
+			statements = binary.LittleEndian.AppendUint32(statements, math.Float32bits(level))
+		}
+	}
+	p.Statements = statements
 }
 
 // Measure adds a value of any kind.
@@ -83,7 +102,7 @@ func (p *Fragment) Measure(about Subject, value float64) {
 		p.Level(about.Cell, about.Beam, float32(value))
 		return
 	default:
-		p.Statements = append(p.TurnTo(about.Cell), opQuality)
+		p.Statements = append(p.turnTo(about.Cell), opQuality)
 		p.Statements = binary.AppendUvarint(p.Statements, uint64(about.Quantity))
 		p.Statements = binary.AppendUvarint(p.Statements, uint64(about.Beam+1))
 	}
@@ -100,14 +119,31 @@ func (p *Fragment) State(values []hints.Stated) {
 	}
 }
 
+// readBeams undoes Beams. The levels are valid until the arena's next use.
+func readBeams(statements []byte, arena *schemas.Arena) (beams []byte, levels []float32, rest []byte) {
+	count := int(statements[1]) + 1
+	beams, rest = statements[2:2+count], statements[2+count:]
+	arena.Reuse()
+	if statements[0] == opWholeBeams {
+		return beams, arena.WholeLevels(rest[:count]), rest[count:]
+	}
+	levels = arena.Levels(count)
+	for i := range levels {
+		levels[i] = readLevel(rest[4*i:])
+	}
+	return beams, levels, rest[4*count:]
+}
+
+func readLevel(data []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(data)) }
+
 func readFloat(r *packed.Reader) float64 {
 	value := math.Float64frombits(binary.LittleEndian.Uint64(r.Data))
 	r.Data = r.Data[8:]
 	return value
 }
 
-// TurnTo returns the statements, ready for that cell's levels.
-func (p *Fragment) TurnTo(cell CellKey) []byte {
+// turnTo returns the statements, ready for that cell's levels.
+func (p *Fragment) turnTo(cell CellKey) []byte {
 	if cell == p.Cell {
 		return p.Statements
 	}
@@ -119,49 +155,10 @@ func (p *Fragment) TurnTo(cell CellKey) []byte {
 	return p.Statements
 }
 
-func AppendLevel(to []byte, beam int, level float32) []byte {
-	if whole := byte(-int32(level)); beam != NoBeam && -float32(whole) == level {
-		return append(to, opWholeBeam, byte(beam), whole)
-	} else if beam == NoBeam {
-		to = append(to, opLevel)
-	} else {
-		to = append(to, opBeam, byte(beam))
-	}
-	return binary.LittleEndian.AppendUint32(to, math.Float32bits(level))
-}
-
-// isLevel reports whether readLevel can read the next statement.
-func isLevel(statements []byte) bool {
-	return len(statements) > 0 && statements[0] >= opLevel && statements[0] <= opWholeBeam
-}
-
-func readLevel(statements []byte) (beam int, level float32, rest []byte) {
-	switch statements[0] {
-	case opWholeBeam:
-		return int(statements[1]), -float32(statements[2]), statements[3:]
-	case opBeam:
-		beam, statements = int(statements[1]), statements[1:]
-	default:
-		beam = NoBeam
-	}
-	return beam, math.Float32frombits(binary.LittleEndian.Uint32(statements[1:])), statements[5:]
-}
-
 // Event adds one, whose target may be empty.
 func (p *Fragment) Event(kind schemas.Kind, serving CellKey, target string) {
 	p.add(opEvent, string(kind), serving.ID, serving.Carrier, target)
 	p.Profile.Observe(kind, target)
-}
-
-// CellKey identifies a cell within a report.
-type CellKey struct{ ID, Carrier string }
-
-// Subject is what a value is of: a quantity of a cell, on one of its beams or on NoBeam; or else one of the UE's numbers.
-type Subject struct {
-	Cell     CellKey
-	Beam     int
-	Quantity schemas.Quantity
-	Number   string
 }
 
 // Truncate drops the statements from that length on, and puts back the profile that it had there.
@@ -169,6 +166,3 @@ func (p *Fragment) Truncate(length int, before hints.Profile) {
 	p.Statements, p.Cell, p.IsReport = p.Statements[:length], CellKey{}, false
 	p.Profile = before
 }
-
-// NoBeam is the beam of a level that is the cell's own.
-const NoBeam = schemas.WholeCell

@@ -58,3 +58,17 @@ func Repeats(record, earlier *schemas.Record) bool {
 	isSameServing := (record.Serving == "" || record.Serving == earlier.Serving) && (record.ServingCarrier == "" || record.ServingCarrier == earlier.ServingCarrier)
 	return record.Kind == earlier.Kind && record.Target == earlier.Target && isSameServing
 }
+
+// CellKey identifies a cell within a report.
+type CellKey struct{ ID, Carrier string }
+
+// Subject is what a value is of: a quantity of a cell, on one of its beams or on NoBeam; or else one of the UE's numbers.
+type Subject struct {
+	Cell     CellKey
+	Beam     int
+	Quantity schemas.Quantity
+	Number   string
+}
+
+// NoBeam is the beam of a level that is the cell's own.
+const NoBeam = schemas.WholeCell

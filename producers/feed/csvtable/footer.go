@@ -15,8 +15,8 @@ import (
 // cutLevel is what is left of a level of -100 dBm or less. Read as it is, it would make the best cell of the worst.
 var cutLevel = regexp.MustCompile(`^-1\d$`)
 
-// judgeEnd is for a value that the file ends in. Nothing tells a clean file from one that is still being written.
-func (t *Table) judgeEnd(line textLine, value string) error {
+// checkEnd is for a value that the file ends in. Nothing tells a clean file from one that is still being written.
+func (t *Table) checkEnd(line textLine, value string) error {
 	const advice = "if the file is still being written, use 'eshop ingest --follow'"
 	if cutLevel.MatchString(value) {
 		return reject.Errorf("malformed row", "the file ends in %s with no line end, which looks cut short; %s", value, advice)

@@ -224,7 +224,7 @@ func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 		case !isWhole && !isShort:
 			broken = reject.Errorf("malformed row", "%d fields, but the header has %d", len(fields), len(t.Names))
 		case !isNote && !t.isSettings && line.isOpen && last == len(fields)-1 && table.IsRead(columns, last):
-			broken = t.judgeEnd(line, fields[last])
+			broken = t.checkEnd(line, fields[last])
 		}
 		if isShort {
 			fields, t.isRagged = t.pad(fields), t.isRagged || !isNote

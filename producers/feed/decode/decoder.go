@@ -123,3 +123,6 @@ func IsNoFeed(err error) bool {
 	_, isMismatch := errors.AsType[*Mismatch](err)
 	return isMismatch || errors.Is(err, errNoTable) || errors.Is(err, errNotNested) || errors.Is(err, ErrEmpty)
 }
+
+// HasOnlySettings reports whether all rows so far were settings, which need none of a report's fields.
+func (r *Decoder) HasOnlySettings() bool { return r.hasSettingsRows && !r.hasOtherRows }

@@ -14,7 +14,7 @@ import (
 // Evidence is what some rows have shown of a feed.
 type Evidence struct {
 	Events                map[schemas.Kind]schemas.Labelling // as the rows of each kind state it
-	first                 hints.StatedSet                    // the first value of each setting to come
+	First                 hints.StatedSet                    // the first value of each setting to come
 	HasServing, HasLevels bool
 	// A serving cell as a message may quote it, and whether any has been among the measured ones.
 	someServing  string
@@ -50,10 +50,10 @@ func (e *Evidence) CheckServing() error {
 
 // observe notes a row's kind, and the settings that it states.
 func (e *Evidence) observe(kind schemas.Kind, values []hints.Stated) {
-	known := len(e.first)
+	known := len(e.First)
 	for _, s := range values {
-		if first, _ := e.first.Find(s.Event, s.Setting); first < 0 {
-			e.first = append(e.first, s)
+		if first, _ := e.First.Find(s.Event, s.Setting); first < 0 {
+			e.First = append(e.First, s)
 		}
 	}
 	e.HasServing = e.HasServing || kind == schemas.KindHandover
@@ -65,7 +65,7 @@ func (e *Evidence) observe(kind schemas.Kind, values []hints.Stated) {
 		labelling = e.WithoutEvents(schemas.FromA3)
 		labelling.Event.A5 = kind == schemas.KindA5
 	}
-	for _, s := range e.first[known:] {
+	for _, s := range e.First[known:] {
 		s.ApplyTo(&labelling)
 	}
 	if e.Events == nil {
@@ -76,14 +76,14 @@ func (e *Evidence) observe(kind schemas.Kind, values []hints.Stated) {
 
 // Departs reports whether a value is another than the first that was stated, which is the labelling's.
 func (e *Evidence) Departs(s hints.Stated) bool {
-	first, _ := e.first.Find(s.Event, s.Setting)
-	return first >= 0 && e.first[first].Value != s.Value
+	first, _ := e.First.Find(s.Event, s.Setting)
+	return first >= 0 && e.First[first].Value != s.Value
 }
 
 // WithoutEvents is the labelling as the rows of no event state it.
 func (e *Evidence) WithoutEvents(source schemas.LabelSource) schemas.Labelling {
 	labelling := schemas.PaperLabelling(source)
-	for _, s := range e.first {
+	for _, s := range e.First {
 		if s.Event == schemas.KindReport {
 			s.ApplyTo(&labelling)
 		}

@@ -58,7 +58,7 @@ func (r *Decoder) Unseen(optional bool) (names []string) {
 
 // Mismatch tells, at the end of JSON, what the mapping needs that never came.
 func (r *Decoder) Mismatch() error {
-	if lacking := r.Unseen(false); lacking != nil {
+	if lacking := r.Unseen(false); lacking != nil && !r.HasOnlySettings() {
 		return r.newMismatch(r.table.(*jsontable.Table).Paths(), lacking)
 	}
 	return nil

@@ -26,16 +26,19 @@ type Decoder struct {
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
 
-	ticks         map[string]schemas.Time // for same_time: each UE's latest
-	fragment      assemble.Fragment
-	offset        int           // the length of the fragment's statements before this row, or -1 until the row adds to it
-	profileBefore hints.Profile // the fragment's before this row
-	rowStated     []hints.Stated
-	rowSettings   *schemas.Record
-	SettingsRows  int
-	rowNumbers    []table.Number
-	rowQuality    []schemas.Level
-	unknownCount  int
+	ticks                         map[string]schemas.Time // for same_time: each UE's latest
+	fragment                      assemble.Fragment
+	offset                        int           // the length of the fragment's statements before this row, or -1 until the row adds to it
+	profileBefore                 hints.Profile // the fragment's before this row
+	rowStated                     []hints.Stated
+	rowSettings                   *schemas.Record
+	hasSettingsRows, hasOtherRows bool
+	// These serve each run of a cell's beams in turn.
+	runBeams     [schemas.MaxBeams]byte
+	runLevels    [schemas.MaxBeams]float32
+	rowNumbers   []table.Number
+	rowQuality   []schemas.Level
+	unknownCount int
 }
 
 // fatal is an error that is no row's fault.
@@ -89,6 +92,7 @@ func (r *Decoder) read(c *table.Chunk, first, end int) error {
 		return nil
 	}
 	kind, err := r.readEvent(c, first)
+	r.hasOtherRows = r.hasOtherRows || kind != schemas.KindSettings
 	if err != nil {
 		return err
 	}

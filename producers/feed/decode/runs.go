@@ -53,7 +53,7 @@ func (r *Decoder) readRun(after, rows int) int {
 	for row < end && s.cell.Values[row] != "" {
 		cell := assemble.CellKey{ID: s.cell.Values[row], Carrier: s.carrier.At(row)}
 		cellEnd := runEnd(s.carrier, row, runEnd(s.cell, row, end, cell.ID), cell.Carrier)
-		row += s.addLevels(p, cell, row, cellEnd)
+		row += r.addLevels(s, cell, row, cellEnd)
 		if row < cellEnd {
 			break
 		}
@@ -101,27 +101,35 @@ func sameValueEnd(c *table.Column[float64], first, end int) int {
 	return end
 }
 
-// addLevels adds one cell's rows up to the first that needs a closer look, and returns how many those are.
-func (s *slot) addLevels(p *assemble.Fragment, cell assemble.CellKey, first, end int) (count int) {
-	var beams []float64
-	if s.beam != nil {
-		beams = s.beam.Values[first:end]
-	}
-	beam, statements := s.fixedBeam, p.Statements
+// addBeams adds one cell's rows up to the first that needs a closer look, and returns how many those are.
+func (r *Decoder) addBeams(s *slot, cell assemble.CellKey, first, end int) (count int) {
+	end = min(end, first+schemas.MaxBeams)
+	beams := s.beam.Values[first:end]
 	for i, level := range s.rsrp.Values[first:end] {
-		if i < len(beams) {
-			beam = int(beams[i])
-			if float64(beam) != beams[i] || beam < 0 {
-				break
-			}
-		}
-		if !mapping.IsDBm(level) || beam >= schemas.MaxBeams {
+		beam := byte(int(beams[i]))
+		if float64(beam) != beams[i] || !mapping.IsDBm(level) {
 			break
-		} else if i == 0 {
-			statements = p.TurnTo(cell)
 		}
-		statements, count = assemble.AppendLevel(statements, beam, float32(level)), i+1
+		r.runBeams[i], r.runLevels[i] = beam, float32(level)
+		count++
 	}
-	p.Statements = statements
+	if count > 0 {
+		r.fragment.Beams(cell, r.runBeams[:count], r.runLevels[:count])
+	}
+	return count
+}
+
+// addLevels is addBeams for a table with or without beams.
+func (r *Decoder) addLevels(s *slot, cell assemble.CellKey, first, end int) (count int) {
+	if s.beam != nil {
+		return r.addBeams(s, cell, first, end)
+	}
+	for _, level := range s.rsrp.Values[first:end] {
+		if !mapping.IsDBm(level) || s.fixedBeam >= schemas.MaxBeams {
+			break
+		}
+		r.fragment.Level(cell, s.fixedBeam, float32(level))
+		count++
+	}
 	return count
 }

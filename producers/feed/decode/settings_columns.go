@@ -118,6 +118,7 @@ func (l *layout) settingsRecord(row int, settings *schemas.Settings) (schemas.Re
 
 // readSettingsRow takes a settings record, or a settings row of the long table.
 func (r *Decoder) readSettingsRow(row int) error {
+	r.hasSettingsRows = true
 	settings, err := r.ownSettings.read(row)
 	if err != nil {
 		return err
@@ -139,7 +140,6 @@ func (r *Decoder) readSettingsRow(row int) error {
 	if err != nil {
 		return err
 	}
-	r.SettingsRows++
 	return r.passSettings(record, false)
 }
 

@@ -32,7 +32,7 @@ type File struct {
 	Name       string // what the name $source stands for
 	Partitions []partition
 	DataSet    string
-	IsDoubtful bool          // it is read only if it fits the mapping
+	IsOptional bool          // it is read only if it fits the mapping
 	Hold       time.Duration // the user's, or that of the mapping which the file fits
 	// StartsNextDay puts a first time of day on 1970-01-02, in a feed that passes midnight.
 	StartsNextDay bool
@@ -134,7 +134,7 @@ func walkBelow(folder string, within []fs.FileInfo) (sources []File, err error) 
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		_, extension := SplitName(path)
-		doubtful := slices.Contains(textExtensions, extension)
+		isOptional := slices.Contains(textExtensions, extension)
 		switch {
 		case isHidden(path):
 		case isFolder(path):
@@ -143,8 +143,8 @@ func walkBelow(folder string, within []fs.FileInfo) (sources []File, err error) 
 				return nil, err
 			}
 			sources = append(sources, inner...)
-		case doubtful || slices.Contains(tableExtensions, extension):
-			sources = append(sources, File{Path: path, IsDoubtful: doubtful})
+		case isOptional || slices.Contains(tableExtensions, extension):
+			sources = append(sources, File{Path: path, IsOptional: isOptional})
 		}
 	}
 	return sources, nil
