@@ -108,6 +108,9 @@ func (a *Assembler) addLevels(key CellKey, cell *openCell, statements []byte) []
 		return statements[5:]
 	}
 	beams, levels, rest := readBeams(statements, &a.arena)
+	if !isFuture && cell != nil && cell.measureFirst(beams, levels) {
+		return rest
+	}
 	for i, level := range levels {
 		if isFuture || cell != nil && !cell.measure(int(beams[i]), level) {
 			a.refuseLevel(key, cell, int(beams[i]), level)
@@ -247,6 +250,31 @@ func (a *Assembler) cell(key CellKey) *openCell {
 	used := &a.cells[len(a.cells)-1]
 	*used = openCell{Cell: schemas.Cell{ID: key.ID, Carrier: key.Carrier, RSRP: schemas.MinRSRP, Beams: used.Beams[:0], BeamRSRP: used.BeamRSRP[:0], Quality: used.Quality[:0]}}
 	return used
+}
+
+// measureFirst takes all of a cell's beams at once. It does nothing, and reports false, if the cell has some or one comes twice.
+func (c *openCell) measureFirst(beams []byte, levels []float32) bool {
+	if len(c.Beams) > 0 {
+		return false
+	}
+	var seen [len(c.seen)]uint64
+	indices, best := slices.Grow(c.Beams, len(beams))[:len(beams)], levels[0]
+	for i, beam := range beams {
+		bit := uint64(1) << (beam % 64)
+		if seen[beam/64]&bit != 0 {
+			return false
+		}
+		seen[beam/64] |= bit
+		indices[i] = int32(beam)
+		if levels[i] > best {
+			best = levels[i]
+		}
+	}
+	c.seen, c.Beams, c.BeamRSRP = seen, indices, append(c.BeamRSRP, levels...)
+	if !c.hasOwnLevel {
+		c.RSRP = best
+	}
+	return true
 }
 
 // measure reports false for a second level of one beam. The first stands.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/hints"
@@ -62,6 +63,10 @@ func (r *Decoder) Next() (bool, error) {
 		if err := r.readResent(resent); err != nil {
 			return false, err
 		}
+	}
+	for i := range r.slots {
+		s := &r.slots[i]
+		s.hasQuality = slices.ContainsFunc(s.quality, func(q qualityColumn) bool { return !q.IsDormant() })
 	}
 	isPlain := r.isPlain(c)
 	for first, end := 0, 1; first < c.Rows; first, end = end, end+1 {
@@ -162,9 +167,12 @@ func (r *Decoder) readSlot(c *table.Chunk, row int, s *slot, isEvent bool) error
 	if err != nil {
 		return err
 	}
-	r.rowQuality, err = s.appendQuality(r.rowQuality[:0], row)
-	if err != nil {
-		return err
+	r.rowQuality = r.rowQuality[:0]
+	if s.hasQuality {
+		r.rowQuality, err = s.appendQuality(r.rowQuality, row)
+		if err != nil {
+			return err
+		}
 	}
 	cell, serving := assemble.CellKey{ID: s.cell.At(row), Carrier: s.carrier.At(row)}, r.serving.At(row)
 	// Tools fill an empty slot's quality with anything, so without a cell it counts for nothing.

@@ -14,6 +14,7 @@ import (
 // slot is where each row may hold the levels of one cell or beam.
 type slot struct {
 	rsrp, beam          *table.Column[float64]
+	hasQuality          bool // The rows in hand may have some.
 	quality             []qualityColumn
 	cell, carrier       *table.Column[string]
 	fixedBeam           int // without a beam column; assemble.NoBeam for a cell-level value

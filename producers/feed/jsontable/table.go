@@ -191,7 +191,7 @@ func (t *Table) activate() {
 	t.dormant = slices.DeleteFunc(t.dormant, func(column table.Binding) bool {
 		isSeen := t.fields[column.Position()].seen
 		if isSeen {
-			column.FillNulls(t.chunk.Rows)
+			column.Activate(t.chunk.Rows)
 			t.columns = append(t.columns, column)
 		}
 		return isSeen
@@ -329,9 +329,10 @@ func (t *Table) addOwnRows(s *Scope) error {
 
 // addRow converts only the fields that differ from the row before. For a beam, that is two of them.
 func (t *Table) addRow(broken error) {
+	followsSound := t.inReport && t.isSound
 	for _, i := range t.active {
 		f := t.fields[i]
-		t.same[i] = t.inReport && t.isSound && f.value == f.added && f.text == f.addedText
+		t.same[i] = followsSound && f.value == f.added && f.text == f.addedText
 		if t.same[i] {
 			continue
 		}

@@ -5,11 +5,12 @@ import "fmt"
 // Column is one column's values for the rows in hand.
 type Column[T any] struct {
 	Decoder[T]
-	Index  int
-	Name   string
-	Values []T
-	faults map[int]error // by row, whose value is then null
-	nulls  int           // how many nulls FillNulls has written
+	Index     int
+	Name      string
+	Values    []T
+	faults    map[int]error // by row, whose value is then null
+	isDormant bool
+	nulls     int // how many nulls FillNulls has written
 }
 
 // Binding is a column of any type, as a table sees it.
@@ -17,6 +18,7 @@ type Binding interface {
 	Position() int
 	Clear()
 	FillNulls(rows int)
+	Activate(rows int)
 	AppendText(field string)
 	AppendUnlessSame(fields []string, same []bool)
 }
@@ -26,11 +28,20 @@ func (c *Column[T]) Clear()        { c.Values, c.faults = c.Values[:0], nil }
 
 // FillNulls gives that many nulls to a column that has never had a value. It writes each of them only once.
 func (c *Column[T]) FillNulls(rows int) {
-	c.Values = c.Values[:min(rows, c.nulls)]
+	c.Values, c.isDormant = c.Values[:min(rows, c.nulls)], true
 	for ; c.nulls < rows; c.nulls++ {
 		c.Values = append(c.Values, c.Null)
 	}
 }
+
+// Activate makes such a column ready for its first value, after that many rows without one.
+func (c *Column[T]) Activate(rows int) {
+	c.FillNulls(rows)
+	c.isDormant = false
+}
+
+// IsDormant reports whether the column is known to hold nothing but nulls.
+func (c *Column[T]) IsDormant() bool { return c.isDormant }
 
 // AppendText appends a value, or a fault if the text is none.
 func (c *Column[T]) AppendText(field string) {
