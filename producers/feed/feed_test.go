@@ -19,6 +19,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
 
 	"eshop/internal/fixture"
 	"eshop/producers/feed"
@@ -378,4 +379,19 @@ func TestReadingASilentPipeEndsWithItsContext(t *testing.T) {
 	}()
 	_, err = feed.Open(ctx, []string{fmt.Sprint("/dev/fd/", output.Fd())}, feed.Options{})
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestEachPartOfATimeHasItsOwnSpelling(t *testing.T) {
+	dates := []string{"2026-01-01", "2026/1/1", "20260101", "1.1.2026", "01-Jan-26", "Thu, 1 Jan 2026", "1 January 2026", "Jan 1, 2026", "1/1/2026"}
+	zones := []string{"", "Z", "+00:00", "+0000", "-00", " +00:00", " +0000", " UTC", " GMT"}
+	timesOfDay := []string{"00:00:00.04", "12:00:00.04 AM", "00.00.00.04", "00-00-00.04", "000000,04"}
+	fixture.Check(t, func(rt *rapid.T) {
+		var text string
+		for _, spellings := range [][]string{dates, {"T", " ", "_", ", "}, timesOfDay, zones} {
+			text += rapid.SampledFrom(spellings).Draw(rt, "part")
+		}
+		got, err := tryRead(rt, feed.Options{}, fixture.File(t, "feed.csv", "time;ue;cell;rsrp\n"+text+";u;a;-80\n"))
+		require.NoError(rt, err)
+		require.Equal(rt, fixture.At(40), got.Records[0].Time)
+	})
 }

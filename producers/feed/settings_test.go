@@ -61,6 +61,8 @@ func TestABadSettingsTableIsRefusedWithItsLine(t *testing.T) {
 		"cell,offset_db\na,3,4\n":                   "line 2: 3 fields",
 		"cell,offset_db,event\na,3,\na,,a5\na,2,\n": "line 4: it disagrees with line 2",
 		"cell,individual_offset_db\na,3\n":          "line 2: individual_offset_db and allowed need a neighbour",
+		"cell,offset_db\n#N/A,3\n":                  `line 2: column "cell": "#N/A" is a spreadsheet's error`,
+		"cell,offset_db\na,#REF!\n":                 `line 2: column "offset_db": "#REF!" is a spreadsheet's error`,
 		"cell,event\na,a4\n":                        `line 2: event "a4"`,
 		"neighbour,allowed\na,perhaps\n":            `line 2: column "allowed"`,
 		"time,offset_db\n02/01/2026 10:00:00,3\n":   "line 2: column \"time\": the date",

@@ -103,12 +103,33 @@ func (r *settingsReader) bind(t table.Table, form *mapping.Mapping) (*binder, er
 	b.time = bindColumn(b, nil, "time", false, times)
 	b.ue = bindColumn(b, nil, "ue", false, table.TextDecoder(table.WithoutPointZero))
 	b.ownSettings = b.bindSettings(func(name string) string { return name }, false)
+	refuseFailedFormulas(b.time)
+	for _, column := range []*table.Column[string]{b.ue, b.ownSettings.cell, b.ownSettings.neighbour, b.ownSettings.event, b.ownSettings.quantity, b.ownSettings.allowed} {
+		refuseFailedFormulas(column)
+	}
+	for _, column := range b.ownSettings.numbers {
+		refuseFailedFormulas(column)
+	}
 	if b.json != nil {
 		b.watchUnknown(append(estimateColumns, "kind", "version")...) // as 'eshop tail reports' prints them
 	} else {
 		b.watchUnknown(estimateColumns...)
 	}
 	return b, cmp.Or(b.err, b.refuseUnknown())
+}
+
+// refuseFailedFormulas keeps a spreadsheet's error from being read as no value, which here would mean "any" or "inherited".
+func refuseFailedFormulas[T any](column *table.Column[T]) {
+	if column == nil {
+		return
+	}
+	fromText, isMissing := column.FromText, table.Among(table.MissingWords)
+	column.FromText = func(text string) (T, error) {
+		if strings.HasPrefix(text, "#") && isMissing(text) {
+			return column.Null, badSettings(fmt.Errorf("%q is a spreadsheet's error", text))
+		}
+		return fromText(text)
+	}
 }
 
 // refuseUnknown is stricter than a feed, because a misspelt setting would change every label without a sign.
