@@ -1,42 +1,71 @@
 package producers
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"eshop/internal/stage"
 	"eshop/schemas"
 )
 
-// Clock ties a source's time to the present. It starts with the first batch that it shifts.
+// Clock ties a source's time to the present. It starts at the first record that is not settings, because
+// the time of settings is only that from which they hold.
 type Clock struct {
-	Shift   schemas.Time // what makes the source's time the clock's
-	started bool
+	Shift     schemas.Time // what makes the source's time the clock's
+	isStarted bool
+	// early holds the settings with a time that came before the start, when the shift was still unknown.
+	early []schemas.Record
 }
 
-// Stamp returns the batch in the clock's time. The first record that it sees is stamped now.
+// IsStarted reports whether Shift is known.
+func (c *Clock) IsStarted() bool { return c.isStarted }
+
+// Stamp returns the batch in the clock's time. The record that starts the clock is stamped now.
+// Settings that hold from the start keep their time of zero.
 func (c *Clock) Stamp(batch *schemas.Batch) *schemas.Batch {
-	if !c.started && len(batch.Records) > 0 {
-		c.Shift, c.started = schemas.TimeOf(time.Now().Truncate(time.Millisecond))-batch.Records[0].Time, true
+	records := make([]schemas.Record, 0, len(batch.Records))
+	add := func(record schemas.Record) {
+		record.Time += c.Shift
+		records = append(records, record)
 	}
-	shifted := &schemas.Batch{Labelling: batch.Labelling, Records: slices.Clone(batch.Records)}
-	for i := range shifted.Records {
-		shifted.Records[i].Time += c.Shift
+	for _, record := range batch.Records {
+		isSettings := record.Kind == schemas.KindSettings
+		switch {
+		case isSettings && record.Time == 0:
+			records = append(records, record)
+		case c.isStarted:
+			add(record)
+		case isSettings:
+			c.early = append(c.early, record)
+		default:
+			c.Shift = schemas.TimeOf(time.Now().Truncate(time.Millisecond)) - record.Time
+			for _, early := range c.early {
+				add(early)
+			}
+			add(record)
+			c.isStarted, c.early = true, nil
+		}
 	}
-	return shifted
+	return withRecords(batch, records)
 }
 
-// Await returns when the clock reaches a time of the source's, or at once if ctx has ended.
+// withRecords returns a batch of other records, which is to be read and routed as the given one is.
+func withRecords(batch *schemas.Batch, records []schemas.Record) *schemas.Batch {
+	return &schemas.Batch{Labelling: batch.Labelling, Records: records, IsPinned: batch.IsPinned, Partition: batch.Partition}
+}
+
+// Await returns when the clock reaches a time of the source's. It returns at once if the clock has not started, or ctx has ended.
 func (c *Clock) Await(ctx context.Context, at schemas.Time) {
+	if !c.isStarted {
+		return
+	}
 	select {
 	case <-time.After((at + c.Shift).Sub(schemas.TimeOf(time.Now()))):
-	case <-ctx.Done(): // the source notices, and ends in its own way
+	case <-ctx.Done(): // The source will notice, and end in its own way.
 	}
 }
 
-// RealTime moves a source to the present: each batch waits until the clock reaches its last record.
+// RealTime moves a source to the present. Each batch waits until the clock reaches its latest record, but settings wait for nothing.
 // The source must be in time order across UEs.
 type RealTime struct{ stage.Source }
 
@@ -44,11 +73,17 @@ type RealTime struct{ stage.Source }
 func (r RealTime) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
 	var clock Clock
 	return r.Source.Produce(ctx, func(batch *schemas.Batch) error {
-		if len(batch.Records) == 0 {
+		stamped := clock.Stamp(batch)
+		if len(stamped.Records) == 0 {
 			return nil
 		}
-		stamped := clock.Stamp(batch)
-		clock.Await(ctx, slices.MaxFunc(batch.Records, func(a, b schemas.Record) int { return cmp.Compare(a.Time, b.Time) }).Time)
+		var latest schemas.Time
+		for i := range batch.Records {
+			if batch.Records[i].Kind != schemas.KindSettings {
+				latest = max(latest, batch.Records[i].Time)
+			}
+		}
+		clock.Await(ctx, latest)
 		return emit(stamped)
 	})
 }
@@ -69,7 +104,7 @@ func (b Batches) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 	return nil
 }
 
-// Only passes on the records of some UEs.
+// Only passes on the records of some UEs, and the settings that are for all.
 type Only struct {
 	stage.Source
 	UEs map[string]bool
@@ -78,9 +113,9 @@ type Only struct {
 // Produce implements stage.Source.
 func (o Only) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
 	return o.Source.Produce(ctx, func(batch *schemas.Batch) error {
-		kept := &schemas.Batch{Labelling: batch.Labelling}
+		kept := withRecords(batch, nil)
 		for i := range batch.Records {
-			if o.UEs[batch.Records[i].UE] {
+			if o.UEs[batch.Records[i].UE] || batch.Records[i].IsForAll() {
 				kept.Records = append(kept.Records, batch.Records[i])
 			}
 		}

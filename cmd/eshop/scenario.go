@@ -21,14 +21,15 @@ import (
 )
 
 type scenarioFlags struct {
-	Scenario string        `placeholder:"NAME|FILE" help:"paper-los (the default), paper-nlos, city, or a YAML file."`
+	Scenario string        `placeholder:"NAME|FILE" help:"paper-los (the default), paper-nlos, city, region, or a YAML file."`
 	UEs      int           `name:"ues" default:"400" help:"How many UEs drive."`
 	Duration time.Duration `default:"30s" help:"How long each drives."`
 	Speed    *float64      `placeholder:"M/S" help:"Every UE's speed, in place of the scenario's. The paper has 25 and 31."`
 	SiteSeed *uint32       `placeholder:"N" help:"Seeds the surroundings, in place of the scenario's site_seed."`
 }
 
-// orFeed gives use the feed if there is one, and else the simulator, as itself too. See inFlags.read for rejects.
+// orFeed calls use with the feed if there is one. Otherwise it passes the simulator, both as the source and as itself.
+// See inFlags.read for rejects.
 func (f scenarioFlags) orFeed(ctx context.Context, log zerolog.Logger, feed inFlags, seed uint64, rejects string, use func(stage.Source, *sim.Simulator) error) error {
 	if len(feed.In) > 0 {
 		return feed.read(ctx, log, rejects, func(source stage.Source) error { return use(source, nil) })

@@ -22,7 +22,7 @@ type Timing struct {
 	LaterMs score.Interval
 }
 
-// speedFactors make the paper's 25 m/s its 31 m/s too.
+// speedFactors multiply the scenario's mean speed. The last turns the paper's 25 m/s into its other speed, 31 m/s.
 var speedFactors = []float64{0.4, 0.7, 1, 1.24}
 
 const (
@@ -42,8 +42,7 @@ func Timings(ctx context.Context, simulator *sim.Simulator) (timings []Timing, e
 		speed := min(math.Round(10*factor*sum/shares)/10, scenario.MaxSpeed)
 		var logs [2][]handover.Log
 		for hysteresis := range logs {
-			scene := simulator.Scenario.At(speed)
-			scene.Event.HysteresisDB = float32(hysteresis)
+			scene := simulator.Scenario.At(speed).WithHysteresis(float32(hysteresis))
 			variant, err := simulator.With(scene, sim.Config{UEs: timingUEs, Duration: max(timingDuration, scene.Report.Period), Seed: simulator.Config().Seed})
 			if err == nil {
 				logs[hysteresis], err = variant.Run(ctx, handover.Legacy, nil)

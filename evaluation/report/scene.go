@@ -1,13 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"image"
 	"image/color"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -22,6 +20,11 @@ const (
 	tracksShown = 5
 	// A map takes about this many surveys of a site, however many sites there are.
 	mapSurveys = 60_000
+	// A network of more sites than this is shown only around the first UE, as its cells would be too small to see.
+	sitesShown = 40
+	// tracksSearched is how many UEs are tried, to find those that start on such a map.
+	tracksSearched = 1000
+	trackPoints    = 400
 	// squareHeight makes a metre as long up the page as across it.
 	squareHeight = 345
 )
@@ -40,9 +43,14 @@ func around(points []scenario.Point) square {
 	return square{(low.X + high.X - side) / 2, (low.Y + high.Y - side) / 2, side}
 }
 
+func (s square) contains(x, y float64) bool {
+	return x >= s.west && x <= s.west+s.side && y >= s.south && y <= s.south+s.side
+}
+
 // survey calls each with the pixels of a picture of the square.
 func (s square) survey(simulator *sim.Simulator, each func(pixel image.Point, spot *radio.Spot)) (pixels int) {
-	pixels = int(min(max(math.Sqrt(mapSurveys/float64(len(simulator.Scenario.Sites))), 40), 160))
+	sitesHeard := float64(len(simulator.Scenario.Sites)*simulator.Radio.MostHeard) / float64(simulator.Radio.Cells)
+	pixels = int(min(max(math.Sqrt(mapSurveys/sitesHeard), 40), 160))
 	for row := range pixels {
 		for column := range pixels {
 			at := func(index int) float64 { return s.side * (float64(index) + 0.5) / float64(pixels) }
@@ -57,6 +65,9 @@ func (s square) figure(title, paper string, picture image.Image, scene *scenario
 	f.height = squareHeight
 	f.add(plotter.NewImage(picture, s.west, s.south, s.west+s.side, s.south+s.side))
 	for _, site := range scene.Sites {
+		if !s.contains(site.X, site.Y) {
+			continue
+		}
 		for _, cell := range site.Cells {
 			sine, cosine := math.Sincos(radio.Radians(cell.Bearing))
 			f.line("", ink, plotter.XYs{{X: site.X, Y: site.Y}, {X: site.X + s.side/30*cosine, Y: site.Y + s.side/30*sine}})
@@ -70,31 +81,68 @@ func (s square) frame(p *plot.Plot) {
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = s.west, s.west+s.side, s.south, s.south+s.side
 }
 
-func sceneFigures(simulator *sim.Simulator) []figure {
-	var tracks [][]scenario.Point
-	var points []scenario.Point
+// isCropped reports whether the maps show only a part of the network.
+func isCropped(simulator *sim.Simulator) bool {
+	return len(simulator.Scenario.Sites) > sitesShown && simulator.Scenario.Radio.Range != 0
+}
+
+// wholeView shows every site, and the first UEs' drives.
+func wholeView(simulator *sim.Simulator) (ground square, tracks [][]scenario.Point) {
+	var sites []scenario.Point
 	for number := range min(simulator.Config().UEs, tracksShown) {
-		tracks = append(tracks, simulator.Track(number, 400))
+		tracks = append(tracks, simulator.Track(number, trackPoints))
 	}
 	for _, site := range simulator.Scenario.Sites {
-		points = append(points, scenario.Point{X: site.X, Y: site.Y})
+		sites = append(sites, scenario.Point{X: site.X, Y: site.Y})
 	}
-	ground := around(slices.Concat(append(tracks, points)...))
+	return around(slices.Concat(append(tracks, sites)...)), tracks
+}
+
+// croppedView shows the sites around the first UE's start, and the first UEs that start among them.
+func croppedView(simulator *sim.Simulator) (ground square, tracks [][]scenario.Point) {
+	centre, side := simulator.Track(0, 2)[0], 1.5*simulator.Scenario.Radio.Range
+	ground = square{centre.X - side/2, centre.Y - side/2, side}
+	for number := 0; number < min(simulator.Config().UEs, tracksSearched) && len(tracks) < tracksShown; number++ {
+		track := simulator.Track(number, trackPoints)
+		if ground.contains(track[0].X, track[0].Y) {
+			tracks = append(tracks, track)
+		}
+	}
+	return ground, tracks
+}
+
+func sceneFigures(simulator *sim.Simulator) []figure {
+	view := wholeView
+	if isCropped(simulator) {
+		view = croppedView
+	}
+	ground, tracks := view(simulator)
 	spots := map[image.Point]*radio.Spot{}
 	pixels := ground.survey(simulator, func(pixel image.Point, spot *radio.Spot) { spots[pixel] = spot })
 	bounds := image.Rect(0, 0, pixels, pixels)
 	return []figure{cellMap(simulator, ground, bounds, spots, tracks), beamMap(simulator, ground, bounds, spots), beamGrid(&simulator.Scenario.Radio.Antenna)}
 }
 
-func strongest(levels []float32) int { return slices.Index(levels, slices.Max(levels)) }
+func strongestCell(spot *radio.Spot) int {
+	return int(spot.Cells[slices.Index(spot.Best, slices.Max(spot.Best))])
+}
+
+// bestLevel is no less than the reporting floor, so that ground out of every site's range does not stretch the scale.
+func bestLevel(spot *radio.Spot) float64 {
+	return float64(max(slices.Max(spot.Best), schemas.FloorRSRP))
+}
 
 func cellMap(simulator *sim.Simulator, ground square, bounds image.Rectangle, spots map[image.Point]*radio.Spot, tracks [][]scenario.Point) figure {
 	picture := image.NewNRGBA(bounds)
 	for pixel, spot := range spots {
-		picture.SetNRGBA(pixel.X, pixel.Y, translucent(cellColours[strongest(spot.Best)%len(cellColours)], 0x70))
+		picture.SetNRGBA(pixel.X, pixel.Y, translucent(cellColours[strongestCell(spot)%len(cellColours)], 0x70))
 	}
 	f := ground.figure("Sites and trajectories", "Fig. 4", picture, &simulator.Scenario)
 	f.Caption = fmt.Sprintf("Colours tell the strongest cell at each place. The lines are the first %d UEs' drives, each from its dot.", len(tracks))
+	if isCropped(simulator) {
+		f.Caption = fmt.Sprintf("A part of the network of %d sites. Colours tell the strongest cell at each place. The lines are the drives of UEs that start here, each from its dot.",
+			len(simulator.Scenario.Sites))
+	}
 	for i, id := range simulator.CellIDs {
 		if len(simulator.CellIDs) <= len(cellColours) {
 			f.key("cell "+id, cellColours[i])
@@ -115,44 +163,16 @@ func cellMap(simulator *sim.Simulator, ground square, bounds image.Rectangle, sp
 func beamMap(simulator *sim.Simulator, ground square, bounds image.Rectangle, spots map[image.Point]*radio.Spot) figure {
 	var levels []float64
 	for _, spot := range spots {
-		levels = append(levels, float64(slices.Max(spot.Best)))
+		levels = append(levels, bestLevel(spot))
 	}
 	slices.Sort(levels)
 	scale, picture := heat{5 * math.Floor(levels[len(levels)/100]/5), 5 * math.Floor(levels[len(levels)*99/100]/5+1)}, image.NewNRGBA(bounds)
 	for pixel, spot := range spots {
-		picture.SetNRGBA(pixel.X, pixel.Y, scale.colour(float64(slices.Max(spot.Best))))
+		picture.SetNRGBA(pixel.X, pixel.Y, scale.colour(bestLevel(spot)))
 	}
 	f := ground.figure("The beams on the ground", "Fig. 5", picture, &simulator.Scenario)
 	f.Caption = "The best SSB beam's RSRP at each place, with shadowing and without fast fading."
 	scale.legend(&f, "dBm")
 	ground.frame(f.plot)
 	return f
-}
-
-func sceneFacts(simulator *sim.Simulator) [][2]string {
-	s := &simulator.Scenario
-	event := fmt.Sprintf("A3, %g dB offset", s.Event.OffsetDB)
-	if s.Event.Kind == schemas.KindA5 {
-		event = s.Labelling().Event.String()
-	}
-	slowest := slices.MinFunc(s.Routes, func(a, b scenario.Route) int { return cmp.Compare(a.Speed[0], b.Speed[0]) }).Speed[0]
-	fastest := slices.MaxFunc(s.Routes, func(a, b scenario.Route) int { return cmp.Compare(a.Speed[1], b.Speed[1]) }).Speed[1]
-	return [][2]string{
-		{"Radio", fmt.Sprintf("%s at %g GHz, line of sight %s, site seed %d", map[radio.Environment]string{radio.UMi: "UMi", radio.UMa: "UMa"}[s.Radio.Environment],
-			s.Radio.CarrierGHz, strings.ReplaceAll(string(s.Radio.LineOfSight), "-", " "), s.SiteSeed)},
-		{"Cells", fmt.Sprintf("%d, each with %d beams at %g dBm", simulator.Radio.Cells, simulator.Radio.Beams, s.Radio.PowerDBm)},
-		{"Speed", span(slowest, fastest) + " m/s"},
-		{"Measurement", fmt.Sprintf("SSBs every %s, filter coefficient %d on %s, reports every %s",
-			s.Measurement.SSBPeriod, s.Measurement.FilterCoefficient, s.Measurement.FilterBasis, s.Report.Period)},
-		{"Event", fmt.Sprintf("%s, %g dB hysteresis, %s time-to-trigger", event, s.Event.HysteresisDB, s.Event.TimeToTrigger)},
-		{"Preparation", fmt.Sprintf("%s within a gNB, %s between two",
-			span(s.Handover.IntraGNB.Total(0), s.Handover.IntraGNB.Total(1)), span(s.Handover.InterGNB.Total(0), s.Handover.InterGNB.Total(1)))},
-	}
-}
-
-func span[T comparable](least, most T) string {
-	if least == most {
-		return fmt.Sprint(least)
-	}
-	return fmt.Sprint(least, " to ", most)
 }

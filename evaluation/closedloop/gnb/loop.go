@@ -1,6 +1,6 @@
 // Package gnb closes the loop over the bus: a simulated gNB publishes its UEs' reports, and acts on the
 // triggers of whichever predictor runs in the namespace. Of eshop it imports schemas, bus, the
-// producers' packages, predictor and study.
+// producers' packages, predictor and closedloop.
 package gnb
 
 import (
@@ -91,10 +91,14 @@ func (g *station) advise(batch *schemas.Batch, next schemas.Time) ([]handover.Ad
 	return advice, nil
 }
 
-// In real time, a hiccup shorter than this is neither a silence nor a lag. The triggers' own delay shows it.
+// hiccup is the longest pause in real time that counts neither as a silent predictor nor as a late burst.
+// A shorter one still shows in the triggers' delay.
 const hiccup = 100 * time.Millisecond
 
 func (g *station) keepPace(next schemas.Time) {
+	if !g.clock.IsStarted() { // No UE has reported yet, so there is no pace to keep.
+		return
+	}
 	if next > g.now && schemas.TimeOf(time.Now().Add(-hiccup)) > next+g.clock.Shift {
 		g.drive.Behind++
 	}
@@ -102,7 +106,7 @@ func (g *station) keepPace(next schemas.Time) {
 	g.alone = g.listener.IsSilent(hiccup + g.simulator.Scenario.Report.Period)
 }
 
-// collect leaves out other producers' triggers, and any message that is none.
+// collect returns the triggers that have arrived. It skips those for other producers' UEs, and messages that are not triggers.
 func (g *station) collect() (advice []handover.Advice) {
 	delays := &g.simulator.Scenario.Handover
 	for _, heard := range g.listener.Take() {
@@ -110,7 +114,7 @@ func (g *station) collect() (advice []handover.Advice) {
 		if err != nil || !strings.HasPrefix(trigger.UE, g.simulator.Prefix) {
 			continue
 		}
-		delay := max(delays.Trigger, g.now.Sub(trigger.Time)) // a predictor that comes back is late
+		delay := max(delays.Trigger, g.now.Sub(trigger.Time)) // A predictor that comes back from a silence is late.
 		if g.RealTime {
 			delay = schemas.TimeOf(heard.At).Sub(trigger.Time)
 			trigger.Time, trigger.Expires = trigger.Time-g.clock.Shift, trigger.Expires-g.clock.Shift

@@ -36,7 +36,8 @@ type Connection struct {
 	monitor  monitor
 
 	event, early events.Machine // the early one is conditional handover's
-	earlyConfig  events.Config
+	config       measConfig
+	heard        []schemas.Cell // at the latest sample
 	inbox        []Advice
 	prepared     []preparation
 
@@ -47,9 +48,7 @@ type Connection struct {
 
 // Connect starts a UE in a cell. The seed is the UE's own.
 func (n *Network) Connect(air Air, serving string, seed uint64) *Connection {
-	c := &Connection{network: n, air: air, seed: seed, monitor: newMonitor(&n.Monitoring, n.Burst), earlyConfig: n.Event}
-	lead, early := n.Conditional.LeadDB, &c.earlyConfig
-	early.OffsetDB, early.Threshold1, early.Threshold2, early.ReportOnLeave = early.OffsetDB-lead, early.Threshold1+lead, early.Threshold2-lead, true
+	c := &Connection{network: n, air: air, seed: seed, monitor: newMonitor(&n.Monitoring, n.Burst)}
 	c.attach(serving, 0)
 	return c
 }
@@ -63,14 +62,17 @@ func (c *Connection) Advance(now schemas.Time) {
 	c.run(now, now-1) // a time-to-trigger that ends at this sample waits for it
 }
 
-// Measure takes that sample's filtered cell levels.
+// Measure takes that sample's filtered levels of the cells on the serving carrier.
 func (c *Connection) Measure(cells []schemas.Cell) {
+	c.heard = cells
 	if c.phase < executing {
 		c.monitor.sample(c.sampled, c.air.SINR(c.cell))
 	}
 	if c.phase == connected {
-		if c.event.Measure(c.sampled, c.Serving, cells, &c.network.Event); c.network.Scheme == Conditional {
-			c.early.Measure(c.sampled, c.Serving, cells, &c.earlyConfig)
+		compared := c.config.compare(cells, c.Serving)
+		c.event.Measure(c.sampled, c.Serving, compared, &c.config.event)
+		if c.network.Scheme == Conditional {
+			c.early.Measure(c.sampled, c.Serving, compared, &c.config.early)
 		}
 	}
 	c.run(c.sampled, c.sampled)
@@ -111,7 +113,7 @@ func (c *Connection) run(until, eventsUntil schemas.Time) {
 
 // report sends what a time-to-trigger has just set off.
 func (c *Connection) report(now schemas.Time) {
-	if early, ok := c.early.Next(now, &c.earlyConfig); ok {
+	if early, ok := c.early.Next(now, &c.config.early); ok {
 		trigger := schemas.Trigger{Time: now, Action: schemas.Prepare, Target: early.Cell, Serving: c.Serving, Expires: never}
 		if early.Cause == events.Left {
 			trigger.Action = schemas.Cancel
@@ -120,12 +122,13 @@ func (c *Connection) report(now schemas.Time) {
 		c.Advise(Advice{trigger, now.Add(c.network.Report)})
 		return
 	}
-	report, ok := c.event.Next(now, &c.network.Event)
+	report, ok := c.event.Next(now, &c.config.event)
 	if !ok {
 		return
 	}
-	c.attempt, c.atEvent = Attempt{From: c.Serving, To: report.Cell, Reported: now}, c.levelAt(now)
-	c.signal(schemas.Event{A5: c.network.Event.Kind == events.A5}.Kind(), now, report.Cell)
+	c.attempt = Attempt{From: c.Serving, To: report.Cell, T0: report.Since, Reported: now}
+	c.atEvent = c.levelAt(now)
+	c.signal(c.config.kindOf(c.Serving, report.Cell), now, report.Cell)
 	c.phase, c.due = reporting, now.Add(c.network.Report)
 	if index := c.preparationFor(report.Cell); index >= 0 && c.prepared[index].isStored {
 		if c.commit(now); c.prepared[0].isLate {
@@ -195,8 +198,11 @@ func (c *Connection) disconnect(now schemas.Time) {
 // reestablish joins the strongest cell, once that is fit to use (TS 38.331 clause 5.3.7).
 func (c *Connection) reestablish(now schemas.Time) {
 	best, number := c.Serving, c.cell
-	for id, cell := range c.network.Cells {
-		if level, rival := c.air.Level(cell.Number), c.air.Level(number); level > rival || level == rival && cell.Number < number {
+	for i := range c.heard {
+		id := c.heard[i].ID
+		cell := c.network.Cells[id]
+		level, rival := c.air.Level(cell.Number), c.air.Level(number)
+		if level > rival || level == rival && cell.Number < number {
 			best, number = id, cell.Number
 		}
 	}
@@ -215,6 +221,7 @@ func (c *Connection) attach(cell string, now schemas.Time) {
 	c.event, c.early, c.level = events.Machine{}, events.Machine{}, c.air.Level(c.cell)
 	c.before = c.level
 	c.monitor.reset()
+	c.config.configure(c.network, cell)
 }
 
 func (c *Connection) conclude() {

@@ -93,7 +93,7 @@ func TestALegacyHandover(t *testing.T) {
 	require.InDelta(t, 0.34, c.Log.Attempts[0].LostDB, 1e-4)
 	c.Log.Attempts[0].LostDB = 0
 	require.Equal(t, handover.Log{
-		Attempts:     []handover.Attempt{{From: "a", To: "b", Reported: fixture.At(540), Commanded: fixture.At(574), Wait: 30 * ms}},
+		Attempts:     []handover.Attempt{{From: "a", To: "b", T0: fixture.At(500), Reported: fixture.At(540), Commanded: fixture.At(574), Wait: 30 * ms}},
 		Preparations: 1, Held: 72 * ms, NetworkMessages: 2, AirMessages: 3,
 	}, c.Log)
 	require.Equal(t, 50*ms, script{scheme: handover.Legacy, levels: rises(2)}.run().Log.Attempts[0].Wait, "between gNBs")
@@ -153,7 +153,7 @@ func TestTheOracleAndConditionalHandover(t *testing.T) {
 
 	// The early report goes at 340 ms, and the UE needs no word from its gNB at 540.
 	require.Equal(t, handover.Log{
-		Attempts:     []handover.Attempt{{From: "a", To: "b", Reported: fixture.At(540), Commanded: fixture.At(540)}},
+		Attempts:     []handover.Attempt{{From: "a", To: "b", T0: fixture.At(500), Reported: fixture.At(540), Commanded: fixture.At(540)}},
 		Preparations: 1, Held: (580 - 342) * ms, NetworkMessages: 2, AirMessages: 4,
 	}, script{scheme: handover.Conditional, levels: rises(1)}.run().Log)
 

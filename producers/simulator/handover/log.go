@@ -20,6 +20,8 @@ const (
 // Attempt is one handover, from T0 to its end.
 type Attempt struct {
 	From, To string
+	// T0 is when the target entered the event. It is zero if the link was lost before the event was reported.
+	T0 schemas.Time
 	// Reported is when the time-to-trigger ran out, and Commanded when the UE began to execute.
 	// Either is zero if the link was lost first.
 	Reported, Commanded schemas.Time

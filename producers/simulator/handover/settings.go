@@ -73,9 +73,12 @@ func (s *Settings) SetPreparation(total time.Duration) {
 type Network struct {
 	Settings
 	Scheme Scheme
-	Event  events.Config
-	Cells  map[string]Cell // by id
-	Burst  time.Duration   // between two samples
+	// Event is in force in every cell, unless there are Criteria. Its CellOffsets always are.
+	Event events.Config
+	// Criteria returns what is in force in a serving cell. It is nil if no cell has settings of its own.
+	Criteria func(cell string) *schemas.Criteria
+	Cells    map[string]Cell // by id
+	Burst    time.Duration   // between two samples
 	// KeepAttempts makes each Log list its attempts, which an endless run has no room for.
 	KeepAttempts bool
 }

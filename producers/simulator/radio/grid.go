@@ -11,35 +11,52 @@ const (
 	headingStep = 15
 	// gridBytes bounds the Spots that are kept.
 	gridBytes = 256 << 20
+	// tileSteps is the side of a tile, in steps of the grid.
+	tileSteps = 16
 )
 
-// grid keeps the Spots at whole metres, the longest step that clause 7.6.3.2 allows. They are the same
-// for every UE, so each is computed once, and forgetting one changes no result.
+// grid caches the Spots at the corners of a square grid. They are the same for every UE, so each is
+// computed once, and dropping one from the cache changes no result.
 type grid struct {
 	spots sync.Map // by point
-	count atomic.Int64
+	bytes atomic.Int64
 }
 
-type point struct{ x, y, heading int32 }
+// tile is a block of the grid's squares whose Spots all list the same cells, so that a UE can interpolate
+// between them. Where every cell is heard everywhere, the whole ground is one tile.
+type tile struct{ x, y int32 }
 
+// point is a corner of the grid. One on the border of two tiles has a Spot in each.
+type point struct {
+	x, y, heading int32
+	tile          tile
+}
+
+// pointAt returns the south-west corner of the square that holds a place, which is given in steps of the grid.
 func (n *Network) pointAt(x, y, heading float64) point {
 	p := point{x: int32(math.Floor(x)), y: int32(math.Floor(y))}
 	if n.settings.Body != NoBody {
 		p.heading = int32(math.Round(math.Remainder(heading, 360) / headingStep))
 	}
+	if n.settings.Range != 0 {
+		p.tile = tile{int32(math.Floor(x / tileSteps)), int32(math.Floor(y / tileSteps))}
+	}
 	return p
 }
 
-func (n *Network) spot(at point) *Spot {
-	if kept, ok := n.grid.spots.Load(at); ok {
+// spot takes the coverage of the point's tile.
+func (n *Network) spot(at point, heard *coverage) *Spot {
+	kept, isKept := n.grid.spots.Load(at)
+	if isKept {
 		return kept.(*Spot)
 	}
 	const overhead = 256
-	if n.grid.count.Add(1)*int64(overhead+n.Cells*(8+5*n.Beams)) > gridBytes {
+	bytes := n.grid.bytes.Add(int64(overhead + len(heard.cells)*(12+5*n.Beams)))
+	if bytes > gridBytes {
 		n.grid.spots.Clear()
-		n.grid.count.Store(0)
+		n.grid.bytes.Store(0)
 	}
-	spot := n.Survey(float64(at.x), float64(at.y), float64(at.heading*headingStep))
+	spot := n.survey(heard, float64(at.x)*n.step, float64(at.y)*n.step, float64(at.heading*headingStep))
 	n.grid.spots.Store(at, spot)
 	return spot
 }

@@ -13,7 +13,7 @@ import (
 	"eshop/producers/simulator/radio"
 )
 
-func settings(environment radio.Environment, sight radio.Sight) radio.Settings {
+func settings(environment radio.Environment, sight radio.LineOfSight) radio.Settings {
 	return radio.Settings{
 		Environment: environment, LineOfSight: sight, CarrierGHz: 28, SubcarrierKHz: 120, ResourceBlocks: 66, PowerDBm: 30,
 		UEHeight: 1.5, NoiseFigureDB: 10, Load: 1, Body: radio.NoBody,
@@ -163,7 +163,7 @@ func TestTheLinkBudget(t *testing.T) {
 
 func TestFadingAndMeasurementError(t *testing.T) {
 	// spread returns the best beam's spread in dB at one place, and its mean power over the expected.
-	spread := func(sight radio.Sight, errorDB, step float64) (float64, float64) {
+	spread := func(sight radio.LineOfSight, errorDB, step float64) (float64, float64) {
 		network := oneSite(settings(radio.UMi, sight), 1, 0)
 		receiver, levels := network.NewReceiver(rand.NewPCG(1, 0), errorDB), make([]float32, 12)
 		expected := network.Survey(44, 0, 0).Levels

@@ -5,14 +5,12 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"eshop/internal/strictyaml"
-	"eshop/schemas"
+	"eshop/producers/simulator/radio"
 )
 
 // The built-in scenarios.
@@ -20,16 +18,14 @@ const (
 	PaperLOS  = "paper-los"
 	PaperNLOS = "paper-nlos"
 	City      = "city"
+	Region    = "region"
 )
 
 // BuiltIns lists them.
-var BuiltIns = []string{PaperLOS, PaperNLOS, City}
+var BuiltIns = []string{PaperLOS, PaperNLOS, City, Region}
 
 //go:embed builtin/*.yaml
 var builtIn embed.FS
-
-// maxBeams is the most SSBs that a cell can have.
-const maxBeams = 64
 
 // Text returns a built-in scenario's file.
 func Text(name string) ([]byte, bool) {
@@ -40,7 +36,7 @@ func Text(name string) ([]byte, bool) {
 // BuiltIn returns one of BuiltIns.
 func BuiltIn(name string) Scenario {
 	var scenario Scenario
-	if name != PaperLOS { // which is what the others change
+	if name != PaperLOS { // The others are changes to that one.
 		scenario = BuiltIn(PaperLOS)
 	}
 	text, _ := Text(name)
@@ -69,107 +65,82 @@ func Parse(name string, text []byte) (Scenario, error) {
 	return scenario, err
 }
 
+// change applies a file to its base. A fault names its line, if the file has the field at fault.
 func (s *Scenario) change(name string, document strictyaml.Document) error {
-	if err := document.Decode(s); err != nil {
-		return err
-	}
 	s.Name = name
-	return s.Complete().Validate()
+	err := s.apply(document)
+	if err == nil {
+		err = s.Complete().Validate()
+	}
+	fault, isOfField := errors.AsType[*fieldError](err)
+	if isOfField && document.Line(fault.field) > 0 {
+		return fmt.Errorf("line %d: %w", document.Line(fault.field), err)
+	}
+	return err
 }
 
-// Complete fills in what a site or route may leave out, and the periods that follow from the carrier.
+// apply sets the file's fields. Where two fields are alternatives, the one in the file replaces the other in the base.
+func (s *Scenario) apply(document strictyaml.Document) error {
+	var own Scenario
+	err := document.Decode(&own)
+	switch {
+	case err != nil:
+		return err
+	case own.Sites != nil && !own.Layout.IsZero():
+		return faultAt("layout", "cannot go with sites")
+	case own.Report.Period != 0 && own.Report.Periods != nil:
+		return faultAt("report.periods", "cannot go with report.period")
+	case own.SecondCarrier.Sites != nil && own.SecondCarrier.Share != 0:
+		return faultAt("second_carrier.share", "cannot go with second_carrier.sites")
+	}
+	if own.Sites != nil {
+		s.Layout = Layout{}
+	}
+	if !own.Layout.IsZero() && s.Layout.IsZero() {
+		// The base's routes were made for the base's sites.
+		s.Sites = nil
+		s.Routes = []Route{{Speed: townSpeeds, Streets: &Streets{}}}
+	}
+	if own.Report.Period != 0 {
+		s.Report.Periods, s.Report.EventsOnly = nil, 0
+	}
+	return document.Decode(s)
+}
+
+// townSpeeds are about 30 to 90 km/h.
+var townSpeeds = [2]float64{8, 25}
+
+// Complete generates a layout's sites. It also fills in what a site or route may leave out, and the periods that follow from the carrier.
 func (s Scenario) Complete() Scenario {
 	s.completePeriods()
-	s.Sites, s.Routes = slices.Clone(s.Sites), slices.Clone(s.Routes)
-	cells := 0
-	for i := range s.Sites {
-		site := &s.Sites[i]
-		site.Height, site.GNB = cmp.Or(site.Height, s.Radio.Environment.SiteHeight()), cmp.Or(site.GNB, "site "+strconv.Itoa(i+1))
-		if site.Cells = slices.Clone(site.Cells); len(site.Cells) == 0 {
-			site.Cells = []Cell{{Bearing: 0}, {Bearing: 120}, {Bearing: 240}}
-		}
-		for j := range site.Cells {
-			cells++
-			site.Cells[j].ID = cmp.Or(site.Cells[j].ID, strconv.Itoa(cells))
-		}
-	}
-	for i := range s.Routes {
-		s.Routes[i].Share = cmp.Or(s.Routes[i].Share, 1)
-	}
+	s.completeLayout()
+	s.Sites = completeSites(s.Sites, s.Radio.Environment)
+	numberCells(s.Sites, 1)
+	s.completeRoutes()
 	return s
 }
 
-// Validate checks what no single field of a complete scenario shows.
-func (s Scenario) Validate() error {
-	switch burst := s.Measurement.SSBPeriod; {
-	case s.Radio.Antenna.Beams() > maxBeams:
-		return fmt.Errorf("radio.antenna has %d beams, its azimuths times its elevations; it may have 1 to %d", s.Radio.Antenna.Beams(), maxBeams)
-	case s.Report.Period%burst != 0:
-		return fmt.Errorf("report.period must be a multiple of measurement.ssb_period (%s), not %s", burst, s.Report.Period)
-	case s.Handover.Monitoring.QinDB < s.Handover.Monitoring.QoutDB:
-		return fmt.Errorf("handover.monitoring.qin_db must be from qout_db (%v) to 30", s.Handover.Monitoring.QoutDB)
-	case s.Event.Kind == schemas.KindA5 && (s.Event.Threshold1 == 0 || s.Event.Threshold2 == 0):
-		return errors.New("event a5 needs threshold1_dbm and threshold2_dbm, each from -156 to -30")
-	case s.Event.Kind == schemas.KindA3 && (s.Event.Threshold1 != 0 || s.Event.Threshold2 != 0):
-		return errors.New("event.kind must be a5 for it to have thresholds")
-	}
-	for i, route := range s.Routes {
-		if err := route.validate(); err != nil {
-			return fmt.Errorf("routes[%d]%w", i+1, err)
+// completeSites returns a copy in which each site has its height, gNB and cells.
+func completeSites(sites []Site, environment radio.Environment) []Site {
+	sites = slices.Clone(sites)
+	for i := range sites {
+		site := &sites[i]
+		site.Height = cmp.Or(site.Height, environment.SiteHeight())
+		site.GNB = cmp.Or(site.GNB, "site "+strconv.Itoa(i+1))
+		site.Cells = slices.Clone(site.Cells)
+		if len(site.Cells) == 0 {
+			site.Cells = []Cell{{Bearing: 0}, {Bearing: 120}, {Bearing: 240}}
 		}
 	}
-	return cmp.Or(s.validateSites(), s.Labelling().Validate())
+	return sites
 }
 
-// respelt are the ids that reading a feed would change, or take for no value.
-var respelt = regexp.MustCompile(`(?i)^\s|\s$|^(\d+[.,]0|-|#?n/a|null|nan)$`)
-
-func (s Scenario) validateSites() error {
-	ids := map[string]bool{}
-	for i, site := range s.Sites {
-		if site.Height <= s.Radio.UEHeight {
-			return fmt.Errorf("sites[%d].height must be above radio.ue_height (%v), and at most 150", i+1, s.Radio.UEHeight)
-		}
-		for j, cell := range site.Cells {
-			field := fmt.Sprintf("sites[%d].cells[%d].id", i+1, j+1)
-			if err := schemas.ValidateID(field, cell.ID); err != nil {
-				return err
-			} else if respelt.MatchString(cell.ID) {
-				return fmt.Errorf("%s must be text that a table keeps as it is, with no space at either end and no .0 after a number, not %q", field, cell.ID)
-			} else if ids[cell.ID] {
-				return fmt.Errorf("%s must differ from every other cell's, but %q comes twice; a cell without one takes its number", field, cell.ID)
-			}
-			ids[cell.ID] = true
+// numberCells gives each cell that has no id its number, counting on from the one given.
+func numberCells(sites []Site, number int) {
+	for _, site := range sites {
+		for i := range site.Cells {
+			site.Cells[i].ID = cmp.Or(site.Cells[i].ID, strconv.Itoa(number))
+			number++
 		}
 	}
-	if len(ids) < 2 || len(ids) > schemas.MaxCells {
-		return fmt.Errorf("sites must have 2 to %d cells in all, not %d", schemas.MaxCells, len(ids))
-	}
-	return nil
-}
-
-func (r Route) validate() error {
-	shapes := 0
-	for _, given := range []bool{r.Circle != nil, r.Streets != nil, r.Path != nil} {
-		if given {
-			shapes++
-		}
-	}
-	switch {
-	case shapes != 1:
-		return errors.New(" must have one of circle, streets and path")
-	case r.Path != nil && r.PathLength() < 1:
-		return errors.New(".path must be at least 1 m long")
-	case r.Streets != nil && min(r.Streets.Blocks()) < 1:
-		return errors.New(".streets.x and y must each be [least, most], at least a block apart")
-	}
-	return nil
-}
-
-// PathLength is in metres.
-func (r Route) PathLength() (length float64) {
-	for i := 1; i < len(r.Path); i++ {
-		length += math.Hypot(r.Path[i].X-r.Path[i-1].X, r.Path[i].Y-r.Path[i-1].Y)
-	}
-	return length
 }

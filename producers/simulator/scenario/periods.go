@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -12,8 +13,8 @@ const (
 	fr2Sweeps = 8
 )
 
-// periods are the times over which a UE measures. They must come from one frequency range: with
-// FR2's slow filter and FR1's short windows, the link seems to fail before most handovers.
+// periods are the times over which a UE measures. They must all come from one frequency range. With
+// FR2's slow filter and FR1's short windows, the link would seem to fail before most handovers.
 type periods struct {
 	measurement time.Duration
 	qout, qin   time.Duration
@@ -39,6 +40,9 @@ func standardPeriods(carrierGHz float64, ssb time.Duration) periods {
 // completePeriods gives the standard's value to each period that the file leaves out.
 func (s *Scenario) completePeriods() {
 	standard := standardPeriods(s.Radio.CarrierGHz, s.Measurement.SSBPeriod)
+	if len(s.Report.Periods) > 0 {
+		s.Report.Period = slices.Max(s.Report.Periods)
+	}
 	monitoring := &s.Handover.Monitoring
 	s.Measurement.FilterBasis = cmp.Or(s.Measurement.FilterBasis, standard.measurement)
 	monitoring.QoutWindow = cmp.Or(monitoring.QoutWindow, standard.qout)

@@ -4,6 +4,7 @@
 package scenario
 
 import (
+	"math"
 	"time"
 
 	"eshop/processors/events"
@@ -13,17 +14,22 @@ import (
 )
 
 // Scenario is a whole file. docs/scenarios.md describes each field.
+//
+// UEs' ids hold a hash of its JSON. A new field must therefore be omitted when zero, or the ids of every scenario would change.
 type Scenario struct {
-	Name        string
-	Base        string            `yaml:"base" oneof:"paper-los paper-nlos city"`
-	SiteSeed    int               `yaml:"site_seed" range:"0 4294967295"`
-	Sites       []Site            `yaml:"sites" count:"1 256"`
-	Routes      []Route           `yaml:"routes" count:"1 1000"`
-	Radio       radio.Settings    `yaml:"radio"`
-	Measurement Measurement       `yaml:"measurement"`
-	Report      Report            `yaml:"report"`
-	Event       Event             `yaml:"event"`
-	Handover    handover.Settings `yaml:"handover"`
+	Name          string
+	Base          string            `yaml:"base" oneof:"paper-los paper-nlos city region"`
+	SiteSeed      int               `yaml:"site_seed" range:"0 4294967295"`
+	Sites         []Site            `yaml:"sites" count:"1 5000"`
+	Layout        Layout            `yaml:"layout" json:",omitzero"`
+	Routes        []Route           `yaml:"routes" count:"1 1000"`
+	Radio         radio.Settings    `yaml:"radio"`
+	SecondCarrier SecondCarrier     `yaml:"second_carrier" json:",omitzero"`
+	Measurement   Measurement       `yaml:"measurement"`
+	Report        Report            `yaml:"report"`
+	Event         Event             `yaml:"event"`
+	Settings      Settings          `yaml:"settings" json:",omitzero"`
+	Handover      handover.Settings `yaml:"handover"`
 }
 
 // Site is a mast. Scenario.Complete fills in what it leaves out.
@@ -54,6 +60,14 @@ type Route struct {
 	Path    []Point    `yaml:"path" count:"2 10000"`
 }
 
+// PathLength is in metres.
+func (r Route) PathLength() (length float64) {
+	for i := 1; i < len(r.Path); i++ {
+		length += math.Hypot(r.Path[i].X-r.Path[i-1].X, r.Path[i].Y-r.Path[i-1].Y)
+	}
+	return length
+}
+
 // Circle is driven either way round, at a radius of each UE's own.
 type Circle struct {
 	X      float64    `yaml:"x" range:"-100000 100000"`
@@ -61,11 +75,11 @@ type Circle struct {
 	Radius [2]float64 `yaml:"radius" range:"1 100000" required:""`
 }
 
-// Streets is a square grid, with a street along each of its edges.
+// Streets is a square grid, with a street along each of its edges. Without X and Y, it covers the sites.
 type Streets struct {
-	X     [2]float64 `yaml:"x" range:"-100000 100000" required:""`
-	Y     [2]float64 `yaml:"y" range:"-100000 100000" required:""`
-	Block float64    `yaml:"block" range:"10 10000" required:""`
+	X     [2]float64 `yaml:"x" range:"-100000 100000"`
+	Y     [2]float64 `yaml:"y" range:"-100000 100000"`
+	Block float64    `yaml:"block" range:"10 10000"`
 }
 
 // Blocks is how many fit from west to east, and from south to north.
@@ -90,12 +104,18 @@ type Measurement struct {
 	FilterBasis       time.Duration `yaml:"filter_basis" range:"5ms 10s"`
 }
 
-// Report is what a periodic report holds.
+// Report is when a UE reports, and what a report holds.
 type Report struct {
+	// Period is every UE's, or else the longest of Periods.
 	Period      time.Duration `yaml:"period" range:"5ms 1m"`
 	Neighbours  int           `yaml:"neighbours" range:"0 255"`
 	Beams       int           `yaml:"beams" range:"0 64"`
 	CellQuality bool          `yaml:"cell_quality"`
+	// Periods are the choices from which each UE draws its own.
+	Periods []time.Duration `yaml:"periods" count:"1 64" range:"5ms 1m" json:",omitzero"`
+	// EventsOnly is the share of the UEs that have no period, and send a report only with each event.
+	EventsOnly  float64 `yaml:"events_only" range:"0 1" json:",omitzero"`
+	RSRQAndSINR bool    `yaml:"rsrq_and_sinr" json:",omitzero"`
 }
 
 // Event is what sets a handover off (TS 38.331 clause 6.3.2, ReportConfigNR).
@@ -113,6 +133,10 @@ func EventOf(l schemas.Labelling) Event {
 	return Event{l.Event.Kind(), l.OffsetDB, l.HysteresisDB, l.TimeToTrigger, l.Event.Threshold1, l.Event.Threshold2}
 }
 
+// eventsOnlyGap is the silence that ends an episode where some UEs report only events. The usual limit, ten of the UE's own
+// intervals, would end theirs at random. This one is twice the longest countdown that is labelled by default.
+const eventsOnlyGap = time.Minute
+
 // Labelling is how stages are to read the scenario's stream.
 func (s *Scenario) Labelling() schemas.Labelling {
 	e := s.Event
@@ -120,10 +144,13 @@ func (s *Scenario) Labelling() schemas.Labelling {
 	if e.Kind == schemas.KindA5 {
 		labelling.Event = schemas.Event{A5: true, Threshold1: e.Threshold1, Threshold2: e.Threshold2}
 	}
+	if s.Report.EventsOnly > 0 {
+		labelling.MaxGap = eventsOnlyGap
+	}
 	return labelling
 }
 
-// EventConfig is the event as a UE evaluates it.
+// EventConfig is the network-wide event as a UE evaluates it.
 func (s *Scenario) EventConfig() events.Config {
 	config := events.ConfigOf(s.Labelling())
 	config.CellOffsets = map[string]float32{}

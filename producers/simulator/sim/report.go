@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"eshop/processors/events"
+	"eshop/producers/simulator/scenario"
 	"eshop/schemas"
 )
 
-// indices is every number that a cell or beam can have. Reports share it, and nobody changes them.
+// indices is every number that a beam can have, and most that a cell's slot can. Reports share it, and nobody changes it.
 var indices = func() (all [max(schemas.MaxCells, schemas.MaxBeams)]int32) {
 	for i := range all {
 		all[i] = int32(i)
@@ -16,23 +17,48 @@ var indices = func() (all [max(schemas.MaxCells, schemas.MaxBeams)]int32) {
 	return all
 }()
 
-// report gives the serving cell and the best neighbours, each with its best beams (TS 38.331 clause 5.5.5).
+// report gives the serving cell and each carrier's best neighbours, each with its best beams (TS 38.331 clause 5.5.5).
 func (u *ue) report() []schemas.Cell {
-	settings, beams := &u.Scenario.Report, u.Radio.Beams
-	chosen := best(len(u.cells), 1+settings.Neighbours, func(cell int32) float32 {
-		if u.cells[cell].ID == u.connection.Serving {
+	settings, serving := &u.Scenario.Report, u.connection.Serving
+	cells := u.first.report(settings, serving, 1+u.first.Neighbours)
+	if u.second != nil {
+		cells = append(cells, u.second.report(settings, serving, u.second.Neighbours)...)
+	}
+	return cells
+}
+
+// report gives at most that many of one carrier's cells.
+func (m *meter) report(settings *scenario.Report, serving string, most int) []schemas.Cell {
+	chosen := best(len(m.cells), most, func(slot int32) float32 {
+		switch {
+		case m.cells[slot].ID == serving:
 			return math.MaxFloat32
+		case !m.receiver.IsInRange(int(slot)):
+			return -math.MaxFloat32
 		}
-		return u.cells[cell].RSRP
+		return m.cells[slot].RSRP
 	})
+	beams := m.network.Beams
 	count := min(settings.Beams, beams)
-	cells, levels := make([]schemas.Cell, len(chosen)), make([]float32, len(chosen)*count)
-	for i, number := range chosen {
-		cell, filtered := &cells[i], u.filtered[int(number)*beams:][:beams]
-		if cell.ID, cell.RSRP = u.cells[number].ID, events.Quantise(u.cells[number].RSRP); count == 0 {
+	cells, levels := make([]schemas.Cell, 0, len(chosen)), make([]float32, len(chosen)*count)
+	for i, slot := range chosen {
+		// An event between two bursts can be reported before a new cell's first sample.
+		if !m.receiver.IsInRange(int(slot)) || slices.Contains(m.fresh, int(slot)) {
 			continue
 		}
-		cell.Beams, cell.BeamRSRP = best(beams, count, func(beam int32) float32 { return filtered[beam] }), levels[i*count:][:count:count]
+		cells = cells[:len(cells)+1]
+		cell := &cells[len(cells)-1]
+		cell.ID, cell.Carrier = m.cells[slot].ID, m.Name
+		cell.RSRP = events.Quantise(m.cells[slot].RSRP)
+		if m.hasQuality {
+			cell.Quality = m.reportedQuality(int(slot))
+		}
+		if count == 0 {
+			continue
+		}
+		filtered := m.filtered[int(slot)*beams:][:beams]
+		cell.Beams = best(beams, count, func(beam int32) float32 { return filtered[beam] })
+		cell.BeamRSRP = levels[i*count:][:count:count]
 		for j, beam := range cell.Beams {
 			cell.BeamRSRP[j] = events.Quantise(filtered[beam])
 		}
@@ -43,13 +69,13 @@ func (u *ue) report() []schemas.Cell {
 	return cells
 }
 
-// best returns, in order of number, which of so many have the highest levels.
+// best looks at the numbers below of, and returns those with the highest levels, in order of number.
 func best(of, most int, level func(int32) float32) []int32 {
 	if most >= of {
 		return indices[:of:of]
 	}
 	chosen := make([]int32, 0, most+1)
-	for _, number := range indices[:of] {
+	for number := range int32(of) {
 		place, own := len(chosen), level(number)
 		for place > 0 && own > level(chosen[place-1]) {
 			place--

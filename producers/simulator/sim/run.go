@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 // Adviser closes the loop. It is given each burst's records, which may be none, and the time of the
 // next burst. It returns the triggers that it has by then, each UE's in order of arrival.
+// If cells have settings of their own, those come in a batch before the first burst's.
 type Adviser func(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, error)
 
 const (
@@ -25,10 +27,26 @@ const (
 )
 
 func (s *Simulator) network(scheme handover.Scheme, keep bool) *handover.Network {
-	return &handover.Network{
+	network := &handover.Network{
 		Settings: s.Scenario.Handover, Scheme: scheme, Event: s.Scenario.EventConfig(), Cells: s.cells,
 		Burst: s.Scenario.Measurement.SSBPeriod, KeepAttempts: keep,
 	}
+	if !s.table.IsEmpty() {
+		labelling := s.Scenario.Labelling()
+		network.Criteria = func(cell string) *schemas.Criteria {
+			criteria, _ := s.table.Resolve("", cell, Epoch, labelling) // They never change during a run.
+			return criteria
+		}
+	}
+	return network
+}
+
+// sendSettings emits the settings table, if there is one.
+func (s *Simulator) sendSettings(emit func(*schemas.Batch) error) error {
+	if len(s.settingsRecords) == 0 {
+		return nil
+	}
+	return emit(s.batch(slices.Clone(s.settingsRecords)))
 }
 
 // Produce implements stage.Source, under the legacy scheme. It closes its UEs even when ctx stops it early.
@@ -41,6 +59,9 @@ func (s *Simulator) Produce(ctx context.Context, emit func(*schemas.Batch) error
 			}
 			return nil, emit(batch)
 		})
+		return err
+	}
+	if err := s.sendSettings(emit); err != nil {
 		return err
 	}
 	for number := 0; number < s.config.UEs && ctx.Err() == nil; number++ {
@@ -61,7 +82,7 @@ func (s *Simulator) Run(ctx context.Context, scheme handover.Scheme, adviser Adv
 	inShares(len(logs), runtime.GOMAXPROCS(0), func(_, first, end int) {
 		for number := first; number < end && ctx.Err() == nil; number++ {
 			u := s.newUE(number, network)
-			_ = s.alone(ctx, u, func(*schemas.Batch) error { return nil }) // only that could fail
+			_ = s.alone(ctx, u, func(*schemas.Batch) error { return nil }) // Only emitting could fail.
 			logs[number] = u.connection.Log
 		}
 	})
@@ -70,7 +91,7 @@ func (s *Simulator) Run(ctx context.Context, scheme handover.Scheme, adviser Adv
 
 func (s *Simulator) alone(ctx context.Context, u *ue, emit func(*schemas.Batch) error) error {
 	for burst, end := u.phase, u.phase+s.bursts; ; {
-		records := make([]schemas.Record, 0, min(recordsPerBatch, 8+s.bursts/s.burstsPerReport*9/8))
+		records := make([]schemas.Record, 0, min(recordsPerBatch, 8+s.bursts/cmp.Or(u.burstsPerReport, s.bursts)*9/8))
 		for ; burst < end && len(records) < recordsPerBatch-4; burst++ {
 			records = u.step(burst, records)
 		}
@@ -97,9 +118,17 @@ func (s *Simulator) together(ctx context.Context, network *handover.Network, ahe
 	for _, u := range ues {
 		byID[u.id] = u
 	}
-	threads := min(runtime.GOMAXPROCS(0), 1+len(ues)*ahead*s.Radio.Cells*s.Radio.Beams/beamsPerThread)
-	parts := make([][]schemas.Record, ahead*threads) // by burst, then by share: the order does not depend on the threads
-	for burst := 0; burst < s.bursts+min(s.burstsPerReport, len(ues))-1 && ctx.Err() == nil; burst += ahead {
+	err := s.sendSettings(func(batch *schemas.Batch) error {
+		_, err := adviser(batch, Epoch) // No UE has reported yet, so there is no advice.
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	threads := min(runtime.GOMAXPROCS(0), 1+len(ues)*ahead*s.beamsHeard()/beamsPerThread)
+	// The parts are by burst and then by share, so the order of records does not depend on the number of threads.
+	parts := make([][]schemas.Record, ahead*threads)
+	for burst := 0; burst < s.bursts+min(s.longestPeriod, len(ues))-1 && ctx.Err() == nil; burst += ahead {
 		inShares(len(ues), threads, func(share, first, end int) {
 			own := make([][]schemas.Record, ahead)
 			for i := range own {

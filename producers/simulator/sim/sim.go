@@ -1,5 +1,5 @@
 // Package sim drives UEs through a scenario: it moves them, lets them measure and report, and runs their
-// handovers, alone or advised by a predictor. It is pure, and imports schemas, events, radio, handover and scenario.
+// handovers, alone or advised by a predictor. It is pure, and imports schemas, events, settings, radio, handover and scenario.
 package sim
 
 import (
@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"eshop/processors/events"
+	"eshop/processors/settings"
 	"eshop/producers/simulator/handover"
 	"eshop/producers/simulator/radio"
 	"eshop/producers/simulator/scenario"
@@ -24,7 +24,7 @@ const Epoch schemas.Time = 1_767_225_600_000_000
 const (
 	MaxUEs      = 1_000_000
 	MaxDuration = 366 * 24 * time.Hour
-	// maxBeams bounds the memory that UEs take who drive at once: about 10 bytes for each beam that each hears.
+	// maxBeams bounds the memory of the UEs that drive at once. Each takes about 10 bytes for each beam that it hears.
 	maxBeams = 256 << 20
 )
 
@@ -45,14 +45,18 @@ type Config struct {
 // Simulator is a stage.Source. It is safe for concurrent use.
 type Simulator struct {
 	Scenario scenario.Scenario
-	Radio    *radio.Network
-	CellIDs  []string // by Radio's numbers
-	Prefix   string   // of its UEs' ids
+	Radio    *radio.Network // of the carrier that serves the UEs
+	CellIDs  []string       // by Radio's numbers
+	Prefix   string         // of its UEs' ids
 
-	config                          Config
-	cells                           map[string]handover.Cell
-	bursts, burstsPerReport, warmUp int
-	filterWeight                    float32
+	config   Config
+	carriers []carrier
+	cells    map[string]handover.Cell
+	// table holds the settings records, which UEs resolve by the same code as the labeller.
+	settingsRecords []schemas.Record
+	table           settings.Table
+	// These count SSB bursts.
+	bursts, longestPeriod, warmUp int
 }
 
 // New draws the scenario's surroundings.
@@ -61,41 +65,63 @@ func New(scene scenario.Scenario, config Config) (*Simulator, error) {
 	if err := scene.Validate(); err != nil {
 		return nil, err
 	}
-	var sites []radio.Site
-	for _, site := range scene.Sites {
-		place := radio.Site{X: site.X, Y: site.Y, Height: site.Height}
-		for _, cell := range site.Cells {
-			place.Bearings = append(place.Bearings, cell.Bearing)
-		}
-		sites = append(sites, place)
+	var networks []*radio.Network
+	for _, carrier := range scene.Carriers() {
+		networks = append(networks, radio.NewNetwork(carrier.Radio, carrier.RadioSites(), carrier.Seed))
 	}
-	return (&Simulator{Radio: radio.NewNetwork(scene.Radio, sites, uint64(scene.SiteSeed))}).With(scene, config)
+	return newOver(networks, scene, config)
 }
 
-// With returns a simulator in the same surroundings. The scenario may differ in all but its sites and radio.
+// With returns a simulator in the same surroundings. The scenario may differ in all but its sites, radio and second carrier.
 func (s *Simulator) With(scene scenario.Scenario, config Config) (*Simulator, error) {
-	switch most := min(MaxUEs, maxBeams/(s.Radio.Cells*s.Radio.Beams)); {
+	var networks []*radio.Network
+	for _, carrier := range s.carriers {
+		networks = append(networks, carrier.network)
+	}
+	return newOver(networks, scene, config)
+}
+
+// newOver takes a complete scenario, and the radio network of each of its carriers.
+func newOver(networks []*radio.Network, scene scenario.Scenario, config Config) (*Simulator, error) {
+	burst := scene.Measurement.SSBPeriod
+	s := &Simulator{
+		Scenario: scene, Radio: networks[0], config: config, cells: map[string]handover.Cell{}, settingsRecords: scene.SettingsRecords(),
+		bursts: int(config.Duration / burst), longestPeriod: int(scene.Report.Period / burst),
+	}
+	for i, carrier := range scene.Carriers() {
+		s.carriers = append(s.carriers, newCarrier(carrier, networks[i], scene.Report.RSRQAndSINR))
+	}
+	most := min(MaxUEs, maxBeams/s.beamsHeard())
+	switch {
 	case config.UEs < 1 || config.UEs > most:
 		return nil, fmt.Errorf("the number of UEs must be from 1 to %d, not %d", most, config.UEs)
 	case config.Duration < scene.Report.Period || config.Duration > MaxDuration:
 		return nil, fmt.Errorf("the duration must be from %s, one report, to a year", scene.Report.Period)
 	}
-	settings := scene.Measurement
-	s = &Simulator{
-		Scenario: scene, Radio: s.Radio, config: config, cells: map[string]handover.Cell{},
-		bursts: int(config.Duration / settings.SSBPeriod), burstsPerReport: int(scene.Report.Period / settings.SSBPeriod),
-		filterWeight: events.FilterWeight(settings.FilterCoefficient, settings.FilterBasis, settings.SSBPeriod),
-	}
-	s.warmUp = int(min(3/s.filterWeight, float32(approach/settings.SSBPeriod))) // three of the filter's time constants
+	// A filter has settled after three of its time constants.
+	s.warmUp = int(min(3/s.carriers[0].filterWeight, float32(approach/burst)))
+	s.CellIDs = s.carriers[0].cellIDs
 	for _, site := range scene.Sites {
 		for _, cell := range site.Cells {
-			s.cells[cell.ID], s.CellIDs = handover.Cell{Number: len(s.CellIDs), GNB: site.GNB}, append(s.CellIDs, cell.ID)
+			number := len(s.cells)
+			s.cells[cell.ID] = handover.Cell{Number: number, GNB: site.GNB}
 		}
+	}
+	for i := range s.settingsRecords {
+		s.table.Add(&s.settingsRecords[i])
 	}
 	// Any two UEs that drive differently have different ids, so that runs can share a namespace.
 	text, err := json.Marshal(scene)
 	s.Prefix = fmt.Sprintf("%.40s-%.3x-s%d%s-", strings.ToValidUTF8(scene.Name, "?"), sha256.Sum256(text), config.Seed, config.Tag)
 	return s, err
+}
+
+// beamsHeard is about the most that one UE measures in a burst.
+func (s *Simulator) beamsHeard() (beams int) {
+	for _, carrier := range s.carriers {
+		beams += carrier.network.MostHeard * carrier.network.Beams
+	}
+	return beams
 }
 
 // Config returns the traffic.

@@ -6,71 +6,84 @@ import (
 
 	"eshop/processors/events"
 	"eshop/producers/simulator/handover"
-	"eshop/producers/simulator/radio"
 	"eshop/schemas"
 )
 
 // ue is one drive. It draws from its own generators, so it does the same in any company and under any scheme.
 type ue struct {
 	*Simulator
-	id    string
-	move  mover
-	pace  float64 // metres a burst
-	phase int     // the burst of its first report
+	id   string
+	move mover
+	pace float64 // metres a burst
+	// burstsPerReport is zero for a UE that reports only with an event.
+	burstsPerReport int
+	phase           int // the burst at which it starts, and sends its first periodic report
 
-	receiver           radio.Receiver
-	measured, filtered []float32      // by cell and beam
-	cells              []schemas.Cell // with the filtered cell quality
-	connection         *handover.Connection
-	last               schemas.Time
+	first      meter  // of the carrier that serves it
+	second     *meter // nil without a second carrier
+	connection *handover.Connection
+	last       schemas.Time
 }
 
-// The generators of a UE.
+// The purposes for which a UE draws random numbers. Each has its own stream, so adding a carrier or
+// changing a period leaves the rest of a drive as it was.
 const (
 	routeDraws = iota
 	radioDraws
-	drawsPerUE
+	secondCarrierDraws
+	periodDraws
 )
 
 func (s *Simulator) generator(number, purpose int) *rand.PCG {
-	return rand.NewPCG(s.config.Seed, uint64(number*drawsPerUE+purpose))
+	// Streams are numbered in pairs, and each further pair of purposes has a block of numbers to itself.
+	block := uint64(purpose/2) << 32
+	return rand.NewPCG(s.config.Seed, block+uint64(2*number+purpose%2))
+}
+
+// drawPeriod returns a UE's report period in bursts, or zero if it reports only with an event.
+func (s *Simulator) drawPeriod(number int) int {
+	settings, random := &s.Scenario.Report, rand.New(s.generator(number, periodDraws))
+	if random.Float64() < settings.EventsOnly {
+		return 0
+	}
+	period := settings.Period
+	if len(settings.Periods) > 0 {
+		period = settings.Periods[random.IntN(len(settings.Periods))]
+	}
+	return int(period / s.Scenario.Measurement.SSBPeriod)
 }
 
 func (s *Simulator) newUE(number int, network *handover.Network) *ue {
-	size, random := s.Radio.Cells*s.Radio.Beams, s.generator(number, radioDraws)
-	levels := make([]float32, 2*size)
-	u := &ue{
-		Simulator: s, id: s.ueID(number), phase: number % s.burstsPerReport, last: Epoch,
-		receiver: s.Radio.NewReceiver(random, s.Scenario.Measurement.ErrorDB), measured: levels[:size], filtered: levels[size:],
-	}
-	for _, id := range s.CellIDs {
-		u.cells = append(u.cells, schemas.Cell{ID: id})
+	random := s.generator(number, radioDraws)
+	u := &ue{Simulator: s, id: s.ueID(number), burstsPerReport: s.drawPeriod(number), first: s.carriers[0].newMeter(random), last: Epoch}
+	u.phase = number % max(u.burstsPerReport, 1)
+	if len(s.carriers) > 1 {
+		u.second = new(s.carriers[1].newMeter(s.generator(number, secondCarrierDraws)))
 	}
 	move, speed := newMover(s.Scenario.Routes, rand.New(s.generator(number, routeDraws)))
 	u.move, u.pace = move, speed*s.Scenario.Measurement.SSBPeriod.Seconds()
 	move(speed*approach.Seconds() - u.pace*float64(s.warmUp))
-	for burst := range s.warmUp {
-		u.receiver.Move(u.move(u.pace))
-		if burst == 0 {
-			u.measure(1) // the first sample sets the filter
-		} else {
-			u.measure(s.filterWeight)
-		}
+	for range s.warmUp {
+		u.drive()
+		u.measure()
 	}
-	u.connection = network.Connect(&u.receiver, events.Strongest(u.cells).ID, random.Uint64())
+	u.connection = network.Connect(&u.first.receiver, events.Strongest(u.first.cells).ID, random.Uint64())
 	return u
 }
 
-// measure is the chain of TS 38.300 Figure 9.2.4-1: beams and cells are filtered apart, a cell after its beams are combined.
-func (u *ue) measure(weight float32) {
-	u.receiver.Measure(u.measured)
-	filtered := u.filtered[:len(u.measured)]
-	for i, level := range u.measured {
-		filtered[i] += weight * (level - filtered[i])
+// drive goes one burst further.
+func (u *ue) drive() {
+	x, y, heading := u.move(u.pace)
+	u.first.move(x, y, heading)
+	if u.second != nil {
+		u.second.move(x, y, heading)
 	}
-	settings, beams := &u.Scenario.Measurement, u.Radio.Beams
-	for i := range u.cells {
-		u.cells[i].RSRP += weight * (events.CellQuality(u.measured[i*beams:][:beams], settings.AverageBeams, settings.AverageAboveDBm) - u.cells[i].RSRP)
+}
+
+func (u *ue) measure() {
+	u.first.measure()
+	if u.second != nil {
+		u.second.measure()
 	}
 }
 
@@ -80,21 +93,32 @@ func (u *ue) step(burst int, records []schemas.Record) []schemas.Record {
 		return records
 	}
 	u.last = Epoch.Add(time.Duration(burst) * u.Scenario.Measurement.SSBPeriod)
-	u.receiver.Move(u.move(u.pace))
+	u.drive()
 	u.connection.Advance(u.last)
 	records = u.signals(records)
-	u.measure(u.filterWeight)
-	if (burst-u.phase)%u.burstsPerReport == 0 && !u.connection.Lost() {
+	u.measure()
+	isDue := u.burstsPerReport > 0 && (burst-u.phase)%u.burstsPerReport == 0
+	if isDue && !u.connection.Lost() {
 		records = append(records, schemas.Record{Kind: schemas.KindReport, UE: u.id, Time: u.last, Serving: u.connection.Serving, Cells: u.report()})
 	}
-	u.connection.Measure(u.cells)
+	if u.connection.Quantity() != schemas.RSRP {
+		u.first.updateQuality()
+	}
+	u.connection.Measure(u.first.cells)
 	return u.signals(records)
 }
 
+// signals appends the event reports and changes of cell since the last call.
 func (u *ue) signals(records []schemas.Record) []schemas.Record {
 	for _, record := range u.connection.Signals {
-		if record.UE = u.id; record.Kind != schemas.KindHandover {
+		record.UE = u.id
+		isEvent := record.Kind != schemas.KindHandover
+		if isEvent {
 			record.Cells = u.report()
+		}
+		if isEvent && u.burstsPerReport == 0 {
+			// An episode begins with a report, so the labeller would pass over an event that came alone.
+			records = append(records, schemas.Record{Kind: schemas.KindReport, UE: u.id, Time: record.Time, Serving: record.Serving, Cells: record.Cells})
 		}
 		records = append(records, record)
 	}

@@ -7,6 +7,7 @@ sites:                        # each may also have a height, and a gnb that it s
   - x: 0
     y: 0
     cells: [{id: 1, bearing: 0}, {id: 2, bearing: 120}, {id: 3, bearing: 240}]
+# layout: {grid: hexagonal, sites: 100, spacing: 500, jitter: 0.1}    # generates the sites instead
 
 routes:                       # circle, streets or path. [a, b] is drawn for each UE
   - circle: {x: 0, y: 0, radius: [40, 60]}
@@ -24,12 +25,16 @@ radio:
   load: 1                     # the share of the time for which other cells interfere
   blockers: false
   body: none                  # portrait or landscape
+  # range: 1250               # how far a site is heard: without limit, or 2.5 of a layout's spacings
+  # grid_step: 1              # between the places at which the mean channel is computed
   antenna:
     rows: 8
     columns: 2
     downtilt: 0
     azimuths: [-40, 0, 40]
     elevations: [3, 11, 19, 27]
+
+# second_carrier: {carrier_ghz: 3.5, power_dbm: 44}    # UEs report its cells, but are not served by them
 
 measurement:
   ssb_period: 10ms
@@ -41,6 +46,9 @@ measurement:
 
 report:
   period: 40ms
+  # periods: [40ms, 120ms]    # instead of period: each UE draws one
+  # events_only: 0.1          # the share of UEs that report only with an event
+  # rsrq_and_sinr: true
   neighbours: 8
   beams: 64
   cell_quality: false         # true: also report the level that events use
@@ -50,6 +58,9 @@ event:
   offset_db: 3
   hysteresis_db: 1
   time_to_trigger: 40ms
+
+# settings:                   # where cells and pairs depart from that event; the scenario region draws them
+#   rows: [{cell: 1, time_to_trigger: 160ms}, {cell: 1, neighbour: 2, individual_offset_db: 2}]
 
 handover:
   # The paper measured 15 to 35 ms in all, within a gNB and between two.
