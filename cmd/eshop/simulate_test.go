@@ -59,7 +59,7 @@ func TestBadSimulations(t *testing.T) {
 	s.write("bad.yaml", "radio:\n  body: pocket\n")
 	for line, want := range map[string]string{
 		"--scenario bad.yaml":         `scenario bad.yaml: line 2: radio.body must be one of none, portrait, landscape, not "pocket"`,
-		"--scenario town":             `scenario "town" is neither a file nor one of paper-los, paper-nlos, city`,
+		"--scenario town":             `scenario "town" is neither a file nor one of paper-los, paper-nlos, city, region`,
 		"--speed NaN":                 "--speed must be from 0 to 150 m/s",
 		"--hysteresis 99":             "hysteresis 99 dB is outside 0 to 15",
 		"--event a5":                  "a5 needs threshold1",
@@ -107,4 +107,15 @@ func TestTheReportShowsThePartsThatApply(t *testing.T) {
 	s.run("evaluate --model model --scenario paper-los --speed 0 --ues 1 --duration 40ms --report parked.html")
 	require.Len(t, s.checkPage("parked.html"), 3, "only the maps")
 	require.Contains(t, s.read("parked.html"), "<h1>No UE handed over")
+}
+
+func TestAGeneratedNetworkHasAShortFileAndAMap(t *testing.T) {
+	s := newShell(t)
+	file := s.run("simulate --show-scenario --scenario region")
+	require.Less(t, strings.Count(file, "\n"), 100)
+	s.write("large.yaml", strings.Replace(file, "sites: 100", "sites: 1000", 1))
+	s.run("simulate --scenario large.yaml --ues 2 --duration 2s --closed-loop --store own --report loop.html")
+	require.Contains(t, s.checkPage("loop.html"), "Sites and trajectories")
+	require.Contains(t, s.read("loop.html"), "A part of the network of 1000 sites")
+	require.Contains(t, s.read("loop.html"), "reports every 40ms to 1s")
 }

@@ -61,7 +61,7 @@ func serve(t *testing.T, connection *bus.Bus, judge predictor.Judge, observe fun
 
 func TestLockstepOverTheBusRepeats(t *testing.T) {
 	m, _ := fixture.Model(t, "compact", 1) // its triggers are often wrong, and often cancelled
-	for file, judge := range map[string]predictor.Judge{"base: paper-nlos": predictor.ByModel(m), "base: city": rule} {
+	for file, judge := range map[string]predictor.Judge{"base: paper-nlos": predictor.ByModel(m), "base: city": rule, "base: region": rule} {
 		simulator, connections := fixture.Simulator(t, file, sim.Config{UEs: 12, Duration: 8 * time.Second, Seed: 1}), connect(t)
 		want, err := closedloop.Advised(t.Context(), simulator, judge)
 		require.NoError(t, err)
@@ -114,6 +114,18 @@ func TestAMissingPredictorIsNoticedInRealTime(t *testing.T) {
 	legacy, err := simulator.Run(t.Context(), handover.Legacy, nil)
 	require.NoError(t, err)
 	require.Equal(t, legacy, drive.Logs)
+}
+
+func TestSettingsDoNotStartTheClock(t *testing.T) {
+	const file = "settings: {rows: [{cell: 1, offset_db: 1}]}"
+	simulator, connections := fixture.Simulator(t, file, sim.Config{UEs: 2, Duration: 40 * time.Millisecond}), connect(t)
+	seen := make(chan schemas.Time, 2)
+	serve(t, connections[1], rule, func(now schemas.Time) { seen <- now })
+	began := time.Now().Truncate(time.Millisecond)
+	_, err := gnb.Loop{Bus: connections[0], RealTime: true}.Run(t.Context(), simulator)
+	require.NoError(t, err)
+	reported := time.UnixMicro(int64(<-seen))
+	require.WithinRange(t, reported, began, time.Now(), "reports are stamped with the present")
 }
 
 func TestRealTime(t *testing.T) {

@@ -173,7 +173,7 @@ func TestAnInterruptedRunClosesItsUEs(t *testing.T) {
 
 // BenchmarkSimulate says how many UEs could drive in real time. Run it with -cpu 1 for one core's.
 func BenchmarkSimulate(b *testing.B) {
-	for _, name := range scenario.BuiltIns {
+	for _, name := range []string{scenario.PaperLOS, scenario.PaperNLOS, scenario.City} {
 		b.Run(name, func(b *testing.B) {
 			const ues, duration = 2500, 30 * time.Second
 			for b.Loop() {

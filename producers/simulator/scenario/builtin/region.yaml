@@ -14,7 +14,7 @@ routes:                       # streets without x and y cover the sites
 
 radio:
   environment: uma
-  line_of_sight: by-distance
+  line_of_sight: never        # one path loss with shadowing, as in TR 36.839's macro cells
   carrier_ghz: 3.5
   subcarrier_khz: 30
   resource_blocks: 273        # 100 MHz
