@@ -1,5 +1,5 @@
 # A macro network of 300 cells whose settings differ, with a second carrier and UEs that report at their own rates.
-# The radio is TR 38.901's urban macro (Table 7.2-1). Every setting is a value that TS 38.331 allows.
+# The radio is TR 38.901's urban macro (Table 7.2-1). Every event setting is a value that TS 38.331 allows.
 base: paper-los
 
 layout:
