@@ -78,7 +78,8 @@ func (f scenarioFlags) load() (scenario.Scenario, error) {
 
 func (f scenarioFlags) read() (text []byte, name string, err error) {
 	name = strings.ToLower(cmp.Or(f.Scenario, scenario.PaperLOS))
-	if text, ok := scenario.Text(name); ok {
+	text, ok := scenario.Text(name)
+	if ok {
 		return text, name, nil
 	}
 	file, err := os.Open(f.Scenario)

@@ -36,7 +36,7 @@ type simulateCommand struct {
 	busFlags
 }
 
-// unseenSeed is one that no command trains on by default.
+// unseenSeed is a seed that no command trains on by default.
 const unseenSeed = 1000
 
 func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
@@ -47,7 +47,8 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		}
 		return err
 	}
-	if flag := typedIn(typed, "Closed loop"); flag != "" && !c.ClosedLoop {
+	flag := typedIn(typed, "Closed loop")
+	if flag != "" && !c.ClosedLoop {
 		return fmt.Errorf("--%s needs --closed-loop", flag)
 	}
 	if c.ClosedLoop && !cli.IsSet(typed, "seed") {
@@ -75,7 +76,8 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 func (c *simulateCommand) closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator) (err error) {
 	run := closedLoop{realTime: c.Realtime, ownPredictor: c.Model != "" || c.NATS == ""}
 	if c.Model != "" {
-		if run.model, err = predictor.LoadModel(c.Model); err != nil {
+		run.model, err = predictor.LoadModel(c.Model)
+		if err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ var speedFactors = []float64{0.4, 0.7, 1, 1.24}
 const (
 	timingUEs      = 60
 	timingDuration = 30 * time.Second
-	// sameHandover is how far apart two runs' handovers between the same cells can be, and still be one.
+	// sameHandover is how far apart two runs' handovers between the same cells can be, and still count as the same.
 	sameHandover = time.Second
 )
 

@@ -47,7 +47,7 @@ func (s square) contains(x, y float64) bool {
 	return x >= s.west && x <= s.west+s.side && y >= s.south && y <= s.south+s.side
 }
 
-// survey calls each with the pixels of a picture of the square.
+// survey divides the square into pixels, and calls each with what a UE would receive in every one.
 func (s square) survey(simulator *sim.Simulator, each func(pixel image.Point, spot *radio.Spot)) (pixels int) {
 	sitesHeard := float64(len(simulator.Scenario.Sites)*simulator.Radio.MostHeard) / float64(simulator.Radio.Cells)
 	pixels = int(min(max(math.Sqrt(mapSurveys/sitesHeard), 40), 160))

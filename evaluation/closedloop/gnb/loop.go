@@ -24,7 +24,7 @@ import (
 // DefaultTimeout is how long a predictor may be silent before a lockstep run goes on without it.
 const DefaultTimeout = 5 * time.Second
 
-// Loop says how to run one.
+// Loop says how to run a closed loop.
 type Loop struct {
 	Bus *bus.Bus
 	Log zerolog.Logger
@@ -56,16 +56,16 @@ func (l Loop) Run(ctx context.Context, simulator *sim.Simulator) (closedloop.Dri
 	return g.drive, err
 }
 
-// station is one run's end of the bus.
+// station is the simulated gNB of one run. It publishes reports and collects triggers.
 type station struct {
 	Loop
-	ctx       context.Context
-	listener  *producer.Listener
-	simulator *sim.Simulator
-	clock     producers.Clock
-	now       schemas.Time
-	alone     bool // the predictor has fallen silent
-	drive     closedloop.Drive
+	ctx               context.Context
+	listener          *producer.Listener
+	simulator         *sim.Simulator
+	clock             producers.Clock
+	now               schemas.Time
+	isPredictorSilent bool
+	drive             closedloop.Drive
 }
 
 func (g *station) advise(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, error) {
@@ -75,14 +75,15 @@ func (g *station) advise(batch *schemas.Batch, next schemas.Time) ([]handover.Ad
 	if _, err := producers.Publish(context.WithoutCancel(g.ctx), producers.Batches{batch}, g.listener); err != nil {
 		return nil, err
 	}
-	wasAlone := g.alone
+	wasSilent := g.isPredictorSilent
 	if g.RealTime {
 		g.keepPace(next)
-	} else if !g.alone || g.listener.HasProgressed() {
-		g.alone = !g.listener.CatchUp(g.ctx, g.Timeout)
+	} else if !g.isPredictorSilent || g.listener.HasProgressed() {
+		g.isPredictorSilent = !g.listener.CatchUp(g.ctx, g.Timeout)
 	}
-	if g.alone && g.ctx.Err() == nil {
-		if g.drive.Unanswered++; !wasAlone {
+	if g.isPredictorSilent && g.ctx.Err() == nil {
+		g.drive.Unanswered++
+		if !wasSilent {
 			g.Log.Warn().Msgf("no predictor answers in namespace %s; handovers fall back to legacy until one does", g.Bus.Namespace)
 		}
 	}
@@ -103,7 +104,7 @@ func (g *station) keepPace(next schemas.Time) {
 		g.drive.Behind++
 	}
 	g.clock.Await(g.ctx, next)
-	g.alone = g.listener.IsSilent(hiccup + g.simulator.Scenario.Report.Period)
+	g.isPredictorSilent = g.listener.IsSilent(hiccup + g.simulator.Scenario.Report.Period)
 }
 
 // collect returns the triggers that have arrived. It skips those for other producers' UEs, and messages that are not triggers.

@@ -5,7 +5,7 @@ import (
 	"eshop/schemas"
 )
 
-// phase is how far a handover has come. Each but the first ends at Connection.due.
+// phase is how far a handover has come. Every phase but connected ends at the time Connection.due.
 type phase int
 
 const (
@@ -35,7 +35,7 @@ type Connection struct {
 	previous string // the cell before Serving, if a handover led here
 	monitor  monitor
 
-	event, early events.Machine // the early one is conditional handover's
+	event, early events.Machine // The early one prepares conditional handovers.
 	config       measConfig
 	heard        []schemas.Cell // at the latest sample
 	inbox        []Advice
@@ -59,7 +59,7 @@ func (c *Connection) Lost() bool { return c.phase == reestablishing }
 // Advance runs the procedure up to a new sample of the air.
 func (c *Connection) Advance(now schemas.Time) {
 	c.sampled, c.before, c.level = now, c.level, c.air.Level(c.cell)
-	c.run(now, now-1) // a time-to-trigger that ends at this sample waits for it
+	c.run(now, now-1) // A time-to-trigger that ends at this very sample waits for its measurements.
 }
 
 // Measure takes that sample's filtered levels of the cells on the serving carrier.
@@ -78,7 +78,7 @@ func (c *Connection) Measure(cells []schemas.Cell) {
 	c.run(c.sampled, c.sampled)
 }
 
-// run handles all that is due, in time order. At one instant, advice comes first.
+// run handles everything that is due, in time order. Of things due at the same instant, advice comes first.
 func (c *Connection) run(until, eventsUntil schemas.Time) {
 	for {
 		advice, stored, expiry, event := never, never, never, never
@@ -88,14 +88,16 @@ func (c *Connection) run(until, eventsUntil schemas.Time) {
 		for i := range c.prepared {
 			stored, expiry = min(stored, c.prepared[i].stored), min(expiry, c.prepared[i].expires)
 		}
-		if deadline := min(c.event.Deadline(), c.early.Deadline()); c.phase == connected && deadline <= eventsUntil {
+		deadline := min(c.event.Deadline(), c.early.Deadline())
+		if c.phase == connected && deadline <= eventsUntil {
 			event = deadline
 		}
-		switch now := min(advice, stored, c.due, event, expiry, c.monitor.t310); {
+		now := min(advice, stored, c.due, event, expiry, c.monitor.t310)
+		switch {
 		case now > until:
 			return
 		case now == advice:
-			c.heed(c.inbox[0])
+			c.applyTrigger(c.inbox[0])
 			c.inbox = c.inbox[1:]
 		case now == stored:
 			c.store(now)
@@ -111,9 +113,10 @@ func (c *Connection) run(until, eventsUntil schemas.Time) {
 	}
 }
 
-// report sends what a time-to-trigger has just set off.
+// report sends the measurement report whose time-to-trigger has just run out.
 func (c *Connection) report(now schemas.Time) {
-	if early, ok := c.early.Next(now, &c.config.early); ok {
+	early, ok := c.early.Next(now, &c.config.early)
+	if ok {
 		trigger := schemas.Trigger{Time: now, Action: schemas.Prepare, Target: early.Cell, Serving: c.Serving, Expires: never}
 		if early.Cause == events.Left {
 			trigger.Action = schemas.Cancel
@@ -130,8 +133,10 @@ func (c *Connection) report(now schemas.Time) {
 	c.atEvent = c.levelAt(now)
 	c.signal(c.config.kindOf(c.Serving, report.Cell), now, report.Cell)
 	c.phase, c.due = reporting, now.Add(c.network.Report)
-	if index := c.preparationFor(report.Cell); index >= 0 && c.prepared[index].isStored {
-		if c.commit(now); c.prepared[0].isLate {
+	index := c.preparationFor(report.Cell)
+	if index >= 0 && c.prepared[index].isStored {
+		c.commit(now)
+		if c.prepared[0].isLate {
 			c.attempt.Failure = LateCommand
 		}
 		c.execute(now)
@@ -140,14 +145,15 @@ func (c *Connection) report(now schemas.Time) {
 	}
 }
 
-// proceed ends the phase.
+// proceed ends the current phase, and begins the next.
 func (c *Connection) proceed(now schemas.Time) {
 	switch c.phase {
 	case reporting:
 		ready := c.commit(now)
 		c.attempt.Wait, c.phase, c.due = ready.Sub(now), commanding, ready.Add(c.network.Command)
 	case commanding:
-		if c.Log.AirMessages++; c.monitor.t310 != never {
+		c.Log.AirMessages++
+		if c.monitor.t310 != never {
 			c.attempt.Failure = LateCommand
 		}
 		c.execute(now)
@@ -178,12 +184,13 @@ func (c *Connection) complete(now schemas.Time) {
 	c.attach(c.attempt.To, now)
 }
 
-// loseLink is T310 running out.
+// loseLink handles the expiry of T310, which is a radio link failure (TS 38.331 clause 5.3.10.3).
 func (c *Connection) loseLink(now schemas.Time) {
 	if c.phase == connected {
 		c.attempt = Attempt{From: c.Serving}
 	}
-	if c.Log.LinkFailures++; c.phase != connected || c.event.Entering() {
+	c.Log.LinkFailures++
+	if c.phase != connected || c.event.Entering() {
 		c.attempt.Failure = LinkLost
 		c.conclude()
 	}
@@ -210,7 +217,8 @@ func (c *Connection) reestablish(now schemas.Time) {
 		c.due = now.Add(c.network.Burst)
 		return
 	}
-	if c.Log.AirMessages += 3; best != c.Serving { // request, answer, completion
+	c.Log.AirMessages += 3 // These are the request, its answer and the completion.
+	if best != c.Serving {
 		c.signal(schemas.KindHandover, now, best)
 	}
 	c.attach(best, now)

@@ -11,7 +11,7 @@ type Failure string
 
 // The failures.
 const (
-	// LateCommand came while T310 was running. That is a convention: the UE obeys it all the same.
+	// LateCommand came while T310 was running. It counts as a failure by convention, though the UE still obeys it.
 	LateCommand Failure = "late command"
 	LinkLost    Failure = "link lost"   // T310 ran out between T0 and the command
 	WeakTarget  Failure = "weak target" // below Qout at the end of the execution
@@ -38,6 +38,7 @@ type Log struct {
 	Preparations int
 	Wasted       int           // preparations that no handover used
 	Held         time.Duration // target cells' time in reserve
-	// Messages between cells: request, acknowledgement, cancel. And over the air, but for periodic reports.
+	// NetworkMessages are the requests, acknowledgements and cancels between cells.
+	// AirMessages are those between the UE and its gNB, apart from periodic reports.
 	NetworkMessages, AirMessages int
 }

@@ -20,7 +20,7 @@ type Monitoring struct {
 
 const never = schemas.MaxTime
 
-// monitor watches the serving cell's SINR, with one indication a sample.
+// monitor watches the serving cell's SINR, and gives one in-sync or out-of-sync indication for each sample.
 type monitor struct {
 	settings  *Monitoring
 	qout, qin float64 // linear
@@ -47,7 +47,8 @@ func (m *monitor) sample(now schemas.Time, sinr float32) {
 	if m.t310 != never {
 		counts, enough, next = m.in.sum > m.qin*float64(m.in.count), m.settings.N311, never
 	}
-	if m.streak++; !counts {
+	m.streak++
+	if !counts {
 		m.streak = 0
 	} else if m.streak == enough {
 		m.streak, m.t310 = 0, next
@@ -67,7 +68,10 @@ func (w *window) add(value float32) {
 	} else {
 		w.count++
 	}
-	if w.values[w.next], w.sum, w.next = value, w.sum+float64(value), w.next+1; w.next == len(w.values) {
+	w.values[w.next] = value
+	w.sum += float64(value)
+	w.next++
+	if w.next == len(w.values) {
 		w.next = 0
 	}
 }

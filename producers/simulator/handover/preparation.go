@@ -19,13 +19,14 @@ type preparation struct {
 // Advise hands the gNB a trigger for this UE. Advice must come in order of arrival.
 func (c *Connection) Advise(advice Advice) { c.inbox = append(c.inbox, advice) }
 
-// heed drops a trigger that has expired on its way, or that speaks of a cell which the UE has left.
-func (c *Connection) heed(advice Advice) {
+// applyTrigger prepares or releases a target. It ignores a trigger that has expired on its way, or whose serving cell the UE has left.
+func (c *Connection) applyTrigger(advice Advice) {
 	_, exists := c.network.Cells[advice.Target]
 	if !exists || advice.Target == c.Serving || advice.Serving != c.Serving || advice.Time < c.attached || c.phase > reporting {
 		return
 	}
-	switch index := c.preparationFor(advice.Target); {
+	index := c.preparationFor(advice.Target)
+	switch {
 	case advice.Action == schemas.Cancel:
 		c.release(advice.Arrives, func(p preparation) bool { return p.target == advice.Target })
 	case advice.Expires <= advice.Arrives:
@@ -36,7 +37,7 @@ func (c *Connection) heed(advice Advice) {
 	case len(c.prepared) < c.network.Conditional.Candidates:
 		p := c.prepare(advice.Target, advice.Arrives)
 		p.stored = p.ready.Add(c.network.Command)
-		c.Log.AirMessages += 2 // the stored command, and its acknowledgement
+		c.Log.AirMessages += 2 // These are the stored command and its acknowledgement.
 	}
 }
 
@@ -44,8 +45,8 @@ func (c *Connection) preparationFor(target string) int {
 	return slices.IndexFunc(c.prepared, func(p preparation) bool { return p.target == target })
 }
 
-// prepare draws its delay from the UE, the time and the target alone. So one that falls back to
-// legacy takes exactly as long as it does in a legacy run.
+// prepare begins a preparation. Its delay is drawn from the UE, the time and the target alone, so a handover
+// that falls back to legacy takes exactly as long as it does in a legacy run.
 func (c *Connection) prepare(target string, now schemas.Time) *preparation {
 	from, to, steps := c.network.Cells[c.Serving], c.network.Cells[target], &c.network.IntraGNB
 	if from.GNB != to.GNB {
@@ -61,7 +62,8 @@ func (c *Connection) prepare(target string, now schemas.Time) *preparation {
 func (c *Connection) commit(now schemas.Time) schemas.Time {
 	c.release(now, func(p preparation) bool { return p.target != c.attempt.To })
 	if len(c.prepared) == 0 {
-		if p := c.prepare(c.attempt.To, now); c.network.Scheme == Oracle {
+		p := c.prepare(c.attempt.To, now)
+		if c.network.Scheme == Oracle {
 			p.begun, p.ready = now-(p.ready-now), now
 		}
 	}
@@ -72,13 +74,14 @@ func (c *Connection) commit(now schemas.Time) schemas.Time {
 // store gives the UE the conditional commands that arrive now.
 func (c *Connection) store(now schemas.Time) {
 	for i := range c.prepared {
-		if p := &c.prepared[i]; p.stored == now {
+		p := &c.prepared[i]
+		if p.stored == now {
 			p.stored, p.isStored, p.isLate = never, true, c.monitor.t310 != never
 		}
 	}
 }
 
-// release cancels some preparations.
+// release cancels the chosen preparations, and counts them as wasted.
 func (c *Connection) release(now schemas.Time, chosen func(preparation) bool) {
 	c.prepared = slices.DeleteFunc(c.prepared, func(p preparation) bool {
 		if !chosen(p) {
@@ -87,7 +90,7 @@ func (c *Connection) release(now schemas.Time, chosen func(preparation) bool) {
 		c.account(p, now)
 		c.Log.Wasted, c.Log.NetworkMessages = c.Log.Wasted+1, c.Log.NetworkMessages+1
 		if c.network.Scheme == Conditional && c.phase == connected {
-			c.Log.AirMessages += 2 // the UE must forget it too
+			c.Log.AirMessages += 2 // The UE must be told to drop its stored command too.
 		}
 		return true
 	})

@@ -10,7 +10,7 @@ import (
 	"eshop/schemas"
 )
 
-// Scheme is what starts a preparation. Under each, an event report that finds none starts its own.
+// Scheme is what starts a preparation. Under every scheme, an event report starts one if its target has none yet.
 type Scheme string
 
 // The schemes.
@@ -50,7 +50,7 @@ type Steps struct {
 	Acknowledgement [2]time.Duration `yaml:"acknowledgement" range:"0s 1s"`
 }
 
-// Total is the steps' delay, with each that far from its least (0) to its greatest (1).
+// Total is the sum of the steps' delays. A slowness of 0 gives each its least delay, and 1 its greatest.
 func (s *Steps) Total(slowness float64) (total time.Duration) {
 	for _, step := range [...][2]time.Duration{s.Decision, s.Request, s.Admission, s.Acknowledgement} {
 		total += step[0] + time.Duration(slowness*float64(step[1]-step[0]))
@@ -58,12 +58,12 @@ func (s *Steps) Total(slowness float64) (total time.Duration) {
 	return total.Round(time.Microsecond)
 }
 
-// Preparation returns the least and the most that one takes, within a gNB or between two.
+// Preparation returns the least and the most time that a preparation takes, within a gNB or between two.
 func (s *Settings) Preparation() (least, most time.Duration) {
 	return min(s.IntraGNB.Total(0), s.InterGNB.Total(0)), max(s.IntraGNB.Total(1), s.InterGNB.Total(1))
 }
 
-// SetPreparation makes every one take that long. Only the steps' total changes a result.
+// SetPreparation makes every preparation take that long. Only the steps' total changes a result.
 func (s *Settings) SetPreparation(total time.Duration) {
 	s.IntraGNB = Steps{Admission: [2]time.Duration{total, total}}
 	s.InterGNB = s.IntraGNB
@@ -79,17 +79,17 @@ type Network struct {
 	Criteria func(cell string) *schemas.Criteria
 	Cells    map[string]Cell // by id
 	Burst    time.Duration   // between two samples
-	// KeepAttempts makes each Log list its attempts, which an endless run has no room for.
+	// KeepAttempts makes each Log list its attempts. It is off in an endless run, whose list would grow without bound.
 	KeepAttempts bool
 }
 
-// Cell is what the procedure knows of one.
+// Cell is what the procedure needs to know of a cell.
 type Cell struct {
 	Number int // as Air counts them
 	GNB    string
 }
 
-// Air is the truth of a UE's radio at the latest sample.
+// Air is a UE's true radio conditions at the latest sample, without measurement error.
 type Air interface {
 	Level(cell int) float32 // dBm
 	SINR(cell int) float32  // linear

@@ -15,7 +15,7 @@ type Antenna struct {
 	Elevations []float64 `yaml:"elevations" count:"1 16" range:"-90 90"` // downwards
 }
 
-// Beams is how many there are.
+// Beams is the number of SSB beams.
 func (a *Antenna) Beams() int { return len(a.Azimuths) * len(a.Elevations) }
 
 // Cut is the parabolic pattern of Table 7.3-1 in one plane, in dB, at an angle off its peak.
@@ -51,7 +51,7 @@ func NewPattern(antenna *Antenna) *Pattern {
 
 // Add adds to each beam's total the power that it sends in one direction: its linear gain times power.
 func (p *Pattern) Add(totals []float32, toward Direction, power float64) {
-	// Into the panel's frame (clause 7.1.3).
+	// This turns the direction into the panel's frame (clause 7.1.3).
 	zenithSine, zenithCosine := math.Sincos(Radians(toward.Zenith))
 	azimuthSine, azimuthCosine := math.Sincos(Radians(toward.Azimuth))
 	up, across := p.tiltCosine*zenithCosine+p.tiltSine*azimuthCosine*zenithSine, azimuthSine*zenithSine

@@ -52,21 +52,21 @@ func (b Blocker) LossDB(arrival Direction, wavelength float64) float64 {
 	return -20 * math.Log10(1-(edge(b.Width/2-across)+edge(b.Width/2+across))*(edge(blockerHeight/2.0-up)+edge(blockerHeight/2.0+up)))
 }
 
-// crowd is the blockers around any place, which all sites have in common. They stand still.
-type crowd []struct {
+// blockerField is the blockers around any place, which all sites have in common. They stand still.
+type blockerField []struct {
 	azimuth Field
 	width   float64
 }
 
-func newCrowd(random *rand.Rand) crowd {
-	c := make(crowd, blockerCount)
+func newBlockerField(random *rand.Rand) blockerField {
+	c := make(blockerField, blockerCount)
 	for i := range c {
 		c[i].azimuth, c[i].width = NewField(random, blockerDecorrelation), 5+10*random.Float64()
 	}
 	return c
 }
 
-func (c crowd) at(x, y float64) (blockers []Blocker) {
+func (c blockerField) at(x, y float64) (blockers []Blocker) {
 	for i := range c {
 		blockers = append(blockers, Blocker{360 * c[i].azimuth.Uniform(x, y), c[i].width})
 	}

@@ -94,7 +94,7 @@ func (c *Channel) At(x, y float64) Paths {
 	return paths
 }
 
-// largeScaleAt is step 4.
+// largeScaleAt draws the correlated large-scale parameters (clause 7.5, step 4).
 func (c *Channel) largeScaleAt(x, y float64) (drawn [largeScale]float64) {
 	for j := range c.fields {
 		independent := c.fields[j].At(x, y)
@@ -106,8 +106,8 @@ func (c *Channel) largeScaleAt(x, y float64) (drawn [largeScale]float64) {
 	return drawn
 }
 
-// powersAt is steps 5 and 6. Once the least of some exponential delays is taken from them all, the
-// rest are exponential again; so the first cluster has no delay, and none need be sorted.
+// powersAt draws the clusters' delays and powers (steps 5 and 6). Once the least of some exponential delays is
+// subtracted from them all, the rest are exponential again. So the first cluster has no delay, and none need be sorted.
 func (c *Channel) powersAt(x, y, total float64) []float64 {
 	powers, sum := make([]float64, len(c.draws)), 0.0
 	for i := range powers {
@@ -124,11 +124,11 @@ func (c *Channel) powersAt(x, y, total float64) []float64 {
 	return powers
 }
 
-// offsetsAt is step 7: each cluster's angles from the direct path's. The weaker it is, the further out it lies.
+// offsetsAt draws each cluster's angles from the direct path (step 7). The weaker a cluster is, the further out it lies.
 func (c *Channel) offsetsAt(x, y float64, drawn *[largeScale]float64, powers []float64, directShare float64) [][len(angles)]float64 {
 	azimuthScale, zenithScale := c.azimuthScale, c.zenithScale
 	if c.lineOfSight {
-		kDB := min(max(drawn[k], -6), 24) // the fitted cubics turn round beyond that
+		kDB := min(max(drawn[k], -6), 24) // The fitted cubics turn round beyond these bounds.
 		azimuthScale *= 1.1035 + kDB*(-0.028+kDB*(-0.002+kDB*0.0001))
 		zenithScale *= 1.3086 + kDB*(0.0339+kDB*(-0.0077+kDB*0.0002))
 	}
@@ -147,7 +147,7 @@ func (c *Channel) offsetsAt(x, y float64, drawn *[largeScale]float64, powers []f
 			offsets[i][angle] = spreads[angle] * (c.draws[i].side[angle]*out + c.draws[i].jitter[angle].At(x, y)/7)
 		}
 	}
-	for i := len(offsets) - 1; i >= 0 && c.lineOfSight; i-- { // the first cluster lies on the direct path
+	for i := len(offsets) - 1; i >= 0 && c.lineOfSight; i-- { // The first cluster lies on the direct path.
 		for angle := range angles {
 			offsets[i][angle] -= offsets[0][angle]
 		}

@@ -35,7 +35,7 @@ var normalTable = func() (table [quantiles]float32) {
 	return table
 }()
 
-// fadingRow is for a beam with that share of its power on the direct path.
+// fadingRow returns the row of fadingTable for a beam with that share of its power on the direct path.
 func fadingRow(steady, diversity float64) uint8 {
 	m := diversity / max(1-steady*steady, 1e-9)
 	return uint8(min(math.Round(math.Log(m)/math.Log(shapeStep)), fadingRows-1))

@@ -29,7 +29,7 @@ var texture = sync.OnceValue(func() *[textureSide][textureSide]float32 {
 			root := math.Sqrt(1 + waves*waves)
 			rows[i][j] = cmplx.Rect(1/(root*math.Sqrt(root)), 2*math.Pi*random.Float64())
 		}
-		rows[0][0] = 0 // no mean
+		rows[0][0] = 0 // The surface has a mean of zero.
 		transform.Sequence(rows[i][:], rows[i][:])
 	}
 	values, column, squares := new([textureSide][textureSide]float32), make([]complex128, textureSide), 0.0

@@ -49,12 +49,12 @@ type Site struct {
 // Network is the mean channel from every cell to any place. Cells are numbered site by site.
 // It is safe for concurrent use.
 type Network struct {
-	settings Settings
-	sites    []site
-	crowd    crowd
-	pattern  *Pattern
-	grid     grid
-	step     float64 // of the grid
+	settings     Settings
+	sites        []site
+	blockerField blockerField
+	pattern      *Pattern
+	grid         grid
+	step         float64 // of the grid
 
 	// A network with a range has an index. In any other, the coverage is the same everywhere.
 	index      *SiteIndex
@@ -85,7 +85,7 @@ func NewNetwork(settings Settings, sites []Site, seed uint64) *Network {
 		noise: Linear(-174+settings.NoiseFigureDB) * 1000 * float64(settings.SubcarrierKHz),
 	}
 	if settings.Blockers {
-		n.crowd = newCrowd(rand.New(rand.NewPCG(seed, 0)))
+		n.blockerField = newBlockerField(rand.New(rand.NewPCG(seed, 0)))
 	}
 	rays := map[bool]*rayTable{}
 	var withCells []int32

@@ -44,7 +44,8 @@ func (l Link) PathLoss(distance float64, lineOfSight bool) float64 {
 		base, slope, obstructed = 28, 22, 13.54+39.08*range3D+20*carrier-0.6*(l.UEHeight-1.5)
 	}
 	loss := base + slope*range3D + 20*carrier
-	if breakpoint := 4 * (l.SiteHeight - 1) * (l.UEHeight - 1) / l.Wavelength(); distance > breakpoint {
+	breakpoint := 4 * (l.SiteHeight - 1) * (l.UEHeight - 1) / l.Wavelength()
+	if distance > breakpoint {
 		loss += (40 - slope) * (range3D - math.Log10(math.Hypot(breakpoint, rise)))
 	}
 	if lineOfSight {

@@ -89,7 +89,7 @@ func (r *Receiver) draw(bytes []byte) {
 }
 
 // Measure writes the layer-1 SS-RSRP of one SSB burst, for the beams of each of its Cells (TS 38.215 clause 5.1.1).
-// Each beam fades by itself. At speed that holds, as they are sent one after another; a slow UE's would fade more alike.
+// Each beam fades independently. That is true at speed, as beams are sent one after another. A slow UE's would really fade more alike.
 func (r *Receiver) Measure(levels []float32) {
 	r.draw(r.errors)
 	size, w, table, errorDB := len(levels), r.weights, r.fading, r.errorDB

@@ -72,7 +72,7 @@ func (n *Network) arriving(heard *coverage, x, y, heading float64) (direct, scat
 	size := len(heard.cells) * n.Beams
 	direct, scattered = make([]float32, size), make([]float32, size)
 	diversity = make([]float64, 0, len(heard.cells))
-	blockers := n.crowd.at(x, y)
+	blockers := n.blockerField.at(x, y)
 	for _, number := range heard.sites {
 		s := &n.sites[number]
 		power := n.power * n.settings.rangeGain(math.Hypot(x-s.X, y-s.Y))

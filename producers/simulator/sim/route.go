@@ -8,7 +8,7 @@ import (
 	"eshop/producers/simulator/scenario"
 )
 
-// mover goes a distance further, and returns the place and the heading there.
+// mover advances a UE by a distance, and returns its new place and heading.
 type mover func(distance float64) (x, y, heading float64)
 
 // laneOffset is how far right of a street's middle UEs keep.
@@ -18,11 +18,12 @@ func within(span [2]float64, random *rand.Rand) float64 {
 	return span[0] + (span[1]-span[0])*random.Float64()
 }
 
-// newMover draws a route by the shares, a place on it, and a speed.
+// newMover draws one of the routes in proportion to their shares, and then a starting place and a speed.
 func newMover(routes []scenario.Route, random *rand.Rand) (move mover, speed float64) {
 	total, route := 0.0, &routes[0]
 	for i := range routes {
-		if total += routes[i].Share; random.Float64()*total < routes[i].Share {
+		total += routes[i].Share
+		if random.Float64()*total < routes[i].Share {
 			route = &routes[i]
 		}
 	}
@@ -48,7 +49,7 @@ func circle(c *scenario.Circle, random *rand.Rand) mover {
 	}
 }
 
-// follow goes straight from each corner to the next, that far to the right of the line.
+// follow goes straight from each corner to the next, keeping offset metres to the right of the line.
 func follow(next func() scenario.Point, offset float64) mover {
 	var from scenario.Point
 	var gone, length, east, north, heading float64
@@ -64,18 +65,19 @@ func follow(next func() scenario.Point, offset float64) mover {
 	}
 }
 
-// corners goes round a path that ends where it began, and to and fro along any other.
+// corners yields a path's corners for ever. It goes round a path that ends where it began, and to and fro along any other.
 func corners(path []scenario.Point) func() scenario.Point {
 	index, last := -1, len(path)-1
 	return func() scenario.Point {
-		if index++; path[0] == path[last] {
+		index++
+		if path[0] == path[last] {
 			return path[index%last]
 		}
 		return path[min(index%(2*last), 2*last-index%(2*last))]
 	}
 }
 
-// turns goes straight on at a junction as often as it turns, and never turns back.
+// turns yields the junctions of a random drive. It goes straight on as often as it turns, and never turns back.
 func turns(s *scenario.Streets, random *rand.Rand) func() scenario.Point {
 	across, up := s.Blocks()
 	column, row := random.IntN(across+1), random.IntN(up+1)
@@ -83,7 +85,8 @@ func turns(s *scenario.Streets, random *rand.Rand) func() scenario.Point {
 	return func() scenario.Point {
 		for {
 			turned := (facing + [...]int{0, 0, 1, 3}[random.IntN(4)]) % 4
-			if c, r := column+steps[turned][0], row+steps[turned][1]; c >= 0 && c <= across && r >= 0 && r <= up {
+			c, r := column+steps[turned][0], row+steps[turned][1]
+			if c >= 0 && c <= across && r >= 0 && r <= up {
 				column, row, facing = c, r, turned
 				return scenario.Point{X: s.X[0] + s.Block*float64(c), Y: s.Y[0] + s.Block*float64(r)}
 			}

@@ -18,11 +18,11 @@ import (
 type Adviser func(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, error)
 
 const (
-	// burstsAhead is how far UEs run at a time when nothing can advise them, to keep their state in the cache.
+	// burstsAhead is how many bursts a UE runs in a row when there is no adviser. That keeps its state in the CPU's cache.
 	burstsAhead = 4
-	// beamsPerThread is the least work in a step that is worth a thread.
+	// beamsPerThread is the fewest beam measurements in a step for which another thread is worth starting.
 	beamsPerThread = 20_000
-	// recordsPerBatch is for a UE that drives alone.
+	// recordsPerBatch is the size of a batch when UEs drive one after another.
 	recordsPerBatch = 512
 )
 
@@ -99,7 +99,8 @@ func (s *Simulator) alone(ctx context.Context, u *ue, emit func(*schemas.Batch) 
 		if done {
 			records = append(records, u.close())
 		}
-		if err := emit(s.batch(records)); err != nil || done {
+		err := emit(s.batch(records))
+		if err != nil || done {
 			return err
 		}
 	}
@@ -149,7 +150,8 @@ func (s *Simulator) together(ctx context.Context, network *handover.Network, ahe
 				return nil, err
 			}
 			for _, one := range advice {
-				if u := byID[one.UE]; u != nil {
+				u := byID[one.UE]
+				if u != nil {
 					u.connection.Advise(one)
 				}
 			}
@@ -169,7 +171,7 @@ func (s *Simulator) batch(records []schemas.Record) *schemas.Batch {
 	return &schemas.Batch{Labelling: s.Scenario.Labelling(), Records: records}
 }
 
-// inShares cuts count into that many runs, and works on all at once.
+// inShares divides the numbers below count into that many ranges, and works on the ranges in parallel.
 func inShares(count, shares int, work func(share, first, end int)) {
 	var group sync.WaitGroup
 	for share := 1; share < shares; share++ {

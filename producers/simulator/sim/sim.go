@@ -28,7 +28,7 @@ const (
 	maxBeams = 256 << 20
 )
 
-// approach is how long a UE has driven before its first burst. It measures over the end of that, to fill its filter.
+// approach is how long a UE has driven before its first burst. It measures during the last part of that time, so that its filter has settled.
 const approach = 20 * time.Second
 
 // Config is the traffic of one run. In one scenario, equal configs give equal records.

@@ -87,7 +87,7 @@ func (u *ue) measure() {
 	}
 }
 
-// step lives through one burst of the run, and appends what the UE sends.
+// step simulates one burst of the run, and appends what the UE sends.
 func (u *ue) step(burst int, records []schemas.Record) []schemas.Record {
 	if burst < u.phase || burst >= u.phase+u.bursts {
 		return records
