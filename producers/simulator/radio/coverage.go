@@ -1,9 +1,6 @@
 package radio
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // A site's signal fades out over the last part of Settings.Range, so that no cell appears or vanishes at a stroke.
 const (
@@ -68,12 +65,4 @@ func MostHeard(sites []Site, reach float64) (most int) {
 		most = max(most, cells)
 	}
 	return most
-}
-
-// slotOf returns where a cell is in the list, or false if it is not heard.
-func (c *coverage) slotOf(cell int) (int, bool) {
-	if cell < len(c.cells) && int(c.cells[cell]) == cell { // This always holds where every cell is heard.
-		return cell, true
-	}
-	return slices.BinarySearch(c.cells, int32(cell))
 }

@@ -100,12 +100,25 @@ func (r *Receiver) Measure(levels []float32) {
 	}
 }
 
+// slotOf returns a cell's slot, or false if the cell is not heard.
+func (r *Receiver) slotOf(cell int) (slot int, isHeard bool) {
+	if r.network.index == nil { // Every cell is heard, so its slot is its number.
+		return cell, true
+	}
+	for slot, number := range r.heard.cells {
+		if int(number) == cell {
+			return slot, true
+		}
+	}
+	return 0, false
+}
+
 // silence is the level in dBm of a cell that is out of range. It is far below anything that can be measured.
 const silence = -400
 
 // Level is the best beam of the cell with that number, in dBm, without fading or error.
 func (r *Receiver) Level(cell int) (level float32) {
-	slot, isHeard := r.heard.slotOf(cell)
+	slot, isHeard := r.slotOf(cell)
 	if !isHeard {
 		return silence
 	}
@@ -117,7 +130,7 @@ func (r *Receiver) Level(cell int) (level float32) {
 
 // SINR is the linear ratio on that beam.
 func (r *Receiver) SINR(cell int) (ratio float32) {
-	slot, isHeard := r.heard.slotOf(cell)
+	slot, isHeard := r.slotOf(cell)
 	if !isHeard {
 		return 0
 	}

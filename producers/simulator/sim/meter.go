@@ -81,7 +81,9 @@ func (m *meter) reslot() {
 // measure is the chain of TS 38.300 Figure 9.2.4-1. Beams and cells are filtered apart, and a cell after its beams are combined.
 func (m *meter) measure() {
 	m.receiver.Measure(m.measured)
-	m.startFilters()
+	if len(m.fresh) > 0 {
+		m.startFilters()
+	}
 	weight, filtered := m.filterWeight, m.filtered[:len(m.measured)]
 	for i, level := range m.measured {
 		filtered[i] += weight * (level - filtered[i])
