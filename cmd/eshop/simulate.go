@@ -37,7 +37,7 @@ type simulateCommand struct {
 	busFlags
 }
 
-// unseenSeed is one that no command trains on by default.
+// unseenSeed is a seed that no command trains on by default.
 const unseenSeed = 1000
 
 func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
@@ -48,7 +48,8 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		}
 		return err
 	}
-	if flag := typedIn(typed, "Closed loop"); flag != "" && !c.ClosedLoop {
+	flag := typedIn(typed, "Closed loop")
+	if flag != "" && !c.ClosedLoop {
 		return fmt.Errorf("--%s needs --closed-loop", flag)
 	}
 	if c.ClosedLoop && !cli.IsSet(typed, "seed") {

@@ -11,7 +11,7 @@ type Failure string
 
 // The failures.
 const (
-	// LateCommand came while T310 was running. That is a convention: the UE obeys it all the same.
+	// LateCommand came while T310 was running. It counts as a failure by convention, though the UE still obeys it.
 	LateCommand Failure = "late command"
 	LinkLost    Failure = "link lost"   // T310 ran out between T0 and the command
 	WeakTarget  Failure = "weak target" // below Qout at the end of the execution
@@ -20,6 +20,8 @@ const (
 // Attempt is one handover, from T0 to its end.
 type Attempt struct {
 	From, To string
+	// T0 is when the target entered the event. It is zero if the link was lost before the event was reported.
+	T0 schemas.Time
 	// Reported is when the time-to-trigger ran out, and Commanded when the UE began to execute.
 	// Either is zero if the link was lost first.
 	Reported, Commanded schemas.Time
@@ -36,6 +38,7 @@ type Log struct {
 	Preparations int
 	Wasted       int           // preparations that no handover used
 	Held         time.Duration // target cells' time in reserve
-	// Messages between cells: request, acknowledgement, cancel. And over the air, but for periodic reports.
+	// NetworkMessages are the requests, acknowledgements and cancels between cells.
+	// AirMessages are those between the UE and its gNB, apart from periodic reports.
 	NetworkMessages, AirMessages int
 }
