@@ -31,6 +31,7 @@ func (c *estimateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		table := episodes.NewTable[estimate.Episode]()
 		return source.Produce(ctx, func(batch *schemas.Batch) error {
 			hysteresisDB = batch.Labelling.HysteresisDB
+			collector.Use(batch.Labelling)
 			table.Walk(batch, &collector)
 			return nil
 		})
@@ -47,6 +48,9 @@ func (c *estimateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	log.Info().Msgf("estimated the settings of %d cells from %d A3 reports; reported levels are about %.1f dB from those that the UEs compared",
 		len(network.Cells), network.Handovers, network.NoiseDB)
+	if network.IsBiased {
+		log.Warn().Msg("the feed lacks each cell's own level, and the UEs may have compared another than the best beam's, so these estimates are rough")
+	}
 	return c.write(network, float64(hysteresisDB))
 }
 

@@ -4,6 +4,7 @@ package estimate
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,11 +18,14 @@ const mostTraces = 256
 
 // Collector is an episodes.Visitor that keeps a sample of each cell's A3 reports. The zero value is ready.
 type Collector struct {
-	cells map[string]*cellSample
+	cells      map[string]*cellSample
+	isInferred bool
 	// tick is the longest step that divides the time from a report to every A3 report after it. It is how often the UEs test the event.
-	tick       time.Duration
-	random     rand.PCG
-	candidates events.Candidates
+	tick time.Duration
+	// These count the reports after a handover, by whether each cell's level in them is just that of its best beam.
+	bestBeamReports, ownLevelReports int
+	random                           rand.PCG
+	candidates                       events.Candidates
 }
 
 // cellSample is a reservoir sample of the handovers out of one cell.
@@ -35,8 +39,6 @@ type cellSample struct {
 // Episode is what a Collector keeps of one UE.
 type Episode struct {
 	history history
-	// isReported is false where handovers are inferred, from changes of cell or from the settings themselves. Those say nothing of a timer.
-	isReported bool
 	// criteria were in force at the last report, and neutral are the same without the pairs' offsets.
 	criteria *schemas.Criteria
 	neutral  schemas.Criteria
@@ -46,22 +48,39 @@ type Episode struct {
 	last episodes.Handover
 }
 
+// Use takes each batch's labelling, before the batch is walked. Handovers that are inferred, from changes of cell
+// or from the settings themselves, say nothing of a timer, and are left out.
+func (c *Collector) Use(labelling schemas.Labelling) {
+	c.isInferred = labelling.Source != schemas.FromA3
+}
+
 // Report implements episodes.Visitor.
 func (c *Collector) Report(e *Episode, report episodes.Report) {
-	e.isReported = report.Labelling == nil || report.Labelling.Source == schemas.FromA3
-	if !e.isReported {
+	if c.isInferred {
 		return
 	}
 	e.neutralise(report.Criteria)
 	c.candidates.Reset()
 	serving := events.Serving{Cell: report.Serving, Carrier: report.Carrier}
 	e.history.add(report.Time, report.Serving, report.Criteria, c.candidates.Of(report.Cells, serving, &e.neutral, 0))
+	if len(e.waiting) == 0 {
+		return
+	}
+	if slices.ContainsFunc(report.Cells, hasOwnLevel) {
+		c.ownLevelReports++
+	} else {
+		c.bestBeamReports++
+	}
 	c.takeWaiting(e)
 }
 
+func hasOwnLevel(cell schemas.Cell) bool {
+	return len(cell.BeamRSRP) == 0 || cell.RSRP != slices.Max(cell.BeamRSRP)
+}
+
 // Handover implements episodes.Visitor.
-func (*Collector) Handover(e *Episode, handover episodes.Handover) {
-	if e.isReported && len(e.waiting) < mostReports {
+func (c *Collector) Handover(e *Episode, handover episodes.Handover) {
+	if !c.isInferred && len(e.waiting) < mostReports {
 		e.waiting = append(e.waiting, handover)
 	}
 }

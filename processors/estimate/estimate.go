@@ -32,7 +32,9 @@ type Network struct {
 	Certainty
 	// NoiseDB is how far a reported lead seems to be from the one that the UE compared.
 	NoiseDB float64
-	Cells   []Cell // They are in order of their ids.
+	// IsBiased means that the feed has only beams' levels, and that its UEs may compare something other than the best beam.
+	IsBiased bool
+	Cells    []Cell // They are in order of their ids.
 }
 
 // Cell is the estimate for one serving cell.
@@ -52,15 +54,15 @@ type Pair struct {
 
 // Estimate returns the likeliest settings, given all that has been collected.
 func (c *Collector) Estimate() (*Network, error) {
-	// The noise is one number, for which a part of a large feed and a rough prior are enough.
-	const noiseTraces, noiseRounds, rounds = 2000, 3, 12
+	// The noise is one number, for which a part of a large feed is enough.
+	const noiseTraces, rounds = 2000, 12
 	cells := c.sortedCells()
 	if len(cells) == 0 {
 		return nil, ErrNoReports
 	}
-	model := c.likeliestModel(func(m errorModel) float64 { return m.fit(firstCells(cells, noiseTraces), noiseRounds).logEvidence() })
+	model, _ := c.likeliestFit(firstCells(cells, noiseTraces))
 	f := model.fit(cells, rounds)
-	network := &Network{NoiseDB: model.noiseDB}
+	network := &Network{NoiseDB: model.noiseDB, IsBiased: model.biasDB > 0}
 	network.Setting, network.Certainty = choose(f.prior.timers[:], f.prior.margins[:], f.prior.margins[:])
 	for i := range f.cells {
 		network.Cells = append(network.Cells, f.prior.estimate(&f.cells[i]))

@@ -35,24 +35,32 @@ func (c *curve) at(margin int) float64 {
 	return c.floor + float64(c.excess[margin-c.first])
 }
 
-func (m errorModel) weigh(cell *cellSample) cellEvidence {
+// byPair groups the cell's traces by their target, in order of its id.
+func (cell *cellSample) byPair() (pairs [][]*trace) {
 	byTarget := map[string][]*trace{}
 	for i := range cell.traces {
 		byTarget[cell.traces[i].target] = append(byTarget[cell.traces[i].target], &cell.traces[i])
 	}
-	evidence := cellEvidence{cellSample: cell}
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
-		pair := pairEvidence{neighbour: target}
+		pairs = append(pairs, byTarget[target])
+	}
+	return pairs
+}
+
+func (m errorModel) weigh(cell *cellSample) cellEvidence {
+	evidence := cellEvidence{cellSample: cell}
+	for _, traces := range cell.byPair() {
+		pair := pairEvidence{neighbour: traces[0].target}
 		for timer, ms := range timersMS {
-			pair.byTimer[timer] = m.curveOf(byTarget[target], ms/1000)
+			pair.byTimer[timer] = newCurve(m.supportByMargin(traces, ms/1000))
 		}
 		evidence.pairs = append(evidence.pairs, pair)
 	}
 	return evidence
 }
 
-func (m errorModel) curveOf(traces []*trace, timer float64) curve {
-	var support [margins]float64
+// supportByMargin returns the support that one pair's traces give each margin, under one timer.
+func (m errorModel) supportByMargin(traces []*trace, timer float64) (support [margins]float64) {
 	for _, t := range traces {
 		h := m.suppose(t, timer)
 		least, most := h.bounds()
@@ -61,6 +69,17 @@ func (m errorModel) curveOf(traces []*trace, timer float64) curve {
 			support[margin] += h.support(marginAt(margin))
 		}
 	}
+	if m.biasDB == 0 {
+		return support
+	}
+	unbiased, biases, weight := support, m.biases(), m.weight(len(traces))
+	for margin := range support {
+		support[margin] = overBias(biases, func(steps int) float64 { return weight * unbiased[min(max(margin+steps, 0), margins-1)] })
+	}
+	return support
+}
+
+func newCurve(support [margins]float64) curve {
 	peak := slices.Max(support[:])
 	c := curve{logPeak: peak, floor: math.Exp(max(-peak, negligible))}
 	counts := func(value float64) bool { return value > max(peak+negligible, 0) }

@@ -3,7 +3,6 @@ package estimate
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 )
 
@@ -29,29 +28,28 @@ func (f fit) logEvidence() (total float64) {
 	return total
 }
 
-// likeliestModel climbs to the noise that has the highest score, from that of two levels rounded to whole dB.
-func (c *Collector) likeliestModel(score func(errorModel) float64) errorModel {
-	// Less noise than leastDB would claim more than the grid of margins can tell.
-	const roundingDB, leastDB, mostDB = 0.41, 0.1, 8
-	best := errorModel{noiseDB: roundingDB, tick: c.tick.Seconds()}
-	bestScore := score(best)
-	for _, factor := range []float64{math.Sqrt2, 1 / math.Sqrt2} {
-		for {
-			next := errorModel{noiseDB: best.noiseDB * factor, tick: best.tick}
-			if next.noiseDB < leastDB || next.noiseDB > mostDB {
-				break
-			}
-			nextScore := score(next)
-			if nextScore <= bestScore {
-				break
-			}
-			best, bestScore = next, nextScore
-		}
-		if best.noiseDB != roundingDB {
-			break
-		}
+// likeliestFit finds the noise from a rough fit of the cells, and returns the model with the fit that it gave.
+func (c *Collector) likeliestFit(cells []*cellSample) (errorModel, fit) {
+	// A few handovers at the same places can fit closely and still be biased, so a bias is assumed until it is this much less likely.
+	const rounds, ruledOut = 3, 10
+	fits, scores := map[errorModel]fit{}, map[errorModel]float64{}
+	model := c.likeliestModel(func(m errorModel) float64 {
+		fits[m] = m.fit(cells, rounds)
+		scores[m] = fits[m].logEvidence()
+		return scores[m]
+	})
+	if c.bestBeamReports <= c.ownLevelReports {
+		return model, fits[model]
 	}
-	return best
+	if model.noiseDB <= roundingDB {
+		noisier := c.roundingModel().scaled(noiseStep)
+		if scores[model]-scores[noisier] > ruledOut {
+			return model, fits[model]
+		}
+		model = noisier
+	}
+	model = model.withBias()
+	return model, model.fit(cells, rounds)
 }
 
 // sortedCells has the busiest first.

@@ -18,14 +18,6 @@ const (
 	reach = 9
 )
 
-// errorModel is how far a feed's reports are from what its UEs compare.
-type errorModel struct {
-	// noiseDB is the standard deviation of a reported lead, which rounding and the UE's own filter cause.
-	noiseDB float64
-	// tick is the time, in seconds, from one test of the event to the next.
-	tick float64
-}
-
 // hypothesis is what a trace shows if the timer has one length. It gives the likelihood of any margin.
 type hypothesis struct {
 	// entry is the lead when the timer began, and riseRate how fast it was then rising, in dB a second.

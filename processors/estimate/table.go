@@ -5,6 +5,8 @@ import (
 	"io"
 	"math"
 	"strconv"
+
+	"eshop/schemas"
 )
 
 var header = []string{"cell", "neighbour", "offset_db", "hysteresis_db", "time_to_trigger_ms", "individual_offset_db", "handovers", "confidence", "spread_db"}
@@ -16,7 +18,8 @@ func (n *Network) WriteTable(to io.Writer, hysteresisDB float64) error {
 	for _, cell := range n.Cells {
 		rows = append(rows, settingRow(cell.ID, cell.Setting, cell.Certainty, hysteresisDB))
 		for _, pair := range cell.Pairs {
-			rows = append(rows, append([]string{cell.ID, pair.Neighbour, "", "", "", number(pair.IndividualOffsetDB)}, pair.fields()...))
+			row := []string{schemas.EscapeID(cell.ID), schemas.EscapeID(pair.Neighbour), "", "", "", number(pair.IndividualOffsetDB)}
+			rows = append(rows, append(row, pair.fields()...))
 		}
 	}
 	return csv.NewWriter(to).WriteAll(rows)
@@ -26,7 +29,7 @@ func settingRow(cell string, s Setting, certainty Certainty, hysteresisDB float6
 	const mostOffsetDB = 15 // TS 38.331 clause 6.3.2
 	offset := min(max(s.MarginDB-hysteresisDB, -mostOffsetDB), mostOffsetDB)
 	timer := strconv.FormatInt(s.TimeToTrigger.Milliseconds(), 10)
-	return append([]string{cell, "", number(offset), number(s.MarginDB - offset), timer, ""}, certainty.fields()...)
+	return append([]string{schemas.EscapeID(cell), "", number(offset), number(s.MarginDB - offset), timer, ""}, certainty.fields()...)
 }
 
 func (c Certainty) fields() []string {

@@ -1,5 +1,5 @@
 // Package inspect says what a feed holds, and whether handovers can be predicted from it. It sees the
-// feed as every stage does. Of eshop it imports schemas, stage, feed, events and episodes.
+// feed as every stage does. Of eshop it imports schemas, stage, feed, events, episodes and estimate.
 package inspect
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"eshop/internal/stage"
 	"eshop/processors/episodes"
+	"eshop/processors/estimate"
 	"eshop/processors/events"
 	"eshop/producers/feed"
 	"eshop/schemas"
@@ -21,6 +22,10 @@ type Findings struct {
 	Cells          int `json:"cells"`
 	Beams          int `json:"beams"` // the most that one cell has
 	WithNeighbours int `json:"reports_with_neighbours"`
+	// Carriers counts those that the feed names. Numbers are the names of the UEs' further values.
+	Carriers   int      `json:"carriers"`
+	Quantities []string `json:"quantities"`
+	Numbers    []string `json:"numbers"`
 
 	MedianPeriodS *float64 `json:"median_period_s"`
 	P95PeriodS    *float64 `json:"p95_period_s"`
@@ -36,6 +41,8 @@ type Findings struct {
 	// time for which it had then been the best neighbour.
 	Announced int      `json:"announced_handovers"`
 	WarningS  *float64 `json:"warning_s"`
+	// Settings is nil for a feed whose handovers are not its own A3 reports.
+	Settings *SettingsCheck `json:"settings"`
 
 	feed.Tally
 	// Columns is set for a file that does not fit its mapping.
@@ -55,12 +62,13 @@ type Findings struct {
 
 // Inspect reads a source to its end.
 func Inspect(ctx context.Context, source stage.Source) (*Findings, error) {
-	v := &visitor{cells: map[string]bool{}, ues: map[string]*ue{}}
+	v := &visitor{cells: map[string]bool{}, ues: map[string]*ue{}, contents: newContents()}
 	table := episodes.NewTable[episode]()
 	err := source.Produce(ctx, func(batch *schemas.Batch) error {
 		for i := range batch.Records {
 			v.count(&batch.Records[i])
 		}
+		v.collector.Use(batch.Labelling)
 		table.Walk(batch, v)
 		return nil
 	})
@@ -70,6 +78,8 @@ func Inspect(ctx context.Context, source stage.Source) (*Findings, error) {
 	if f.Gaps > 0 {
 		f.LongestGapS = v.steps.quantile(1)
 	}
+	v.contents.describe(f)
+	f.Settings = newSettingsCheck(v.collector.Check())
 	return f, err
 }
 
@@ -79,6 +89,8 @@ type visitor struct {
 	ues             map[string]*ue
 	episodes        int
 	steps, warnings durations
+	contents        contents
+	collector       estimate.Collector
 }
 
 // ue is what the feed itself says of one, across its gaps.
@@ -89,6 +101,9 @@ type ue struct {
 }
 
 func (v *visitor) count(record *schemas.Record) {
+	if record.Kind == schemas.KindSettings { // It is no sign of a UE, even if it names one.
+		return
+	}
 	u := v.ues[record.UE]
 	if u == nil && record.Kind != schemas.KindClose {
 		u = new(ue)
@@ -120,9 +135,12 @@ type episode struct {
 	heard     map[string]schemas.Time
 	best      string
 	bestSince schemas.Time
+	collected estimate.Episode
 }
 
 func (v *visitor) Report(e *episode, report episodes.Report) {
+	v.contents.add(&report)
+	v.collector.Report(&e.collected, report)
 	if e.heard == nil {
 		e.heard, v.episodes = map[string]schemas.Time{}, v.episodes+1
 	} else {
@@ -156,6 +174,7 @@ func (v *visitor) Handover(e *episode, handover episodes.Handover) {
 		u.hasHandedOver, v.handoverUEs = true, v.handoverUEs+1
 	}
 	v.Handovers++
+	v.collector.Handover(&e.collected, handover)
 	if last, ok := e.heard[handover.Target]; ok && e.previous.Time.Sub(last) <= max(lately*e.previous.Interval, time.Second) {
 		v.Announced++
 		warning := time.Duration(0)
@@ -166,4 +185,4 @@ func (v *visitor) Handover(e *episode, handover episodes.Handover) {
 	}
 }
 
-func (*visitor) End(*episode) {}
+func (v *visitor) End(e *episode) { v.collector.End(&e.collected) }

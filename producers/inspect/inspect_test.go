@@ -11,6 +11,7 @@ import (
 	"eshop/internal/fixture"
 	"eshop/producers"
 	"eshop/producers/inspect"
+	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 
@@ -72,5 +73,41 @@ func TestTheVerdictNamesWhatIsWrong(t *testing.T) {
 		require.Nil(t, f.LeadS)
 		require.Len(t, f.Reasons, 1, want)
 		require.True(t, strings.HasPrefix(f.Reasons[0], want), f.Reasons)
+	}
+}
+
+func TestCarriersQuantitiesAndNumbersAreNamed(t *testing.T) {
+	report := fixture.Report("u", 0, "a", -80, -90, -95)
+	report.Cells[0].Carrier, report.Cells[1].Carrier, report.Cells[2].Carrier = "low", "high", "high"
+	report.Cells[1].Quality = []schemas.Level{{Quantity: schemas.SINR, Beam: schemas.WholeCell, DB: 3}}
+	report.Numbers = map[string]float64{"speed": 3, "advance": 1}
+	settings := schemas.Record{Kind: schemas.KindSettings, Settings: &schemas.Settings{OffsetDB: new(float32(2))}}
+	f := judge(t, fixture.Batch(schemas.FromServing, settings, report))
+	require.Equal(t, []any{1, 2, []string{"rsrp", "sinr"}, []string{"advance", "speed"}}, []any{f.UEs, f.Carriers, f.Quantities, f.Numbers})
+	require.Regexp(t, `Carriers +2\nQuantities +rsrp, sinr\nNumbers +advance, speed\n`, f.String())
+	require.Nil(t, f.Settings)
+}
+
+func TestWrongSettingsAreNamedWithTheRemedy(t *testing.T) {
+	drives := fixture.Collect(t, fixture.Simulator(t, "base: city", sim.Config{UEs: 40, Duration: 30 * time.Second, Seed: 7}))
+	require.True(t, judge(t, drives).Settings.Agree)
+
+	drives.Labelling = schemas.PaperLabelling(schemas.FromA3)
+	f := judge(t, drives)
+	require.False(t, f.Settings.Agree)
+	require.Equal(t, inspect.Setting{TimeToTriggerMS: 40, MarginDB: 4}, f.Settings.Examples[0].Given)
+	require.InDelta(t, 320, f.Settings.Examples[0].Estimated.TimeToTriggerMS, 0)
+	require.Contains(t, f.String(), "eshop estimate")
+	require.True(t, f.Usable)
+
+	table := schemas.Record{Kind: schemas.KindSettings, Settings: &schemas.Settings{OffsetDB: new(float32(2)), TimeToTriggerMS: new(float32(320))}}
+	drives.Records = slices.Insert(drives.Records, 0, table)
+	require.True(t, judge(t, drives).Settings.Agree)
+}
+
+// The simulator's UEs compare the mean of several beams, which its reports do not show.
+func TestCombinedBeamsAreNotTakenForWrongSettings(t *testing.T) {
+	for _, ues := range []int{2, 5, 20} {
+		require.True(t, judge(t, fixture.Drives(t, ues, 30*time.Second)).Settings.Agree, "%d UEs", ues)
 	}
 }

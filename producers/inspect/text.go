@@ -25,10 +25,18 @@ func (f *Findings) String() string {
 		line("Reports", "%d, of which %d with a neighbour", f.Reports, f.WithNeighbours)
 		line("UEs", "%d", f.UEs)
 		line("Cells", "%d, with up to %s each", f.Cells, count(f.Beams, "beam"))
+		if f.Carriers > 0 {
+			line("Carriers", "%d", f.Carriers)
+		}
+		line("Quantities", "%s", strings.Join(f.Quantities, ", "))
+		if len(f.Numbers) > 0 {
+			line("Numbers", "%s", strings.Join(f.Numbers, ", "))
+		}
 		line("Period", "%s at the median, %s at the 95th percentile", duration(f.MedianPeriodS), duration(f.P95PeriodS))
 		line("Gaps", "%d, the longest %s; %s back of a clock", f.Gaps, duration(f.LongestGapS), count(f.ClockSteps, "step"))
 		line("Repeats", "%s given twice, and %d in conflict; %s unchanged from the one before", count(f.Repeats, "level"), f.Conflicts, count(f.Unchanged, "report"))
 		line("Handovers", "%d, from %s; the serving cell changes %s", f.Handovers, strings.Join(f.Labels, " and "), count(f.ServingChanges, "time"))
+		line("Settings", "%s", f.Settings.summary())
 	}
 	line("Rejected", "%d", f.Rejected)
 	for _, reason := range f.Commonest() {
