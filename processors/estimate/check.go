@@ -68,15 +68,15 @@ func (c *Collector) Check() *Verdict {
 // modelOfGiven gives the settings in force the noise that suits them best, as the estimate has. Otherwise noise
 // that an estimate can absorb, in cells with one or two handovers, would be taken for wrong settings.
 func (c *Collector) modelOfGiven(cells []*cellSample, model errorModel) errorModel {
-	likeliest := c.likeliestModel(func(tried errorModel) (support float64) {
-		tried.biasDB, tried.correlation = model.biasDB, model.correlation
+	if model.biasDB > 0 { // The bias gives them the benefit of the doubt already.
+		return model
+	}
+	return c.likeliestModel(func(tried errorModel) (support float64) {
 		for _, cell := range cells {
 			support += tried.givenSupport(cell)
 		}
 		return support
 	})
-	model.noiseDB = likeliest.noiseDB
-	return model
 }
 
 func isDecisive(gain, traces float64) bool {
