@@ -42,8 +42,10 @@ func (r *runs) add(level byte, count int) {
 	r.count += count
 }
 
-func (r *runs) copy(other *runs) {
-	r.data, r.level, r.count = append(r.data[:0], other.data...), other.level, other.count
+// shared returns the levels so far without copying them. Adding to either leaves the other as it is.
+func (r *runs) shared() runs {
+	r.end()
+	return runs{data: slices.Clip(r.data)}
 }
 
 func (r *runs) end() {

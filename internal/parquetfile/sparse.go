@@ -1,7 +1,7 @@
 package parquetfile
 
 // Sparse is a group of columns that many feeds leave NULL throughout. Until a row group has a value for one of them,
-// nothing is added to any. Their NULLs are then copied all at once from a guide column, so they cost no time for each row.
+// nothing is added to any. Their NULLs are then taken all at once from a guide column, so they cost no time for each row.
 type Sparse struct {
 	writer *Writer
 	// guide is a required column with one entry wherever the group has one: beside it in a list's item, or at the top of the row.
@@ -29,6 +29,7 @@ func (s *Sparse) Column(path string) *Column {
 func (s *Sparse) Needs(hasValue bool) bool {
 	if hasValue && !s.isInUse {
 		s.catchUp()
+		s.isInUse = true
 	}
 	return s.isInUse
 }
@@ -42,12 +43,10 @@ func (s *Sparse) Absent() {
 
 // catchUp gives each column a NULL for every entry of the guide. A NULL field has the levels of a required one beside it.
 func (s *Sparse) catchUp() {
-	s.isInUse = true
 	for _, column := range s.columns {
 		column.entries, column.nulls = s.guide.entries, s.guide.entries
 		if s.guide.deepest > 0 {
-			column.repetitions.copy(&s.guide.repetitions)
-			column.definitions.copy(&s.guide.definitions)
+			column.repetitions, column.definitions = s.guide.repetitions.shared(), s.guide.definitions.shared()
 			continue
 		}
 		// A guide at the top of the row stores no levels, as all of them are 0.
@@ -58,10 +57,17 @@ func (s *Sparse) catchUp() {
 	}
 }
 
-// endGroup completes the columns for the row group in hand, and leaves the group unused for the next.
-func (s *Sparse) endGroup() {
+// complete readies the columns for the end of a row group.
+func (s *Sparse) complete() {
 	if !s.isInUse {
 		s.catchUp()
 	}
+}
+
+// clear leaves the group unused for the next row group. Its columns let go of their levels, which may be the guide's memory.
+func (s *Sparse) clear() {
 	s.isInUse = false
+	for _, column := range s.columns {
+		column.repetitions, column.definitions = runs{}, runs{}
+	}
 }

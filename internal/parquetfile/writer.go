@@ -80,8 +80,8 @@ func (w *Writer) endGroup() error {
 	case groups%groupsPerSize == groupsPerSize-1:
 		w.mostRows *= 2
 	}
-	for _, group := range w.sparse {
-		group.endGroup()
+	for _, sparse := range w.sparse {
+		sparse.complete()
 	}
 	k := chunkers.Get().(*chunker)
 	defer chunkers.Put(k)
@@ -91,6 +91,9 @@ func (w *Writer) endGroup() error {
 		chunk := k.add(column)
 		group.Columns, group.TotalByteSize = append(group.Columns, chunk), group.TotalByteSize+chunk.MetaData.TotalUncompressedSize
 		column.clear()
+	}
+	for _, sparse := range w.sparse {
+		sparse.clear()
 	}
 	group.TotalCompressedSize = int64(len(k.group))
 	w.footer.RowGroups, w.footer.NumRows = append(w.footer.RowGroups, group), w.footer.NumRows+group.NumRows
