@@ -67,7 +67,8 @@ var wholeLevels = func() (levels [256]float32) {
 func AppendWholeLevels(to []byte, levels []float32) (_ []byte, areWhole bool) {
 	negated := slices.Grow(to, len(levels))[len(to):][:len(levels)]
 	for i, level := range levels {
-		if negated[i] = byte(int32(-level)); wholeLevels[negated[i]] != level {
+		negated[i] = byte(int32(-level))
+		if wholeLevels[negated[i]] != level {
 			return to, false
 		}
 	}
@@ -82,7 +83,8 @@ func (a *Arena) ID(text []byte) string {
 	}
 	id, ok := a.ids[string(text)]
 	if !ok {
-		if id = string(text); a.ids == nil || len(a.ids) == remembered {
+		id = string(text)
+		if a.ids == nil || len(a.ids) == remembered {
 			a.ids = map[string]string{}
 		}
 		if len(id) <= MaxIDBytes {
@@ -101,7 +103,8 @@ var allBeams = func() (indices [MaxBeams]int32) {
 
 // FirstBeams is the indices from 0, up to MaxBeams of them. Every caller gets the same memory.
 func FirstBeams(count int) []int32 {
-	if count = min(count, MaxBeams); count == 0 {
+	count = min(count, MaxBeams)
+	if count == 0 {
 		return nil
 	}
 	return allBeams[:count:count]

@@ -65,7 +65,8 @@ func AppendBatch(to []byte, b *Batch) ([]byte, error) {
 	w.number(labellingTimeToTrigger, l.TimeToTrigger.Microseconds())
 	w.float(labellingOffset, l.OffsetDB)
 	w.float(labellingHysteresis, l.HysteresisDB)
-	if w.number(labellingMaxGap, l.MaxGap.Microseconds()); l.Event.A5 {
+	w.number(labellingMaxGap, l.MaxGap.Microseconds())
+	if l.Event.A5 {
 		w.number(labellingA5, 1)
 	}
 	w.float(labellingThreshold1, l.Event.Threshold1)
@@ -140,7 +141,8 @@ func (w *writer) cell(c *Cell) {
 	areWhole := false
 	if len(c.Beams) > 0 {
 		levels := w.open(cellWholeLevels)
-		if w.data, areWhole = AppendWholeLevels(w.data, c.BeamRSRP); !areWhole {
+		w.data, areWhole = AppendWholeLevels(w.data, c.BeamRSRP)
+		if !areWhole {
 			w.data[levels-2] = byte(cellLevels)
 			for _, level := range c.BeamRSRP {
 				w.data = protowire.AppendFixed32(w.data, math.Float32bits(level))

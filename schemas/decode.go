@@ -79,7 +79,8 @@ func (d *Decoder) next(f *field) bool {
 	}
 	number, kind, size := protowire.ConsumeTag(data)
 	if size > 0 {
-		switch data, f.tag = data[size:], protowire.EncodeTag(number, kind); kind {
+		data, f.tag = data[size:], protowire.EncodeTag(number, kind)
+		switch kind {
 		case protowire.VarintType:
 			f.number, size = protowire.ConsumeVarint(data)
 		case protowire.Fixed32Type:
@@ -189,7 +190,8 @@ func (d *Decoder) cell(c *Cell, data []byte) {
 			}
 		}
 	}
-	if c.Beams, c.BeamRSRP = FirstBeams(len(whole)), d.arena.WholeLevels(whole); len(d.levels) > 0 {
+	c.Beams, c.BeamRSRP = FirstBeams(len(whole)), d.arena.WholeLevels(whole)
+	if len(d.levels) > 0 {
 		c.Beams, c.BeamRSRP, d.isBroken = nil, d.arena.Levels(len(d.levels)), d.isBroken || len(whole) > 0
 		copy(c.BeamRSRP, d.levels)
 	}

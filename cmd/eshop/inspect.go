@@ -36,7 +36,8 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 		findings.Labels = describeLabels(opened)
 	}
 	findings.Tally = opened.Tally
-	if findings.Columns, _ = errors.AsType[*feed.Mismatch](err); err == nil {
+	findings.Columns, _ = errors.AsType[*feed.Mismatch](err)
+	if err == nil {
 		err = writeLetters(opened, c.Rejects, true)
 	} else if findings.Columns == nil && !errors.Is(err, feed.ErrMostlyRejected) {
 		return err

@@ -33,7 +33,8 @@ func Append(to []byte, serving string, cells []schemas.Cell) []byte {
 			to = appendExtension(to, cell)
 		}
 		flags := len(to) // they are in the count's first byte
-		if to = binary.AppendUvarint(to, uint64(len(cell.Beams))<<2); schemas.AreFirstBeams(cell.Beams) {
+		to = binary.AppendUvarint(to, uint64(len(cell.Beams))<<2)
+		if schemas.AreFirstBeams(cell.Beams) {
 			to[flags] |= firstBeams
 		} else {
 			for _, beam := range cell.Beams {
@@ -117,7 +118,8 @@ func (r *Reader) KeptReport() (serving string, cells []schemas.Cell) {
 			flags = r.Number()
 		}
 		count := int(flags >> 2)
-		if cell.Beams = schemas.FirstBeams(count); flags&firstBeams == 0 {
+		cell.Beams = schemas.FirstBeams(count)
+		if flags&firstBeams == 0 {
 			cell.Beams = r.arena.Beams(count)
 			for j, beam := range r.take(count) {
 				cell.Beams[j] = int32(beam)

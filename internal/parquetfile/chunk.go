@@ -40,7 +40,8 @@ func (k *chunker) add(c *Column) format.ColumnChunk {
 	}
 	k.page, about.DataPageOffset = k.page[:0], k.start+int64(len(k.group))
 	for _, levels := range []*runs{&c.repetitions, &c.definitions} {
-		if levels.end(); len(levels.data) > 0 {
+		levels.end()
+		if len(levels.data) > 0 {
 			k.page = append(binary.LittleEndian.AppendUint32(k.page, uint32(len(levels.data))), levels.data...)
 		}
 	}
@@ -51,7 +52,8 @@ func (k *chunker) add(c *Column) format.ColumnChunk {
 
 // dictionary puts the column's into page, and the values into indices. It returns its size, which is 0 for a plain column.
 func (k *chunker) dictionary(c *Column) (size int) {
-	if k.page = k.page[:0]; len(c.words) > 0 {
+	k.page = k.page[:0]
+	if len(c.words) > 0 {
 		for _, word := range c.words {
 			k.page = append(binary.LittleEndian.AppendUint32(k.page, uint32(len(word))), word...)
 		}

@@ -60,11 +60,13 @@ func (r *runs) end() {
 }
 
 func (c *Column) enter(repetition, definition byte, count int) {
-	if c.entries += count; c.present > 0 {
+	c.entries += count
+	if c.present > 0 {
 		c.definitions.add(definition, count)
 	}
 	if c.deepest > 0 {
-		if c.repetitions.add(repetition, 1); count > 1 {
+		c.repetitions.add(repetition, 1)
+		if count > 1 {
 			c.repetitions.add(c.deepest, count-1)
 		}
 	}
@@ -84,27 +86,32 @@ func (c *Column) Missing(repetition, definition byte) {
 
 // Text adds one. Where the column is optional, the empty text is NULL.
 func (c *Column) Text(repetition byte, text string) {
-	const few = 8 // that are quicker to search than to hash
 	if text == "" && c.leaf.Optional() {
 		c.Null(repetition)
 		return
 	}
 	c.enter(repetition, c.present, 1)
-	var number int32
-	var known bool
-	if last := len(c.indices) - 1; len(c.words) <= few {
-		number = int32(slices.Index(c.words, text))
-		known = number >= 0
-	} else if number = c.indices[last]; c.words[number] == text {
-		known = true
-	} else {
-		number, known = c.numbers[text]
-	}
+	number, known := c.numberOf(text)
 	if !known {
 		number, text = int32(len(c.words)), strings.Clone(text) // it may be a part of something large
 		c.words, c.numbers[text] = append(c.words, text), number
 	}
 	c.indices = append(c.indices, number)
+}
+
+// numberOf returns the text's place in the dictionary.
+func (c *Column) numberOf(text string) (number int32, known bool) {
+	const few = 8 // that are quicker to search than to hash
+	if len(c.words) <= few {
+		number = int32(slices.Index(c.words, text))
+		return number, number >= 0
+	}
+	last := c.indices[len(c.indices)-1]
+	if c.words[last] == text {
+		return last, true
+	}
+	number, known = c.numbers[text]
+	return number, known
 }
 
 // Int64 adds a number, or a timestamp.
@@ -121,7 +128,8 @@ func (c *Column) Double(repetition byte, value float64) {
 // Bool adds one.
 func (c *Column) Bool(repetition byte, value bool) {
 	bit := (c.entries - c.nulls) % 8
-	if c.enter(repetition, c.present, 1); bit == 0 {
+	c.enter(repetition, c.present, 1)
+	if bit == 0 {
 		c.plain = append(c.plain, 0)
 	}
 	if value {
@@ -152,7 +160,8 @@ func (c *Column) Floats(repetition byte, values ...float32) {
 	c.enter(repetition, c.present, len(values))
 	if len(c.plain) == 0 {
 		var areWhole bool
-		if c.codes, areWhole = schemas.AppendWholeLevels(c.codes, values); areWhole {
+		c.codes, areWhole = schemas.AppendWholeLevels(c.codes, values)
+		if areWhole {
 			return
 		}
 		for _, code := range c.codes {

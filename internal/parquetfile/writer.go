@@ -63,7 +63,8 @@ func (w *Writer) Column(path string) *Column {
 // EndRow follows the adding of a row to every column.
 func (w *Writer) EndRow() error {
 	const every = 16
-	if w.rows++; w.rows == w.mostRows || w.rows%every == 0 && slices.ContainsFunc(w.columns, func(c *Column) bool { return c.entries >= mostEntries }) {
+	w.rows++
+	if w.rows == w.mostRows || w.rows%every == 0 && slices.ContainsFunc(w.columns, func(c *Column) bool { return c.entries >= mostEntries }) {
 		return w.endGroup()
 	}
 	return nil

@@ -76,7 +76,8 @@ func requireOthersAgree(t *testing.T, path string, rows []schemas.Row) {
 	var unlabelled, late, beams, handovers int
 	var levels float64
 	for _, row := range rows {
-		if handovers += len(row.Handovers); !row.Labelled() {
+		handovers += len(row.Handovers)
+		if !row.Labelled() {
 			unlabelled++
 		} else if row.Time >= fixture.At(30_000) && row.TEF > 5 && row.UE >= "ue-31" {
 			late++

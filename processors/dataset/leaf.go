@@ -124,7 +124,8 @@ func (l *leaf[V]) next() (value V, hasValue bool) {
 	if l.at == l.size && !l.load(true) {
 		return value, false
 	}
-	if hasValue = l.present == 0 || l.defined[l.at] == l.present; hasValue {
+	hasValue = l.present == 0 || l.defined[l.at] == l.present
+	if hasValue {
 		value, l.values = l.values[0], l.values[1:]
 	}
 	l.at++

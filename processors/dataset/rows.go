@@ -83,7 +83,8 @@ func rowEncoder(to *parquetfile.Writer) func(*schemas.Row) {
 		time.Int64(0, int64(row.Time))
 		episode.Int64(0, int64(row.Episode))
 		serving.Text(0, row.Serving)
-		if target.Text(0, row.Target); row.Labelled() {
+		target.Text(0, row.Target)
+		if row.Labelled() {
 			tef.Double(0, row.TEF)
 		} else {
 			tef.Null(0)
@@ -104,7 +105,8 @@ func rowDecoder(from *leaves) func() (schemas.Row, error) {
 		}
 		row.ServingCarrier, row.Numbers = context()
 		var isLabelled bool
-		if row.TEF, isLabelled = tef.next(); !isLabelled {
+		row.TEF, isLabelled = tef.next()
+		if !isLabelled {
 			row.Target = ""
 		}
 		return row, row.Validate()

@@ -112,7 +112,8 @@ func (v *visitor) count(record *schemas.Record) {
 	serving := record.Serving
 	switch {
 	case record.Kind == schemas.KindReport:
-		if v.Reports++; u.begun {
+		v.Reports++
+		if u.begun {
 			v.steps.add(record.Time.Sub(u.last))
 		}
 		u.last, u.begun = record.Time, true
@@ -161,7 +162,8 @@ func (v *visitor) Report(e *episode, report episodes.Report) {
 		e.heard[cell.ID], v.Beams = report.Time, max(v.Beams, len(cell.Beams))
 	}
 	if best := events.BestNeighbours(report.Cells, report.Serving)[0]; best != nil && len(report.Cells) > 1 {
-		if v.WithNeighbours++; best.ID != e.best {
+		v.WithNeighbours++
+		if best.ID != e.best {
 			e.best, e.bestSince = best.ID, report.Time
 		}
 	}

@@ -41,7 +41,8 @@ func (f *Findings) Judge(needs Needs, failure error) {
 	say(&f.Reasons, period > slowest, "too slow: reports come every %s, and a trigger needs them at least every %s", period, slowest)
 	say(&f.Reasons, renewal > slowest && 2*f.Unchanged > f.Reports,
 		"stale: %d of %d reports repeat the levels of the one before, which are renewed only every %s", f.Unchanged, f.Reports, renewal.Round(time.Millisecond))
-	if f.Usable = len(f.Reasons) == 0; f.Usable {
+	f.Usable = len(f.Reasons) == 0
+	if f.Usable {
 		f.LeadS = new(float64((needs.Preparation + period).Microseconds()) / 1e6)
 	}
 
