@@ -4,48 +4,53 @@ import (
 	"context"
 
 	"eshop/internal/extsort"
+	"eshop/producers/feed/assemble"
+	"eshop/producers/feed/hints"
+	"eshop/producers/feed/input"
 	"eshop/schemas"
 )
 
 // batchRecords is about how many records a batch holds.
 const batchRecords = 512
 
-// production is one pass over a Feed's sorted pieces.
+// production is one pass over a Feed's sorted fragments.
 type production struct {
 	*Feed
-	assembler  assembler
-	emit       func(*schemas.Batch) error
-	batches    [][]schemas.Record // by labelling
-	hasDoubted bool
+	assembler assemble.Assembler
+	emit      func(*schemas.Batch) error
+	batches   [][]schemas.Record // by labelling
+	hasWarned bool
+	match     settingsMatch
 
 	// The instant in hand.
 	key                    extsort.Key
-	first                  position
+	first                  input.Position
 	rows                   int
 	isOpen, isContradicted bool
 }
 
 // progress is where a production stands with one UE.
 type progress struct {
-	held   held
-	passed schemas.Time // the time of its last record
-	recent [2]servedRow // its last reports that name a serving cell
+	held      assemble.Held
+	overrides hints.Overrides
+	passed    schemas.Time // the time of its last record
+	recent    [2]servedRow // its last reports that name a serving cell
 	// wasContradicted is set if later rows contradicted its last report.
 	wasContradicted bool
 }
 
 // Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
 func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings))}
+	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings)), match: newSettingsMatch(f.options.Settings)}
 	p.emit = func(batch *schemas.Batch) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		return emit(batch)
 	}
-	p.assembler.tally = &f.Tally
+	p.assembler.Tally = &f.Tally
 	if f.produced {
-		p.assembler.tally = new(Tally)
+		p.assembler.Tally = new(Tally)
 	}
 	for i := range f.ues {
 		f.ues[i].progress = progress{passed: -1}
@@ -55,11 +60,15 @@ func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) err
 	if err != nil {
 		return err
 	}
+	f.Tally.AddWarnings(p.match.warnings("")...)
 	return f.Tally.Check()
 }
 
 func (p *production) run(ctx context.Context) error {
-	if err := p.pieces.Each(ctx, p.add); err != nil {
+	if err := p.emitSettings(ctx); err != nil {
+		return err
+	}
+	if err := p.fragments.Each(ctx, p.add); err != nil {
 		return err
 	}
 	if err := p.finish(); err != nil {
@@ -81,26 +90,26 @@ func (p *production) add(key extsort.Key, data []byte) error {
 	}
 	h, statements := readHeader(data)
 	if !p.isOpen {
-		p.isOpen, p.key, p.first = true, key, h.position
+		p.isOpen, p.key, p.first = true, key, h.Position
 	} else if !h.follows {
-		p.assembler.revisit()
+		p.assembler.Revisit()
 	}
 	p.rows += h.rows
-	p.assembler.add(statements)
-	if p.assembler.isRevisit && len(p.assembler.conflicts) > 0 {
-		return p.setAsideConflicts(h.position, h.rows)
+	p.assembler.Add(statements)
+	if p.assembler.IsRevisit && len(p.assembler.Conflicts) > 0 {
+		return p.setAsideConflicts(h.Position, h.rows)
 	}
 	return nil
 }
 
 // setAside counts the rows as rejected, and keeps their records in dead letters.
-func (p *production) setAside(from position, rows int, records []schemas.Record, fault error) error {
+func (p *production) setAside(from input.Position, rows int, records []schemas.Record, fault error) error {
 	p.rows -= rows
 	if p.produced {
 		return nil
 	}
-	origin := schemas.Origin{File: p.sources[from.file].path, Line: from.line}
-	return p.Tally.misplace(origin, rows, records, fault, p.keep)
+	origin := schemas.Origin{File: p.sources[from.File].Path, Line: from.Line}
+	return p.Tally.RejectRecords(origin, rows, records, fault, p.keep)
 }
 
 // finish makes the records of the instant in hand.
@@ -111,12 +120,16 @@ func (p *production) finish() error {
 	index, now := p.unkey(p.key)
 	u := &p.ues[index]
 	records := p.batches[u.labelling]
-	if p.assembler.serving != "" {
-		p.doubtInterleaving(u, servedRow{p.first, p.assembler.serving})
+	if p.assembler.Serving != "" {
+		p.warnOfInterleaving(u, servedRow{p.first, p.assembler.Serving})
 	}
-	u.held.complete(&p.assembler, now, p.sources[p.first.file].hold)
-	more, fault := p.assembler.finish(records, u.id, now)
+	if len(p.assembler.Stated) > 0 {
+		records = p.appendOverrides(records, u, now)
+	}
+	u.held.Complete(&p.assembler, now, p.sources[p.first.File].Hold)
+	more, fault := p.assembler.Finish(records, u.id, now)
 	if fault == nil {
+		p.match.observe(more[len(records):])
 		records, u.passed = more, now
 	} else if err := p.setAside(p.first, p.rows, more[len(records):], fault); err != nil {
 		return err

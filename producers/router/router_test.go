@@ -109,7 +109,8 @@ func (r *rig) await(count int) {
 	enough := errors.New("enough")
 	require.ErrorIs(r, r.Follow(r.Context(), schemas.Reports, 0, func(message bus.Message) error {
 		batch, err := schemas.UnmarshalBatch(message.Data)
-		if count -= len(batch.Records); count <= 0 {
+		count -= len(batch.Records)
+		if count <= 0 {
 			return enough
 		}
 		return err
@@ -173,6 +174,25 @@ func TestOfTwoRoutersOneStandsByAndThenTakesOver(t *testing.T) {
 	runs[standby].stop()
 	<-runs[standby].ended
 	require.Equal(t, byUE(want), r.stored())
+}
+
+func TestARestartDoesNotUndoSettingsThatCameAsMessages(t *testing.T) {
+	r := newRig(t)
+	row := func(ue string, offset float32) schemas.Record {
+		return schemas.Record{Kind: schemas.KindSettings, UE: ue, Settings: &schemas.Settings{OffsetDB: &offset}}
+	}
+	drain := func(table ...schemas.Record) {
+		routing := &router.Router{Bus: r.Bus, Options: feed.Options{Settings: table}, Timing: feed.Timing{Idle: time.Hour}}
+		input, err := inbox.Open(t.Context(), r.Bus, "")
+		require.NoError(t, err)
+		require.NoError(t, routing.Run(t.Context(), input, inbox.Worker{Drain: true, Monitor: new(group.Monitor)}))
+	}
+	r.send([]schemas.Record{row("u", 5)})
+	drain(row("u", 1), row("v", 1))
+	drain(row("u", 1), row("v", 1))
+	drain(row("u", 1), row("v", 2))
+	drain(row("u", 1), row("v", 1))
+	require.Equal(t, []schemas.Record{row("u", 1), row("u", 5), row("v", 1), row("v", 2), row("v", 1)}, r.stored())
 }
 
 func TestAVendorsSubjectGetsAStreamOrSharesOne(t *testing.T) {
