@@ -36,7 +36,7 @@ var layers = [][]string{
 var pure = []string{
 	"schemas", "internal/packed", "internal/snapshot", "internal/strictyaml", "producers/skew",
 	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario",
-	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels",
+	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels", "processors/estimate",
 	"predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "evaluation/score",
 }
 

@@ -155,10 +155,19 @@ func Optional[T any](c *Codec, pointer **T, fields func(*T, *Codec)) {
 
 // Map reads into a map that exists already.
 func Map[K ~string, V any](c *Codec, entries map[K]V, fields func(*V, *Codec)) {
+	mapWith(c, entries, Text, fields)
+}
+
+// MapByNumber is Map for keys that are numbers.
+func MapByNumber[K ~int, V any](c *Codec, entries map[K]V, fields func(*V, *Codec)) {
+	mapWith(c, entries, Int, fields)
+}
+
+func mapWith[K comparable, V any](c *Codec, entries map[K]V, keyField func(*Codec, *K), fields func(*V, *Codec)) {
 	count := c.length(len(entries))
 	if !c.isReading {
 		for key, value := range entries {
-			Text(c, &key)
+			keyField(c, &key)
 			fields(&value, c)
 		}
 		return
@@ -166,7 +175,7 @@ func Map[K ~string, V any](c *Codec, entries map[K]V, fields func(*V, *Codec)) {
 	for range count {
 		var key K
 		var value V
-		Text(c, &key)
+		keyField(c, &key)
 		fields(&value, c)
 		if c.err != nil {
 			return

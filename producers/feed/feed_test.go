@@ -221,6 +221,10 @@ func TestAZonesAbbreviationNeedsTheZone(t *testing.T) {
 	path := fixture.File(t, "feed.csv", "time,ue,cell,rsrp\n2026-01-01 09:00:00 IST,u,a,-80\n")
 	_, err := tryRead(t, feed.Options{TimeFormat: "%F %T %Z"}, path)
 	require.ErrorContains(t, err, `the zone "IST" is ambiguous; set --time-zone`)
+	_, err = tryRead(t, feed.Options{TimeFormat: "%F %T %Z", TimeZone: "Europe/Berlin"}, path)
+	require.ErrorContains(t, err, `the zone "IST" is not one of Europe/Berlin`)
+	_, err = tryRead(t, feed.Options{TimeFormat: "%F %T %Z", TimeZone: "+05:30"}, path)
+	require.NoError(t, err)
 }
 
 func TestINT96TimesAreInTheGivenZone(t *testing.T) {

@@ -81,7 +81,7 @@ type Live struct {
 	isMappingChecked bool
 }
 
-// liveUE has its fields exported for snapshots.
+// liveUE is where one UE stands. Snapshots hold its exported fields.
 type liveUE struct {
 	Last             schemas.Time // that was passed on; -1 before the first
 	Reported, Closed bool         // at that time

@@ -3,32 +3,94 @@ package feed
 import (
 	"bytes"
 	"encoding/gob"
+	"math"
 
+	"eshop/internal/snapshot"
+	"eshop/processors/events"
 	"eshop/producers/feed/hints"
 	"eshop/schemas"
 )
 
-// liveState is what a restart must not forget: whom to close, what is late, and how to label.
-type liveState struct {
-	UEs, Closed map[string]*liveUE
-	Taken       uint64 // the last message
-	Events      map[schemas.Kind]schemas.Labelling
-	HasServing  bool
-	Stated      hints.StatedSet // the first value of each setting
-}
-
-// Snapshot leaves out what is waiting, which is read again from Oldest.
+// Snapshot holds what a restart must not forget: whom to close, what is late, and how to label. It leaves out what is
+// waiting, which is read again from Oldest.
 func (l *Live) Snapshot() ([]byte, error) {
-	var snapshot bytes.Buffer
-	err := gob.NewEncoder(&snapshot).Encode(liveState{l.ues, l.closed, max(l.origin.Sequence, l.restored), l.evidence.Events, l.evidence.HasServing, l.evidence.First})
-	return snapshot.Bytes(), err
+	taken := max(l.origin.Sequence, l.restored)
+	return snapshot.Write(0, func(c *snapshot.Codec) { l.fields(&taken, c) })
 }
 
 // Restore is for a new Live. Each UE's silence is counted from the restart.
-func (l *Live) Restore(snapshot []byte) error {
-	state := liveState{UEs: l.ues, Closed: l.closed}
-	err := gob.NewDecoder(bytes.NewReader(snapshot)).Decode(&state)
-	l.restored, l.evidence.Events, l.evidence.HasServing = state.Taken, state.Events, state.HasServing
-	l.evidence.First = state.Stated
-	return err
+func (l *Live) Restore(data []byte) error {
+	l.evidence.Events = map[schemas.Kind]schemas.Labelling{}
+	if snapshot.IsGob(data) {
+		return l.restoreVersion1(data)
+	}
+	return snapshot.Read(data, func(c *snapshot.Codec) { l.fields(&l.restored, c) })
+}
+
+func (l *Live) fields(lastMessage *uint64, c *snapshot.Codec) {
+	ue := func(u **liveUE, c *snapshot.Codec) { snapshot.Optional(c, u, (*liveUE).fields) }
+	snapshot.Map(c, l.ues, ue)
+	snapshot.Map(c, l.closed, ue)
+	snapshot.Int(c, lastMessage)
+	snapshot.Map(c, l.evidence.Events, snapshot.Labelling)
+	c.Bool(&l.evidence.HasServing)
+	snapshot.List(c, (*[]hints.Stated)(&l.evidence.First), func(s *hints.Stated, c *snapshot.Codec) {
+		snapshot.Text(c, &s.Event)
+		snapshot.Int(c, &s.Setting)
+		double(&s.Value, c)
+		snapshot.Int(c, &s.Time)
+		snapshot.Int(c, &s.File)
+		snapshot.Int(c, &s.Line)
+	})
+}
+
+func (u *liveUE) fields(c *snapshot.Codec) {
+	snapshot.Int(c, &u.Last)
+	c.Bool(&u.Reported)
+	c.Bool(&u.Closed)
+	snapshot.Int(c, &u.Evidence)
+	snapshot.Int(c, &u.Trusted.Time)
+	snapshot.Int(c, &u.Trusted.Arrived)
+	if c.IsReading() {
+		u.Overrides = hints.Overrides{}
+	}
+	snapshot.MapByNumber(c, u.Overrides, double)
+}
+
+func double(value *float64, c *snapshot.Codec) {
+	bits := math.Float64bits(*value)
+	snapshot.Int(c, &bits)
+	*value = math.Float64frombits(bits)
+}
+
+func (l *Live) restoreVersion1(data []byte) error {
+	var state struct {
+		UEs, Closed map[string]*struct {
+			Last             schemas.Time
+			Reported, Closed bool
+		}
+		Taken      uint64
+		Events     map[schemas.Kind]schemas.Labelling
+		HasServing bool
+	}
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&state); err != nil {
+		return err
+	}
+	l.restored, l.evidence.HasServing = state.Taken, state.HasServing
+	// Version 1 labelled every UE from the best that the whole feed had shown. The open ones keep that, and so their countdowns.
+	shown := events.LevelsOnly
+	if state.HasServing {
+		shown = events.ServingCells
+	}
+	for kind, labelling := range state.Events {
+		l.evidence.Events[kind] = labelling
+		shown.Observe(&schemas.Record{Kind: kind}, l.options.Choices.ChosenEvent())
+	}
+	for id, u := range state.UEs {
+		l.ues[id] = &liveUE{Last: u.Last, Reported: u.Reported, Closed: u.Closed, Evidence: shown}
+	}
+	for id, u := range state.Closed {
+		l.closed[id] = &liveUE{Last: u.Last, Reported: u.Reported, Closed: u.Closed}
+	}
+	return nil
 }

@@ -397,3 +397,18 @@ func TestAFollowedTableStatesItsUEsEventAndTimeToTrigger(t *testing.T) {
 	}
 	require.Equal(t, []string{"v serving 320ms", "u a3 320ms"}, got)
 }
+
+func TestARouterGoesOnFromASnapshotOfVersionOne(t *testing.T) {
+	snapshot, err := os.ReadFile("../../testdata/v1/router.snapshot")
+	require.NoError(t, err)
+	w := newWire(t, 0)
+	require.NoError(t, w.Restore(snapshot))
+	w.sequence = 2
+	w.send(0, report("u", 5, "a"))
+	w.send(0, report("u", 40, "a"))
+	w.flush(0)
+	require.Len(t, w.letters, 1, "the UE's last time is kept")
+	require.Len(t, w.batches, 1)
+	require.Equal(t, schemas.FromA3, w.batches[0].Labelling.Source)
+	require.Equal(t, 160*time.Millisecond, w.batches[0].Labelling.TimeToTrigger)
+}

@@ -157,3 +157,15 @@ func TestARestartKeepsTheFirstStatedValueAsEveryUEs(t *testing.T) {
 	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320}`}, settingsIn(recordsOf(t, batches)))
 	require.Equal(t, 320*time.Millisecond, batches[0].Labelling.TimeToTrigger)
 }
+
+func TestIDsThatWereEscapedForASpreadsheetReadBack(t *testing.T) {
+	for _, id := range []string{"101", "007", "1.0", "1e5", "=A1", "'quoted", "1-2", "NA"} {
+		records, err := loadSettings(t, feed.Options{}, "cell,neighbour,allowed\nfirst,"+schemas.EscapeID(id)+",false\n")
+		if id == "NA" { // No feed can have that cell.
+			require.ErrorContains(t, err, "need a neighbour")
+			continue
+		}
+		require.NoError(t, err, id)
+		require.Equal(t, id, records[0].Settings.Neighbour)
+	}
+}

@@ -78,6 +78,7 @@ type binder struct {
 	unit          mapping.Unit // the user's, over the mapping's
 	ids           map[int]*table.Column[string]
 	numberColumns map[int]*table.Column[float64]
+	hasEscapedIDs bool // see schemas.EscapeID
 	lacking       []string
 	spare         []table.Binding // those of slots that a row may leave off
 	err           error

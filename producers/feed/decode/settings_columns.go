@@ -21,15 +21,31 @@ type settingsColumns struct {
 	numbers                                   [len(schemas.SettingNumbers)]*table.Column[float64]
 }
 
-// bindSettings finds each setting in the column that NameOf gives it, which is empty for none.
+// bindSettings finds each setting in the column that nameOf gives it, which is empty for none.
 func (b *binder) bindSettings(nameOf func(setting string) string, required bool) *settingsColumns {
 	word := func(name string) *table.Column[string] { return b.id(nil, []string{nameOf(name)}, required) }
-	s := &settingsColumns{cell: word(mapping.CellColumn), neighbour: word(mapping.NeighbourColumn), quantity: word(mapping.QuantityColumn), allowed: word(mapping.AllowedColumn)}
+	cell := word
+	if b.hasEscapedIDs {
+		cell = func(name string) *table.Column[string] { return b.escapedID(nameOf(name), required) }
+	}
+	s := &settingsColumns{cell: cell(mapping.CellColumn), neighbour: cell(mapping.NeighbourColumn), quantity: word(mapping.QuantityColumn), allowed: word(mapping.AllowedColumn)}
 	s.event = b.eventName(nameOf(mapping.EventColumn), required)
 	for i, number := range schemas.SettingNumbers {
 		s.numbers[i] = b.number(nil, nameOf(number.Name), required)
 	}
 	return s
+}
+
+// escapedID binds a column of cell ids, some of which may be marked as text for a spreadsheet.
+func (b *binder) escapedID(name string, required bool) *table.Column[string] {
+	spelling := table.CellSpelling(b.mapping.Missing)
+	return bindColumn(b, nil, name, required, table.TextDecoder(func(field string) string {
+		id, wasEscaped := schemas.UnescapeID(field)
+		if wasEscaped {
+			return id
+		}
+		return spelling(field)
+	}))
 }
 
 // eventName binds a column of configured events. Here "none" is a value, where elsewhere it stands for a missing one.

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"eshop/producers/feed/csvtable"
 	"eshop/producers/feed/input"
 	"eshop/producers/feed/mapping"
 	"eshop/producers/feed/reject"
@@ -100,6 +101,7 @@ func (r *settingsReader) bind(t table.Table, form *mapping.Mapping) (*binder, er
 		return clock.FromText(text)
 	}
 	b := newBinder(form, t, input.File{}, &r.options)
+	_, b.hasEscapedIDs = t.(*csvtable.Table)
 	b.time = bindColumn(b, nil, "time", false, times)
 	b.ue = bindColumn(b, nil, "ue", false, table.TextDecoder(table.WithoutPointZero))
 	b.ownSettings = b.bindSettings(func(name string) string { return name }, false)

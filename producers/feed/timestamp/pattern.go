@@ -58,8 +58,13 @@ func (c *Parser) placeInNamedZone(parsed time.Time) (schemas.Time, error) {
 	if err == nil && local.Location() == c.zone {
 		return schemas.TimeOf(local), nil
 	}
-	if c.zone != time.UTC {
-		return c.localise(parsed), nil
+	if c.zone == time.UTC {
+		return 0, reject.Ambiguous(reject.Errorf("ambiguous time", "the zone %q is ambiguous; set --time-zone", name))
 	}
-	return 0, reject.Ambiguous(reject.Errorf("ambiguous time", "the zone %q is ambiguous; set --time-zone", name))
+	// A zone that is given as an offset, or that the zone database names by one, has no letters to compare.
+	own, _ := parsed.In(c.zone).Zone()
+	if own != "" && strings.Trim(own, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
+		return 0, reject.Ambiguous(reject.Errorf("ambiguous time", "the zone %q is not one of %s; correct --time-zone, or give it as an offset", name, c.zone))
+	}
+	return c.localise(parsed), nil
 }
