@@ -63,7 +63,8 @@ func (w *Writer) Column(path string) *Column {
 // EndRow follows the adding of a row to every column.
 func (w *Writer) EndRow() error {
 	const every = 16
-	if w.rows++; w.rows == w.mostRows || w.rows%every == 0 && slices.ContainsFunc(w.columns, func(c *Column) bool { return c.entries >= mostEntries }) {
+	w.rows++
+	if w.rows == w.mostRows || w.rows%every == 0 && slices.ContainsFunc(w.columns, func(c *Column) bool { return c.entries >= mostEntries }) {
 		return w.endGroup()
 	}
 	return nil
@@ -80,8 +81,8 @@ func (w *Writer) endGroup() error {
 	case groups%groupsPerSize == groupsPerSize-1:
 		w.mostRows *= 2
 	}
-	for _, group := range w.sparse {
-		group.endGroup()
+	for _, sparse := range w.sparse {
+		sparse.complete()
 	}
 	k := chunkers.Get().(*chunker)
 	defer chunkers.Put(k)
@@ -91,6 +92,9 @@ func (w *Writer) endGroup() error {
 		chunk := k.add(column)
 		group.Columns, group.TotalByteSize = append(group.Columns, chunk), group.TotalByteSize+chunk.MetaData.TotalUncompressedSize
 		column.clear()
+	}
+	for _, sparse := range w.sparse {
+		sparse.clear()
 	}
 	group.TotalCompressedSize = int64(len(k.group))
 	w.footer.RowGroups, w.footer.NumRows = append(w.footer.RowGroups, group), w.footer.NumRows+group.NumRows
