@@ -132,12 +132,13 @@ func (f *Follower) readLines(s input.File, isLast bool) error {
 	if f.reader == nil {
 		err := f.begin(s)
 		_, isMismatch := errors.AsType[*Mismatch](err)
-		if errors.Is(err, decode.ErrEmpty) {
+		switch {
+		case errors.Is(err, decode.ErrEmpty):
 			return nil
-		} else if isMismatch && !isLast && csvtable.MayBeTitle(f.lines.String()) {
+		case isMismatch && !isLast && csvtable.MayBeTitle(f.lines.String()):
 			f.unfit = err
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"eshop/schemas"
 )
 
-// target makes the input's results come to the Live.
+// target tells a decoder to give its results to the Live.
 func (l *Live) target() decode.Target {
 	return decode.Target{Options: &l.options, Tally: l.tally, Evidence: &l.evidence, Sink: liveSink{l}}
 }

@@ -168,6 +168,6 @@ func TestIDsThatWereEscapedForASpreadsheetReadBack(t *testing.T) {
 			continue
 		}
 		require.NoError(t, err, id)
-		require.Equal(t, id, records[0].Settings.Neighbour)
+		require.Equal(t, id, records[0].Neighbour)
 	}
 }

@@ -190,6 +190,7 @@ func (t *Table) nextRecord() (line textLine, fields []string, broken, err error)
 	return line, nil, csv.ErrQuote, nil
 }
 
+// Read implements table.Table.
 func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	t.chunk.Reset(columns)
 	t.texts = t.texts[:0]
@@ -242,6 +243,7 @@ func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	return &t.chunk, nil
 }
 
+// Letter implements table.Table.
 func (t *Table) Letter(row int) (schemas.Reject, bool) {
 	letter := schemas.Reject{Origin: schemas.Origin{Line: t.chunk.Line(row)}}
 	if t.chunk.Broken[row] == nil {

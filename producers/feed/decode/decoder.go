@@ -18,7 +18,7 @@ import (
 	"eshop/schemas"
 )
 
-// Sink takes all that input of any format comes to. An error from it stops the reading.
+// Sink receives what a Decoder makes of input in any format. An error from it stops the reading.
 type Sink interface {
 	// Fragment takes a part of what one UE reported at one time. The fragment's memory is used again after the call.
 	Fragment(part *assemble.Fragment) error

@@ -27,6 +27,7 @@ type Decoder struct {
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
 
+	// The rest is the state of the reading.
 	ticks                         map[string]schemas.Time // for same_time: each UE's latest
 	fragment                      assemble.Fragment
 	offset                        int           // the length of the fragment's statements before this row, or -1 until the row adds to it
@@ -34,12 +35,13 @@ type Decoder struct {
 	rowStated                     []hints.Stated
 	rowSettings                   *schemas.Record
 	hasSettingsRows, hasOtherRows bool
-	// These serve each run of a cell's beams in turn.
-	runBeams     [schemas.MaxBeams]byte
-	runLevels    [schemas.MaxBeams]float32
-	rowNumbers   []table.Number
-	rowQuality   []schemas.Level
-	unknownCount int
+	unknownCount                  int
+
+	// These serve each row, or each run of a cell's beams in turn.
+	runBeams   [schemas.MaxBeams]byte
+	runLevels  [schemas.MaxBeams]float32
+	rowNumbers []table.Number
+	rowQuality []schemas.Level
 }
 
 // fatal is an error that is no row's fault.

@@ -10,7 +10,7 @@ import (
 // Setting is one of an event's parameters that any row can state for its UE (ReportConfigNR, TS 38.331 clause 6.3.2).
 type Setting int
 
-// The routers' snapshots hold these numbers.
+// These are the settings. The routers' snapshots hold their numbers.
 const (
 	TimeToTrigger Setting = iota
 	Offset
@@ -20,6 +20,7 @@ const (
 	SettingCount
 )
 
+// These are the names of each setting, as a column and as a flag.
 var (
 	SettingColumns = [SettingCount]string{"time_to_trigger_ms", "offset_db", "hysteresis_db", "threshold1_dbm", "threshold2_dbm"}
 	SettingFlags   = [SettingCount]string{"--time-to-trigger", "--offset", "--hysteresis", "--threshold1", "--threshold2"}

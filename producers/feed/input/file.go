@@ -162,6 +162,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// Open leaves the path out of its error, as that may hold a subscriber's id.
 func (s File) Open() (*os.File, error) {
 	if s.Path == Stdin {
 		return os.Stdin, nil
@@ -188,6 +189,7 @@ func (s File) WithoutOwnPath(err error) error {
 	return err
 }
 
+// IsRegular reports whether the file can be read again, as a pipe cannot.
 func (s File) IsRegular() bool {
 	info, err := os.Stat(s.Path)
 	return s.Path != Stdin && err == nil && info.Mode().IsRegular()

@@ -24,6 +24,7 @@ func Interruptible(ctx context.Context, file *os.File, isRegular bool) (reader i
 	}
 }
 
+// ContextReader fails once its context has ended.
 type ContextReader struct {
 	Ctx    context.Context
 	Reader io.Reader

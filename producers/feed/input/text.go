@@ -20,7 +20,7 @@ const HeadBytes = 256 << 10
 // maxWindowBytes bounds the memory that a zstd frame can ask for. It is the zstd tool's own limit.
 const maxWindowBytes = 128 << 20
 
-// How the files that are not text begin.
+// These are the first bytes of the files that are not text.
 const GzipMagic, ZstdMagic, ParquetMagic = "\x1f\x8b", "\x28\xb5\x2f\xfd", "PAR1"
 
 // Unpack undoes gzip or zstd. It says whether there was any.
@@ -72,6 +72,7 @@ type LineReader struct {
 	IsOpen bool // it had no line end
 }
 
+// Next returns a line without its line end.
 func (l *LineReader) Next() (string, error) {
 	var long []byte
 	for {

@@ -9,7 +9,7 @@ import (
 	"eshop/schemas"
 )
 
-// Letter implements Table.
+// Letter implements table.Table.
 func (t *Table) Letter(row int) (schemas.Reject, bool) {
 	d := t.documents[row]
 	letter := schemas.Reject{Origin: d.Origin, Name: d.Source.Name}

@@ -75,10 +75,10 @@ func (t *Table) newScope(parent *Scope, each []string) *Scope {
 	return s
 }
 
-// Header implements Table.
+// Header implements table.Table.
 func (t *Table) Header() []string { return t.keys }
 
-// Find implements Table. It takes any name, as a document may have it. See unseen.
+// Find implements table.Table. It takes any name, as a document may have it. See unseen.
 func (t *Table) Find(name string) (int, error) { return t.FindIn(nil, name) }
 
 // FindIn is find within a cell or a beam, or for nil within the report.
@@ -141,7 +141,7 @@ func (t *Table) HasDocuments() bool { return len(t.found) > 0 }
 // Paths lists where the first documents have values.
 func (t *Table) Paths() []string { return slices.Sorted(maps.Keys(t.found)) }
 
-// Read implements Table.
+// Read implements table.Table.
 func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	if !t.hasBegun {
 		t.hasBegun, t.dormant = true, slices.Clone(columns)

@@ -98,7 +98,7 @@ func (w *parquetWriter) writeExtras(values *extraValues) {
 func (w *parquetWriter) copyFrom(path string) error {
 	return parquetfile.Open(path, func(file *parquet.File) error {
 		reader, rows := parquet.NewGenericReader[any](file), make([]parquet.Row, 256)
-		defer reader.Close()
+		defer reader.Close() //nolint:errcheck // It only reads.
 		for {
 			count, failure := reader.ReadRows(rows)
 			for _, row := range rows[:count] {

@@ -246,5 +246,5 @@ var OwnEvents = map[string]schemas.Kind{
 	"report": schemas.KindReport, "a3": schemas.KindA3, "a5": schemas.KindA5, "handover": schemas.KindHandover, "ho": schemas.KindHandover, "close": schemas.KindClose,
 }
 
-// In eshop's own forms, a UE's numbers are a JSON object in one column, or each in a column such as numbers.speed.
+// NumbersColumn holds a UE's numbers as a JSON object, in eshop's own forms. Each may instead have a column such as numbers.speed.
 const NumbersColumn = "numbers"

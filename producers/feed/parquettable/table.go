@@ -32,7 +32,7 @@ func New(file *parquet.File) *Table {
 	return &Table{FlatHeader: table.NewFlatHeader(names), file: file, chunk: table.Chunk{First: 1}}
 }
 
-// Read implements Table.
+// Read implements table.Table.
 func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	first := t.chunk.First + t.chunk.Rows
 	t.chunk = table.Chunk{First: first, Rows: int(max(min(table.ChunkRows, t.file.NumRows()-int64(first-1)), 0))}
@@ -47,7 +47,7 @@ func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	return &t.chunk, nil
 }
 
-// Letter implements Table.
+// Letter implements table.Table.
 func (t *Table) Letter(row int) (schemas.Reject, bool) {
 	letter, wanted := schemas.Reject{Origin: schemas.Origin{Line: t.chunk.Line(row)}}, t.chunk.Line(row)-1
 	if t.rows == nil {

@@ -23,8 +23,11 @@ type Binding interface {
 	AppendUnlessSame(fields []string, same []bool)
 }
 
+// Position is the column's place in its table.
 func (c *Column[T]) Position() int { return c.Index }
-func (c *Column[T]) Clear()        { c.Values, c.faults = c.Values[:0], nil }
+
+// Clear drops the rows in hand.
+func (c *Column[T]) Clear() { c.Values, c.faults = c.Values[:0], nil }
 
 // FillNulls gives that many nulls to a column that has never had a value. It writes each of them only once.
 func (c *Column[T]) FillNulls(rows int) {
@@ -61,11 +64,13 @@ func (c *Column[T]) AppendUnlessSame(fields []string, same []bool) {
 	}
 }
 
+// AppendFault appends a row whose value could not be read.
 func (c *Column[T]) AppendFault(err error) {
 	c.SetFault(len(c.Values), err)
 	c.Values = append(c.Values, c.Null)
 }
 
+// SetFault records why a row's value could not be read.
 func (c *Column[T]) SetFault(row int, err error) {
 	if c.faults == nil {
 		c.faults = map[int]error{}

@@ -26,7 +26,7 @@ type Table interface {
 // Chunk is what a read says of its rows, beside their values.
 type Chunk struct {
 	Rows int
-	// lines are the rows' lines. Without them, the rows are numbered from first.
+	// lines are the rows' lines. Without them, the rows are numbered from First.
 	lines []int
 	First int
 	// Continued marks the rows that belong to the report of the row before. It is nil in a flat table.

@@ -24,7 +24,7 @@ type Decoder[T any] struct {
 	FromTime func(value schemas.Time, isUTC bool) (T, error)
 }
 
-// The spellings of "no value", in any letter case. A UE's id has none, because any word can be one.
+// MissingWords are the spellings of "no value", in any letter case. A UE's id has none, because any word can be one.
 var MissingWords = []string{"", "na", "<na>", "none", "--", "n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#num!", "#name?", "#null!", "-", "null", "nan", `\N`, strconv.Itoa(Unavailable)}
 
 // Among compares in any letter case.

@@ -236,5 +236,5 @@ func (c *Parser) FromFloat(value float64) (schemas.Time, error) {
 	return c.accept(schemas.Time(micros))
 }
 
-// Day is what a time without a date may be off by.
+// Day is the period after which times without a date come round again.
 const Day = 24 * time.Hour
