@@ -154,7 +154,11 @@ func writeLetters(opened *feed.Feed, path string, asked bool) error {
 func describeLabels(opened *feed.Feed) (ways []string) {
 	for _, labelling := range opened.Labellings() {
 		source := map[schemas.LabelSource]string{schemas.FromA3: "its event rows", schemas.FromServing: "its serving cells", schemas.FromMachine: "the event machine"}[labelling.Source]
-		ways = append(ways, fmt.Sprintf("%s (%s, time-to-trigger %s)", source, labelling.Event, labelling.TimeToTrigger))
+		event := fmt.Sprintf("%s, time-to-trigger %s", labelling.Event, labelling.TimeToTrigger)
+		if opened.HasSettings() {
+			event = "as the settings say, or else " + event
+		}
+		ways = append(ways, fmt.Sprintf("%s (%s)", source, event))
 	}
 	return ways
 }

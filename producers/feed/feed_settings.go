@@ -35,6 +35,11 @@ func (f *Feed) takeSettings(record schemas.Record, isRepeated bool) error {
 	return f.settings.Add(extsort.Key{int64(record.Time)}, data)
 }
 
+// HasSettings reports whether a table or the files' own records may override the labellings.
+func (f *Feed) HasSettings() bool {
+	return len(f.options.Settings) > 0 || f.lastSettings.Settings != nil
+}
+
 // emitSettings gives the user's table last, so that it wins over the files' rows of the same key and time.
 func (p *production) emitSettings(ctx context.Context) error {
 	changes := settingsChanges{}
