@@ -24,7 +24,7 @@ type Gate struct {
 	Dropped, Older int
 	// OnDrop and OnOlder, if set, are told of each.
 	OnDrop, OnOlder func(*schemas.Record)
-	recalled        *runner.View[history]
+	view            *runner.View[history]
 	// wasEmpty means that whatever is late is so within the source itself, as in a replay of a stream that had late records.
 	wasEmpty bool
 	changed  [schemas.Partitions]bool
@@ -32,14 +32,14 @@ type Gate struct {
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
-	recalled, err := runner.Materialise(ctx, connection, "intake", func() history {
+	view, err := runner.Materialise(ctx, connection, "intake", func() history {
 		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10) // partitions are not quite even
 	})
 	if err != nil {
 		return nil, err
 	}
-	wasEmpty := !slices.ContainsFunc(recalled.Stages[:], func(known history) bool { return len(known.spans) > 0 })
-	return &Gate{recalled: recalled, wasEmpty: wasEmpty}, nil
+	wasEmpty := !slices.ContainsFunc(view.Stages[:], func(known history) bool { return len(known.spans) > 0 })
+	return &Gate{view: view, wasEmpty: wasEmpty}, nil
 }
 
 // Save follows the storing of all that it has admitted, so that the next Gate knows even what is purged meanwhile.
@@ -47,14 +47,14 @@ func (g *Gate) Save(ctx context.Context) error {
 	var group errgroup.Group
 	for partition, isChanged := range g.changed {
 		if isChanged {
-			group.Go(func() error { return g.recalled.Save(ctx, partition) })
+			group.Go(func() error { return g.view.Save(ctx, partition) })
 		}
 	}
 	return group.Wait()
 }
 
-// recallPause is short enough that reports are seldom purged before a gate has learnt of them.
-const recallPause = 15 * time.Second
+// refreshInterval is short enough that reports are seldom purged before a gate has learnt of them.
+const refreshInterval = 15 * time.Second
 
 // KeepGateFresh spares the next Gate a long read. It returns what stops it.
 func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
@@ -63,7 +63,7 @@ func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
 	refreshing.Go(func() {
 		for {
 			select {
-			case <-time.After(recallPause):
+			case <-time.After(refreshInterval):
 				_, _ = OpenGate(ctx, connection) // the publishing meets any lasting fault too
 			case <-ctx.Done():
 				return
@@ -87,7 +87,7 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 			continue
 		}
 		partition := schemas.PartitionOf(record.UE)
-		table := g.recalled.Stages[partition]
+		table := g.view.Stages[partition]
 		isOpen := table.Live[record.UE] != nil
 		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
 		if len(table.Walk(one, table)) > 0 {
