@@ -133,7 +133,19 @@ func (u *Unfit) Add(other Unfit) {
 // applies reports whether the model has anything to say. The paper's knows nothing but its own cells.
 func (j *Judge) applies(input *Input) bool {
 	return j.Model != nil && j.Model.FitsInterval(input.Interval) && j.Model.Features.Event == input.Event &&
-		j.Model.FitsSettings(input.Settings) && (input.Known || j.Model.Features.Set != features.BestBeam)
+		j.fitsSettings(input) && (input.Known || j.Model.Features.Set != features.BestBeam)
+}
+
+// fitsSettings reports whether the model was trained under the serving cell's settings, and under each candidate's timer.
+func (j *Judge) fitsSettings(input *Input) bool {
+	for _, timeToTrigger := range input.TimesToTrigger[:input.Count] {
+		own := input.Settings
+		own.TimeToTrigger = timeToTrigger
+		if own != input.Settings && !j.Model.FitsSettings(own) {
+			return false
+		}
+	}
+	return j.Model.FitsSettings(input.Settings)
 }
 
 // Decide adds the input's triggers to out, and returns its countdown.
@@ -147,7 +159,7 @@ func (j *Judge) Decide(memory *Memory, input *Input, out *Output) (tef float32) 
 			point = j.Unknown
 		}
 	}
-	if j.isRuleTuned && !j.Model.Features.OnLeads && !j.Model.FitsSettings(input.Settings) {
+	if j.isRuleTuned && !j.Model.Features.OnLeads && !j.fitsSettings(input) {
 		point = policy.DefaultRule() // The settings of such a model are only assumed, so its own rule cannot be moved from them.
 	}
 	if j.isRuleAMargin {
@@ -206,7 +218,7 @@ func (j *Judge) Report(memory *Memory, input *Input, out *Output) {
 		out.Unfit.Interval++
 	case j.Model.Features.Event != input.Event:
 		out.Unfit.Event++
-	case !j.Model.FitsSettings(input.Settings):
+	case !j.fitsSettings(input):
 		out.Unfit.Settings++
 	case !input.Known:
 		out.Unfit.Cell++

@@ -123,3 +123,16 @@ func TestAStrongerSecondCarrierChangesNoTrigger(t *testing.T) {
 		}
 	}
 }
+
+func TestAPairsOwnTimerIsOutsideTheModelsSettings(t *testing.T) {
+	pair := schemas.Settings{Neighbour: "b", TimeToTriggerMS: new(float32(1280))}
+	output, _ := predictor.NewStage(predictor.ByModel(starterModel(t))).Handle(under(pair, fixture.Report("u", 0, "a", -80, -70)))
+	require.Equal(t, 1, output.Unfit.Settings)
+}
+
+func TestAServingCellWithoutTheQuantityOrACarrierTriggersNothing(t *testing.T) {
+	report := fixture.Report("u", 0, "a", -80, -120)
+	report.ServingCarrier = "low"
+	report.Cells[1].Quality = []schemas.Level{{Quantity: schemas.SINR, Beam: schemas.WholeCell, DB: -10}}
+	require.Empty(t, whole(predictor.ByRule(policy.DefaultRule()), under(schemas.Settings{Quantity: new(schemas.SINR)}, report)).Triggers)
+}

@@ -257,6 +257,7 @@ func TestACountdownThatRollsOverDoesNotCancel(t *testing.T) {
 	var out predictor.Output
 	for i, step := range []struct{ tef, margin float32 }{{0.05, 2}, {3, 4}, {3, 0}} {
 		seen := policy.Observation{UE: "u", Serving: "1", Time: fixture.At(40 * i), Count: 1, Neighbours: [3]string{"2"}, Leads: [3]float32{step.margin - 4}, Settings: m.Settings}
+		seen.TimesToTrigger[0] = m.Settings.TimeToTrigger
 		judge.Decide(&memory, &predictor.Input{Observation: seen, Known: true, Outputs: []float32{m.Scale.Output(step.tef)}}, &out)
 	}
 	require.Equal(t, []string{"0 prepare 2 until 500", "80 cancel 2 until 80"}, lines(out.Triggers))

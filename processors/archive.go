@@ -7,8 +7,8 @@ import (
 	"eshop/schemas"
 )
 
-// Archiver is the stage that keeps every record as it came, late ones too. It begins each date with the settings
-// that are for every UE, so that any date can be replayed without those before it.
+// Archiver is the stage that keeps every record as it came, late ones too. It begins each date with the lasting
+// settings, so that any date can be replayed without those before it.
 type Archiver struct {
 	settings settings.Table
 	date     schemas.Time
@@ -27,7 +27,7 @@ func (a *Archiver) Handle(batch *schemas.Batch) ([]dataset.Archived, []schemas.R
 		}
 	}
 	for i := range batch.Records {
-		if batch.Records[i].IsForAll() {
+		if batch.Records[i].IsLasting() {
 			a.settings.Add(&batch.Records[i])
 		}
 	}

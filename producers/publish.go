@@ -19,7 +19,7 @@ type Log interface {
 	Append(ctx context.Context, partition int, batch []byte) error
 }
 
-// settingsKeeper is a Log that keeps the settings that are for every UE for longer than its reports.
+// settingsKeeper is a Log that keeps the lasting settings for longer than its reports.
 type settingsKeeper interface {
 	KeepSettings(ctx context.Context, batch []byte) error
 }
@@ -77,13 +77,15 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 func keepSettings(ctx context.Context, batch *schemas.Batch, log Log) error {
 	const recordsPerMessage = 1000
 	keeper, ok := log.(settingsKeeper)
-	if !ok || batch.IsPinned && batch.Partition != 0 { // A replay has a copy for each partition.
+	if !ok {
 		return nil
 	}
+	hasCopies := batch.IsPinned && batch.Partition != 0 // A replay gives each partition the settings that are for all.
 	var settings []schemas.Record
 	for i := range batch.Records {
-		if batch.Records[i].IsForAll() {
-			settings = append(settings, batch.Records[i])
+		record := &batch.Records[i]
+		if record.IsLasting() && (!hasCopies || !record.IsForAll()) {
+			settings = append(settings, *record)
 		}
 	}
 	for some := range slices.Chunk(settings, recordsPerMessage) {

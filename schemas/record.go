@@ -53,6 +53,9 @@ type Record struct {
 // IsForAll reports whether the record is for every UE, and so for every partition.
 func (r *Record) IsForAll() bool { return r.Kind == KindSettings && r.UE == "" }
 
+// IsLasting reports whether the record is settings that hold for as long as the namespace does.
+func (r *Record) IsLasting() bool { return r.Kind == KindSettings && !r.UntilClose }
+
 // VersionedRecord is a record on its own in JSON, with no batch to carry the version.
 type VersionedRecord struct {
 	Version int `json:"version"`
@@ -117,6 +120,9 @@ func (r *Record) validateSettings() error {
 		return errors.New("a settings record, and no other, has settings")
 	case r.Serving != "" || r.Target != "" || r.ServingCarrier != "" || len(r.Cells)+len(r.Numbers) > 0:
 		return errors.New("settings name their cell and neighbour, and hold no measurement")
+	}
+	if r.UntilClose && r.UE == "" {
+		return errors.New("until_close needs a ue")
 	}
 	return firstOf(optionalID("ue", r.UE), r.Time.Validate(), r.Settings.Validate())
 }

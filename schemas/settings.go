@@ -40,6 +40,9 @@ type Settings struct {
 	// These two need a Neighbour. By default, a neighbour is allowed as a target if it is on the serving cell's carrier.
 	IndividualOffsetDB *float32 `json:"individual_offset_db,omitempty"`
 	Allowed            *bool    `json:"allowed,omitempty"`
+
+	// UntilClose ends a UE's row when that UE is closed, as a connection's configuration ends with it. Other rows last.
+	UntilClose bool `json:"until_close,omitempty"`
 }
 
 // SettingNumber describes one of a Settings' numbers to every reader and encoder.

@@ -10,6 +10,7 @@ import (
 const (
 	settingsCell, settingsNeighbour, settingsEvent = 1<<3 | delimited, 2<<3 | delimited, 3<<3 | delimited
 	settingsQuantity, settingsAllowed              = 4<<3 | varint, 5<<3 | varint
+	settingsUntilClose                             = 12<<3 | varint
 
 	firstSettingNumber = 6
 )
@@ -33,6 +34,9 @@ func (w *writer) settings(s *Settings) {
 			w.data = protowire.AppendFixed32(append(w.data, byte(settingTag(i))), math.Float32bits(*value))
 		}
 	}
+	if s.UntilClose {
+		w.data = append(w.data, byte(settingsUntilClose), 1)
+	}
 	w.close(start)
 }
 
@@ -51,6 +55,8 @@ func (d *Decoder) settings(data []byte) *Settings {
 			s.Quantity = new(f.quantity())
 		case settingsAllowed:
 			s.Allowed = new(f.number != 0)
+		case settingsUntilClose:
+			s.UntilClose = f.number != 0
 		}
 		for i, number := range SettingNumbers {
 			if f.tag == settingTag(i) {

@@ -30,7 +30,7 @@ const (
 	Rejects     Topic = "rejects"    // one JSON Reject a message
 	JSON        Topic = "json"       // one JSON record a message, from any client, for the router
 	Promotions  Topic = "promotions" // which model predictors are to run
-	SettingsLog Topic = "settings"   // private: a lasting copy of the settings that are for every UE
+	SettingsLog Topic = "settings"   // private: a copy of the lasting settings
 	Commits     Topic = "commits"    // private: each stage's place in each partition
 	Snapshots   Topic = "snapshots"  // private: each stage's state
 	Crew        Topic = "crew"       // private, and not stored: the workers' heartbeats

@@ -31,7 +31,7 @@ func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error)
 	for i, frames := range evaluate.Record(m, m.Encoder, validation).Frames {
 		for j := range frames {
 			clear(values)
-			if frames[j].Age > 0 {
+			if frames[j].Age > 0 || frames[j].Event != m.Features.Event {
 				continue
 			}
 			fillTargets(&m.Card, evaluate.TruthOf(&validation[i]), &frames[j].Row, &frames[j].Observation, values, values[outputs:])

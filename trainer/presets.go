@@ -57,7 +57,7 @@ func FindPreset(name string) (Preset, error) {
 func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, random *rand.Rand) (*model.Model, error) {
 	card := model.Card{
 		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, candidateRows(train)),
-		Period: medianPeriod(train.AtMost(periodRows)), Scale: countdownScale(train), Preparation: preparation, Points: model.Untuned(),
+		Period: medianPeriod(train.AtMost(periodRows)), Preparation: preparation, Points: model.Untuned(),
 	}
 	if card.Period == 0 || len(card.Features.Cells) == 0 {
 		return nil, errors.New("too little data to train on: no UE has two reports in a row with measurements")
@@ -67,6 +67,7 @@ func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, rand
 	if events := train.Events(); len(events) > 0 {
 		card.Features.Event = events[0] // Under any other event, the rule will trigger.
 	}
+	card.Scale = countdownScale(train, card.Features.Event)
 	if settings := train.Settings(card.Features.Event); len(settings) > 0 {
 		card.Settings, card.OtherSettings = settings[0], settings[1:]
 	}
@@ -117,10 +118,10 @@ func medianPeriod(all corpus.Episodes) time.Duration {
 	return steps[len(steps)/2]
 }
 
-func countdownScale(train corpus.Episodes) model.Scale {
+func countdownScale(train corpus.Episodes, event schemas.Event) model.Scale {
 	var count, sum, squares, longest float64
 	for row := range train.Rows() {
-		if row.Labelled() {
+		if row.Labelled() && row.Criteria.Event == event {
 			count, sum, squares, longest = count+1, sum+row.TEF, squares+row.TEF*row.TEF, max(longest, row.TEF)
 		}
 	}

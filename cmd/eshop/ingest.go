@@ -112,6 +112,9 @@ func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, to
 	if err != nil {
 		return err
 	}
+	if _, isFollower := source.(*feed.Follower); isFollower {
+		gate.ExpectRereading()
+	}
 	stop := router.KeepGateFresh(ctx, to.Bus())
 	err = pipeline.Publish(ctx, log, gate.Before(source), to)
 	stop()

@@ -57,6 +57,9 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 	}
 	judge, points := predictor.ByModel(m), m.Points
 	settings := append(all.Settings(m.Features.Event), m.Settings)[0]
+	if !m.Features.OnLeads && !m.FitsSettings(settings) {
+		judge.Fallback = policy.DefaultRule() // That is the rule which then triggers in its place.
+	}
 	plainPoint := cmp.Or(points.PlainRule, points.Rule)
 	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByOutputs(m), points.Known, false)
 	rule, plain := newPlayer(baseline(m, judge.Fallback), judge.Fallback, true), newPlayer(baseline(m, plainPoint), plainPoint, true)

@@ -169,7 +169,7 @@ func (p *player) play(block []Frame) {
 
 func (p *player) risk(frame *Frame) {
 	const negligible = -12 // log-odds
-	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" || frame.Age > 0 {
+	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" || frame.Age > 0 || frame.Event != p.judge.Model.Features.Event {
 		return
 	}
 	for rank, cell := range frame.Neighbours[:frame.Count] {

@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"eshop/schemas"
 )
 
-// SettingsBefore calls each with the settings for every UE that were stored before the report stream's first message after
-// that sequence. A reader that begins there has missed them.
-func (b *Bus) SettingsBefore(ctx context.Context, after uint64, each func(*schemas.Batch) error) error {
+// SettingsBefore calls each with a partition's lasting settings that were stored before the report stream's first message
+// after that sequence. A reader that begins there has missed them.
+func (b *Bus) SettingsBefore(ctx context.Context, partition int, after uint64, each func(*schemas.Batch) error) error {
 	var until time.Time
 	err := b.Retry(ctx, func(ctx context.Context) error {
 		next, err := NextIn(ctx, b.Streams[schemas.Reports], b.Namespace.Wildcard(schemas.Reports), after)
@@ -31,6 +32,12 @@ func (b *Bus) SettingsBefore(ctx context.Context, after uint64, each func(*schem
 		batch, err := schemas.UnmarshalBatch(message.Data)
 		if err != nil {
 			return fmt.Errorf("message %d of the stored settings: %w", message.Sequence, err)
+		}
+		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
+			return !record.IsForAll() && schemas.PartitionOf(record.UE) != partition
+		})
+		if len(batch.Records) == 0 {
+			return nil
 		}
 		return each(batch)
 	})

@@ -59,10 +59,14 @@ func TestAChangeOfSettingsKeepsItsPlaceThroughRestartsAndReplays(t *testing.T) {
 func TestSettingsOutlastThePurgeOfTheirMessages(t *testing.T) {
 	r := newRig(t)
 	r.drives = fixture.Drives(t, 3, 10*time.Second)
-	r.publish([]schemas.Record{timeToTrigger(320)})
+	own := timeToTrigger(80)
+	own.UE = r.drives.Records[0].UE
+	r.publish([]schemas.Record{timeToTrigger(320), own})
+	last, err := r.Last(t.Context(), schemas.Reports)
+	require.NoError(t, err)
 	r.publish(r.drives.Records)
-	require.NoError(t, r.stream(schemas.Reports).Purge(t.Context(), jetstream.WithPurgeSequence(schemas.Partitions+1)))
-	r.drives.Records = slices.Insert(r.drives.Records, 0, timeToTrigger(320))
+	require.NoError(t, r.stream(schemas.Reports).Purge(t.Context(), jetstream.WithPurgeSequence(last.Sequence+1)))
+	r.drives.Records = slices.Insert(r.drives.Records, 0, timeToTrigger(320), own)
 	for _, run := range []*rig{r, r.replayed("stream", replay.Stream(r.Bus, zerolog.Nop())), r.replayed("archive", r.archived())} {
 		run.drain()
 		run.requireExactlyOnce()

@@ -9,11 +9,12 @@ import (
 
 // storedSettings is the Settings of schemas/proto/report.proto. A value that is inherited is NULL.
 type storedSettings struct {
-	Cell      string `parquet:"cell,optional"`
-	Neighbour string `parquet:"neighbour,optional"`
-	Event     string `parquet:"event,optional"`
-	Quantity  string `parquet:"quantity,optional"`
-	Allowed   *bool  `parquet:"allowed"`
+	Cell       string `parquet:"cell,optional"`
+	Neighbour  string `parquet:"neighbour,optional"`
+	Event      string `parquet:"event,optional"`
+	Quantity   string `parquet:"quantity,optional"`
+	Allowed    *bool  `parquet:"allowed"`
+	UntilClose *bool  `parquet:"until_close"`
 }
 
 func (storedSettings) furtherColumns() (columns []column) {
@@ -28,6 +29,7 @@ func settingsEncoder(to *parquetfile.Writer, guide *parquetfile.Column) func(*sc
 	group := to.Sparse(guide)
 	cell, neighbour, allowed := group.Column("settings.cell"), group.Column("settings.neighbour"), group.Column("settings.allowed")
 	event, quantity := group.Column("settings.event"), group.Column("settings.quantity")
+	untilClose := group.Column("settings.until_close")
 	var numbers [len(schemas.SettingNumbers)]*parquetfile.Column
 	for i, number := range schemas.SettingNumbers {
 		numbers[i] = group.Column("settings." + number.Name)
@@ -44,6 +46,7 @@ func settingsEncoder(to *parquetfile.Writer, guide *parquetfile.Column) func(*sc
 		neighbour.Text(0, settings.Neighbour)
 		event.Text(0, string(settings.Event))
 		allowed.OptionalBool(0, settings.Allowed)
+		untilClose.OptionalBool(0, &settings.UntilClose)
 		if settings.Quantity == nil {
 			quantity.Null(0)
 		} else {
@@ -64,6 +67,7 @@ func settingsEncoder(to *parquetfile.Writer, guide *parquetfile.Column) func(*sc
 func settingsDecoder(from *leaves) func(schemas.Kind) *schemas.Settings {
 	cell, neighbour, allowed := from.texts("settings.cell"), from.texts("settings.neighbour"), from.flags("settings.allowed")
 	event, quantities := from.texts("settings.event"), from.texts("settings.quantity")
+	untilClose := from.flags("settings.until_close")
 	var numbers [len(schemas.SettingNumbers)]*leaf[float32]
 	for i, number := range schemas.SettingNumbers {
 		numbers[i] = from.floats("settings." + number.Name)
@@ -71,6 +75,7 @@ func settingsDecoder(from *leaves) func(schemas.Kind) *schemas.Settings {
 	var read schemas.Settings
 	return func(kind schemas.Kind) *schemas.Settings {
 		read = schemas.Settings{Cell: cell.value(), Neighbour: neighbour.value(), Event: schemas.EventName(event.value()), Allowed: allowed.pointer()}
+		read.UntilClose = untilClose.value()
 		quantity, hasQuantity := nextQuantity(quantities)
 		if hasQuantity {
 			read.Quantity = new(quantity)

@@ -174,20 +174,21 @@ func (t *Table[S]) admit(record *schemas.Record) *UE[S] {
 
 func (t *Table[S]) close(marker *schemas.Record, visitor Visitor[S]) {
 	ue, ok := t.Live[marker.UE]
+	if !ok {
+		t.resolver.table.Close(marker.UE, marker.Time)
+	}
 	if !ok || marker.Time < ue.Tracker.Last {
 		return
 	}
 	departure := Departure{ue.ID, ue.Tracker.Last}
 	ue.end(t.scopeOf(ue), visitor)
 	delete(t.Live, marker.UE)
+	t.resolver.table.Close(marker.UE, marker.Time)
 	t.closed[departure.UE], t.departures = departure.Last, append(t.departures, departure)
 	if len(t.departures) > t.Memory {
 		oldest := t.departures[0]
 		if t.closed[oldest.UE] == oldest.Last {
 			delete(t.closed, oldest.UE)
-		}
-		if !t.Knows(oldest.UE) {
-			t.resolver.table.Forget(oldest.UE)
 		}
 		t.departures = t.departures[1:]
 	}

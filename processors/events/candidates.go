@@ -95,7 +95,7 @@ func hasCarriers(cells []schemas.Cell) bool {
 // LacksQuantity reports whether the serving cell is heard, but not measured in that quantity. No neighbour can then be compared with it.
 func LacksQuantity(cells []schemas.Cell, serving Serving, quantity schemas.Quantity) bool {
 	for i := 0; i < len(cells) && quantity != schemas.RSRP; i++ {
-		if cells[i].ID == serving.Cell && cells[i].Carrier == serving.Carrier {
+		if cells[i].ID == serving.Cell && (cells[i].Carrier == serving.Carrier || cells[i].Carrier == "") {
 			_, isMeasured := cells[i].Level(quantity)
 			return !isMeasured
 		}

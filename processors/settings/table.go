@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 type Table struct {
 	// byUE holds the rows by UE, serving cell and neighbour. An empty id stands for any.
 	byUE map[string]map[string]byNeighbour
+	// hasA5Cells means that a row has set some cell to A5.
+	hasA5Cells bool
 }
 
 type byNeighbour map[string][]row // each in order of time
@@ -23,6 +26,30 @@ type byNeighbour map[string][]row // each in order of time
 type row struct {
 	from schemas.Time
 	schemas.Settings
+	// inForce adds what the row inherits from the earlier ones.
+	inForce schemas.Settings
+}
+
+// compareRows puts a lasting row after one of the same time that is not, so that it wins.
+func compareRows(a, b row) int {
+	if a.from != b.from || a.UntilClose == b.UntilClose {
+		return cmp.Compare(a.from, b.from)
+	}
+	if a.UntilClose {
+		return -1
+	}
+	return 1
+}
+
+// accumulate renews what is in force from that row on.
+func accumulate(rows []row, first int) {
+	for i := first; i < len(rows); i++ {
+		rows[i].inForce = schemas.Settings{}
+		if i > 0 {
+			rows[i].inForce = rows[i-1].inForce
+		}
+		rows[i].inForce.Override(&rows[i].Settings)
+	}
 }
 
 // IsEmpty reports whether the network-wide labelling alone decides.
@@ -42,16 +69,41 @@ func (t *Table) Add(record *schemas.Record) {
 		byCell[record.Cell] = byNeighbour{}
 	}
 	rows := byCell[record.Cell][record.Neighbour]
-	index, found := slices.BinarySearchFunc(rows, record.Time, func(r row, from schemas.Time) int { return cmp.Compare(r.from, from) })
+	added := row{from: record.Time, Settings: schemas.Settings{Cell: record.Cell, Neighbour: record.Neighbour, UntilClose: record.UntilClose}}
+	index, found := slices.BinarySearchFunc(rows, added, compareRows)
 	if !found {
-		rows = slices.Insert(rows, index, row{record.Time, schemas.Settings{Cell: record.Cell, Neighbour: record.Neighbour}})
+		rows = slices.Insert(rows, index, added)
 		byCell[record.Cell][record.Neighbour] = rows
 	}
 	rows[index].Override(record.Settings)
+	accumulate(rows, index)
+	isA5 := record.Event == schemas.EventA5 || record.Event == schemas.EventBoth
+	t.hasA5Cells = t.hasA5Cells || isA5 && record.UE == "" && record.Cell != ""
 }
 
-// Forget drops a UE's own rows.
-func (t *Table) Forget(ue string) { delete(t.byUE, ue) }
+// Close drops the UE's rows that hold until its close, unless they begin after that time.
+func (t *Table) Close(ue string, at schemas.Time) {
+	byCell, hasRows := t.byUE[ue]
+	if !hasRows {
+		return
+	}
+	for cell, neighbours := range byCell {
+		for neighbour, rows := range neighbours {
+			rows = slices.DeleteFunc(rows, func(r row) bool { return r.UntilClose && r.from <= at })
+			accumulate(rows, 0)
+			neighbours[neighbour] = rows
+			if len(rows) == 0 {
+				delete(neighbours, neighbour)
+			}
+		}
+		if len(neighbours) == 0 {
+			delete(byCell, cell)
+		}
+	}
+	if len(byCell) == 0 {
+		delete(t.byUE, ue)
+	}
+}
 
 // Records returns what rebuilds the table.
 func (t *Table) Records() (records []schemas.Record) {
@@ -74,12 +126,12 @@ func (t *Table) Resolve(ue, cell string, at schemas.Time, labelling schemas.Labe
 	scopes := []byNeighbour{t.byUE[""][""], t.byUE[""][cell], t.byUE[ue][""], t.byUE[ue][cell]}
 	until = schemas.MaxTime
 	inherit := func(into *schemas.Settings, rows []row) {
-		for i := range rows {
-			if rows[i].from > at {
-				until = min(until, rows[i].from)
-				return
-			}
-			into.Override(&rows[i].Settings)
+		next := sort.Search(len(rows), func(i int) bool { return rows[i].from > at })
+		if next < len(rows) {
+			until = min(until, rows[next].from)
+		}
+		if next > 0 {
+			into.Override(&rows[next-1].inForce)
 		}
 	}
 	var general schemas.Settings
@@ -91,6 +143,10 @@ func (t *Table) Resolve(ue, cell string, at schemas.Time, labelling schemas.Labe
 		}
 	}
 	delete(neighbours, "")
+	if t.hasA5Cells && general.Event == "" {
+		// The labelling may say A5 only because the UE has passed through one of those cells.
+		labelling.Event = schemas.Event{}
+	}
 	criteria = new(apply(labelling, &general))
 	for _, neighbour := range slices.Sorted(maps.Keys(neighbours)) {
 		var particular schemas.Settings
@@ -110,6 +166,9 @@ func (t *Table) Resolve(ue, cell string, at schemas.Time, labelling schemas.Labe
 	return criteria, until
 }
 
+// nearlyZeroDB stands for the second of two SINR thresholds of 0 dB, as two zeros mean that they are unknown.
+const nearlyZeroDB = 1e-6
+
 // apply overrides the labelling with the values that the settings have.
 func apply(labelling schemas.Labelling, s *schemas.Settings) schemas.Criteria {
 	event := labelling.Event
@@ -118,6 +177,9 @@ func apply(labelling schemas.Labelling, s *schemas.Settings) schemas.Criteria {
 	}
 	if s.Threshold1 != nil {
 		event.A5, event.Threshold1, event.Threshold2 = true, *s.Threshold1, *s.Threshold2
+		if !event.HasThresholds() {
+			event.Threshold2 = nearlyZeroDB
+		}
 	}
 	if s.Event != "" {
 		event = event.Named(s.Event)

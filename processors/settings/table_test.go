@@ -63,3 +63,33 @@ func TestEachCellHasItsOwnEvent(t *testing.T) {
 		require.Equal(t, want, criteria.Event.String())
 	}
 }
+
+func TestOnlyTheRowsOfAConnectionEndWithIt(t *testing.T) {
+	table := tableOf(t,
+		`{"ue":"u","offset_db":5}`,
+		`{"ue":"u","until_close":true,"offset_db":1,"time_to_trigger_ms":640}`,
+		`{"ue":"u","until_close":true,"time":"2026-01-01T00:00:09Z","hysteresis_db":2}`,
+		`{"ue":"v","until_close":true,"offset_db":1}`,
+	)
+	during, _ := table.Resolve("u", "a", fixture.At(0), paper)
+	require.Equal(t, schemas.EventSettings{OffsetDB: 5, HysteresisDB: 1, TimeToTrigger: 640 * ms}, during.EventSettings)
+	table.Close("u", fixture.At(1000))
+	table.Close("v", fixture.At(1000))
+	next, _ := table.Resolve("u", "a", fixture.At(9000), paper)
+	require.Equal(t, schemas.EventSettings{OffsetDB: 5, HysteresisDB: 2, TimeToTrigger: 40 * ms}, next.EventSettings)
+	require.Len(t, table.Records(), 2)
+}
+
+func TestAnA5CellDoesNotMakeTheOthersA5(t *testing.T) {
+	reportedA5 := paper
+	reportedA5.Event.A5 = true
+	criteria, _ := tableOf(t, `{"cell":"a","event":"a5"}`, `{"cell":"b","offset_db":0}`).Resolve("u", "b", 0, reportedA5)
+	require.Equal(t, &schemas.Criteria{EventSettings: schemas.EventSettings{HysteresisDB: 1, TimeToTrigger: 40 * ms}}, criteria)
+	criteria, _ = tableOf(t, `{"cell":"a","event":"a5"}`, `{"event":"a5"}`).Resolve("u", "b", 0, paper)
+	require.True(t, criteria.Event.A5)
+}
+
+func TestThresholdsOfZeroAreNotTakenForUnknown(t *testing.T) {
+	criteria, _ := tableOf(t, `{"quantity":"sinr","threshold1":0,"threshold2":0}`).Resolve("u", "a", 0, paper)
+	require.True(t, criteria.Event.HasThresholds())
+}

@@ -284,6 +284,9 @@ func (l *Live) pass(w *waiting) {
 		record := &records[i]
 		u.Reported = u.Reported || record.Kind == schemas.KindReport
 		u.Closed = record.Kind == schemas.KindClose
+		if u.Closed {
+			u.Overrides.Expire()
+		}
 		u.Evidence.Observe(record, l.options.Choices.ChosenEvent())
 		l.released[u.Evidence] = append(l.released[u.Evidence], *record)
 	}

@@ -19,12 +19,25 @@ func (l *Live) takeSettings(record schemas.Record, isRepeated bool) {
 	if isRepeated && !l.changes.isChange(&record) {
 		return
 	}
+	if l.origin.Sequence == 0 && !isRepeated {
+		l.preferTable(&record)
+	}
 	// A mapping's settings come with a row of the fragment in hand, whose earlier rows must go on waiting for it.
 	if !isRepeated {
 		l.passDue(false)
 	}
 	l.ready = l.takeReleased()
 	l.ready = append(l.ready, &schemas.Batch{Labelling: l.labellingFor(events.LevelsOnly), Records: []schemas.Record{record}})
+}
+
+// preferTable lets the user's table win over a followed file's row of the same key and time, as it does in a whole file.
+func (l *Live) preferTable(record *schemas.Record) {
+	for i := range l.options.Settings {
+		own := &l.options.Settings[i]
+		if own.Time == record.Time && keyOf(own) == keyOf(record) {
+			record.Override(own.Settings)
+		}
+	}
 }
 
 // releaseOverrides releases a settings record if the instant in hand states other values than those in force for its UE.

@@ -130,6 +130,9 @@ func (p *production) finish() error {
 	more, fault := p.assembler.Finish(records, u.id, now)
 	if fault == nil {
 		p.match.observe(more[len(records):])
+		if len(more) > len(records) && more[len(more)-1].Kind == schemas.KindClose {
+			u.overrides.Expire()
+		}
 		records, u.passed = more, now
 	} else if err := p.setAside(p.first, p.rows, more[len(records):], fault); err != nil {
 		return err

@@ -108,7 +108,7 @@ func TestAUEsChangingSettingBecomesRecords(t *testing.T) {
 	path := fixture.File(t, "feed.csv", settingsHeader+rows)
 	got := mustRead(t, nil, path)
 	require.Equal(t, 80*time.Millisecond, got.Labelling.TimeToTrigger)
-	require.Equal(t, []string{`u 12:00:01 {"time_to_trigger_ms":80}`, `u 12:00:03 {"time_to_trigger_ms":320}`}, settingsIn(got.Records))
+	require.Equal(t, []string{`u 12:00:01 {"time_to_trigger_ms":80,"until_close":true}`, `u 12:00:03 {"time_to_trigger_ms":320,"until_close":true}`}, settingsIn(got.Records))
 	for i, record := range got.Records {
 		if record.Kind == schemas.KindSettings {
 			require.Equal(t, []any{schemas.KindA3, record.Time}, []any{got.Records[i+1].Kind, got.Records[i+1].Time})
@@ -120,12 +120,12 @@ func TestAUEsChangingSettingBecomesRecords(t *testing.T) {
 	require.Empty(t, settingsIn(chosen.Records))
 
 	got = mustRead(t, nil, fixture.File(t, "feed.csv", settingsHeader+moving("u")+eventRow("u", 1, "A5,,-95,-90")+eventRow("u", 3, "A5,,-95,-80")))
-	require.Equal(t, []string{`u 12:00:01 {"threshold1":-95,"threshold2":-90}`, `u 12:00:03 {"threshold1":-95,"threshold2":-80}`}, settingsIn(got.Records))
+	require.Equal(t, []string{`u 12:00:01 {"threshold1":-95,"threshold2":-90,"until_close":true}`, `u 12:00:03 {"threshold1":-95,"threshold2":-80,"until_close":true}`}, settingsIn(got.Records))
 }
 
 func TestALiveRowWithAnotherSettingBecomesARecord(t *testing.T) {
 	const event = `{"kind":"a3","ue":%q,"time":%q,"target":"b","time_to_trigger_ms":%d}`
-	changes := []string{`u 00:00:02 {"time_to_trigger_ms":40}`, `u 00:00:06 {"time_to_trigger_ms":320}`}
+	changes := []string{`u 00:00:02 {"time_to_trigger_ms":40,"until_close":true}`, `u 00:00:06 {"time_to_trigger_ms":320,"until_close":true}`}
 	for choice, want := range map[*time.Duration][]string{nil: changes, new(320 * time.Millisecond): nil} {
 		w := newWireWith(t, feed.Options{Choices: feed.Choices{TimeToTrigger: choice}}, 0)
 		for i, ms := range []int{320, 40, 40, 320} {

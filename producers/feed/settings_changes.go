@@ -25,7 +25,7 @@ type datedSettings struct {
 }
 
 // isChange notes the record, and reports whether it changes what was in force at its time. Live rows may come out
-// of order, so a few earlier changes are kept.
+// of order, so a few earlier changes are kept. A record without values marks its UE's close.
 func (c settingsChanges) isChange(record *schemas.Record) bool {
 	const kept = 16
 	key := keyOf(record)
@@ -37,10 +37,14 @@ func (c settingsChanges) isChange(record *schemas.Record) bool {
 	}
 	after := before
 	after.Override(record.Settings)
+	isEnd := *record.Settings == schemas.Settings{UntilClose: true}
+	if isEnd {
+		after = schemas.Settings{}
+	}
 	if reflect.DeepEqual(before, after) {
 		return false
 	}
 	changes = slices.Insert(changes, next, datedSettings{record.Time, after})
 	c[key] = changes[max(len(changes)-kept, 0):]
-	return true
+	return !isEnd
 }

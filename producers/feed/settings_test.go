@@ -106,7 +106,7 @@ func TestAMappingsSettingsBecomeRecordsWhenTheyChange(t *testing.T) {
 	for scope, want := range map[string][]string{
 		"cell": {` 12:00:00 {"cell":"1","time_to_trigger_ms":320}`, ` 12:00:02 {"cell":"2","time_to_trigger_ms":640}`, ` 12:00:04 {"cell":"1","time_to_trigger_ms":160}`},
 		"ue": {
-			`u 12:00:00 {"time_to_trigger_ms":320}`, `v 12:00:01 {"time_to_trigger_ms":320}`, `u 12:00:02 {"time_to_trigger_ms":640}`, `v 12:00:04 {"time_to_trigger_ms":160}`,
+			`u 12:00:00 {"time_to_trigger_ms":320,"until_close":true}`, `v 12:00:01 {"time_to_trigger_ms":320,"until_close":true}`, `u 12:00:02 {"time_to_trigger_ms":640,"until_close":true}`, `v 12:00:04 {"time_to_trigger_ms":160,"until_close":true}`,
 		},
 	} {
 		m := parsed(t, fmt.Sprintf(mapping, scope))
@@ -170,4 +170,11 @@ func TestIDsThatWereEscapedForASpreadsheetReadBack(t *testing.T) {
 		require.NoError(t, err, id)
 		require.Equal(t, id, records[0].Neighbour)
 	}
+}
+
+func TestAUEsMappedSettingsAreSentAgainAfterItsClose(t *testing.T) {
+	m := parsed(t, "time: t\nue: id\nserving: pci\nevent: what\nevents: {close: bye}\nsettings: {for: ue, time_to_trigger_ms: ttt}\nmeasurements: {cell: pci, rsrp: level}")
+	const table = "t,id,pci,level,ttt,what\n12:00:00,u,1,-80,320,\n12:00:01,u,1,-80,320,bye\n12:00:02,u,1,-80,320,\n12:00:03,u,1,-80,320,\n"
+	const values = ` {"time_to_trigger_ms":320,"until_close":true}`
+	require.Equal(t, []string{"u 12:00:00" + values, "u 12:00:02" + values}, settingsIn(mustRead(t, m, fixture.File(t, "feed.csv", table)).Records))
 }

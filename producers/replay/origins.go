@@ -21,7 +21,7 @@ func Stream(connection *bus.Bus, log zerolog.Logger) Origin {
 		}
 		first := max(oldest, selection.FromSequence)
 		if first > 1 {
-			if err := connection.SettingsBefore(ctx, first-1, emit); err != nil {
+			if err := connection.SettingsBefore(ctx, partition, first-1, emit); err != nil {
 				return err
 			}
 		}

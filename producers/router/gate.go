@@ -28,6 +28,8 @@ type Gate struct {
 	// wasEmpty means that whatever is late is so within the source itself, as in a replay of a stream that had late records.
 	wasEmpty bool
 	changed  [schemas.Partitions]bool
+	// reread counts a followed file's settings rows, until its first new record.
+	reread map[string]int
 }
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
@@ -82,8 +84,10 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 	fresh.IsPinned, fresh.Partition = batch.IsPinned, batch.Partition
 	for i := range batch.Records {
 		record := &batch.Records[i]
-		if record.Kind == schemas.KindSettings { // To store them twice changes nothing.
-			fresh.Records = append(fresh.Records, *record)
+		if record.Kind == schemas.KindSettings {
+			if !g.isReadAgain(record) {
+				fresh.Records = append(fresh.Records, *record)
+			}
 			continue
 		}
 		partition := schemas.PartitionOf(record.UE)
@@ -94,9 +98,29 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 			g.drop(record, table)
 		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
 			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
+			g.reread = nil
 		}
 	}
 	return fresh
+}
+
+// ExpectRereading is for a source that begins with what it stored before. Its old settings would undo those that have come since.
+func (g *Gate) ExpectRereading() { g.reread = map[string]int{} }
+
+// isReadAgain holds for the nth copy of a settings record if each of its partitions has had that many.
+func (g *Gate) isReadAgain(record *schemas.Record) bool {
+	if g.reread == nil || !record.IsLasting() {
+		return false
+	}
+	key := digest(*record)
+	g.reread[key]++
+	for partition, known := range g.view.Stages {
+		isOwn := record.IsForAll() || partition == schemas.PartitionOf(record.UE)
+		if isOwn && known.settings[key] < g.reread[key] {
+			return false
+		}
+	}
+	return true
 }
 
 func (g *Gate) drop(record *schemas.Record, known history) {

@@ -16,6 +16,8 @@ const maxSpans = 32
 type history struct {
 	*episodes.Table[bool]
 	spans map[string][]span
+	// settings counts how often each lasting settings record has been stored, by its digest.
+	settings map[string]int
 }
 
 // span runs from an episode's first report to its last. Its second, if it has one, shows up reports that fall between the stored ones.
@@ -24,7 +26,7 @@ type span struct{ First, Second, Last schemas.Time }
 func newHistory(memory int) history {
 	table := episodes.NewStoredTable(func(hasBegun *bool, c *snapshot.Codec) { c.Bool(hasBegun) })
 	table.Memory = memory
-	return history{table, map[string][]span{}}
+	return history{table, map[string][]span{}, map[string]int{}}
 }
 
 // lacks reports whether the UE surely has no report at that time.
@@ -35,6 +37,11 @@ func (h history) lacks(ue string, at schemas.Time) bool {
 // Handle leaves late records for the other stages to tell of.
 func (h history) Handle(batch *schemas.Batch) (struct{}, []schemas.Record) {
 	h.Walk(batch, h)
+	for i := range batch.Records {
+		if batch.Records[i].IsLasting() {
+			h.settings[digest(batch.Records[i])]++
+		}
+	}
 	return struct{}{}, nil
 }
 
@@ -69,6 +76,7 @@ func (h history) forgetDeparted() {
 
 func (h history) fields(c *snapshot.Codec) {
 	h.Fields(c)
+	snapshot.Map(c, h.settings, func(count *int, c *snapshot.Codec) { snapshot.Int(c, count) })
 	snapshot.Map(c, h.spans, func(spans *[]span, c *snapshot.Codec) {
 		snapshot.List(c, spans, func(s *span, c *snapshot.Codec) {
 			snapshot.Int(c, &s.First)

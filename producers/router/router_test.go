@@ -230,3 +230,17 @@ func TestASavedGateKnowsWhatHasSinceBeenPurged(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, gate.Admit(drives).Records)
 }
+
+func TestAFollowerDoesNotStoreItsOldSettingsAgain(t *testing.T) {
+	r := newRig(t)
+	offset := func(db float32) schemas.Record {
+		return schemas.Record{Kind: schemas.KindSettings, Settings: &schemas.Settings{Cell: "a", OffsetDB: &db}}
+	}
+	_, err := producers.Publish(t.Context(), producers.Batches{fixture.Batch(schemas.FromA3, offset(1), offset(2))}, producer.New(t.Context(), r.Bus))
+	require.NoError(t, err)
+	gate, err := router.OpenGate(t.Context(), r.Bus)
+	require.NoError(t, err)
+	gate.ExpectRereading()
+	require.Empty(t, gate.Admit(fixture.Batch(schemas.FromA3, offset(1))).Records)
+	require.Len(t, gate.Admit(fixture.Batch(schemas.FromA3, offset(1))).Records, 1, "the file has gained a second such row")
+}

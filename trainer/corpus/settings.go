@@ -49,13 +49,19 @@ func (all Episodes) Events() []schemas.Event {
 	return events.commonestFirst()
 }
 
-// Settings lists those that are in force for the rows under an event, the commonest first.
+// Settings lists those that are in force for the rows under an event, the commonest first. A pair's own timer makes further ones.
 func (all Episodes) Settings(event schemas.Event) []schemas.EventSettings {
 	var settings frequencies[schemas.EventSettings]
 	for _, episode := range all {
 		for _, part := range episode.chunks {
-			if part.criteria.Event == event {
-				settings.add(part.criteria.EventSettings, part.rows)
+			if part.criteria.Event != event {
+				continue
+			}
+			settings.add(part.criteria.EventSettings, part.rows)
+			for _, pair := range part.criteria.Pairs {
+				own := part.criteria.EventSettings
+				own.TimeToTrigger = pair.TimeToTrigger
+				settings.add(own, 0)
 			}
 		}
 	}
@@ -72,7 +78,7 @@ func (f *frequencies[T]) add(value T, count int) {
 	if f.counts == nil {
 		f.counts = map[T]int{}
 	}
-	if f.counts[value] == 0 {
+	if _, isKnown := f.counts[value]; !isKnown {
 		f.values = append(f.values, value)
 	}
 	f.counts[value] += count

@@ -106,7 +106,11 @@ func (s *session[O]) hasUnsavedState() bool {
 
 func (s *session[O]) handle(ctx context.Context, message bus.Message) error {
 	if message.Removed != nil {
-		return s.skip(ctx, message.Removed)
+		err := s.skip(ctx, message.Removed)
+		if err != nil || s.position.Sequence != message.Removed.Last {
+			return err
+		}
+		return takeover[O]{s}.catchUpOnSettings(ctx, s.position.Sequence)
 	}
 	s.isBehind = message.Pending > 0
 	if message.Sequence <= s.store.Input.Sequence {

@@ -74,7 +74,7 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 
 // catchUpOnSettings gives the stage the settings of messages that it will never read. They make no output.
 func (t takeover[O]) catchUpOnSettings(ctx context.Context, after uint64) error {
-	return t.conn.SettingsBefore(ctx, after, func(batch *schemas.Batch) error {
+	return t.conn.SettingsBefore(ctx, t.number, after, func(batch *schemas.Batch) error {
 		t.stage.Handle(batch)
 		return nil
 	})

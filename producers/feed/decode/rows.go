@@ -10,6 +10,7 @@ import (
 	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/hints"
 	"eshop/producers/feed/input"
+	"eshop/producers/feed/mapping"
 	"eshop/producers/feed/reject"
 	"eshop/producers/feed/table"
 	"eshop/producers/feed/timestamp"
@@ -153,7 +154,14 @@ func (r *Decoder) accept(c *table.Chunk, row int, kind schemas.Kind) error {
 	r.fragment.Profile.Observe(configured, "")
 	r.fragment.Rows++
 	if r.rowSettings != nil {
-		return r.passSettings(*r.rowSettings, true)
+		if err := r.passSettings(*r.rowSettings, true); err != nil {
+			return err
+		}
+	}
+	if kind == schemas.KindClose && r.mappedSettings != nil && r.mapping.Settings.For != mapping.ForCell {
+		// A UE's mapped settings end here. Empty ones stand for that, so that its next row's values count as a change.
+		end := schemas.Record{Kind: schemas.KindSettings, UE: r.fragment.UE, Time: r.fragment.Time + 1, Settings: &schemas.Settings{UntilClose: true}}
+		return r.passSettings(end, true)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,8 +18,8 @@ import (
 
 // settingsColumns hold a row of settings, in a settings table or in a feed. A column that the table lacks is nil.
 type settingsColumns struct {
-	cell, neighbour, event, quantity, allowed *table.Column[string]
-	numbers                                   [len(schemas.SettingNumbers)]*table.Column[float64]
+	cell, neighbour, event, quantity, allowed, untilClose *table.Column[string]
+	numbers                                               [len(schemas.SettingNumbers)]*table.Column[float64]
 }
 
 // bindSettings finds each setting in the column that nameOf gives it, which is empty for none.
@@ -29,6 +30,7 @@ func (b *binder) bindSettings(nameOf func(setting string) string, required bool)
 		cell = func(name string) *table.Column[string] { return b.escapedID(nameOf(name), required) }
 	}
 	s := &settingsColumns{cell: cell(mapping.CellColumn), neighbour: cell(mapping.NeighbourColumn), quantity: word(mapping.QuantityColumn), allowed: word(mapping.AllowedColumn)}
+	s.untilClose = word(mapping.UntilCloseColumn)
 	s.event = b.eventName(nameOf(mapping.EventColumn), required)
 	for i, number := range schemas.SettingNumbers {
 		s.numbers[i] = b.number(nil, nameOf(number.Name), required)
@@ -79,9 +81,22 @@ func (b *binder) bindOwnSettings() {
 
 var yesOrNo = map[string]bool{"true": true, "yes": true, "y": true, "t": true, "1": true, "false": false, "no": false, "n": false, "f": false, "0": false}
 
+// readFlag returns nil for no value.
+func readFlag(column *table.Column[string], row int) (flag *bool, err error) {
+	word := column.At(row)
+	isSet, isKnown := yesOrNo[strings.ToLower(word)]
+	switch {
+	case isKnown:
+		flag = &isSet
+	case word != "":
+		err = column.Annotate(badSettings(fmt.Errorf("%.20q is not true or false", word)))
+	}
+	return flag, err
+}
+
 // read returns a row's settings, which have not been validated.
 func (s *settingsColumns) read(row int) (*schemas.Settings, error) {
-	err := cmp.Or(s.cell.Fault(row), s.neighbour.Fault(row), s.event.Fault(row), s.quantity.Fault(row), s.allowed.Fault(row))
+	err := cmp.Or(s.cell.Fault(row), s.neighbour.Fault(row), s.event.Fault(row), s.quantity.Fault(row), s.allowed.Fault(row), s.untilClose.Fault(row))
 	if err != nil {
 		return nil, err
 	}
@@ -92,13 +107,12 @@ func (s *settingsColumns) read(row int) (*schemas.Settings, error) {
 			return nil, s.quantity.Annotate(badSettings(err))
 		}
 	}
-	if word := s.allowed.At(row); word != "" {
-		isAllowed, isKnown := yesOrNo[strings.ToLower(word)]
-		if !isKnown {
-			return nil, s.allowed.Annotate(badSettings(fmt.Errorf("%.20q is not true or false", word)))
-		}
-		settings.Allowed = &isAllowed
+	allowed, allowedErr := readFlag(s.allowed, row)
+	untilClose, untilCloseErr := readFlag(s.untilClose, row)
+	if err := cmp.Or(allowedErr, untilCloseErr); err != nil {
+		return nil, err
 	}
+	settings.Allowed, settings.UntilClose = allowed, untilClose != nil && *untilClose
 	for i, column := range s.numbers {
 		if err := column.Fault(row); err != nil {
 			return nil, err
@@ -114,7 +128,7 @@ func badSettings(cause error) error { return reject.Errorf("bad settings", "%v",
 
 // setsNothing reports whether the row only says what it is for.
 func setsNothing(s *schemas.Settings) bool {
-	return *s == schemas.Settings{Cell: s.Cell, Neighbour: s.Neighbour}
+	return *s == schemas.Settings{Cell: s.Cell, Neighbour: s.Neighbour, UntilClose: s.UntilClose}
 }
 
 // settingsRecord gives the settings their row's UE and time, each of which is optional.
@@ -128,6 +142,9 @@ func (l *layout) settingsRecord(row int, settings *schemas.Settings) (schemas.Re
 	}
 	if err := settings.Validate(); err != nil {
 		return record, badSettings(err)
+	}
+	if settings.UntilClose && record.UE == "" {
+		return record, badSettings(errors.New("until_close needs a ue"))
 	}
 	return record, nil
 }
@@ -172,7 +189,8 @@ func (r *Decoder) readMappedSettings(c *table.Chunk, row int) error {
 		return err
 	}
 	record := schemas.Record{Kind: schemas.KindSettings, UE: r.fragment.UE, Time: r.fragment.Time, Settings: settings}
-	if r.mapping.Settings.For == mapping.ForCell {
+	settings.UntilClose = r.mapping.Settings.For != mapping.ForCell
+	if !settings.UntilClose {
 		record.UE, settings.Cell = "", cmp.Or(r.serving.At(row), r.fragment.Profile.Serving)
 	}
 	if record.UE == "" && settings.Cell == "" {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"eshop/producers/feed/csvtable"
@@ -37,7 +38,17 @@ func LoadSettings(ctx context.Context, path string, options Options) ([]schemas.
 	if err != nil {
 		return nil, fmt.Errorf("settings %s: %w", path, from.WithoutOwnPath(err))
 	}
-	return reader.records, nil
+	return withChosenEvent(reader.records, options), nil
+}
+
+// withChosenEvent states the user's choice of A5 in a first row. Beside cells that a table sets to A5, the others would be taken for A3.
+func withChosenEvent(records []schemas.Record, options Options) []schemas.Record {
+	isA5Cell := func(r schemas.Record) bool { return r.Cell != "" && schemas.Event{}.Named(r.Event).A5 }
+	namesDefault := func(r schemas.Record) bool { return r.IsForAll() && r.Cell == "" && r.Time == 0 && r.Event != "" }
+	if options.Choices.ChosenEvent() != schemas.KindA5 || !slices.ContainsFunc(records, isA5Cell) || slices.ContainsFunc(records, namesDefault) {
+		return records
+	}
+	return slices.Insert(records, 0, schemas.Record{Kind: schemas.KindSettings, Settings: &schemas.Settings{Event: schemas.EventA5}})
 }
 
 type settingsReader struct {

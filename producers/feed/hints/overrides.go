@@ -43,6 +43,7 @@ func (o *Overrides) Follow(values StatedSet, labelling schemas.Labelling, depart
 	if changed == (schemas.Settings{}) {
 		return nil
 	}
+	changed.UntilClose = true
 	return new(changed)
 }
 
@@ -55,7 +56,7 @@ func threshold(values StatedSet, wanted Setting, chosen float32) float32 {
 	return float32(s.Value)
 }
 
-// Expire makes the next value of each overridden setting a change. A stage may forget the settings of a UE that has closed.
+// Expire makes the next value of each overridden setting a change. A stage forgets the settings of a UE that has closed.
 func (o Overrides) Expire() {
 	for s := range o {
 		o[s] = math.NaN()

@@ -18,6 +18,7 @@ const (
 	neighbourExtra
 	quantityExtra
 	allowedExtra
+	untilCloseExtra
 	firstQuantityExtra
 	firstSettingExtra = firstQuantityExtra + extraColumn(len(schemas.Quantities))
 )
@@ -27,7 +28,7 @@ func (c extraColumn) isText() bool { return c < firstQuantityExtra }
 func (c extraColumn) name() string {
 	switch {
 	case c.isText():
-		return [...]string{"carrier", "serving_carrier", mapping.NumbersColumn, mapping.NeighbourColumn, mapping.QuantityColumn, mapping.AllowedColumn}[c]
+		return [...]string{"carrier", "serving_carrier", mapping.NumbersColumn, mapping.NeighbourColumn, mapping.QuantityColumn, mapping.AllowedColumn, mapping.UntilCloseColumn}[c]
 	case c < firstSettingExtra:
 		return schemas.Quantities[c-firstQuantityExtra].Name
 	}

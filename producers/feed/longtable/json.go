@@ -45,7 +45,7 @@ func (w jsonWriter) appendExtras(line []byte, values *extraValues) []byte {
 			continue
 		}
 		line = append(line, `,"`+extra.name()+`":`...)
-		if extra.isText() && extra != numbersExtra && extra != allowedExtra { // Those two are JSON already.
+		if extra.isText() && extra != numbersExtra && extra != allowedExtra && extra != untilCloseExtra { // Those are JSON already.
 			quoted, _ := json.Marshal(value.text) // Text always can be.
 			line = append(line, quoted...)
 		} else {

@@ -207,6 +207,9 @@ func (w *Writer) appendSettings(record *schemas.Record) {
 	if record.Allowed != nil {
 		w.setText(&row, allowedExtra, strconv.FormatBool(*record.Allowed))
 	}
+	if record.UntilClose {
+		w.setText(&row, untilCloseExtra, "true")
+	}
 	for _, number := range schemas.SettingNumbers {
 		value := *number.Field(record.Settings)
 		if value != nil && number.Name != hints.SettingColumns[hints.TimeToTrigger] {

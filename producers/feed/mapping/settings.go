@@ -11,11 +11,12 @@ import (
 
 // The columns of a settings row that are not among schemas.SettingNumbers.
 const (
-	CellColumn      = "cell"
-	NeighbourColumn = "neighbour"
-	EventColumn     = "event"
-	QuantityColumn  = "quantity"
-	AllowedColumn   = "allowed"
+	CellColumn       = "cell"
+	NeighbourColumn  = "neighbour"
+	EventColumn      = "event"
+	QuantityColumn   = "quantity"
+	AllowedColumn    = "allowed"
+	UntilCloseColumn = "until_close"
 )
 
 // SettingsValueColumns lists the columns of a settings table that set something.
