@@ -156,7 +156,7 @@ func TestARestartKeepsTheFirstStatedValueAsEveryUEs(t *testing.T) {
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(2000), 80))
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(4000), 320))
 	batches, _ := after.Release(wall(0), true)
-	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320}`}, settingsIn(recordsOf(t, batches)))
+	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320,"until_close":true}`}, settingsIn(recordsOf(t, batches)))
 	require.Equal(t, 320*time.Millisecond, batches[0].Labelling.TimeToTrigger)
 }
 
