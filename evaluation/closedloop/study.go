@@ -89,13 +89,11 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 	config := simulator.Config()
 	c := &Comparison{
 		Scenario: simulator.Scenario.Name, UEs: config.UEs, DurationS: config.Duration.Seconds(), Seed: config.Seed, Drive: eshop,
-		TriggerMs: map[int]score.Figure{50: score.None, 99: score.None}, RuleDB: rule.Enter, Schemes: map[handover.Scheme]Outcome{},
+		TriggerMs: map[int]score.Figure{50: score.None, 99: score.None}, Schemes: map[handover.Scheme]Outcome{},
 		overstatesFailures: simulator.Scenario.OverstatesFailures(),
 	}
-	if rule.Signal == policy.Lead {
-		c.RuleDB += simulator.Scenario.Labelling().EntryMargin()
-	}
 	least, most := simulator.Scenario.Handover.Preparation()
+	c.RuleDB = rule.MarginDB(simulator.Scenario.Labelling().EventSettings(), most, simulator.Scenario.Report.Period)
 	c.PreparationMs = [2]score.Figure{milliseconds(least), milliseconds(most)}
 	if delays := slices.Sorted(slices.Values(eshop.delays)); len(delays) > 0 {
 		for percentile := range c.TriggerMs {

@@ -59,6 +59,7 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 	settings := append(all.Settings(m.Features.Event), m.Settings)[0]
 	if !m.Features.OnLeads && !m.FitsSettings(settings) {
 		judge.Fallback = policy.DefaultRule() // That is the rule which then triggers in its place.
+		judge.Fallback.Lead = points.Rule.Lead
 	}
 	plainPoint := cmp.Or(points.PlainRule, points.Rule)
 	served, network := newPlayer(judge, judge.Known, false), newPlayer(predictor.ByOutputs(m), points.Known, false)
@@ -74,7 +75,7 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 	report := Report{
 		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter,
 		Goal: m.Ready, Settings: settings, ModelSettings: m.Settings,
-		RuleDB: settings.EntryMargin() + judge.Fallback.Enter, PlainRule: plain.tally.Scores(), PlainRuleDB: plainPoint.Enter,
+		RuleDB: judge.Fallback.MarginDB(settings, m.Preparation, m.Period), PlainRule: plain.tally.Scores(), PlainRuleDB: plainPoint.Enter,
 		Model: served.tally.Scores(), Rule: rule.tally.Scores(), Extrapolation: line.tally.Scores(), Unfit: served.out.Unfit,
 	}
 	if !report.IsUnderOtherSettings() && (!report.BeatsRule || report.Unfit.Cell > report.Reports/100) {

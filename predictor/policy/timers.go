@@ -40,17 +40,8 @@ func (t *Timers) Urgencies(point Point, seen *Observation, preparation time.Dura
 	if t.Serving != seen.Serving {
 		t.Serving, t.Running = seen.Serving, t.Running[:0]
 	}
-	notice := preparation + max(seen.Interval, paperPeriod)
-	// The point's threshold includes the allowance that it was set with.
-	included := allowance(DefaultPreparation)
-	if point.IsFixed {
-		included = allowance(notice - paperPeriod)
-	}
-	// Levels come in whole dB, so a threshold between two of them would act as the higher.
-	_, fraction := math.Modf(float64(seen.Settings.EntryMargin()))
-	if !point.IsFixed {
-		included -= float32(math.Abs(fraction))
-	}
+	notice := noticeFor(preparation, seen.Interval)
+	included := point.includedDB(seen.Settings, notice)
 	var running [events.Ranks]Timer
 	count := 0
 	for rank, cell := range seen.Neighbours[:seen.Count] {
@@ -71,6 +62,29 @@ func (t *Timers) Urgencies(point Point, seen *Observation, preparation time.Dura
 	}
 	t.Running = append(t.Running[:0], running[:count]...)
 	return urgencies
+}
+
+func noticeFor(preparation, interval time.Duration) time.Duration {
+	return preparation + max(interval, paperPeriod)
+}
+
+// includedDB is the allowance that the point's threshold was set with.
+func (p Point) includedDB(settings schemas.EventSettings, notice time.Duration) float32 {
+	if p.IsFixed {
+		return allowance(notice - paperPeriod)
+	}
+	// Levels come in whole dB, so a threshold between two of them would act as the higher.
+	_, fraction := math.Modf(float64(settings.EntryMargin()))
+	return allowance(DefaultPreparation) - float32(math.Abs(fraction))
+}
+
+// MarginDB is the margin at which a rule prepares, or starts its timer, under those conditions.
+func (p Point) MarginDB(settings schemas.EventSettings, preparation, interval time.Duration) float32 {
+	if p.Signal != Lead {
+		return p.Enter
+	}
+	notice := noticeFor(preparation, interval)
+	return settings.EntryMargin() + p.Enter + p.includedDB(settings, notice) - allowance(notice-settings.TimeToTrigger)
 }
 
 // allowance is in whole dB, as reported levels are. It rounds up, but not for a jitter in the report interval.
