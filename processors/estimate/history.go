@@ -73,6 +73,9 @@ func (h *history) tickAt(a3 schemas.Time) (tick time.Duration) {
 	for _, report := range h.reports[max(next-1, 0):min(next+1, len(h.reports))] {
 		tick = gcd(tick, report.time.Sub(a3).Abs())
 	}
+	if tick == 0 && next >= 2 { // The A3 report came with the UE's last report, so only the one before shows the step.
+		return a3.Sub(h.reports[next-2].time)
+	}
 	return tick
 }
 
