@@ -26,6 +26,8 @@ type Collector struct {
 	bestBeamReports, ownLevelReports int
 	random                           rand.PCG
 	candidates                       events.Candidates
+	obstacles                        []Obstacle
+	a3Reports                        int
 }
 
 // cellSample is a reservoir sample of the handovers out of one cell.
@@ -46,6 +48,8 @@ type Episode struct {
 	waiting []episodes.Handover
 	// last is the handover before those.
 	last episodes.Handover
+	// latest is the last report, and lastElsewhere the last one from the cell before.
+	latest, lastElsewhere episodes.Report
 }
 
 // Use takes each batch's labelling, before the batch is walked. Handovers that are inferred, from changes of cell
@@ -56,6 +60,7 @@ func (c *Collector) Use(labelling schemas.Labelling) {
 
 // Report implements episodes.Visitor.
 func (c *Collector) Report(e *Episode, report episodes.Report) {
+	c.screenReport(e, &report)
 	if c.isInferred {
 		return
 	}
@@ -80,7 +85,11 @@ func hasOwnLevel(cell schemas.Cell) bool {
 
 // Handover implements episodes.Visitor.
 func (c *Collector) Handover(e *Episode, handover episodes.Handover) {
-	if !c.isInferred && len(e.waiting) < mostReports {
+	if c.isInferred {
+		return
+	}
+	c.screenHandover(e, handover)
+	if len(e.waiting) < mostReports {
 		e.waiting = append(e.waiting, handover)
 	}
 }

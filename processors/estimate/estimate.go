@@ -10,6 +10,9 @@ import (
 // ErrNoReports means that there is nothing to estimate from.
 var ErrNoReports = errors.New("the feed has no A3 report whose target and serving cell were measured just before")
 
+// ErrRuledOut means that the feed has A3 reports, but that the settings in force leave none to estimate from. Obstacles says why.
+var ErrRuledOut = errors.New("none of the feed's A3 reports can be used under the settings in force")
+
 // Setting is what decides when a UE reports a neighbour.
 type Setting struct {
 	TimeToTrigger time.Duration
@@ -58,7 +61,7 @@ func (c *Collector) Estimate() (*Network, error) {
 	const noiseTraces, rounds = 2000, 12
 	cells := c.sortedCells()
 	if len(cells) == 0 {
-		return nil, ErrNoReports
+		return nil, c.whyNoReports()
 	}
 	model, _ := c.likeliestFit(firstCells(cells, noiseTraces))
 	f := model.fit(cells, rounds)
@@ -70,6 +73,14 @@ func (c *Collector) Estimate() (*Network, error) {
 	}
 	slices.SortFunc(network.Cells, func(a, b Cell) int { return cmp.Compare(a.ID, b.ID) })
 	return network, nil
+}
+
+func (c *Collector) whyNoReports() error {
+	isRuledOut := slices.ContainsFunc(c.obstacles, func(o Obstacle) bool { return o.Handovers > 0 })
+	if isRuledOut && c.a3Reports > 0 {
+		return ErrRuledOut
+	}
+	return ErrNoReports
 }
 
 // estimate chooses the timer, then the margin that goes with it, and then the offsets that go with both, so that they fit together.

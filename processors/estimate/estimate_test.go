@@ -130,6 +130,24 @@ func TestACellWithOneHandoverFollowsTheNetworkAndSaysSo(t *testing.T) {
 	require.Greater(t, cell.SpreadDB, network.Cells[0].SpreadDB)
 }
 
+// Such a UE's timer starts at the first report above the margin, which is half a period after the crossing on average.
+func TestAnA3ReportThatEndsItsUEKeepsItsTimer(t *testing.T) {
+	const periodMS = 40
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, timerMS := range []int{40, 80, 160} {
+		var records []schemas.Record
+		for number := range 30 {
+			ue, slope, start := fmt.Sprint(number), 0.05+0.4*random.Float32(), random.Float32()-6
+			last := int((2-start)/slope) + 1 + timerMS/periodMS
+			for step := range last + 1 {
+				records = append(records, fixture.Report(ue, periodMS*step, "a", -90, -90+start+slope*float32(step)))
+			}
+			records = append(records, fixture.Event(schemas.KindA3, ue, periodMS*last, "b"), fixture.Event(schemas.KindClose, ue, periodMS*last, ""))
+		}
+		require.EqualValues(t, timerMS, estimated(t, records).Cells[0].TimeToTrigger.Milliseconds())
+	}
+}
+
 // changeCells returns the records with other cells in each report.
 func changeCells(records []schemas.Record, change func([]schemas.Cell) []schemas.Cell) []schemas.Record {
 	changed := slices.Clone(records)
@@ -227,6 +245,38 @@ func TestAnyStreamGivesLegalSettings(t *testing.T) {
 	})
 }
 
+func TestTheTableKeepsWhatWasGivenAndIsNotEstimated(t *testing.T) {
+	network := estimate.Network{Setting: truth["a"], Cells: []estimate.Cell{
+		{ID: "a", Setting: truth["a"], Pairs: []estimate.Pair{{Neighbour: "b"}}},
+		{ID: "b", Setting: truth["b"]},
+	}}
+	two := new(float32(2))
+	dated, ofUE := settingsFor("a", "", schemas.Settings{Event: schemas.EventNone, OffsetDB: two}), settingsFor("", "", schemas.Settings{OffsetDB: two})
+	dated.Time, ofUE.UE = fixture.At(1500), "u"
+	given := estimate.Given{HysteresisDB: 1, Rows: []schemas.Record{
+		settingsFor("", "", schemas.Settings{Quantity: new(schemas.SINR), HysteresisDB: two}),
+		settingsFor("a", "b", schemas.Settings{Allowed: new(true), IndividualOffsetDB: two}),
+		settingsFor("a", "c", schemas.Settings{IndividualOffsetDB: two}),
+		settingsFor("b", "", schemas.Settings{HysteresisDB: new(float32(0)), TimeToTriggerMS: two}),
+		settingsFor("c", "", schemas.Settings{Threshold1: two, Threshold2: two, TimeToTriggerMS: two}),
+		dated, ofUE,
+	}}
+	var text strings.Builder
+	require.NoError(t, network.WriteTable(&text, given))
+	require.Equal(t, `cell,neighbour,offset_db,hysteresis_db,time_to_trigger_ms,individual_offset_db,handovers,confidence,spread_db,ue,time,event,quantity,threshold1,threshold2,allowed
+,,1,2,160,,0,0,0,,,,,,,
+a,,1,2,160,,0,0,0,,,,,,,
+a,b,,,,0,0,0,0,,,,,,,
+b,,5.5,0,480,,0,0,0,,,,,,,
+,,,,,,,,,,,,sinr,,,
+a,b,,,,,,,,,,,,,,true
+a,c,,,,2,,,,,,,,,,
+c,,,,2,,,,,,,,,2,2,
+a,,,,,,,,,,`+dated.Time.String()+`,none,,,,
+,,2,,,,,,,u,,,,,,
+`, text.String())
+}
+
 func TestTheTable(t *testing.T) {
 	network := estimate.Network{
 		Setting: truth["a"], Certainty: estimate.Certainty{Handovers: 9, Confidence: 0.666, SpreadDB: 1.5},
@@ -236,7 +286,7 @@ func TestTheTable(t *testing.T) {
 		}},
 	}
 	var text strings.Builder
-	require.NoError(t, network.WriteTable(&text, 1))
+	require.NoError(t, network.WriteTable(&text, estimate.Given{HysteresisDB: 1}))
 	require.Equal(t, `cell,neighbour,offset_db,hysteresis_db,time_to_trigger_ms,individual_offset_db,handovers,confidence,spread_db
 ,,2,1,160,,9,0.67,1.5
 '007,,15,5,0,,9,1,0

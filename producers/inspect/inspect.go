@@ -38,11 +38,15 @@ type Findings struct {
 	Handovers      int      `json:"handovers"`
 	Labels         []string `json:"labels"`
 	// Announced counts the handovers whose target was measured shortly before, and WarningS is the median
-	// time for which it had then been the best neighbour.
+	// time for which it had then been the best of the neighbours that can be a target.
 	Announced int      `json:"announced_handovers"`
 	WarningS  *float64 `json:"warning_s"`
 	// Settings is nil for a feed whose handovers are not its own A3 reports.
 	Settings *SettingsCheck `json:"settings"`
+	// Obstacles are what keeps triggers from coming under the settings in force.
+	Obstacles []Obstacle `json:"obstacles"`
+	// IgnoredEvents counts the reports of an event that is not in force in their cell.
+	IgnoredEvents int `json:"ignored_events"`
 
 	feed.Tally
 	// Columns is set for a file that does not fit its mapping.
@@ -50,11 +54,12 @@ type Findings struct {
 
 	Usable  bool     `json:"usable"`
 	Reasons []string `json:"reasons"` // why not
-	// LeadS is the least that a trigger can lead the event by, and still always be in time.
+	// LeadS is the least lead time with which a trigger is always in time.
 	LeadS *float64 `json:"lead_s"`
 	Notes []string `json:"notes"`
 
-	handoverUEs int
+	handoverUEs, a3Reports int
+	ignoredA3, ignoredA5   ignoredEvents
 	// The time that the reports span, and how often their levels changed in it.
 	span     time.Duration
 	renewals int
@@ -69,7 +74,7 @@ func Inspect(ctx context.Context, source stage.Source) (*Findings, error) {
 			v.count(&batch.Records[i])
 		}
 		v.collector.Use(batch.Labelling)
-		table.Walk(batch, v)
+		v.walk(table, batch)
 		return nil
 	})
 	f := &v.Findings
@@ -79,7 +84,8 @@ func Inspect(ctx context.Context, source stage.Source) (*Findings, error) {
 		f.LongestGapS = v.steps.quantile(1)
 	}
 	v.contents.describe(f)
-	f.Settings = newSettingsCheck(v.collector.Check())
+	f.Obstacles, f.a3Reports = newObstacles(v.collector.Obstacles()), v.collector.A3Reports()
+	f.Settings = newSettingsCheck(v.collector.Check(), f.Obstacles)
 	return f, err
 }
 
@@ -91,6 +97,7 @@ type visitor struct {
 	steps, warnings durations
 	contents        contents
 	collector       estimate.Collector
+	candidates      events.Candidates
 }
 
 // ue is what the feed itself says of one, across its gaps.
@@ -132,7 +139,7 @@ func (v *visitor) count(record *schemas.Record) {
 
 type episode struct {
 	previous episodes.Report
-	// When each cell was last heard, and since when the best neighbour has been that.
+	// When each cell was last heard, and since when the best candidate has been that.
 	heard     map[string]schemas.Time
 	best      string
 	bestSince schemas.Time
@@ -161,13 +168,22 @@ func (v *visitor) Report(e *episode, report episodes.Report) {
 		}
 		e.heard[cell.ID], v.Beams = report.Time, max(v.Beams, len(cell.Beams))
 	}
-	if best := events.BestNeighbours(report.Cells, report.Serving)[0]; best != nil && len(report.Cells) > 1 {
+	hasNeighbour := slices.ContainsFunc(report.Cells, func(cell schemas.Cell) bool { return cell.ID != report.Serving })
+	if hasNeighbour && len(report.Cells) > 1 {
 		v.WithNeighbours++
-		if best.ID != e.best {
-			e.best, e.bestSince = best.ID, report.Time
-		}
+		v.followBest(e, &report)
 	}
 	e.previous = report
+}
+
+// followBest passes over the neighbours that cannot be a target, such as a stronger layer on another carrier.
+func (v *visitor) followBest(e *episode, report *episodes.Report) {
+	v.candidates.Reset()
+	candidates := v.candidates.Of(report.Cells, events.Serving{Cell: report.Serving, Carrier: report.Carrier}, report.Criteria, 0)
+	best := events.BestNeighbours(candidates, report.Serving)[0]
+	if best != nil && best.ID != e.best {
+		e.best, e.bestSince = best.ID, report.Time
+	}
 }
 
 func (v *visitor) Handover(e *episode, handover episodes.Handover) {

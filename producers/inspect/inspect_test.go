@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/fixture"
+	"eshop/processors/estimate"
 	"eshop/producers"
 	"eshop/producers/inspect"
 	"eshop/producers/simulator/sim"
@@ -98,6 +99,7 @@ func TestWrongSettingsAreNamedWithTheRemedy(t *testing.T) {
 	require.Equal(t, inspect.Setting{TimeToTriggerMS: 40, MarginDB: 4}, f.Settings.Examples[0].Given)
 	require.InDelta(t, 320, f.Settings.Examples[0].Estimated.TimeToTriggerMS, 0)
 	require.Contains(t, f.String(), "eshop estimate")
+	require.Regexp(t, `once its margin has been above \S+ dB for 320 ms`, f.String())
 	require.True(t, f.Usable)
 
 	table := schemas.Record{Kind: schemas.KindSettings, Settings: &schemas.Settings{OffsetDB: new(float32(2)), TimeToTriggerMS: new(float32(320))}}
@@ -110,4 +112,69 @@ func TestCombinedBeamsAreNotTakenForWrongSettings(t *testing.T) {
 	for _, ues := range []int{2, 5, 20} {
 		require.True(t, judge(t, fixture.Drives(t, ues, 30*time.Second)).Settings.Agree, "%d UEs", ues)
 	}
+}
+
+// crossing has one UE that hears cell b rise past its serving cell a, and reports it. Each report is changed before it is added.
+func crossing(event schemas.Kind, settings schemas.Settings, change func(*schemas.Record)) *schemas.Batch {
+	records := []schemas.Record{{Kind: schemas.KindSettings, Settings: &settings}}
+	for step := range 11 {
+		report := fixture.Report("u", 40*step, "a", -90, -94.5+float32(step))
+		report.Cells[0].Carrier, report.Cells[1].Carrier = "n78", "n78"
+		change(&report)
+		records = append(records, report)
+	}
+	records = append(records, fixture.Event(event, "u", 400, "b"), fixture.Event(schemas.KindClose, "u", 400, ""))
+	return fixture.Batch(schemas.FromA3, records...)
+}
+
+func unchanged(*schemas.Record) {}
+
+func TestHandoversThatTheSettingsRuleOutAreNamed(t *testing.T) {
+	elsewhere := func(r *schemas.Record) { r.Cells[1].Carrier = "n1" }
+	for cause, c := range map[estimate.Cause]struct {
+		settings schemas.Settings
+		change   func(*schemas.Record)
+		note     string
+	}{
+		estimate.NoEvent:         {schemas.Settings{Cell: "a", Event: schemas.EventNone}, unchanged, `event=none.*"a"`},
+		estimate.NotAllowed:      {schemas.Settings{Cell: "a", Neighbour: "b", Allowed: new(false)}, unchanged, `allowed=false.*"b" from cell "a"`},
+		estimate.MissingQuantity: {schemas.Settings{Quantity: new(schemas.RSRQ)}, unchanged, `11 of the reports.*rsrq`},
+		estimate.OtherCarrier:    {schemas.Settings{}, elsewhere, `"b" on "n1" from cell "a" on "n78".*allowed=true`},
+		estimate.UnknownCarrier:  {schemas.Settings{}, func(r *schemas.Record) { r.ServingCarrier = "N78" }, `"N78" where cell "a" is on "n78"`},
+	} {
+		f := judge(t, crossing(schemas.KindA3, c.settings, c.change))
+		require.Len(t, f.Obstacles, 1, cause)
+		require.Equal(t, []any{cause, 1, false}, []any{f.Obstacles[0].Cause, f.Settings.RuledOut, f.Settings.Agree})
+		require.Regexp(t, `(?s)Settings +rule out 1 of 1 handover\n.*`+c.note, f.String())
+		require.Contains(t, f.Reasons, "ruled out: the settings in force allow no trigger for 1 of 1 handovers")
+	}
+	f := judge(t, crossing(schemas.KindA3, schemas.Settings{Cell: "a", Neighbour: "b", Allowed: new(true)}, elsewhere))
+	require.Empty(t, f.Obstacles)
+	require.True(t, f.Settings.Agree)
+}
+
+func TestReportsWithoutCandidatesAreNamedInAFeedWithoutEvents(t *testing.T) {
+	batch := crossing(schemas.KindHandover, schemas.Settings{}, func(r *schemas.Record) { r.ServingCarrier = "N78" })
+	batch.Labelling.Source = schemas.FromServing
+	require.Contains(t, judge(t, batch).String(), "No trigger can come from 11 of the reports, as none of a report's cells is on its serving_carrier")
+}
+
+func TestA3ReportsOfUnmeasuredCellsAreNotTakenForNone(t *testing.T) {
+	f := judge(t, crossing(schemas.KindA3, schemas.Settings{}, func(r *schemas.Record) { r.Cells[1].ID = "c" }))
+	require.Contains(t, f.String(), "not checked, as no A3 report's target")
+}
+
+func TestIgnoredEventReportsAreNamed(t *testing.T) {
+	f := judge(t, crossing(schemas.KindA5, schemas.Settings{Cell: "a", Event: schemas.EventA3}, unchanged))
+	require.Contains(t, f.String(), `Ignored 1 A5 report from where the event in force is a3, such as cell "a"`)
+	f = judge(t, crossing(schemas.KindA3, schemas.Settings{Cell: "a", Event: schemas.EventA5}, unchanged))
+	require.Contains(t, f.String(), "Ignored 1 A3 report from where the event in force is a5")
+	require.Zero(t, judge(t, crossing(schemas.KindA5, schemas.Settings{Event: schemas.EventBoth}, unchanged)).IgnoredEvents)
+}
+
+func TestAnotherCarrierDoesNotShortenTheWarning(t *testing.T) {
+	f := judge(t, crossing(schemas.KindA3, schemas.Settings{}, func(r *schemas.Record) {
+		r.Cells = append(r.Cells, schemas.Cell{ID: "layer", Carrier: "n1", RSRP: -60})
+	}))
+	require.InDelta(t, 0.4, *f.WarningS, 0)
 }

@@ -36,7 +36,7 @@ func (f *Findings) String() string {
 		line("Gaps", "%d, the longest %s; %s back of a clock", f.Gaps, duration(f.LongestGapS), count(f.ClockSteps, "step"))
 		line("Repeats", "%s given twice, and %d in conflict; %s unchanged from the one before", count(f.Repeats, "level"), f.Conflicts, count(f.Unchanged, "report"))
 		line("Handovers", "%d, from %s; the serving cell changes %s", f.Handovers, strings.Join(f.Labels, " and "), count(f.ServingChanges, "time"))
-		line("Settings", "%s", f.Settings.summary())
+		line("Settings", "%s", f.settingsSummary())
 	}
 	line("Rejected", "%d", f.Rejected)
 	for _, reason := range f.Commonest() {
@@ -46,7 +46,7 @@ func (f *Findings) String() string {
 	}
 	_ = table.Flush()
 	if f.Usable {
-		fmt.Fprintf(&text, "\nHandovers can be predicted from this feed. To be ready in time, a trigger must lead the event by about %s.\n"+
+		fmt.Fprintf(&text, "\nHandovers can be predicted from this feed. To be ready in time, a trigger must come about %s before the event.\n"+
 			"At the median, the target has been the best neighbour for %s before it.\n", duration(f.LeadS), duration(f.WarningS))
 	} else {
 		text.WriteString("\nHandovers cannot be predicted from this feed:\n  - " + strings.Join(f.Reasons, "\n  - ") + "\n")

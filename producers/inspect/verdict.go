@@ -41,6 +41,9 @@ func (f *Findings) Judge(needs Needs, failure error) {
 	say(&f.Reasons, period > slowest, "too slow: reports come every %s, and a trigger needs them at least every %s", period, slowest)
 	say(&f.Reasons, renewal > slowest && 2*f.Unchanged > f.Reports,
 		"stale: %d of %d reports repeat the levels of the one before, which are renewed only every %s", f.Unchanged, f.Reports, renewal.Round(time.Millisecond))
+	if f.Settings != nil {
+		say(&f.Reasons, 2*f.Settings.RuledOut > f.Handovers, "ruled out: the settings in force allow no trigger for %d of %d handovers", f.Settings.RuledOut, f.Handovers)
+	}
 	f.Usable = len(f.Reasons) == 0
 	if f.Usable {
 		f.LeadS = new(float64((needs.Preparation + period).Microseconds()) / 1e6)
@@ -50,7 +53,7 @@ func (f *Findings) Judge(needs Needs, failure error) {
 		"Training takes at least %d handovers in %d UEs, and this has %d in %d; give more files together.", needs.Handovers, needs.UEs, f.Handovers, f.handoverUEs)
 	say(&f.Notes, f.ServingChanges > 2*f.Handovers, "The labels find %s where the serving cell changes %s; check --labels and the event's settings. A change across a gap is none.",
 		count(f.Handovers, "handover"), count(f.ServingChanges, "time"))
-	f.Notes = append(f.Notes, f.Settings.notes()...)
+	f.Notes = append(f.Notes, f.settingsNotes()...)
 	say(&f.Notes, f.Conflicts > 0, "Left out %s in conflict with another for the same UE, cell, beam and time; %s.", count(f.Conflicts, "level"), feed.ConflictCauses)
 	say(&f.Notes, f.Unnamed > 0, "Left out %s that named no cell.", count(f.Unnamed, "level"))
 	for _, doubt := range f.Doubts {
