@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the tables of docs/results.md. It needs 'make build', ESHOP_TEST_DATA, and about 15 minutes on two cores.
+# Prints the tables of docs/results.md. It needs 'make build', ESHOP_TEST_DATA, and about 18 minutes on two cores.
 # usage: accuracy.sh [TRAINING FLAGS...]
 set -euo pipefail
 
@@ -19,6 +19,13 @@ for feed in los nlos city; do
   done
 done
 
+echo "== metro"
+settings=(--settings "$data/reference/metro-cells.csv")
+"$eshop" run --in "$data/reference/metro-train.parquet" "${settings[@]}" --preparation 87ms --ready 0.95 --out "$work/metro" "$@" >/dev/null
+"$eshop" evaluate --model "$work/metro/model.safetensors" --in "$data/reference/metro-test.parquet" "${settings[@]}"
+
+echo "== rail-nr"
+"$eshop" run --in "$data/feeds/rail-nr/rides.parquet" --settings "$data/feeds/rail-nr/settings.csv" --out "$work/rail" "$@"
 echo "== kit-vienna"
 "$eshop" run --in "$data/feeds/kit-vienna/drives.parquet" --out "$work/kit" "$@"
 echo "== uav-lte"

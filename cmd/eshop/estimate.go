@@ -2,12 +2,10 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/rs/zerolog"
@@ -27,10 +25,6 @@ type estimateCommand struct {
 }
 
 func (c *estimateCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	err := c.checkOutputs()
-	if err != nil {
-		return err
-	}
 	options, err := c.FeedFlags.options()
 	if err != nil {
 		return err
@@ -61,63 +55,6 @@ func (c *estimateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		log.Warn().Msg("the feed lacks each cell's own level, and the UEs may have compared another than the best beam's, so these estimates are rough")
 	}
 	return c.write(network, estimate.Given{HysteresisDB: hysteresisDB, Rows: rowsToKeep(log, options)})
-}
-
-func (c *estimateCommand) checkOutputs() error {
-	if c.Out != "" && c.Rejects != "" && isSamePath(c.Out, c.Rejects) {
-		return errors.New("--out and --rejects are the same file; give each its own")
-	}
-	return cmp.Or(c.FeedFlags.refuseOverwriting(c.Feed, "--out", c.Out), c.FeedFlags.refuseOverwriting(c.Feed, "--rejects", c.Rejects))
-}
-
-// isSamePath is for files that need not exist yet.
-func isSamePath(a, b string) bool {
-	absoluteA, errA := filepath.Abs(a)
-	absoluteB, errB := filepath.Abs(b)
-	return errA == nil && errB == nil && absoluteA == absoluteB
-}
-
-// refuseOverwriting fails if the flag's output is, by any path, a file that the command reads.
-// Its error leaves the path out, as that may hold a subscriber's id.
-func (f feedFlags) refuseOverwriting(patterns []string, flag, output string) error {
-	written := existingFile(output)
-	if written == nil {
-		return nil
-	}
-	files, _ := feed.Expand(patterns) // Opening the feed reports the same fault, before anything is written.
-	inputs := []struct {
-		name  string
-		paths []string
-	}{
-		{"a file of the feed", files},
-		{"the --settings file", []string{f.Settings}},
-		{"the --mapping file", []string{f.Mapping}},
-		{"the --id-key-file", []string{f.IDKeyFile}},
-	}
-	isWritten := func(path string) bool {
-		read, err := os.Stat(path)
-		if path == feed.Stdin {
-			read, err = os.Stdin.Stat()
-		}
-		return err == nil && os.SameFile(read, written)
-	}
-	for _, input := range inputs {
-		if slices.ContainsFunc(input.paths, isWritten) {
-			return fmt.Errorf("%s would overwrite %s; give it another path", flag, input.name)
-		}
-	}
-	return nil
-}
-
-// existingFile is nil if there is none. It also tries the cleaned path, as writing to new/../feed.csv makes the folder first.
-func existingFile(path string) os.FileInfo {
-	for _, tried := range []string{path, filepath.Clean(path)} {
-		info, err := os.Stat(tried)
-		if err == nil && info.Mode().IsRegular() {
-			return info
-		}
-	}
-	return nil
 }
 
 // collect reads the feed, and also returns the hysteresis that its labelling has.

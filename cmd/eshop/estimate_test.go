@@ -41,7 +41,7 @@ func crossCarrierFeed() string {
 	return text.String()
 }
 
-func TestEstimateAndInspectOverwriteNoInput(t *testing.T) {
+func TestNoCommandOverwritesAnInput(t *testing.T) {
 	s := newShell(t)
 	require.NoError(t, os.Mkdir(s.path("logs"), 0o700))
 	inputs := map[string]string{
@@ -61,6 +61,13 @@ func TestEstimateAndInspectOverwriteNoInput(t *testing.T) {
 			require.NotZero(t, code)
 			require.Contains(t, log, "would overwrite", "%s %s", command, rest)
 		}
+	}
+	for _, line := range []string{
+		"process --in logs --out rows --rejects logs/feed.csv", "evaluate --in logs --model key --report key", "simulate --scenario cells.csv --out cells.csv",
+	} {
+		_, log, code := s.try(line)
+		require.NotZero(t, code)
+		require.Contains(t, log, "would overwrite", line)
 	}
 	feed, err := os.Open(s.path("logs/feed.csv"))
 	require.NoError(t, err)

@@ -85,7 +85,7 @@ type inFlags struct {
 // check refuses flags that would be ignored: on the bus, the producer's settings travel with the reports.
 func (f inFlags) check(typed *kong.Context) error {
 	if flag := typedIn(typed, "Feed"); flag != "" && len(f.In) == 0 {
-		return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest'", flag)
+		return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest' or 'eshop route'", flag)
 	}
 	return nil
 }

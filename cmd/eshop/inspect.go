@@ -22,10 +22,6 @@ type inspectCommand struct {
 
 // Run prints what it has found even of a feed that cannot be read, where that helps to mend it.
 func (c *inspectCommand) Run(ctx context.Context) error {
-	err := c.FeedFlags.refuseOverwriting(c.Feed, "--rejects", c.Rejects)
-	if err != nil {
-		return err
-	}
 	options, err := c.FeedFlags.options()
 	if err != nil {
 		return err
