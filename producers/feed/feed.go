@@ -101,6 +101,9 @@ func Open(ctx context.Context, patterns []string, options Options) (f *Feed, err
 	} else if err != nil {
 		return f, fmt.Errorf("the feed: %w", err)
 	}
+	if err := f.checkSettingsDates(); err != nil {
+		return f, err
+	}
 	return f, f.chooseLabellings()
 }
 

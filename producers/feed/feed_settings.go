@@ -2,11 +2,14 @@ package feed
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"eshop/internal/extsort"
 	"eshop/producers/feed/hints"
+	"eshop/producers/feed/timestamp"
 	"eshop/schemas"
 )
 
@@ -33,6 +36,26 @@ func (f *Feed) takeSettings(record schemas.Record, isRepeated bool) error {
 		return err
 	}
 	return f.settings.Add(extsort.Key{int64(record.Time)}, data)
+}
+
+// checkSettingsDates refuses a table's time of day if all of the feed's times have dates.
+func (f *Feed) checkSettingsDates() error {
+	if slices.ContainsFunc(f.ues, func(u ue) bool { return !timestamp.HasDate(u.last) }) {
+		return nil
+	}
+	return checkDated(f.options.Settings)
+}
+
+// checkDated is for a feed with dates, in which a row with only a time of day would apply from the start.
+func checkDated(table []schemas.Record) error {
+	for i := range table {
+		from := table[i].Time
+		if from > 0 && !timestamp.HasDate(from) {
+			ofDay := time.UnixMicro(int64(from)).UTC().Format(time.TimeOnly)
+			return fmt.Errorf("the settings table's time %s has no date, but the feed's times do, so its row applies from the start; give it a date", ofDay)
+		}
+	}
+	return nil
 }
 
 // HasSettings reports whether a table or the files' own records may override the labellings.

@@ -79,6 +79,8 @@ type Live struct {
 	// The mapping is checked once, a few seconds after the first input.
 	begun            time.Time
 	isMappingChecked bool
+	// The table's times are checked once, at the first record.
+	areDatesChecked bool
 }
 
 // liveUE is where one UE stands. Snapshots hold its exported fields.
@@ -111,7 +113,7 @@ type waiting struct {
 // NewLive names the stage in its letters, and counts into the tally.
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
 	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
-	l.changes, l.match = settingsChanges{}, newSettingsMatch(options.Settings)
+	l.changes, l.match = settingsChanges{}, newSettingsMatch(&options)
 	l.assembler.Tally = l.tally
 	l.jumps.Pass = l.pass
 	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, reject.Errorf(skew.Reason, "%s", detail)) }
@@ -206,6 +208,9 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 		l.closeSilent(l.timing.Idle)
 	}
 	l.checkMapping(now, all)
+	if l.isMappingChecked && len(l.match.near.found) > 0 {
+		l.tally.AddWarnings(l.match.near.warnings("so far, ")...)
+	}
 	return l.takeReleased(), l.Letters()
 }
 
@@ -279,6 +284,7 @@ func (l *Live) pass(w *waiting) {
 		}
 	}
 	l.match.observe(records)
+	l.checkSettingsDates(w.time)
 	u.Evidence.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.ChosenEvent())
 	for i := range records {
 		record := &records[i]

@@ -2,12 +2,25 @@ package feed
 
 import (
 	"eshop/processors/events"
+	"eshop/producers/feed/timestamp"
 	"eshop/schemas"
 )
 
 // SettingsBatch is the user's table, for the caller to send before any input.
 func (l *Live) SettingsBatch() *schemas.Batch {
 	return &schemas.Batch{Labelling: l.labellingFor(events.LevelsOnly), Records: l.options.Settings}
+}
+
+// checkSettingsDates can only warn, as the table is sent before any input shows whether its times have dates.
+func (l *Live) checkSettingsDates(first schemas.Time) {
+	if l.areDatesChecked {
+		return
+	}
+	l.areDatesChecked = true
+	err := checkDated(l.options.Settings)
+	if err != nil && timestamp.HasDate(first) {
+		l.tally.AddWarnings(err.Error())
+	}
 }
 
 // takeSettings releases a record at once, after the reports that are due. Each stage places it by its time, so it is never late.

@@ -41,7 +41,7 @@ type progress struct {
 
 // Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
 func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings)), match: newSettingsMatch(f.options.Settings)}
+	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings)), match: newSettingsMatch(&f.options)}
 	p.emit = func(batch *schemas.Batch) error {
 		if err := context.Cause(ctx); err != nil {
 			return err

@@ -223,13 +223,12 @@ func TestTheLongTablesNewValuesAreHeldRepeatedAndContradicted(t *testing.T) {
 }
 
 func TestAReportThatIsNotValidIsADeadLetter(t *testing.T) {
-	const table = "time,ue,serving,cell,carrier,rsrp,sinr\n12:00:00,u,a,a,1,-80,\n12:00:00,u,a,a,2,-90,\n12:00:01,u,a,a,1,-80,500\n" +
+	const table = "time,ue,serving,cell,carrier,rsrp,sinr\n12:00:00,u,a,a,1,-80,\n12:00:00,u,a,a,2,-90,\n12:00:01,u,a,a,1,-80,5\n" +
 		"12:00:02,u,a,a,1,-80,\n12:00:03,u,a,a,1,-80,\n12:00:04,u,a,a,1,-80,\n"
 	got := read(t, feed.Options{}, fixture.File(t, "feed.csv", table))
-	require.Equal(t, 3, got.Reports())
-	require.Len(t, got.letters, 2)
-	require.Contains(t, got.letters[0].Detail, "500 is not an sinr")
-	require.Contains(t, got.letters[1].Detail, "serving_carrier must say which serves")
+	require.Equal(t, 4, got.Reports())
+	require.Len(t, got.letters, 1)
+	require.Contains(t, got.letters[0].Detail, "serving_carrier must say which serves")
 }
 
 func TestAnUnknownFieldIsReportedOnce(t *testing.T) {
@@ -242,4 +241,37 @@ func TestAnUnknownFieldIsReportedOnce(t *testing.T) {
 	require.Len(t, warnings, 2)
 	require.Contains(t, warnings[0], `"sped"`)
 	require.Contains(t, warnings[1], `"snir"`)
+}
+
+func TestABadOptionalValueCostsOnlyItself(t *testing.T) {
+	const table = "time,ue,serving,cell,rsrp,rsrq,sinr,numbers.speed,numbers\n" +
+		"12:00:00,u,a,a,-80,-9,%s,3,\n12:00:01,u,a,a,-80,-9,%s,%s,\n12:00:02,u,a,a,-80,%s,4,%s,\"{%s\"\"ta\"\":2}\"\n12:00:03,u,a,a,-80,,,,%s\n"
+	want := mustRead(t, nil, fixture.File(t, "clean.csv", fmt.Sprintf(table, "", "", "", "", "", "", "")))
+	path := fixture.File(t, "feed.csv", fmt.Sprintf(table, "255", "255", "fast", "poor", "inf", `""gear"":""top"",`, "many"))
+	got := read(t, feed.Options{}, path)
+	require.Empty(t, got.letters)
+	require.Equal(t, want.Records, got.Records)
+	require.Equal(t, 7, got.BadValues)
+	require.Len(t, got.Doubts, 4)
+	require.Regexp(t, `feed.csv: 2 bad values .* line 2: column "sinr": 255 is not an sinr`, got.Doubts[0])
+	require.Regexp(t, `2 bad values .* line 3: column "numbers.speed": "fast"`, got.Doubts[1])
+
+	key, err := feed.LoadKey(fixture.File(t, "key", "0123456789abcdef"))
+	require.NoError(t, err)
+	hidden := fmt.Sprint(read(t, feed.Options{Key: key}, path).Doubts)
+	require.Contains(t, hidden, "line 2, in a column of sinr")
+	require.NotRegexp(t, "255|fast|poor|speed|gear|feed.csv", hidden)
+}
+
+func TestABadOptionalValueInMessagesIsReportedOnce(t *testing.T) {
+	w := newWire(t, 0)
+	for ms := range 3 {
+		w.send(0, fmt.Sprintf(`{"ue":"u","time":%q,"cells":[{"cell":"a","rsrp":-80,"sinr":255}]}`, fixture.At(ms)))
+	}
+	batches, letters := w.Release(wall(0), true)
+	require.Empty(t, letters)
+	require.Len(t, recordsOf(t, batches), 3)
+	require.Equal(t, 3, w.tally.BadValues)
+	require.Len(t, w.tally.Doubts, 1)
+	require.Contains(t, w.tally.Doubts[0], `message 1: column "sinr"`)
 }

@@ -136,7 +136,7 @@ func TestLiveSettingsAreNeverLateOrHeld(t *testing.T) {
 	batches, letters := w.Release(wall(1000), false)
 	require.Equal(t, []string{`u 00:00:00 {"offset_db":1}`, ` 08:00:00 {"cell":"a","offset_db":2}`}, settingsIn(recordsOf(t, batches)))
 	require.Len(t, letters, 2)
-	require.Equal(t, []string{"bad settings", "no value"}, []string{letters[0].Reason, letters[1].Reason})
+	require.Equal(t, []string{"bad settings", "bad settings"}, []string{letters[0].Reason, letters[1].Reason})
 }
 
 func TestAFileOfAFeedMayHoldOnlySettings(t *testing.T) {
@@ -156,7 +156,7 @@ func TestARestartKeepsTheFirstStatedValueAsEveryUEs(t *testing.T) {
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(2000), 80))
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(4000), 320))
 	batches, _ := after.Release(wall(0), true)
-	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320}`}, settingsIn(recordsOf(t, batches)))
+	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320,"until_close":true}`}, settingsIn(recordsOf(t, batches)))
 	require.Equal(t, 320*time.Millisecond, batches[0].Labelling.TimeToTrigger)
 }
 

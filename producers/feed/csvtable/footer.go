@@ -49,3 +49,11 @@ func (t *Table) isNote(fields []string, filled int) bool {
 	isSettingsRow := slices.ContainsFunc(fields, table.Among([]string{string(schemas.KindSettings)}))
 	return summary.MatchString(fields[0]) || filled <= 2 && reachesTime && !hasDigit && !isSettingsRow
 }
+
+// isRemark recognises a line after #. A row of settings that begins with a spreadsheet's error is none, however short it is.
+func (t *Table) isRemark(first string, filled int, isWhole bool) bool {
+	if !strings.HasPrefix(first, "#") {
+		return false
+	}
+	return filled == 1 || !isWhole && (!t.isSettings || !table.IsFailedFormula(first))
+}

@@ -218,7 +218,7 @@ func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 		switch {
 		case broken != nil:
 			broken = reject.Errorf("malformed row", "%v", broken)
-		case filled == 0 || strings.HasPrefix(fields[0], "#") && (filled == 1 || !isWhole) || isWhole && slices.Equal(fields[:len(t.Names)], t.written):
+		case filled == 0 || t.isRemark(fields[0], filled, isWhole) || isWhole && slices.Equal(fields[:len(t.Names)], t.written):
 			continue
 		case isNote && filled == 1 && last == 0:
 			broken = reject.Errorf("malformed row", "one field only, in the midst of the table; start a remark with #")
@@ -253,6 +253,12 @@ func (t *Table) Letter(row int) (schemas.Reject, bool) {
 		letter.Text = t.texts[row]
 	}
 	return letter, false
+}
+
+// Field returns a value of the last read as it is written. The row must not be broken.
+func (t *Table) Field(row, position int) string {
+	fields, _ := t.split(t.texts[row])
+	return t.pad(fields)[position]
 }
 
 // MayBeTitle reports whether a header may still follow these lines. It does not follow a row that is mostly numbers.

@@ -64,7 +64,11 @@ func ForGrowingText(text *bufio.Reader, head []byte, s input.File, to Target) (r
 			return errLivePlaceholders
 		}
 		reader, err = newDecoder(t, spec, s, to)
-		return err
+		if err != nil {
+			return err
+		}
+		reader.isLive = true
+		return nil
 	})
 	return reader, err
 }
@@ -89,7 +93,7 @@ func ForMessages(to Target) (*MessageDecoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.Decoder, reader.fromBus = reader, true
+	m.Decoder, reader.fromBus, reader.isLive = reader, true, true
 	return m, nil
 }
 
@@ -104,7 +108,7 @@ func (m *MessageDecoder) nextDocument() (jsontable.Document, error) {
 
 // Decode gives the sink all that one message holds.
 func (m *MessageDecoder) Decode(data []byte, origin schemas.Origin) error {
-	m.message = &jsontable.Document{Text: string(data), Origin: origin}
+	m.message, m.sequence = &jsontable.Document{Text: string(data), Origin: origin}, origin.Sequence
 	_, err := m.Next()
 	return cmp.Or(err, m.Flush())
 }

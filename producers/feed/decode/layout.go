@@ -38,6 +38,7 @@ type layout struct {
 	// ownSettings are those of a row that holds nothing else, and mappedSettings those beside a row's measurements.
 	ownSettings, mappedSettings *settingsColumns
 	statedThresholds            [2]*table.Column[float64]
+	mistakenNeighbours          []*table.Column[string]
 
 	columns  []table.Binding // that the table fills
 	derived  []func(rows int)
@@ -135,7 +136,9 @@ func bind(spec *mapping.Mapping, t table.Table, s input.File, options *Options) 
 		return nil, b.err
 	}
 	if b.lacking == nil {
-		return b.layout, b.fit()
+		err := b.fit()
+		b.bindMistakenNeighbours()
+		return b.layout, err
 	}
 	if spec.Otherwise != nil && b.json == nil {
 		if other, err := bind(spec.Otherwise, t, s, options); err == nil {

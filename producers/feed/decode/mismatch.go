@@ -70,5 +70,5 @@ func (r *Decoder) Warnings() []string {
 	for _, name := range r.Unseen(true) {
 		doubts = append(doubts, notFound(name))
 	}
-	return doubts
+	return append(doubts, r.badValueWarnings()...)
 }

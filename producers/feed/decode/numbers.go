@@ -2,6 +2,7 @@ package decode
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"regexp"
@@ -81,7 +82,8 @@ func numberObjectDecoder() table.Decoder[[]table.Number] {
 	}
 }
 
-// numbersIn reads an object, or the list of names and values that Parquet stores one as. It leaves out nulls.
+// numbersIn reads an object, or the list of names and values that Parquet stores one as. It leaves out nulls,
+// and gives NaN for any other value that is no number.
 func numbersIn(value *fastjson.Value) (numbers []table.Number, isSound bool) {
 	isSound = value.Type() == fastjson.TypeObject || value.Type() == fastjson.TypeArray
 	add := func(name []byte, entry *fastjson.Value) {
@@ -94,7 +96,9 @@ func numbersIn(value *fastjson.Value) (numbers []table.Number, isSound bool) {
 		}
 		// The library's own conversion can be off in the last digit.
 		exact, err := table.ParseNumber(entry.String())
-		isSound = isSound && err == nil
+		if err != nil {
+			exact = math.NaN()
+		}
 		numbers = append(numbers, table.Number{Name: string(name), Value: exact})
 	}
 	value.GetObject().Visit(add)
@@ -107,16 +111,19 @@ func numbersIn(value *fastjson.Value) (numbers []table.Number, isSound bool) {
 // readNumbers adds a row's numbers to the fragment.
 func (r *Decoder) readNumbers(c *table.Chunk, row int) error {
 	if err := r.numberObject.Fault(row); err != nil {
-		return err
+		r.leaveOut(c.Line(row), r.numberObject.Name, mapping.NumbersColumn, err)
 	}
-	r.rowNumbers = append(r.rowNumbers[:0], r.numberObject.At(row)...)
+	r.rowNumbers = r.rowNumbers[:0]
+	for _, n := range r.numberObject.At(row) {
+		r.addNumber(c, row, r.numberObject.Name, n)
+	}
 	for _, bound := range r.numbers {
 		if err := bound.column.Fault(row); err != nil {
-			return err
+			r.leaveOut(c.Line(row), bound.column.Name, mapping.NumbersColumn, err)
 		}
 		value := bound.column.Values[row]
 		if !math.IsNaN(value) && value != table.Unavailable {
-			r.rowNumbers = append(r.rowNumbers, table.Number{Name: bound.name, Value: value})
+			r.addNumber(c, row, bound.column.Name, table.Number{Name: bound.name, Value: value})
 		}
 	}
 	if len(r.rowNumbers) == 0 {
@@ -129,10 +136,15 @@ func (r *Decoder) readNumbers(c *table.Chunk, row int) error {
 		r.report(row)
 	}
 	for _, n := range r.rowNumbers {
-		if math.IsInf(n.Value, 0) || math.IsNaN(n.Value) {
-			return reject.Errorf("not a number", "number %.40q is %v", n.Name, n.Value)
-		}
 		r.fragment.Measure(assemble.Subject{Number: n.Name}, n.Value)
 	}
 	return nil
+}
+
+func (r *Decoder) addNumber(c *table.Chunk, row int, column string, n table.Number) {
+	if math.IsInf(n.Value, 0) || math.IsNaN(n.Value) {
+		r.leaveOut(c.Line(row), column, mapping.NumbersColumn, fmt.Errorf("column %q: %.40q is not a finite number", column, n.Name))
+		return
+	}
+	r.rowNumbers = append(r.rowNumbers, n)
 }

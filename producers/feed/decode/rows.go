@@ -17,7 +17,8 @@ import (
 	"eshop/schemas"
 )
 
-// Decoder gives one table's rows their meaning. A row, or in nested JSON a report, is taken whole or set aside whole.
+// Decoder gives one table's rows their meaning. A row, or in nested JSON a report, is taken whole or set aside whole,
+// but for a bad RSRQ, SINR or number, which alone is left out.
 type Decoder struct {
 	*layout
 	table    table.Table
@@ -27,6 +28,8 @@ type Decoder struct {
 	sink     Sink
 	// fromBus is for messages. Their sender cannot be asked to mend them, so no fault in one stops the reading.
 	fromBus bool
+	// isLive is set for messages and for a growing file.
+	isLive bool
 
 	// The rest is the state of the reading.
 	ticks                         map[string]schemas.Time // for same_time: each UE's latest
@@ -37,6 +40,8 @@ type Decoder struct {
 	rowSettings                   *schemas.Record
 	hasSettingsRows, hasOtherRows bool
 	unknownCount                  int
+	badColumns                    []badColumn
+	sequence                      uint64 // of the message in hand
 
 	// These serve each row, or each run of a cell's beams in turn.
 	runBeams   [schemas.MaxBeams]byte
@@ -179,10 +184,7 @@ func (r *Decoder) readSlot(c *table.Chunk, row int, s *slot, isEvent bool) error
 	}
 	r.rowQuality = r.rowQuality[:0]
 	if s.hasQuality {
-		r.rowQuality, err = s.appendQuality(r.rowQuality, row)
-		if err != nil {
-			return err
-		}
+		r.readQuality(c, row, s)
 	}
 	cell, serving := assemble.CellKey{ID: s.cell.At(row), Carrier: s.carrier.At(row)}, r.serving.At(row)
 	// Tools fill an empty slot's quality with anything, so without a cell it counts for nothing.

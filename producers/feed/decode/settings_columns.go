@@ -143,10 +143,22 @@ func (l *layout) settingsRecord(row int, settings *schemas.Settings) (schemas.Re
 	if err := settings.Validate(); err != nil {
 		return record, badSettings(err)
 	}
+	if err := cmp.Or(checkNoWildcard(&record), checkTimeToTrigger(settings.TimeToTriggerMS)); err != nil {
+		return record, err
+	}
 	if settings.UntilClose && record.UE == "" {
 		return record, badSettings(errors.New("until_close needs a ue"))
 	}
 	return record, nil
+}
+
+// checkTimeToTrigger catches 1,280 that was read as a decimal, and 0.32 in seconds. The standard's shortest but for 0 is 40 ms.
+func checkTimeToTrigger(ms *float32) error {
+	const shortest = 10
+	if ms == nil || *ms == 0 || *ms >= shortest && float64(*ms) == math.Trunc(float64(*ms)) {
+		return nil
+	}
+	return badSettings(fmt.Errorf("time_to_trigger_ms reads as %v, but must be 0 or a whole number from %d; write it with no thousands separator, and in milliseconds, not seconds", *ms, shortest))
 }
 
 // readSettingsRow takes a settings record, or a settings row of the long table.
@@ -154,6 +166,9 @@ func (r *Decoder) readSettingsRow(row int) error {
 	r.hasSettingsRows = true
 	settings, err := r.ownSettings.read(row)
 	if err != nil {
+		return err
+	}
+	if err := r.checkKeys(row, settings); err != nil {
 		return err
 	}
 	// The long table has threshold columns already, which an author may well use on these rows too.

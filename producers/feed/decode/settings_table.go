@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"eshop/producers/feed/csvtable"
 	"eshop/producers/feed/input"
@@ -18,8 +19,8 @@ import (
 	"eshop/schemas"
 )
 
-// estimateColumns say how sure 'eshop estimate' is of a row. They set nothing.
-var estimateColumns = []string{"handovers", "confidence", "spread_db"}
+// ignoredColumns set nothing. They say how sure 'eshop estimate' is of a row, or hold an author's remarks.
+var ignoredColumns = []string{"handovers", "confidence", "spread_db", "comment", "remark", "remarks", "note", "notes"}
 
 // LoadSettings reads a settings table, with one record for each key and time. Its times and ids are read as the
 // feed's with those options are. No path gives none.
@@ -100,35 +101,59 @@ func (r *settingsReader) bind(t table.Table, form *mapping.Mapping) (*binder, er
 	if err != nil {
 		return nil, err
 	}
-	// 'eshop estimate' writes RFC 3339, whatever the pattern of the feed's times.
 	times := table.TimeDecoder(clock)
-	times.FromText = func(text string) (from schemas.Time, err error) {
-		if from.UnmarshalText([]byte(text)) == nil {
-			return from, from.Validate()
-		}
-		if table.Among(table.MissingWords)(text) {
-			return timestamp.None, nil
-		}
-		return clock.FromText(text)
-	}
+	times.FromText = func(text string) (schemas.Time, error) { return parseSettingsTime(clock, text) }
 	b := newBinder(form, t, input.File{}, &r.options)
 	_, b.hasEscapedIDs = t.(*csvtable.Table)
 	b.time = bindColumn(b, nil, "time", false, times)
 	b.ue = bindColumn(b, nil, "ue", false, table.TextDecoder(table.WithoutPointZero))
-	b.ownSettings = b.bindSettings(func(name string) string { return name }, false)
+	b.ownSettings = b.bindSettings(func(name string) string { return nameOrAlias(t.Header(), name) }, false)
 	refuseFailedFormulas(b.time)
-	for _, column := range []*table.Column[string]{b.ue, b.ownSettings.cell, b.ownSettings.neighbour, b.ownSettings.event, b.ownSettings.quantity, b.ownSettings.allowed} {
+	for _, column := range []*table.Column[string]{b.ue, b.ownSettings.cell, b.ownSettings.neighbour, b.ownSettings.event, b.ownSettings.quantity, b.ownSettings.allowed, b.ownSettings.untilClose} {
 		refuseFailedFormulas(column)
 	}
 	for _, column := range b.ownSettings.numbers {
 		refuseFailedFormulas(column)
 	}
 	if b.json != nil {
-		b.watchUnknown(append(estimateColumns, "kind", "version")...) // as 'eshop tail reports' prints them
+		b.watchUnknown(append(ignoredColumns, "kind", "version")...) // as 'eshop tail reports' prints them
 	} else {
-		b.watchUnknown(estimateColumns...)
+		b.watchUnknown(ignoredColumns...)
 	}
 	return b, cmp.Or(b.err, b.refuseUnknown())
+}
+
+// nameOrAlias prefers a column's own name, so that in a header with both, the alias is refused as unknown.
+func nameOrAlias(header []string, name string) string {
+	has := func(wanted string) bool {
+		return slices.ContainsFunc(header, func(written string) bool { return table.NameKey(written) == table.NameKey(wanted) })
+	}
+	alias := mapping.SettingsAliases[name]
+	if alias != "" && has(alias) && !has(name) {
+		return alias
+	}
+	return name
+}
+
+// parseSettingsTime takes a bare date, and the RFC 3339 that 'eshop estimate' writes, whatever the pattern of the feed's times.
+func parseSettingsTime(clock *timestamp.Parser, text string) (from schemas.Time, err error) {
+	if from.UnmarshalText([]byte(text)) == nil {
+		return from, from.Validate()
+	}
+	if table.Among(table.MissingWords)(text) {
+		return timestamp.None, nil
+	}
+	midnight, err := time.Parse(time.DateOnly, text)
+	if err == nil {
+		from, err = clock.FromStored(schemas.TimeOf(midnight), false)
+	} else {
+		from, err = clock.FromText(text)
+	}
+	// A feed's time of day takes its date from the row before, but a table's rows are in no order.
+	if err == nil && clock.IsDateless && timestamp.HasDate(from) {
+		return from, reject.Errorf("not a time", "some times have a date and others have none; give each its date")
+	}
+	return from, err
 }
 
 // refuseFailedFormulas keeps a spreadsheet's error from being read as no value, which here would mean "any" or "inherited".
@@ -136,10 +161,10 @@ func refuseFailedFormulas[T any](column *table.Column[T]) {
 	if column == nil {
 		return
 	}
-	fromText, isMissing := column.FromText, table.Among(table.MissingWords)
+	fromText := column.FromText
 	column.FromText = func(text string) (T, error) {
-		if strings.HasPrefix(text, "#") && isMissing(text) {
-			return column.Null, badSettings(fmt.Errorf("%q is a spreadsheet's error", text))
+		if err := checkNoFailedFormula(text); err != nil {
+			return column.Null, err
 		}
 		return fromText(text)
 	}
@@ -150,8 +175,12 @@ func (l *layout) refuseUnknown() error {
 	if len(l.unknown) == 0 {
 		return nil
 	}
-	known := append([]string{mapping.CellColumn, mapping.NeighbourColumn, "ue", "time"}, mapping.SettingsValueColumns()...)
-	return fmt.Errorf("its header has %s, which is not one of %s", l.quote(l.unknown[0]), strings.Join(known, ", "))
+	return fmt.Errorf("its header has %s, which is not one of %s", l.quote(l.unknown[0]), knownSettingsColumns())
+}
+
+func knownSettingsColumns() string {
+	keys := []string{mapping.CellColumn, mapping.NeighbourColumn, "ue", "time"}
+	return strings.Join(slices.Concat(keys, mapping.SettingsValueColumns(), []string{mapping.UntilCloseColumn}), ", ")
 }
 
 func (r *settingsReader) readRow(l *layout, c *table.Chunk, row int) error {

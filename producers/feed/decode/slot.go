@@ -49,24 +49,23 @@ func (s *slot) level(row int) (dBm float32, heard bool, err error) {
 	return dBm, heard, nil
 }
 
-// appendQuality appends the row's levels of the other quantities, without their beam.
-func (s *slot) appendQuality(to []schemas.Level, row int) ([]schemas.Level, error) {
+// readQuality gathers the row's levels of the other quantities, without their beam.
+func (r *Decoder) readQuality(c *table.Chunk, row int, s *slot) {
 	for _, q := range s.quality {
-		if math.IsNaN(q.Values[row]) {
-			if err := q.Fault(row); err != nil {
-				return nil, err
-			}
+		if math.IsNaN(q.Values[row]) && q.IsSound() {
 			continue
 		}
 		dB, isMeasured, err := s.unit.Quality(q.quantity, q.Values[row])
-		if err != nil {
-			return nil, q.Annotate(err)
-		}
 		if isMeasured {
-			to = append(to, schemas.Level{Quantity: q.quantity, DB: dB})
+			r.rowQuality = append(r.rowQuality, schemas.Level{Quantity: q.quantity, DB: dB})
+			continue
+		}
+		fault := cmp.Or(q.Fault(row), q.Annotate(err))
+		// Tools fill an empty slot's quality with anything.
+		if fault != nil && s.cell.At(row) != "" {
+			r.leaveOut(c.Line(row), q.Name, q.quantity.String(), fault)
 		}
 	}
-	return to, nil
 }
 
 func (s *slot) beamAt(row int) (int, error) {

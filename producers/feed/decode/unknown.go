@@ -26,10 +26,12 @@ func (b *binder) watchUnknown(ignored ...string) {
 		}
 		return
 	}
-	b.json.WatchUnknown(func(name string) {
-		if !isIgnored(name) {
-			b.unknown = append(b.unknown, name)
+	b.json.WatchUnknown(func(name string) bool {
+		if isIgnored(name) {
+			return false
 		}
+		b.unknown = append(b.unknown, name)
+		return !isIndexColumn(name)
 	})
 }
 

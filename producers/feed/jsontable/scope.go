@@ -59,16 +59,19 @@ type field struct {
 type lookup struct {
 	fields []*field
 	root   keyNode
-	// onNewKey, if set, is told of each key of the items when it first turns up.
-	onNewKey func(key string)
+	// onNewKey, if set, is told of each key of the items when it first turns up, and reports whether that is unknown.
+	onNewKey func(key string) (isUnknown bool)
+	// unknown is such a key that has a value in the item in hand.
+	unknown string
 }
 
 // keyNode remembers what a path of keys has led to.
 type keyNode struct {
-	prefix   string
-	matches  []*field
-	deeper   bool
-	children map[string]*keyNode
+	prefix     string
+	unknownKey string // It is set if no column has the key.
+	matches    []*field
+	deeper     bool
+	children   map[string]*keyNode
 }
 
 func (l *lookup) add(name string) (*field, error) {
@@ -148,9 +151,12 @@ func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
 		child := node.children[string(key)]
 		if child == nil {
 			child = l.learn(node, string(key))
-			if l.onNewKey != nil && node == &l.root && !isAround {
-				l.onNewKey(string(key))
+			if l.onNewKey != nil && node == &l.root && !isAround && l.onNewKey(string(key)) {
+				child.unknownKey = string(key)
 			}
+		}
+		if child.unknownKey != "" && entry.Type() != fastjson.TypeNull {
+			l.unknown = child.unknownKey
 		}
 		for _, f := range child.matches {
 			if !isAround || f.inherits() {
@@ -182,6 +188,7 @@ func (l *lookup) learn(node *keyNode, key string) *keyNode {
 }
 
 func (l *lookup) clear() {
+	l.unknown = ""
 	for _, f := range l.fields {
 		f.value, f.text = nil, ""
 	}

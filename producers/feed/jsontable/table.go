@@ -40,6 +40,7 @@ type Table struct {
 
 	chunk             table.Chunk
 	documents         []*Document // of the rows
+	unknownKeys       []string    // of the rows' reports
 	current, lettered *Document
 	around            []*fastjson.Value // the objects that hold the item in hand, the outermost first
 	inReport          bool              // its first row has been added
@@ -124,16 +125,18 @@ func (t *Table) MarkLocal(position int) { t.fields[position].isLocal = true }
 func (t *Table) MarkObject(position int) { t.fields[position].isObject = true }
 
 // WatchUnknown tells of each key of a report or a cell that no column has, when it first turns up. It follows the last find.
-func (t *Table) WatchUnknown(tell func(key string)) {
+// A key counts as unknown only if tell agrees.
+func (t *Table) WatchUnknown(tell func(key string) (isUnknown bool)) {
 	for _, s := range append([]*Scope{t.report}, t.report.children...) {
 		known := s.keys()
-		s.fields.onNewKey = func(key string) {
-			if !slices.Contains(known, table.NameKey(key)) {
-				tell(key)
-			}
+		s.fields.onNewKey = func(key string) bool {
+			return !slices.Contains(known, table.NameKey(key)) && tell(key)
 		}
 	}
 }
+
+// UnknownKey returns an unknown key that has a value in the row's own record, or "" if there is none.
+func (t *Table) UnknownKey(row int) string { return t.unknownKeys[row] }
 
 // HasDocuments reports whether any document so far has had a value.
 func (t *Table) HasDocuments() bool { return len(t.found) > 0 }
@@ -148,7 +151,7 @@ func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	}
 	t.Arena.Reset()
 	t.chunk.Reset(t.columns)
-	t.documents = t.documents[:0]
+	t.documents, t.unknownKeys = t.documents[:0], t.unknownKeys[:0]
 	for size := 0; t.chunk.Size() < table.ChunkRows && size < table.ChunkBytes; size += len(t.current.Text) {
 		next, err := t.next()
 		if errors.Is(err, io.EOF) {
@@ -353,6 +356,7 @@ func (t *Table) addRow(broken error) {
 		t.chunk.Add(t.columns, nil, t.current.Origin.Line, broken)
 	}
 	t.chunk.Continued, t.documents, t.inReport = append(t.chunk.Continued, t.inReport), append(t.documents, t.current), true
+	t.unknownKeys = append(t.unknownKeys, t.report.fields.unknown)
 }
 
 // spell gives a value as a CSV file would have it. The text stays as it is, as columns may keep it.

@@ -27,11 +27,17 @@ func SettingsValueColumns() (names []string) {
 	return append(names, AllowedColumn, EventColumn, QuantityColumn)
 }
 
+// SettingsAliases gives the other name that a settings table's header may have for a column.
+var SettingsAliases = map[string]string{NeighbourColumn: "neighbor", "threshold1": "threshold1_dbm", "threshold2": "threshold2_dbm"}
+
 // SettingsTableForm lets a table reader find the header.
 func SettingsTableForm() *Mapping {
 	form := &Mapping{Time: []string{"time"}, IsSettingsTable: true}
 	for _, name := range SettingsValueColumns() {
 		form.Measurements = append(form.Measurements, Measurement{RSRP: name})
+		if SettingsAliases[name] != "" {
+			form.Measurements = append(form.Measurements, Measurement{RSRP: SettingsAliases[name]})
+		}
 	}
 	return form
 }

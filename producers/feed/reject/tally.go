@@ -22,6 +22,8 @@ type Tally struct {
 	Conflicts int `json:"conflicts"`
 	// Unnamed are levels of optional measurements that name no cell.
 	Unnamed int `json:"unnamed"`
+	// BadValues are the RSRQs, SINRs and numbers that were left out of rows whose other values were read.
+	BadValues int `json:"bad_values"`
 	// Reordered are rows that came after a later one of their UE's.
 	Reordered int `json:"reordered"`
 	// ClockSteps are the runs of a UE's reports that later rows contradict, as they do when a clock is set back.

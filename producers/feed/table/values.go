@@ -27,6 +27,11 @@ type Decoder[T any] struct {
 // MissingWords are the spellings of "no value", in any letter case. A UE's id has none, because any word can be one.
 var MissingWords = []string{"", "na", "<na>", "none", "--", "n/a", "#n/a", "#ref!", "#value!", "#div/0!", "#num!", "#name?", "#null!", "-", "null", "nan", `\N`, strconv.Itoa(Unavailable)}
 
+// IsFailedFormula reports whether the text is a spreadsheet's error, such as #N/A.
+func IsFailedFormula(text string) bool {
+	return strings.HasPrefix(text, "#") && Among(MissingWords)(text)
+}
+
 // Among compares in any letter case.
 func Among(lists ...[]string) func(string) bool {
 	words := slices.Concat(lists...)

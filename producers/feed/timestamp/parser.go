@@ -238,3 +238,6 @@ func (c *Parser) FromFloat(value float64) (schemas.Time, error) {
 
 // Day is the period after which times without a date come round again.
 const Day = 24 * time.Hour
+
+// HasDate reports whether a time lies past 1970, the year in which those without a date are placed.
+func HasDate(t schemas.Time) bool { return t.Sub(0) >= 365*Day }
