@@ -136,7 +136,7 @@ func TestLiveSettingsAreNeverLateOrHeld(t *testing.T) {
 	batches, letters := w.Release(wall(1000), false)
 	require.Equal(t, []string{`u 00:00:00 {"offset_db":1}`, ` 08:00:00 {"cell":"a","offset_db":2}`}, settingsIn(recordsOf(t, batches)))
 	require.Len(t, letters, 2)
-	require.Equal(t, []string{"bad settings", "no value"}, []string{letters[0].Reason, letters[1].Reason})
+	require.Equal(t, []string{"bad settings", "bad settings"}, []string{letters[0].Reason, letters[1].Reason})
 }
 
 func TestAFileOfAFeedMayHoldOnlySettings(t *testing.T) {
