@@ -65,14 +65,16 @@ var wholeLevels = func() (levels [256]float32) {
 
 // AppendWholeLevels appends a byte of negated dBm for each level. It appends nothing unless that loses nothing, as on real reports.
 func AppendWholeLevels(to []byte, levels []float32) (_ []byte, areWhole bool) {
-	negated := slices.Grow(to, len(levels))[len(to):][:len(levels)]
+	all := slices.Grow(to, len(levels))[:len(to)+len(levels)]
+	negated := all[len(to):][:len(levels)]
 	for i, level := range levels {
-		negated[i] = byte(int32(-level))
-		if wholeLevels[negated[i]] != level {
+		code := byte(-int32(level))
+		if wholeLevels[code] != level {
 			return to, false
 		}
+		negated[i] = code
 	}
-	return append(to, negated...), true
+	return all, true
 }
 
 // ID returns the bytes as text, which is the same string each time.

@@ -39,7 +39,8 @@ type Sorter struct {
 
 	stored  []byte // entries, each after its header
 	entries []entry
-	isMixed bool // the entries are out of order
+	spare   []entry // for sorting
+	isMixed bool    // the entries are out of order
 	file    atomicfile.Scratch
 	writer  *bufio.Writer
 	ends    []int64 // of the file's sorted runs
@@ -76,7 +77,7 @@ func (s *Sorter) Add(key Key, parts ...[]byte) error {
 
 func (s *Sorter) sort() {
 	if s.isMixed {
-		slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(a.key.compare(b.key), cmp.Compare(a.start, b.start)) })
+		s.entries, s.spare = radixSort(s.entries, s.spare)
 	}
 }
 
@@ -136,7 +137,7 @@ func (s *Sorter) each(visit func(key Key, data []byte) error) error {
 	if err := s.spill(); err != nil {
 		return err
 	}
-	s.stored, s.entries = nil, nil
+	s.stored, s.entries, s.spare = nil, nil, nil
 	var open runs
 	start := int64(0)
 	for _, end := range s.ends {

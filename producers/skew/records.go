@@ -48,6 +48,11 @@ func (r *Records) pass(item labelledRecord) {
 
 // Add takes a batch that arrived at that time. It keeps no reference into the batch once Take has been called.
 func (r *Records) Add(batch *schemas.Batch, now schemas.Time) {
+	if r.isPlainlyPast(batch, now) {
+		r.filter.trust(new(Stamp), Stamp{now, now})
+		r.passed = append(r.passed, &schemas.Batch{Labelling: batch.Labelling, Records: slices.Clip(batch.Records)})
+		return
+	}
 	labelling := new(batch.Labelling)
 	for _, record := range batch.Records {
 		item := labelledRecord{record, labelling}
@@ -74,6 +79,16 @@ func (r *Records) Add(batch *schemas.Batch, now schemas.Time) {
 		r.filter.Add(record.UE, trusted, item, stamp)
 	}
 	r.filter.Expire(now)
+}
+
+// isPlainlyPast holds for a recorded feed's batches. None of their records can be held, so they need no look at each UE.
+func (r *Records) isPlainlyPast(batch *schemas.Batch, now schemas.Time) bool {
+	for i := range batch.Records {
+		if batch.Records[i].Time > now {
+			return false
+		}
+	}
+	return len(r.filter.jumps) == 0 && batch.Reports() > 0
 }
 
 func cloneCells(cells []schemas.Cell) []schemas.Cell {

@@ -58,7 +58,11 @@ type field struct {
 // objects within it, so servingCell.rsrp and "serving cell rsrp" are the same.
 type lookup struct {
 	fields []*field
-	root   keyNode
+	// seen are the fields that some item has had. The others need no work, and most of eshop's own stay among them.
+	seen []*field
+	// computed are the fields that are no key of an item.
+	computed []*field
+	root     keyNode
 	// onNewKey, if set, is told of each key of the items when it first turns up, and reports whether that is unknown.
 	onNewKey func(key string) (isUnknown bool)
 	// unknown is such a key that has a value in the item in hand.
@@ -83,7 +87,16 @@ func (l *lookup) add(name string) (*field, error) {
 		f.key = table.NameKey(name)
 	}
 	l.fields = append(l.fields, f)
+	if f.key == "" {
+		l.computed = append(l.computed, f)
+	}
 	return f, err
+}
+
+func (l *lookup) see(f *field) {
+	if !f.seen {
+		f.seen, l.seen = true, append(l.seen, f)
+	}
 }
 
 // item is one entry of a list, or of an object.
@@ -100,8 +113,12 @@ func (l *lookup) fill(it item, from input.File, isOwn bool) error {
 	if !isOwn {
 		return nil
 	}
+	wanted := l.computed
+	if len(from.Partitions) > 0 {
+		wanted = l.fields
+	}
 	var stream any
-	for _, f := range l.fields {
+	for _, f := range wanted {
 		switch {
 		case f.key != "":
 			value, isPartition := from.Partition(f.key)
@@ -128,7 +145,7 @@ func (l *lookup) fill(it item, from input.File, isOwn bool) error {
 				f.value = results[0]
 			}
 		}
-		f.seen = true
+		l.see(f)
 	}
 	return nil
 }
@@ -136,7 +153,7 @@ func (l *lookup) fill(it item, from input.File, isOwn bool) error {
 // inherit takes the fields that a cell or a beam lacks from the nearest object around it. It takes no level,
 // which would be another cell's.
 func (s *Scope) inherit(around []*fastjson.Value) {
-	if len(s.children) == 0 && !slices.ContainsFunc(s.fields.fields, func(f *field) bool { return f.level && f.value != nil }) {
+	if len(s.children) == 0 && !slices.ContainsFunc(s.fields.seen, func(f *field) bool { return f.level && f.value != nil }) {
 		return
 	}
 	for i := len(around) - 1; i >= 0 && slices.ContainsFunc(s.fields.fields, (*field).inherits); i-- {
@@ -160,7 +177,8 @@ func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
 		}
 		for _, f := range child.matches {
 			if !isAround || f.inherits() {
-				f.value, f.seen = entry, true
+				f.value = entry
+				l.see(f)
 			}
 		}
 		if child.deeper {
@@ -189,7 +207,7 @@ func (l *lookup) learn(node *keyNode, key string) *keyNode {
 
 func (l *lookup) clear() {
 	l.unknown = ""
-	for _, f := range l.fields {
+	for _, f := range l.seen {
 		f.value, f.text = nil, ""
 	}
 }
@@ -208,7 +226,7 @@ func (l *lookup) items(parent item, keyed bool) (items []item, found bool, err e
 		}
 		values = append(values, list.value)
 	}
-	list.seen = true
+	l.see(list)
 	for _, value := range values {
 		switch kind := value.Type(); {
 		case kind == fastjson.TypeArray:

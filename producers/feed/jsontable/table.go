@@ -292,13 +292,13 @@ func (t *Table) addItem(s *Scope, it item) error {
 func (t *Table) addOwnRows(s *Scope) error {
 	t.activate()
 	rows, hasLevel, hasLists := 1, s == t.report, false
-	for _, f := range s.fields.fields {
+	for _, f := range s.fields.seen {
 		hasLevel = hasLevel || f.level && f.value != nil
 		if f.level && f.value.GetArray() != nil {
 			rows, hasLists = len(f.value.GetArray()), true
 		}
 	}
-	for _, f := range s.fields.fields {
+	for _, f := range s.fields.seen {
 		f.list = nil
 		if hasLists && f.value != nil && f.value.Type() == fastjson.TypeArray {
 			f.list = f.value.GetArray()
@@ -308,7 +308,7 @@ func (t *Table) addOwnRows(s *Scope) error {
 		}
 	}
 	for row := range rows {
-		for _, f := range s.fields.fields {
+		for _, f := range s.fields.seen {
 			if f.list != nil {
 				f.value = f.list[row]
 			} else if hasLists && f.name == table.IndexName {
@@ -321,7 +321,7 @@ func (t *Table) addOwnRows(s *Scope) error {
 		if hasLevel || len(s.children) == 0 && len(s.each) > 0 {
 			t.addRow(nil)
 		}
-		for _, f := range s.fields.fields {
+		for _, f := range s.fields.seen {
 			if f.level {
 				f.value = nil
 			}
