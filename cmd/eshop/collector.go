@@ -21,6 +21,6 @@ func tuneCollector(growth int) (end func()) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(growth)
 	}
-	ballast := make([]byte, 32<<20)
+	ballast := make([]byte, 64<<20)
 	return func() { runtime.KeepAlive(ballast) }
 }

@@ -102,13 +102,15 @@ func (c *Column) Text(repetition byte, text string) {
 // numberOf returns the text's place in the dictionary.
 func (c *Column) numberOf(text string) (number int32, known bool) {
 	const few = 8 // that are quicker to search than to hash
+	if len(c.indices) > 0 {
+		last := c.indices[len(c.indices)-1]
+		if c.words[last] == text {
+			return last, true
+		}
+	}
 	if len(c.words) <= few {
 		number = int32(slices.Index(c.words, text))
 		return number, number >= 0
-	}
-	last := c.indices[len(c.indices)-1]
-	if c.words[last] == text {
-		return last, true
 	}
 	number, known = c.numbers[text]
 	return number, known

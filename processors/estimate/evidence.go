@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 )
 
 // negligible is the logarithm of a likelihood ratio below which an alternative is dropped, which saves most of the work.
@@ -51,9 +52,11 @@ func (m errorModel) weigh(cell *cellSample) cellEvidence {
 	evidence := cellEvidence{cellSample: cell}
 	for _, traces := range cell.byPair() {
 		pair := pairEvidence{neighbour: traces[0].target}
+		var weighing sync.WaitGroup
 		for timer, ms := range timersMS {
-			pair.byTimer[timer] = newCurve(m.supportByMargin(traces, ms/1000))
+			weighing.Go(func() { pair.byTimer[timer] = newCurve(m.supportByMargin(traces, ms/1000)) })
 		}
+		weighing.Wait()
 		evidence.pairs = append(evidence.pairs, pair)
 	}
 	return evidence

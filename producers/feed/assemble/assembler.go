@@ -238,8 +238,9 @@ func (a *Assembler) event(record schemas.Record) {
 // cell is nil if the report has too many.
 func (a *Assembler) cell(key CellKey) *openCell {
 	for i := len(a.cells) - 1; i >= 0; i-- {
-		if a.cells[i].ID == key.ID && a.cells[i].Carrier == key.Carrier {
-			return &a.cells[i]
+		open := &a.cells[i]
+		if mayBeEqual(open.ID, key.ID) && open.ID == key.ID && open.Carrier == key.Carrier {
+			return open
 		}
 	}
 	if len(a.cells) == schemas.MaxCells {
@@ -250,6 +251,11 @@ func (a *Assembler) cell(key CellKey) *openCell {
 	used := &a.cells[len(a.cells)-1]
 	*used = openCell{Cell: schemas.Cell{ID: key.ID, Carrier: key.Carrier, RSRP: schemas.MinRSRP, Beams: used.Beams[:0], BeamRSRP: used.BeamRSRP[:0], Quality: used.Quality[:0]}}
 	return used
+}
+
+// mayBeEqual spares most comparisons of ids a call, as those of neighbouring cells differ in their last character.
+func mayBeEqual(a, b string) bool {
+	return len(a) == len(b) && (a == "" || a[len(a)-1] == b[len(b)-1])
 }
 
 // measureFirst takes all of a cell's beams at once. It does nothing, and reports false, if the cell has some or one comes twice.
