@@ -60,6 +60,7 @@ func TestTheManualsCommands(t *testing.T) {
 	s.write("other.safetensors", s.read("out/demo/model.safetensors"))
 	s.write("model.safetensors", s.read("other.safetensors"))
 	s.write("mended.yaml", "{time: time, ue: ue, unit: nr-index, measurements: {cell: cell, rsrp: rsrp}}")
+	s.write("cells.csv", "cell,time_to_trigger_ms\n1,80\n")
 	s.write("mixed.csv", "time,ue,cell,rsrp\n2026-01-01T08:30:00Z,phone 7,a,-80\n2026-01-01T08:30:00Z,phone 8,a,-80\n2026-01-01T08:30:00Z,other,a,76\n")
 	plain, count := s.env, 0
 	for _, page := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md") {

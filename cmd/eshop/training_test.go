@@ -145,13 +145,11 @@ func TestAModelKeepsTheSettingsOfItsRows(t *testing.T) {
 	require.Contains(t, s.run("model show model"), "offset 0 dB, hysteresis 1 dB, time-to-trigger 80ms")
 	require.Contains(t, s.run("evaluate --model model --in data"), "training read 1 of these files")
 
-	s.run("simulate --seed 2 --ues 2 --duration 12s --out other.parquet")
+	s.run("simulate --seed 2 --ues 8 --duration 12s --out other.parquet")
 	s.run("process --in other.parquet --out data/other")
-	for _, line := range []string{"train --data data --out model --steps 1", "evaluate --model model --in data"} {
-		_, log, code := s.try(line)
-		require.Equal(t, 1, code, line)
-		require.Contains(t, log, "handovers under two settings")
-	}
+	require.Contains(t, s.run("evaluate --model model --in data"), "The rule stood in on 2400 reports")
+	require.Zero(t, s.result("train --data data --out model --steps 1").Test.Unfit.Settings)
+	require.Contains(t, s.run("model show model"), "and 1 other settings")
 }
 
 func TestRunOnOtherPeoplesData(t *testing.T) {
