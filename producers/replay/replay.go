@@ -99,13 +99,20 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 		labelling *schemas.Labelling
 	}
 	open := map[string]*ending{}
+	configured := map[string]bool{} // the UEs that have had settings which their close ends
 	err := r.Origin(ctx, partition, &r.Selection, func(batch *schemas.Batch) error {
 		labelling := new(batch.Labelling)
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
 			was, isOpen := open[record.UE]
 			switch {
 			case record.Kind == schemas.KindSettings: // They hold long after their own time.
-				return record.UE != "" && ues != nil && !ues[record.UE]
+				isWanted := record.UE == "" || ues == nil || ues[record.UE]
+				if isWanted && record.UntilClose && record.Time < r.From {
+					configured[strings.Clone(record.UE)] = true
+				}
+				return !isWanted
+			case record.Kind == schemas.KindClose && record.Time < r.From && configured[record.UE]:
+				return false // Without it, the settings of an earlier connection would hold for the next.
 			case record.Time < r.From || r.Until > 0 && record.Time >= r.Until || ues != nil && !ues[record.UE]:
 				return true
 			case record.Kind != schemas.KindClose:

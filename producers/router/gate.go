@@ -5,6 +5,7 @@ package router
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +31,8 @@ type Gate struct {
 	changed  [schemas.Partitions]bool
 	// reread counts a followed file's settings rows, until its first new record.
 	reread map[string]int
+	// configured are the UEs that have had settings which their next close ends.
+	configured map[string]bool
 }
 
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
@@ -41,7 +44,7 @@ func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
 		return nil, err
 	}
 	wasEmpty := !slices.ContainsFunc(view.Stages[:], func(known history) bool { return len(known.spans) > 0 })
-	return &Gate{view: view, wasEmpty: wasEmpty}, nil
+	return &Gate{view: view, wasEmpty: wasEmpty, configured: map[string]bool{}}, nil
 }
 
 // Save follows the storing of all that it has admitted, so that the next Gate knows even what is purged meanwhile.
@@ -85,6 +88,9 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		if record.Kind == schemas.KindSettings {
+			if record.UntilClose {
+				g.configured[strings.Clone(record.UE)] = true
+			}
 			if !g.isReadAgain(record) {
 				fresh.Records = append(fresh.Records, *record)
 			}
@@ -99,6 +105,11 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
 			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
 			g.reread = nil
+		} else if g.configured[record.UE] && !isOpen {
+			fresh.Records = append(fresh.Records, *record) // It closes nothing but ends those settings.
+		}
+		if record.Kind == schemas.KindClose {
+			delete(g.configured, record.UE)
 		}
 	}
 	return fresh

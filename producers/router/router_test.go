@@ -22,6 +22,7 @@ import (
 	"eshop/internal/fixture"
 	"eshop/producers"
 	"eshop/producers/feed"
+	"eshop/producers/replay"
 	"eshop/producers/router"
 	"eshop/schemas"
 )
@@ -243,4 +244,19 @@ func TestAFollowerDoesNotStoreItsOldSettingsAgain(t *testing.T) {
 	gate.ExpectRereading()
 	require.Empty(t, gate.Admit(fixture.Batch(schemas.FromA3, offset(1))).Records)
 	require.Len(t, gate.Admit(fixture.Batch(schemas.FromA3, offset(1))).Records, 1, "the file has gained a second such row")
+}
+
+func TestAReplayFromATimeLeavesOutAnEarlierConnectionsSettings(t *testing.T) {
+	own := schemas.Record{Kind: schemas.KindSettings, UE: "u", Time: fixture.At(0), Settings: &schemas.Settings{OffsetDB: new(float32(6)), UntilClose: true}}
+	end, later := fixture.Event(schemas.KindClose, "u", 0, ""), fixture.Report("u", 5000, "a", -80)
+	source := &replay.Replay{Selection: replay.Selection{From: fixture.At(1000)}}
+	source.Origin = func(_ context.Context, partition int, _ *replay.Selection, emit func(*schemas.Batch) error) error {
+		if partition != schemas.PartitionOf("u") {
+			return nil
+		}
+		return emit(fixture.Batch(schemas.FromA3, own, fixture.Report("u", 0, "a", -80), end, later))
+	}
+	gate, err := router.OpenGate(t.Context(), newRig(t).Bus)
+	require.NoError(t, err)
+	require.Equal(t, []schemas.Record{own, end, later}, fixture.Collect(t, gate.Before(source)).Records[:3])
 }
