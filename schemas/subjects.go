@@ -33,7 +33,7 @@ const (
 	SettingsLog Topic = "settings"   // private: a copy of the lasting settings
 	Commits     Topic = "commits"    // private: each stage's place in each partition
 	Snapshots   Topic = "snapshots"  // private: each stage's state
-	Crew        Topic = "crew"       // private, and not stored: the workers' heartbeats
+	Heartbeats  Topic = "crew"       // private, and not stored: the workers' heartbeats
 	Clients     Topic = "clients"    // private, and not stored: where producers and other services answer that they are running
 	Progress    Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
 )
@@ -67,7 +67,7 @@ func (n Namespace) StageSubject(topic Topic, stage string, partition int) string
 
 // Wildcard matches all of the topic. JSON has one subject, so that its clients need know nothing of partitions.
 func (n Namespace) Wildcard(topic Topic) string {
-	if topic == JSON || topic == Crew || topic == Clients {
+	if topic == JSON || topic == Heartbeats || topic == Clients {
 		return strings.TrimSuffix(n.prefix(topic), ".")
 	}
 	return n.prefix(topic) + ">"

@@ -100,12 +100,14 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 		table := g.view.Stages[partition]
 		isOpen := table.Live[record.UE] != nil
 		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
-		if len(table.Walk(one, table)) > 0 {
+		late := table.Walk(one, table)
+		switch {
+		case len(late) > 0:
 			g.drop(record, table)
-		} else if record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil {
+		case record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil:
 			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
 			g.reread = nil
-		} else if g.configured[record.UE] && !isOpen {
+		case g.configured[record.UE] && !isOpen:
 			fresh.Records = append(fresh.Records, *record) // It closes nothing but ends those settings.
 		}
 		if record.Kind == schemas.KindClose {

@@ -14,7 +14,7 @@ import (
 
 // Delete removes the namespace's streams and models. Unless forced, it removes only one that holds replays, or nothing.
 func Delete(ctx context.Context, conn *bus.Bus, force bool) error {
-	for _, topic := range []schemas.Topic{schemas.Crew, schemas.Clients} {
+	for _, topic := range []schemas.Topic{schemas.Heartbeats, schemas.Clients} {
 		if err := group.CheckUnused(ctx, conn, topic, func(group.Member) bool { return true }); err != nil {
 			return err
 		}

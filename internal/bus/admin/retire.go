@@ -17,7 +17,7 @@ import (
 // Retire lets a stage's unread reports be purged. It keeps its place, and holds reports back again once it runs.
 // A retired router no longer keeps idle UEs from being closed.
 func Retire(ctx context.Context, conn *bus.Bus, stage string) error {
-	if err := group.CheckUnused(ctx, conn, schemas.Crew, func(m group.Member) bool { return m.Stage == stage }); err != nil {
+	if err := group.CheckUnused(ctx, conn, schemas.Heartbeats, func(m group.Member) bool { return m.Stage == stage }); err != nil {
 		return err
 	}
 	routers, err := inbox.Routers(ctx, conn)

@@ -126,7 +126,7 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 		return nil, err
 	}
 	asked := time.Now()
-	members, err := group.RollCall(ctx, conn, schemas.Crew, group.BriefRollCall)
+	members, err := group.RollCall(ctx, conn, schemas.Heartbeats, group.BriefRollCall)
 	if err != nil {
 		return nil, err
 	}

@@ -92,7 +92,7 @@ type Assignment struct {
 func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, monitor *Monitor) (*Group, error) {
 	var present []Member
 	err := conn.Retry(ctx, func(ctx context.Context) (err error) {
-		present, err = RollCall(ctx, conn, schemas.Crew, BriefRollCall)
+		present, err = RollCall(ctx, conn, schemas.Heartbeats, BriefRollCall)
 		return err
 	})
 	if err != nil {
@@ -111,7 +111,7 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, mon
 		g.note(member)
 	}
 	g.IsFirst = len(g.others) == 0
-	if g.subscription, err = conn.Conn.Subscribe(conn.Namespace.Wildcard(schemas.Crew), g.hear); err != nil {
+	if g.subscription, err = conn.Conn.Subscribe(conn.Namespace.Wildcard(schemas.Heartbeats), g.hear); err != nil {
 		return nil, err
 	}
 	g.Update(func(*Member) {})
@@ -200,7 +200,7 @@ func (g *Group) Update(change func(self *Member)) {
 	g.needs = max(g.needs, g.self.Needs)
 	g.replan()
 	if g.monitor.Vitals().Stuck < StuckAfter {
-		g.announce(g.conn.Namespace.Wildcard(schemas.Crew))
+		g.announce(g.conn.Namespace.Wildcard(schemas.Heartbeats))
 	}
 }
 

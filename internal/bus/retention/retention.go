@@ -85,7 +85,7 @@ func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
 		}
 	}
 	if laggard != "" { // half the stream, so that this is seldom asked
-		group.Announce(conn, conn.Namespace.Wildcard(schemas.Crew), &group.Member{Needs: (info.State.FirstSeq + info.State.LastSeq + 1) / 2})
+		group.Announce(conn, conn.Namespace.Wildcard(schemas.Heartbeats), &group.Member{Needs: (info.State.FirstSeq + info.State.LastSeq + 1) / 2})
 	}
 	if keep <= info.State.FirstSeq {
 		return fmt.Sprintf("the %s lags; start more of it, raise --retention, or if it is no longer wanted run 'eshop retire %[1]s'", laggard), nil
