@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/atomicfile"
+	"eshop/internal/stage"
 	"eshop/processors/episodes"
 	"eshop/processors/estimate"
 	"eshop/producers/feed"
@@ -58,29 +59,18 @@ func (c *estimateCommand) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 // collect reads the feed, and also returns the hysteresis that its labelling has.
-func (c *estimateCommand) collect(ctx context.Context, log zerolog.Logger, options feed.Options) (_ *estimate.Collector, hysteresisDB float64, _ error) {
-	defer tuneCollector(usualGrowth)()
-	opened, err := feed.Open(ctx, c.Feed, options)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer opened.Close()
+func (c *estimateCommand) collect(ctx context.Context, log zerolog.Logger, options feed.Options) (_ *estimate.Collector, hysteresisDB float64, err error) {
 	collector, table := new(estimate.Collector), episodes.NewTable[estimate.Episode]()
-	err = opened.Produce(ctx, func(batch *schemas.Batch) error {
-		hysteresisDB = float64(batch.Labelling.HysteresisDB)
-		collector.Use(batch.Labelling)
-		table.Walk(batch, collector)
-		return nil
+	input := inFlags{In: c.Feed, feedFlags: c.FeedFlags, rejectsFlag: c.rejectsFlag}
+	err = input.readWith(ctx, log, options, "", func(source stage.Source) error {
+		return source.Produce(ctx, func(batch *schemas.Batch) error {
+			hysteresisDB = float64(batch.Labelling.HysteresisDB)
+			collector.Use(batch.Labelling)
+			table.Walk(batch, collector)
+			return nil
+		})
 	})
-	if err != nil {
-		return nil, 0, err
-	}
-	where := "--rejects FILE would keep them"
-	if c.Rejects != "" {
-		where = "they are in " + c.Rejects
-	}
-	logReading(log, opened, where)
-	return collector, hysteresisDB, writeLetters(opened, c.Rejects, true)
+	return collector, hysteresisDB, err
 }
 
 // rowsToKeep leaves out those of UEs whose ids are hashed, as a table with the hashes would be hashed again when it is read.

@@ -97,6 +97,11 @@ func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, u
 	if err != nil {
 		return err
 	}
+	return f.readWith(ctx, log, options, rejects, use)
+}
+
+// readWith is read for a caller that has loaded the options already.
+func (f inFlags) readWith(ctx context.Context, log zerolog.Logger, options feed.Options, rejects string, use func(stage.Source) error) error {
 	defer tuneCollector(usualGrowth)()
 	opened, err := feed.Open(ctx, f.In, options)
 	if err != nil {
