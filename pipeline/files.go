@@ -66,10 +66,12 @@ func (w Worker) Process(ctx context.Context, folder string, maxCountdown time.Du
 		w.Log.Info().Msgf("labelling namespace %s into %s; files appear every %s, and on stopping", w.Bus.Namespace, folder, *cmp.Or(w.Checkpoint, &fileTiming.checkpoint))
 	}
 	job := runner.Worker[[]schemas.Row]{Name: ProcessorName, Topic: schemas.Datasets, Options: output.options}
+	warnOnce := sync.OnceFunc(func() { w.Log.Warn().Msg("some " + lackingQuantity) })
 	job.Open = func(partition int) (stage.Stage[[]schemas.Row], stage.Sink[[]schemas.Row], error) {
 		sink, err := processors.NewRowSink(output.destination(partition))
 		labeller := labels.New(maxCountdown)
 		labeller.IsTransient = true
+		labeller.OnLackingQuantity(warnOnce)
 		return labeller, sink, err
 	}
 	return serve(ctx, w, fileTiming, job, func(counts stage.Counts) {
@@ -81,9 +83,14 @@ func (w Worker) Process(ctx context.Context, folder string, maxCountdown time.Du
 	})
 }
 
+const lackingQuantity = "reports lack the quantity that the settings give their event, so no handover could be found in them"
+
 // LogRows says what a processor has done.
 func LogRows(log zerolog.Logger, summary processors.Summary, folder string) {
 	log.Info().Msgf("%s; wrote %d rows to %s, %d of them labelled, with %d handovers", describe(summary.Counts), summary.Rows, LastingPath(folder), summary.Labelled, summary.Handovers)
+	if summary.LackingQuantity > 0 {
+		log.Warn().Msgf("%d %s", summary.LackingQuantity, lackingQuantity)
+	}
 }
 
 // Archive keeps the raw records in Parquet files in the folder.

@@ -21,6 +21,7 @@ func (e *Episode) fields(c *snapshot.Codec) {
 	snapshot.List(c, &e.Timers.Running, func(timer *policy.Timer, c *snapshot.Codec) {
 		snapshot.Text(c, &timer.Cell)
 		snapshot.Int(c, &timer.Since)
+		snapshot.Int(c, &timer.Length)
 	})
 
 	snapshot.Int(c, &e.Grid.Slot)

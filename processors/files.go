@@ -20,6 +20,8 @@ import (
 type Summary struct {
 	stage.Counts `json:"-"`
 	dataset.FileSummary
+	// LackingQuantity counts the reports in which the event machine had nothing to compare.
+	LackingQuantity int `json:"-"`
 }
 
 // FeedFile names the file for a feed with that id.
@@ -45,7 +47,9 @@ func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Durat
 		return summary, err
 	}
 	defer writer.Abort()
-	summary.Counts, err = stage.Run(ctx, source, labels.New(maxCountdown), func(rows []schemas.Row) error {
+	labeller := labels.New(maxCountdown)
+	labeller.OnLackingQuantity(func() { summary.LackingQuantity++ })
+	summary.Counts, err = stage.Run(ctx, source, labeller, func(rows []schemas.Row) error {
 		countRows(&summary.FileSummary, rows)
 		return writer.Write(rows)
 	})

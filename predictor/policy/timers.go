@@ -29,6 +29,8 @@ type Timers struct {
 type Timer struct {
 	Cell  string
 	Since schemas.Time
+	// Length is its time-to-trigger. Another one starts it again (TS 38.331 clause 5.5.2.7).
+	Length time.Duration
 }
 
 // Urgencies returns what the rule makes of each candidate under a point whose signal is Lead.
@@ -50,8 +52,9 @@ func (t *Timers) Urgencies(point Point, seen *Observation, preparation time.Dura
 		if timeToTrigger <= notice || urgencies[rank] < point.Enter {
 			continue
 		}
-		timer := Timer{cell, seen.Time}
-		if index := slices.IndexFunc(t.Running, func(earlier Timer) bool { return earlier.Cell == cell }); index >= 0 {
+		timer := Timer{cell, seen.Time, timeToTrigger}
+		index := slices.IndexFunc(t.Running, func(earlier Timer) bool { return earlier.Cell == cell })
+		if index >= 0 && t.Running[index].Length == timeToTrigger {
 			timer = t.Running[index]
 		}
 		running[count] = timer

@@ -52,13 +52,17 @@ func (m *Machine) Measure(now schemas.Time, serving string, cells []schemas.Cell
 	own, kept := Level(cells, serving), m.Watches[:0]
 	for _, watch := range m.Watches {
 		watch.RSRP = Level(cells, watch.Cell)
-		switch excess := config.excess(serving, own, watch.Cell, watch.RSRP); {
+		excess := config.excess(serving, own, watch.Cell, watch.RSRP)
+		timeToTrigger := config.timeToTrigger(watch.Cell)
+		// A new configuration resets the timer (clause 5.5.2.7).
+		isReconfigured := watch.Deadline != watch.Since.Add(timeToTrigger)
+		switch {
 		case !watch.Triggered && excess <= config.HysteresisDB:
 			continue // an aborted T0
 		case watch.Triggered && excess >= -config.HysteresisDB:
 			watch.Timing = false
-		case !watch.Timing:
-			watch.Timing, watch.Since, watch.Deadline = true, now, now.Add(config.timeToTrigger(watch.Cell))
+		case !watch.Timing || isReconfigured:
+			watch.Timing, watch.Since, watch.Deadline = true, now, now.Add(timeToTrigger)
 		}
 		kept = append(kept, watch)
 	}

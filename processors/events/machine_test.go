@@ -179,3 +179,14 @@ func TestFilterKeepsItsTimeConstant(t *testing.T) {
 	require.InDelta(t, 0.0172, events.FilterWeight(4, nominal, 10*time.Millisecond), 1e-4)
 	require.InDelta(t, 1, events.FilterWeight(0, nominal, 10*time.Millisecond), 1e-6)
 }
+
+func TestANewTimeToTriggerStartsARunningTimerAgain(t *testing.T) {
+	var machine events.Machine
+	longer := *paper
+	longer.TimeToTrigger = 80 * time.Millisecond
+	reports := step(&machine, paper, fixture.Report("u", 0, "a", -80, -70), nil)
+	for ms := 20; ms < 200; ms += 20 {
+		reports = step(&machine, &longer, fixture.Report("u", ms, "a", -80, -70), reports)
+	}
+	require.Equal(t, []events.Report{{Cell: "b", Since: fixture.At(20), Time: fixture.At(100)}}, reports)
+}

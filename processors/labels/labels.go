@@ -1,5 +1,5 @@
 // Package labels gives each report its countdown to the next T0 that became an A3 report.
-// It is pure, and imports schemas, packed and episodes.
+// It is pure, and imports schemas, packed, events and episodes.
 package labels
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"eshop/internal/packed"
 	"eshop/processors/episodes"
+	"eshop/processors/events"
 	"eshop/schemas"
 )
 
@@ -58,6 +59,10 @@ func New(maxCountdown time.Duration) *Labeller {
 	return &Labeller{Table: episodes.NewStoredTable((*Episode).fields), pass: pass{maxCountdown: maxCountdown}}
 }
 
+// OnLackingQuantity sets what is called for each report in which the event machine cannot look for handovers, as the
+// report does not measure what its event compares.
+func (l *Labeller) OnLackingQuantity(tell func()) { l.pass.onLackingQuantity = tell }
+
 // Handle returns the rows that the batch settles, each UE's in time order.
 func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record) {
 	if l.IsTransient {
@@ -75,9 +80,10 @@ func (l *Labeller) Handle(batch *schemas.Batch) ([]schemas.Row, []schemas.Record
 
 // pass visits one batch.
 type pass struct {
-	maxCountdown time.Duration
-	rows         []schemas.Row
-	reader       packed.Reader
+	onLackingQuantity func()
+	maxCountdown      time.Duration
+	rows              []schemas.Row
+	reader            packed.Reader
 }
 
 func (*pass) Touch(e *Episode) byte { return episodes.Ends(e.Waiting) }
@@ -85,6 +91,12 @@ func (*pass) Touch(e *Episode) byte { return episodes.Ends(e.Waiting) }
 func (p *pass) Report(e *Episode, report episodes.Report) {
 	if e.UE == "" {
 		e.UE, e.Start = report.UE, report.Time
+	}
+	if p.onLackingQuantity != nil && report.Labelling.Source == schemas.FromMachine {
+		serving := events.Serving{Cell: report.Serving, Carrier: report.Carrier}
+		if events.LacksQuantity(report.Cells, serving, report.Criteria.Event.Quantity) {
+			p.onLackingQuantity()
+		}
 	}
 	// A T0 is known only a time-to-trigger later, so a row waits that much past the longest countdown.
 	p.release(e, max(report.Time.Add(-p.maxCountdown-longestTimeToTrigger(report.Criteria)), e.Unsettled)-1)

@@ -186,3 +186,14 @@ func closed(batch *schemas.Batch) *schemas.Batch {
 	}
 	return result
 }
+
+func TestTheEventMachineTellsOfReportsThatLackItsQuantity(t *testing.T) {
+	onSINR := schemas.Record{Kind: schemas.KindSettings, Time: fixture.At(40), Settings: &schemas.Settings{Quantity: new(schemas.SINR)}}
+	records := []schemas.Record{onSINR, report(0, "a", -80, -90), report(40, "a", -80, -90), report(80, "a", -80, -90)}
+	for source, want := range map[schemas.LabelSource]int{schemas.FromMachine: 2, schemas.FromA3: 0} {
+		labeller, lacking := labels.New(time.Second), 0
+		labeller.OnLackingQuantity(func() { lacking++ })
+		labeller.Handle(&schemas.Batch{Labelling: schemas.PaperLabelling(source), Records: records})
+		require.Equal(t, want, lacking, source)
+	}
+}

@@ -48,8 +48,18 @@ func accumulate(rows []row, first int) {
 		if i > 0 {
 			rows[i].inForce = rows[i-1].inForce
 		}
-		rows[i].inForce.Override(&rows[i].Settings)
+		override(&rows[i].inForce, &rows[i].Settings)
 	}
+}
+
+// override does not hand thresholds down to a row of another quantity, as they are in another unit.
+func override(inherited, row *schemas.Settings) {
+	before := cmp.Or(inherited.Quantity, new(schemas.RSRP))
+	if row.Quantity != nil && *row.Quantity != *before && inherited.Threshold1 != nil {
+		inherited.Threshold1, inherited.Threshold2 = nil, nil
+		inherited.Event = cmp.Or(inherited.Event, schemas.EventA5)
+	}
+	inherited.Override(row)
 }
 
 // IsEmpty reports whether the network-wide labelling alone decides.
@@ -131,7 +141,7 @@ func (t *Table) Resolve(ue, cell string, at schemas.Time, labelling schemas.Labe
 			until = min(until, rows[next].from)
 		}
 		if next > 0 {
-			into.Override(&rows[next-1].inForce)
+			override(into, &rows[next-1].inForce)
 		}
 	}
 	var general schemas.Settings

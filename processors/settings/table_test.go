@@ -93,3 +93,11 @@ func TestThresholdsOfZeroAreNotTakenForUnknown(t *testing.T) {
 	criteria, _ := tableOf(t, `{"quantity":"sinr","threshold1":0,"threshold2":0}`).Resolve("u", "a", 0, paper)
 	require.True(t, criteria.Event.HasThresholds())
 }
+
+func TestThresholdsAreNotHandedDownToAnotherQuantity(t *testing.T) {
+	table := tableOf(t, `{"threshold1":-100,"threshold2":-95}`, `{"cell":"a","quantity":"sinr"}`, `{"cell":"b","quantity":"rsrp"}`)
+	onSINR, _ := table.Resolve("u", "a", 0, paper)
+	require.Equal(t, schemas.Event{A5: true, Quantity: schemas.SINR}, onSINR.Event)
+	onRSRP, _ := table.Resolve("u", "b", 0, paper)
+	require.Equal(t, schemas.Event{A5: true, Threshold1: -100, Threshold2: -95}, onRSRP.Event)
+}

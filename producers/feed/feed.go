@@ -57,7 +57,6 @@ type ue struct {
 	first     input.Position
 	profile   hints.Profile
 	dataSets  []*hints.Profile // those that it has rows in
-	varying   hints.StatedSet  // the settings of which it states several values
 	// While the files are read: the file and the time of its last fragment.
 	file     int
 	previous schemas.Time

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"eshop/internal/extsort"
-	"eshop/producers/feed/hints"
 	"eshop/producers/feed/timestamp"
 	"eshop/schemas"
 )
@@ -88,15 +87,9 @@ func (p *production) emitSettings(ctx context.Context) error {
 	return p.flush(0, 0)
 }
 
-// appendOverrides appends a settings record if the instant in hand changes a setting that its UE has several values of.
+// appendOverrides appends a settings record if the instant in hand states other values than those in force for its UE.
 func (p *production) appendOverrides(records []schemas.Record, u *ue, now schemas.Time) []schemas.Record {
-	varies := func(s hints.Stated) bool {
-		first, _ := u.varying.Find(s.Event, s.Setting)
-		return first >= 0
-	}
-	// The values of a UE's reports count for nothing if its events state theirs.
-	values := slices.DeleteFunc(p.assembler.Stated, func(s hints.Stated) bool { return s.Event == schemas.KindReport && !varies(s) })
-	changed := u.overrides.Follow(values, p.labellings[u.labelling], varies, p.assembler.Tally)
+	changed := u.overrides.Follow(p.assembler.Stated, p.labellings[u.labelling], p.assembler.Tally)
 	if changed == nil {
 		return records
 	}

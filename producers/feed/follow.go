@@ -80,7 +80,7 @@ func (f *Follower) release(emit func(*schemas.Batch) error, ended, stopped bool)
 	batches, letters := f.Release(f.now, ended || stopped)
 	if ended {
 		f.closeSilent(0)
-		batches = append(batches, f.takeReleased()...)
+		batches = append(batches, f.output.take()...)
 	}
 	for _, letter := range letters {
 		if err := f.Reject(letter); err != nil {

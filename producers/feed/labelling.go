@@ -45,11 +45,8 @@ func (f *Feed) labellingOf(u *ue) (schemas.Labelling, error) {
 	labelling := schemas.PaperLabelling(source)
 	labelling.Event.A5 = event == schemas.KindA5
 	for wanted := range hints.SettingCount {
-		own, ownOther := u.profile.Stated.ForEvent(event, wanted)
+		own, _ := u.profile.Stated.ForEvent(event, wanted)
 		usual, other := around.Stated.ForEvent(event, wanted)
-		if ownOther != nil {
-			u.varying = append(u.varying, *own)
-		}
 		switch {
 		case own != nil:
 			own.ApplyTo(&labelling)

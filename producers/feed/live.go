@@ -61,10 +61,10 @@ type Live struct {
 	restored       uint64 // the last message that was taken before the snapshot
 	jumps          skew.Filter[*waiting]
 	assembled      []schemas.Record // its memory serves each report in turn
-	ready          []*schemas.Batch // They come before the released records.
 	changes        settingsChanges
+	table          map[settingsKey][]*schemas.Record // This is the user's.
 	match          settingsMatch
-	released       events.ByEvidence
+	output         liveOutput
 	letters        []schemas.Reject
 
 	// Waits are measured in uptime: the time up to counted, without the reader's stalls.
@@ -95,6 +95,7 @@ type liveUE struct {
 	heard            time.Duration // in uptime
 	waiting          []*waiting    // in order of time
 	held             assemble.Held
+	lastBatch        int // This is the number of the batch that has its last record.
 }
 
 // waiting is the fragments of one UE at one time.
@@ -114,21 +115,12 @@ type waiting struct {
 func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live, error) {
 	l := &Live{options: options, timing: timing, stage: stage, tally: tally, maxUEs: MaxUEs, ues: map[string]*liveUE{}, closed: map[string]*liveUE{}}
 	l.changes, l.match = settingsChanges{}, newSettingsMatch(&options)
+	l.table = byKey(options.Settings)
 	l.assembler.Tally = l.tally
 	l.jumps.Pass = l.pass
 	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, reject.Errorf(skew.Reason, "%s", detail)) }
 	tally.HideIDs(options.Key, nil)
-	return l, cmp.Or(options.Validate(), timing.Validate(), l.labellingFor(events.LevelsOnly).Validate())
-}
-
-func (l *Live) labellingFor(shown events.Evidence) schemas.Labelling {
-	labelling := l.evidence.WithoutEvents(shown.Source())
-	labelling.Event.A5 = shown == events.A5Reports
-	stated, isStated := l.evidence.Events[labelling.Event.Kind()]
-	if isStated && labelling.Source == schemas.FromA3 {
-		labelling = stated
-	}
-	return l.options.Choices.Apply(labelling)
+	return l, cmp.Or(options.Validate(), timing.Validate(), l.baseLabelling().Validate())
 }
 
 // countUptime brings the uptime up to l.now.
@@ -211,7 +203,7 @@ func (l *Live) Release(now time.Time, all bool) ([]*schemas.Batch, []schemas.Rej
 	if l.isMappingChecked && len(l.match.near.found) > 0 {
 		l.tally.AddWarnings(l.match.near.warnings("so far, ")...)
 	}
-	return l.takeReleased(), l.Letters()
+	return l.output.take(), l.Letters()
 }
 
 // passDue ends the wait of the reports that have waited long enough, or of all.
@@ -243,11 +235,8 @@ func (l *Live) Letters() []schemas.Reject {
 	return letters
 }
 
-func (l *Live) takeReleased() []*schemas.Batch {
-	batches := l.ready
-	batches = append(batches, l.released.Batches(l.labellingFor)...)
-	l.ready, l.released = nil, events.ByEvidence{}
-	return batches
+func (l *Live) release(u *liveUE, record *schemas.Record) {
+	u.lastBatch = l.output.add(record, l.labellingOf(u.Evidence, &u.Overrides), u.lastBatch)
 }
 
 // passUpTo ends the wait of a report and of its UE's earlier ones, but spares that many of the UE's newest.
@@ -294,7 +283,7 @@ func (l *Live) pass(w *waiting) {
 			u.Overrides.Expire()
 		}
 		u.Evidence.Observe(record, l.options.Choices.ChosenEvent())
-		l.released[u.Evidence] = append(l.released[u.Evidence], *record)
+		l.release(u, record)
 	}
 }
 
@@ -317,7 +306,7 @@ func (l *Live) closeSilent(silence time.Duration) {
 			delete(l.closed, other)
 		}
 		l.closed[id], u.Closed, u.held, u.waiting = u, true, nil, nil
-		l.released[u.Evidence] = append(l.released[u.Evidence], schemas.Record{Kind: schemas.KindClose, UE: id, Time: u.Last})
+		l.release(u, &schemas.Record{Kind: schemas.KindClose, UE: id, Time: u.Last})
 	}
 }
 

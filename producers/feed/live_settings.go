@@ -2,13 +2,31 @@ package feed
 
 import (
 	"eshop/processors/events"
+	"eshop/producers/feed/hints"
 	"eshop/producers/feed/timestamp"
 	"eshop/schemas"
 )
 
+// labellingOf prefers a UE's own values to the first that any UE has stated.
+func (l *Live) labellingOf(shown events.Evidence, own *hints.Overrides) schemas.Labelling {
+	labelling := l.evidence.WithoutEvents(shown.Source())
+	labelling.Event.A5 = shown == events.A5Reports
+	stated, isStated := l.evidence.Events[labelling.Event.Kind()]
+	if isStated && labelling.Source == schemas.FromA3 {
+		labelling = stated
+	}
+	own.ApplyFirst(&labelling)
+	return l.options.Choices.Apply(labelling)
+}
+
+// baseLabelling is that of a UE which has shown nothing yet.
+func (l *Live) baseLabelling() schemas.Labelling {
+	return l.labellingOf(events.LevelsOnly, &hints.Overrides{})
+}
+
 // SettingsBatch is the user's table, for the caller to send before any input.
 func (l *Live) SettingsBatch() *schemas.Batch {
-	return &schemas.Batch{Labelling: l.labellingFor(events.LevelsOnly), Records: l.options.Settings}
+	return &schemas.Batch{Labelling: l.baseLabelling(), Records: l.options.Settings}
 }
 
 // checkSettingsDates can only warn, as the table is sent before any input shows whether its times have dates.
@@ -39,26 +57,34 @@ func (l *Live) takeSettings(record schemas.Record, isRepeated bool) {
 	if !isRepeated {
 		l.passDue(false)
 	}
-	l.ready = l.takeReleased()
-	l.ready = append(l.ready, &schemas.Batch{Labelling: l.labellingFor(events.LevelsOnly), Records: []schemas.Record{record}})
+	l.output.addAlone(&record, l.baseLabelling())
 }
 
 // preferTable lets the user's table win over a followed file's row of the same key and time, as it does in a whole file.
 func (l *Live) preferTable(record *schemas.Record) {
-	for i := range l.options.Settings {
-		own := &l.options.Settings[i]
-		if own.Time == record.Time && keyOf(own) == keyOf(record) {
+	for _, own := range l.table[keyOf(record)] {
+		if own.Time == record.Time {
 			record.Override(own.Settings)
 		}
 	}
+}
+
+// byKey indexes a settings table.
+func byKey(table []schemas.Record) map[settingsKey][]*schemas.Record {
+	rows := map[settingsKey][]*schemas.Record{}
+	for i := range table {
+		key := keyOf(&table[i])
+		rows[key] = append(rows[key], &table[i])
+	}
+	return rows
 }
 
 // releaseOverrides releases a settings record if the instant in hand states other values than those in force for its UE.
 func (l *Live) releaseOverrides(u *liveUE, w *waiting) {
 	shown := u.Evidence
 	shown.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.ChosenEvent())
-	changed := u.Overrides.Follow(l.assembler.Stated, l.labellingFor(shown), l.evidence.Departs, l.tally)
+	changed := u.Overrides.Follow(l.assembler.Stated, l.labellingOf(shown, &u.Overrides), l.tally)
 	if changed != nil {
-		l.released[u.Evidence] = append(l.released[u.Evidence], schemas.Record{Kind: schemas.KindSettings, UE: w.ue, Time: w.time, Settings: changed})
+		l.release(u, &schemas.Record{Kind: schemas.KindSettings, UE: w.ue, Time: w.time, Settings: changed})
 	}
 }

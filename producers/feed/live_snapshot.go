@@ -34,13 +34,15 @@ func (l *Live) fields(lastMessage *uint64, c *snapshot.Codec) {
 	snapshot.Int(c, lastMessage)
 	snapshot.Map(c, l.evidence.Events, snapshot.Labelling)
 	c.Bool(&l.evidence.HasServing)
-	snapshot.List(c, (*[]hints.Stated)(&l.evidence.First), func(s *hints.Stated, c *snapshot.Codec) {
+	statedSet(c, &l.evidence.First)
+}
+
+func statedSet(c *snapshot.Codec, all *hints.StatedSet) {
+	snapshot.List(c, (*[]hints.Stated)(all), func(s *hints.Stated, c *snapshot.Codec) {
 		snapshot.Text(c, &s.Event)
 		snapshot.Int(c, &s.Setting)
 		double(&s.Value, c)
 		snapshot.Int(c, &s.Time)
-		snapshot.Int(c, &s.File)
-		snapshot.Int(c, &s.Line)
 	})
 }
 
@@ -52,9 +54,10 @@ func (u *liveUE) fields(c *snapshot.Codec) {
 	snapshot.Int(c, &u.Trusted.Time)
 	snapshot.Int(c, &u.Trusted.Arrived)
 	if c.IsReading() {
-		u.Overrides = hints.Overrides{}
+		u.Overrides.Sent = map[hints.Setting]float64{}
 	}
-	snapshot.MapByNumber(c, u.Overrides, double)
+	statedSet(c, &u.Overrides.Seen)
+	snapshot.MapByNumber(c, u.Overrides.Sent, double)
 }
 
 func double(value *float64, c *snapshot.Codec) {

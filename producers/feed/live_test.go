@@ -258,7 +258,7 @@ func TestEachLiveUEIsLabelledFromItsOwnRecordsSoFar(t *testing.T) {
 	} {
 		w.send(0, message)
 	}
-	require.Equal(t, []string{"x report machine A3", "u report serving A3", "w report serving A3", "v a5 a3 A5", "u a3 a3 A3", "u report a3 A3"}, sources(w))
+	require.Equal(t, []string{"u report serving A3", "w report serving A3", "u a3 a3 A3", "u report a3 A3", "v a5 a3 A5", "x report machine A3"}, sources(w))
 
 	snapshot, err := w.Snapshot()
 	require.NoError(t, err)
@@ -395,7 +395,7 @@ func TestAFollowedTableStatesItsUEsEventAndTimeToTrigger(t *testing.T) {
 	for _, batch := range batches {
 		got = append(got, fmt.Sprint(batch.Records[0].UE, " ", batch.Labelling.Source, " ", batch.Labelling.TimeToTrigger))
 	}
-	require.Equal(t, []string{"v serving 320ms", "u a3 320ms"}, got)
+	require.Equal(t, []string{"u a3 320ms", "v serving 320ms"}, got)
 }
 
 func TestARouterGoesOnFromASnapshotOfVersionOne(t *testing.T) {

@@ -1,11 +1,14 @@
 package feed_test
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"eshop/internal/fixture"
 	"eshop/producers/feed"
@@ -108,7 +111,7 @@ func TestAUEsChangingSettingBecomesRecords(t *testing.T) {
 	path := fixture.File(t, "feed.csv", settingsHeader+rows)
 	got := mustRead(t, nil, path)
 	require.Equal(t, 80*time.Millisecond, got.Labelling.TimeToTrigger)
-	require.Equal(t, []string{`u 12:00:01 {"time_to_trigger_ms":80,"until_close":true}`, `u 12:00:03 {"time_to_trigger_ms":320,"until_close":true}`}, settingsIn(got.Records))
+	require.Equal(t, []string{`u 12:00:03 {"time_to_trigger_ms":320,"until_close":true}`}, settingsIn(got.Records))
 	for i, record := range got.Records {
 		if record.Kind == schemas.KindSettings {
 			require.Equal(t, []any{schemas.KindA3, record.Time}, []any{got.Records[i+1].Kind, got.Records[i+1].Time})
@@ -120,7 +123,7 @@ func TestAUEsChangingSettingBecomesRecords(t *testing.T) {
 	require.Empty(t, settingsIn(chosen.Records))
 
 	got = mustRead(t, nil, fixture.File(t, "feed.csv", settingsHeader+moving("u")+eventRow("u", 1, "A5,,-95,-90")+eventRow("u", 3, "A5,,-95,-80")))
-	require.Equal(t, []string{`u 12:00:01 {"threshold1":-95,"threshold2":-90,"until_close":true}`, `u 12:00:03 {"threshold1":-95,"threshold2":-80,"until_close":true}`}, settingsIn(got.Records))
+	require.Equal(t, []string{`u 12:00:03 {"threshold1":-95,"threshold2":-80,"until_close":true}`}, settingsIn(got.Records))
 }
 
 func TestALiveRowWithAnotherSettingBecomesARecord(t *testing.T) {
@@ -136,5 +139,58 @@ func TestALiveRowWithAnotherSettingBecomesARecord(t *testing.T) {
 		require.Empty(t, letters)
 		require.Equal(t, want, settingsIn(recordsOf(t, batches)))
 		require.Equal(t, 320*time.Millisecond, batches[len(batches)-1].Labelling.TimeToTrigger)
+	}
+}
+
+func TestAFollowedFileGivesEachUETheSettingsThatTheWholeFileDoes(t *testing.T) {
+	byUE := func(batches []*schemas.Batch) map[string][]string {
+		lines := map[string][]string{}
+		for _, batch := range batches {
+			for _, record := range batch.Records {
+				if record.Kind != schemas.KindClose {
+					line := fmt.Sprint(record.Kind, record.Time, batch.Labelling, settingsIn([]schemas.Record{record}))
+					lines[record.UE] = append(lines[record.UE], line)
+				}
+			}
+		}
+		return lines
+	}
+	fixture.Check(t, func(rt *rapid.T) {
+		rows := "time,ue,serving,cell,rsrp,time_to_trigger_ms,offset_db\n"
+		for second := range rapid.IntRange(1, 20).Draw(rt, "rows") {
+			ue := rapid.SampledFrom([]string{"u", "v", "w"}).Draw(rt, "ue")
+			timeToTrigger := rapid.SampledFrom([]int{40, 320}).Draw(rt, "time-to-trigger")
+			rows += fmt.Sprintf("%d,%s,a,a,-80,%d,%d\n", 1767225600+second, ue, timeToTrigger, rapid.IntRange(2, 3).Draw(rt, "offset"))
+		}
+		opened, err := feed.Open(t.Context(), []string{fixture.File(t, "feed.csv", rows)}, feed.Options{})
+		require.NoError(rt, err)
+		defer opened.Close()
+		var whole []*schemas.Batch
+		require.NoError(rt, opened.Produce(t.Context(), func(batch *schemas.Batch) error {
+			whole = append(whole, batch)
+			return nil
+		}))
+
+		follower := feed.Follower{Live: newFollowed(t)}
+		require.NoError(rt, follower.Grow(rows, wall(60_000)))
+		followed, _ := follower.Release(wall(60_000), true)
+		require.Equal(rt, byUE(whole), byUE(followed))
+	})
+}
+
+func TestAWrittenTableKeepsItsMaximumGap(t *testing.T) {
+	batch := fixture.Drives(t, 2, time.Second)
+	batch.Labelling.MaxGap = time.Minute
+	for _, name := range []string{"feed.csv", "feed.parquet", "feed.jsonl"} {
+		path := filepath.Join(t.TempDir(), name)
+		writer, err := feed.Create(path)
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(writer.Write(batch), writer.Commit()))
+		got := read(t, feed.Options{}, path)
+		require.Equal(t, time.Minute, got.Labelling.MaxGap, name)
+		require.Empty(t, got.Doubts, name)
+
+		chosen := read(t, feed.Options{Choices: feed.Choices{MaxGap: time.Hour}}, path)
+		require.Equal(t, time.Hour, chosen.Labelling.MaxGap, name)
 	}
 }

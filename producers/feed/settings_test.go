@@ -144,7 +144,7 @@ func TestAFileOfAFeedMayHoldOnlySettings(t *testing.T) {
 	require.Equal(t, []string{` 00:00:00 {"cell":"a","offset_db":2}`}, settingsIn(got.Records[:1]))
 }
 
-func TestARestartKeepsTheFirstStatedValueAsEveryUEs(t *testing.T) {
+func TestARestartKeepsEachUEsFirstStatedValue(t *testing.T) {
 	const event = `{"kind":"a3","ue":%q,"time":%q,"target":"b","time_to_trigger_ms":%d}`
 	before, after := newWire(t, 0), newWire(t, 0)
 	before.send(0, fmt.Sprintf(event, "u", fixture.At(0), 320))
@@ -157,7 +157,7 @@ func TestARestartKeepsTheFirstStatedValueAsEveryUEs(t *testing.T) {
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(4000), 320))
 	batches, _ := after.Release(wall(0), true)
 	require.Equal(t, []string{`v 00:00:04 {"time_to_trigger_ms":320,"until_close":true}`}, settingsIn(recordsOf(t, batches)))
-	require.Equal(t, 320*time.Millisecond, batches[0].Labelling.TimeToTrigger)
+	require.Equal(t, 80*time.Millisecond, batches[0].Labelling.TimeToTrigger)
 }
 
 func TestIDsThatWereEscapedForASpreadsheetReadBack(t *testing.T) {

@@ -74,12 +74,6 @@ func (e *Evidence) observe(kind schemas.Kind, values []hints.Stated) {
 	e.Events[kind] = labelling
 }
 
-// Departs reports whether a value is another than the first that was stated, which is the labelling's.
-func (e *Evidence) Departs(s hints.Stated) bool {
-	first, _ := e.First.Find(s.Event, s.Setting)
-	return first >= 0 && e.First[first].Value != s.Value
-}
-
 // WithoutEvents is the labelling as the rows of no event state it.
 func (e *Evidence) WithoutEvents(source schemas.LabelSource) schemas.Labelling {
 	labelling := schemas.PaperLabelling(source)

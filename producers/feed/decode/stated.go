@@ -16,7 +16,7 @@ import (
 // as offset_db be taken for the event's.
 func (b *binder) bindStated() {
 	for s := range hints.SettingCount {
-		isOwnOnly := s == hints.Offset || s == hints.Hysteresis
+		isOwnOnly := s == hints.Offset || s == hints.Hysteresis || s == hints.MaxGap
 		isMapped := b.mapping.Settings != nil && b.mapping.Settings.Columns[strings.TrimSuffix(hints.SettingColumns[s], "_dbm")] != ""
 		if !s.IsChosen(b.choices) && !isMapped && (b.mapping.IsOwn || !isOwnOnly) {
 			b.stated[s] = b.number(nil, hints.SettingColumns[s], false)

@@ -8,33 +8,41 @@ import (
 	"eshop/schemas"
 )
 
-// Overrides are the stated values that a UE has been given in settings records, as its labelling has only one of each.
-type Overrides map[Setting]float64
+// Overrides follows the values that one UE states, in order of time. Its labelling has the first value of each setting.
+// From the first value that differs, the UE gets settings records. Nothing here looks ahead, so files and live input agree.
+type Overrides struct {
+	// Seen is what the UE has stated so far.
+	Seen StatedSet
+	// Sent holds the last value of each setting that has gone into a record.
+	Sent map[Setting]float64
+}
 
-// Follow returns the settings that the values of one instant change, or nil. A setting is overridden from the first value
-// that departs from the labelling.
-func (o *Overrides) Follow(values StatedSet, labelling schemas.Labelling, departs func(Stated) bool, tally *reject.Tally) *schemas.Settings {
+// Follow takes the values of one instant, and returns the settings that they change, or nil.
+func (o *Overrides) Follow(values StatedSet, labelling schemas.Labelling, tally *reject.Tally) *schemas.Settings {
+	o.Seen = o.Seen.With(values...)
 	var changed schemas.Settings
 	for wanted := range SettingCount {
 		s, other := values.ForEvent(labelling.Event.Kind(), wanted)
-		last, isOverridden := (*o)[wanted]
 		if other != nil {
 			tally.AddWarnings(fmt.Sprintf("a UE states two values of %s at one time; the first stands", SettingColumns[wanted]))
 		}
-		if s == nil || isOverridden && last == s.Value || !isOverridden && !departs(*s) {
+		if s == nil || !o.isChange(s) {
 			continue
 		}
-		if *o == nil {
-			*o = Overrides{}
+		if o.Sent == nil {
+			o.Sent = map[Setting]float64{}
 		}
-		(*o)[wanted] = s.Value
-		switch value := new(float32(s.Value)); wanted {
+		o.Sent[wanted] = s.Value
+		value := new(float32(s.Value))
+		switch wanted {
 		case TimeToTrigger:
 			changed.TimeToTriggerMS = value
 		case Offset:
 			changed.OffsetDB = value
 		case Hysteresis:
 			changed.HysteresisDB = value
+		case MaxGap:
+			tally.AddWarnings("a UE states several values of max_gap_ms; the first stands")
 		default:
 			changed.Threshold1 = new(threshold(values, Threshold1, labelling.Event.Threshold1))
 			changed.Threshold2 = new(threshold(values, Threshold2, labelling.Event.Threshold2))
@@ -47,6 +55,27 @@ func (o *Overrides) Follow(values StatedSet, labelling schemas.Labelling, depart
 	return new(changed)
 }
 
+func (o *Overrides) isChange(s *Stated) bool {
+	_, other := o.Seen.Find(s.Event, s.Setting)
+	hasVaried := other >= 0
+	last, isSent := o.Sent[s.Setting]
+	if s.Event == schemas.KindReport || !isSent {
+		// A value that stays the same on every report must not undo what the UE's events state.
+		return hasVaried && (!isSent || last != s.Value)
+	}
+	return last != s.Value
+}
+
+// ApplyFirst puts the UE's first value of each setting into its labelling.
+func (o *Overrides) ApplyFirst(labelling *schemas.Labelling) {
+	for wanted := range SettingCount {
+		first, _ := o.Seen.ForEvent(labelling.Event.Kind(), wanted)
+		if first != nil {
+			first.ApplyTo(labelling)
+		}
+	}
+}
+
 // threshold is the row's own, or else the labelling's, which the user has then chosen. A record needs both thresholds.
 func threshold(values StatedSet, wanted Setting, chosen float32) float32 {
 	s, _ := values.ForEvent(schemas.KindA5, wanted)
@@ -57,8 +86,8 @@ func threshold(values StatedSet, wanted Setting, chosen float32) float32 {
 }
 
 // Expire makes the next value of each overridden setting a change. A stage forgets the settings of a UE that has closed.
-func (o Overrides) Expire() {
-	for s := range o {
-		o[s] = math.NaN()
+func (o *Overrides) Expire() {
+	for s := range o.Sent {
+		o.Sent[s] = math.NaN()
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"eshop/schemas"
 )
 
-// Setting is one of an event's parameters that any row can state for its UE (ReportConfigNR, TS 38.331 clause 6.3.2).
+// Setting is a value that any row can state for its UE. All but MaxGap are parameters of an event (ReportConfigNR, TS 38.331 clause 6.3.2).
 type Setting int
 
 // These are the settings. The routers' snapshots hold their numbers.
@@ -15,6 +15,7 @@ const (
 	TimeToTrigger Setting = iota
 	Offset
 	Hysteresis
+	MaxGap
 	Threshold1
 	Threshold2
 	SettingCount
@@ -22,13 +23,13 @@ const (
 
 // These are the names of each setting, as a column and as a flag.
 var (
-	SettingColumns = [SettingCount]string{"time_to_trigger_ms", "offset_db", "hysteresis_db", "threshold1_dbm", "threshold2_dbm"}
-	SettingFlags   = [SettingCount]string{"--time-to-trigger", "--offset", "--hysteresis", "--threshold1", "--threshold2"}
+	SettingColumns = [SettingCount]string{"time_to_trigger_ms", "offset_db", "hysteresis_db", "max_gap_ms", "threshold1_dbm", "threshold2_dbm"}
+	SettingFlags   = [SettingCount]string{"--time-to-trigger", "--offset", "--hysteresis", "--max-gap", "--threshold1", "--threshold2"}
 )
 
 // IsChosen reports whether the user has given the setting, which then wins over every row.
 func (s Setting) IsChosen(c Choices) bool {
-	return [SettingCount]bool{c.TimeToTrigger != nil, c.OffsetDB != nil, c.HysteresisDB != nil, c.Threshold1 != nil, c.Threshold2 != nil}[s]
+	return [SettingCount]bool{c.TimeToTrigger != nil, c.OffsetDB != nil, c.HysteresisDB != nil, c.MaxGap != 0, c.Threshold1 != nil, c.Threshold2 != nil}[s]
 }
 
 // Stated is a value that a row gives a setting.
@@ -43,19 +44,26 @@ type Stated struct {
 
 // ApplyTo sets the value in a labelling.
 func (s Stated) ApplyTo(l *schemas.Labelling) {
-	const longest = 1e6 // keeps the product within a Duration
 	switch s.Setting {
 	case TimeToTrigger:
-		l.TimeToTrigger = time.Duration(min(max(s.Value, -longest), longest) * float64(time.Millisecond)).Round(time.Microsecond)
+		l.TimeToTrigger = s.duration()
 	case Offset:
 		l.OffsetDB = float32(s.Value)
 	case Hysteresis:
 		l.HysteresisDB = float32(s.Value)
+	case MaxGap:
+		l.MaxGap = s.duration()
 	case Threshold1:
 		l.Event.Threshold1 = float32(s.Value)
 	default:
 		l.Event.Threshold2 = float32(s.Value)
 	}
+}
+
+func (s Stated) duration() time.Duration {
+	const longestMS = 1e12 // This keeps the product within a Duration.
+	bounded := min(max(s.Value, -longestMS), longestMS)
+	return time.Duration(bounded * float64(time.Millisecond)).Round(time.Microsecond)
 }
 
 // StatedSet has the earliest value of each setting of each event, and after it one other if there is any.

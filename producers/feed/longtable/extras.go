@@ -3,6 +3,7 @@ package longtable
 import (
 	"slices"
 
+	"eshop/producers/feed/hints"
 	"eshop/producers/feed/mapping"
 	"eshop/schemas"
 )
@@ -10,7 +11,7 @@ import (
 // extraColumn is a column of the long table that a file has only if one of its rows needs it.
 type extraColumn int
 
-// Those before firstQuantityExtra hold text, and the rest numbers.
+// Those before maxGapExtra hold text, and the rest numbers.
 const (
 	carrierExtra extraColumn = iota
 	servingCarrierExtra
@@ -19,16 +20,19 @@ const (
 	quantityExtra
 	allowedExtra
 	untilCloseExtra
+	maxGapExtra
 	firstQuantityExtra
 	firstSettingExtra = firstQuantityExtra + extraColumn(len(schemas.Quantities))
 )
 
-func (c extraColumn) isText() bool { return c < firstQuantityExtra }
+func (c extraColumn) isText() bool { return c < maxGapExtra }
 
 func (c extraColumn) name() string {
 	switch {
 	case c.isText():
 		return [...]string{"carrier", "serving_carrier", mapping.NumbersColumn, mapping.NeighbourColumn, mapping.QuantityColumn, mapping.AllowedColumn, mapping.UntilCloseColumn}[c]
+	case c == maxGapExtra:
+		return hints.SettingColumns[hints.MaxGap]
 	case c < firstSettingExtra:
 		return schemas.Quantities[c-firstQuantityExtra].Name
 	}

@@ -158,6 +158,9 @@ func (w *Writer) stateLabelling(row *longRow, labelling schemas.Labelling) {
 	if labelling.HysteresisDB != paper.HysteresisDB || slices.Contains(w.needed, hysteresis) {
 		w.setNumber(row, hysteresis, labelling.HysteresisDB)
 	}
+	if labelling.MaxGap != 0 || slices.Contains(w.needed, maxGapExtra) {
+		w.setNumber(row, maxGapExtra, *milliseconds(labelling.MaxGap))
+	}
 }
 
 func milliseconds(d time.Duration) *float32 { return new(float32(d.Microseconds()) / 1000) }
