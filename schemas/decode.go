@@ -73,9 +73,22 @@ func (d *Decoder) next(f *field) bool {
 	data := f.rest
 	if len(data) == 0 {
 		return false
-	} else if len(data) >= 2 && data[0] >= 8 && data[0]|data[1] < 0x80 && uint64(data[0]&7) == delimited && int(data[1])+2 <= len(data) { // most are short
-		f.tag, f.bytes, f.rest = uint64(data[0]), data[2:2+int(data[1])], data[2+int(data[1]):]
-		return true
+	}
+	// Most fields have a tag of one byte, and are a float or have a number or length of one byte.
+	if len(data) >= 2 && data[0] >= 8 && data[0] < 0x80 {
+		f.tag = uint64(data[0])
+		kind, second := f.tag&7, int(data[1])
+		switch {
+		case kind == delimited && second < 0x80 && second+2 <= len(data):
+			f.bytes, f.rest = data[2:2+second], data[2+second:]
+			return true
+		case kind == fixed32 && len(data) >= 5:
+			f.number, f.rest = uint64(binary.LittleEndian.Uint32(data[1:])), data[5:]
+			return true
+		case kind == varint && second < 0x80:
+			f.number, f.rest = uint64(second), data[2:]
+			return true
+		}
 	}
 	number, kind, size := protowire.ConsumeTag(data)
 	if size > 0 {

@@ -167,6 +167,7 @@ func validateNumbers(numbers map[string]float64) error {
 // ValidateID checks an opaque UE or cell id; field names it in the error.
 func ValidateID(field, id string) error {
 	switch {
+	case isShortASCII(id):
 	case id == "":
 		return fmt.Errorf("%s is empty", field)
 	case len(id) > MaxIDBytes:
@@ -177,8 +178,30 @@ func ValidateID(field, id string) error {
 	return nil
 }
 
+// isShortASCII holds for nearly every id, and is quicker to tell than valid UTF-8.
+func isShortASCII(id string) bool {
+	if id == "" || len(id) > 16 {
+		return false
+	}
+	var bits byte
+	for i := range len(id) {
+		bits |= id[i]
+	}
+	return bits < utf8.RuneSelf
+}
+
 // ValidRSRP reports whether level can be a measurement in dBm. NaN cannot.
 func ValidRSRP(level float32) bool { return level >= MinRSRP && level < 0 }
+
+// areValidRSRPs needs no branch for each level, because the bits of negative floats rise with their magnitude.
+func areValidRSRPs(levels []float32) bool {
+	const nearestToZero = 1<<31 + 1
+	var furthest uint32
+	for _, level := range levels {
+		furthest = max(furthest, math.Float32bits(level)-nearestToZero)
+	}
+	return furthest <= math.Float32bits(MinRSRP)-nearestToZero
+}
 
 func optionalID(field, id string) error {
 	if id == "" {
@@ -222,7 +245,7 @@ func (c *Cell) validateLevels() error {
 	if len(c.Beams) != len(c.BeamRSRP) {
 		return fmt.Errorf("%d beams but %d levels", len(c.Beams), len(c.BeamRSRP))
 	}
-	if AreFirstBeams(c.Beams) && !slices.ContainsFunc(c.BeamRSRP, func(level float32) bool { return !ValidRSRP(level) }) {
+	if AreFirstBeams(c.Beams) && areValidRSRPs(c.BeamRSRP) {
 		return nil
 	}
 	var seen [MaxBeams]bool

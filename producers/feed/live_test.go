@@ -267,7 +267,7 @@ func TestEachLiveUEIsLabelledFromItsOwnRecordsSoFar(t *testing.T) {
 	for _, ue := range []string{"u", "v", "w", "new"} {
 		w.send(0, report(ue, 80, "a"))
 	}
-	require.Equal(t, []string{"w report serving A3", "new report serving A3", "v report a3 A5", "u report a3 A3"}, sources(w))
+	require.Equal(t, []string{"u report a3 A3", "v report a3 A5", "w report serving A3", "new report serving A3"}, sources(w))
 }
 
 func TestOneWrongTimeCostsOnlyItsOwnReport(t *testing.T) {

@@ -76,6 +76,10 @@ type keyNode struct {
 	matches    []*field
 	deeper     bool
 	children   map[string]*keyNode
+	key        string
+	// first is the child that came first the last time, and next the sibling that followed this one. Documents keep
+	// their keys in one order, so these spare most lookups.
+	first, next *keyNode
 }
 
 func (l *lookup) add(name string) (*field, error) {
@@ -164,14 +168,20 @@ func (s *Scope) inherit(around []*fastjson.Value) {
 func (f *field) inherits() bool { return f.value == nil && f.key != "" && !f.level && !f.isLocal }
 
 func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
+	expected := &node.first
 	value.GetObject().Visit(func(key []byte, entry *fastjson.Value) {
-		child := node.children[string(key)]
+		child := *expected
+		if child == nil || child.key != string(key) {
+			child = node.children[string(key)]
+		}
 		if child == nil {
 			child = l.learn(node, string(key))
 			if l.onNewKey != nil && node == &l.root && !isAround && l.onNewKey(string(key)) {
 				child.unknownKey = string(key)
 			}
 		}
+		*expected = child
+		expected = &child.next
 		if child.unknownKey != "" && entry.Type() != fastjson.TypeNull {
 			l.unknown = child.unknownKey
 		}
@@ -190,7 +200,7 @@ func (l *lookup) visit(node *keyNode, value *fastjson.Value, isAround bool) {
 func (l *lookup) learn(node *keyNode, key string) *keyNode {
 	const remembered = 1 << 12
 	own := table.NameKey(key)
-	child := &keyNode{prefix: node.prefix + own + " "}
+	child := &keyNode{key: key, prefix: node.prefix + own + " "}
 	for _, f := range l.fields {
 		if rest, ok := strings.CutPrefix(f.key+" ", child.prefix); ok && own != "" && rest == "" {
 			child.matches = append(child.matches, f)
@@ -199,10 +209,19 @@ func (l *lookup) learn(node *keyNode, key string) *keyNode {
 		}
 	}
 	if node.children == nil || len(node.children) == remembered {
-		node.children = map[string]*keyNode{}
+		node.children, node.first = map[string]*keyNode{}, nil
 	}
 	node.children[key] = child
 	return child
+}
+
+// dropLevels follows each row, as a level goes into one row only.
+func (l *lookup) dropLevels() {
+	for _, f := range l.seen {
+		if f.level {
+			f.value = nil
+		}
+	}
 }
 
 func (l *lookup) clear() {

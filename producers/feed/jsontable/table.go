@@ -1,16 +1,12 @@
 package jsontable
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/valyala/fastjson"
 
@@ -286,100 +282,4 @@ func (t *Table) addItem(s *Scope, it item) error {
 		t.inReport = false
 	}
 	return err
-}
-
-// addOwnRows adds one row, or where levels are lists, one for each entry of all the scope's lists.
-func (t *Table) addOwnRows(s *Scope) error {
-	t.activate()
-	rows, hasLevel, hasLists := 1, s == t.report, false
-	for _, f := range s.fields.seen {
-		hasLevel = hasLevel || f.level && f.value != nil
-		if f.level && f.value.GetArray() != nil {
-			rows, hasLists = len(f.value.GetArray()), true
-		}
-	}
-	for _, f := range s.fields.seen {
-		f.list = nil
-		if hasLists && f.value != nil && f.value.Type() == fastjson.TypeArray {
-			f.list = f.value.GetArray()
-			if len(f.list) != rows {
-				return reject.Errorf("lists of unequal length", "%q has %d entries, beside %d levels", f.name, len(f.list), rows)
-			}
-		}
-	}
-	for row := range rows {
-		for _, f := range s.fields.seen {
-			if f.list != nil {
-				f.value = f.list[row]
-			} else if hasLists && f.name == table.IndexName {
-				f.text = strconv.Itoa(row)
-			}
-		}
-		if t.chunk.Rows-t.firstRow > maxDocumentRows {
-			return reject.Errorf("past a limit", "a document has more than %d levels", maxDocumentRows)
-		}
-		if hasLevel || len(s.children) == 0 && len(s.each) > 0 {
-			t.addRow(nil)
-		}
-		for _, f := range s.fields.seen {
-			if f.level {
-				f.value = nil
-			}
-		}
-	}
-	return nil
-}
-
-// addRow converts only the fields that differ from the row before. For a beam, that is two of them.
-func (t *Table) addRow(broken error) {
-	followsSound := t.inReport && t.isSound
-	for _, i := range t.active {
-		f := t.fields[i]
-		t.same[i] = followsSound && f.value == f.added && f.text == f.addedText
-		if t.same[i] {
-			continue
-		}
-		f.added, f.addedText, t.texts[i] = f.value, f.text, f.text
-		if f.value != nil && broken == nil {
-			if t.texts[i], broken = t.spell(f); broken != nil {
-				broken = fmt.Errorf("column %q: %w", f.name, broken)
-			}
-		}
-	}
-	t.isSound = broken == nil
-	if t.isSound {
-		for _, column := range t.columns {
-			column.AppendUnlessSame(t.texts, t.same)
-		}
-		t.chunk.Add(nil, nil, t.current.Origin.Line, nil)
-	} else {
-		t.chunk.Add(t.columns, nil, t.current.Origin.Line, broken)
-	}
-	t.chunk.Continued, t.documents, t.inReport = append(t.chunk.Continued, t.inReport), append(t.documents, t.current), true
-	t.unknownKeys = append(t.unknownKeys, t.report.fields.unknown)
-}
-
-// spell gives a value as a CSV file would have it. The text stays as it is, as columns may keep it.
-func (t *Table) spell(f *field) (string, error) {
-	value := f.value
-	if cap(t.text)-len(t.text) < 1<<10 {
-		t.text = make([]byte, 0, 1<<14)
-	}
-	start := len(t.text)
-	switch value.Type() {
-	case fastjson.TypeNull:
-	case fastjson.TypeString:
-		t.text = append(t.text, value.GetStringBytes()...)
-	case fastjson.TypeArray, fastjson.TypeObject:
-		if f.isObject {
-			t.text = value.MarshalTo(t.text)
-		} else if len(value.GetArray()) > 0 || value.Type() == fastjson.TypeObject {
-			return "", reject.Errorf("bad value", "it holds a list or an object, not one value")
-		}
-	default:
-		// pandas writes the id 101 as 101.0 in a column with gaps.
-		t.text = value.MarshalTo(t.text)
-		t.text = t.text[:start+len(bytes.TrimSuffix(t.text[start:], []byte(".0")))]
-	}
-	return unsafe.String(unsafe.SliceData(t.text[start:]), len(t.text)-start), nil
 }

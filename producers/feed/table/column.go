@@ -20,7 +20,7 @@ type Binding interface {
 	FillNulls(rows int)
 	Activate(rows int)
 	AppendText(field string)
-	AppendUnlessSame(fields []string, same []bool)
+	Repeat(count int)
 }
 
 // Position is the column's place in its table.
@@ -48,19 +48,23 @@ func (c *Column[T]) IsDormant() bool { return c.isDormant }
 
 // AppendText appends a value, or a fault if the text is none.
 func (c *Column[T]) AppendText(field string) {
-	if value, err := c.FromText(field); err == nil {
-		c.Values = append(c.Values, value)
-	} else {
+	value, err := c.FromText(field)
+	if err != nil {
 		c.AppendFault(c.Annotate(err))
+		return
 	}
+	c.Values = append(c.Values, value)
 }
 
-// AppendUnlessSame appends its own of a row's fields, or if that is the same as in the row before, that row's value.
-func (c *Column[T]) AppendUnlessSame(fields []string, same []bool) {
-	if same[c.Index] && c.faults == nil {
-		c.Values = append(c.Values, c.Values[len(c.Values)-1])
-	} else {
-		c.AppendText(fields[c.Index])
+// Repeat appends the last row's value, or its fault, that many times.
+func (c *Column[T]) Repeat(count int) {
+	last := len(c.Values) - 1
+	fault := c.Fault(last)
+	for range count {
+		if fault != nil {
+			c.SetFault(len(c.Values), fault)
+		}
+		c.Values = append(c.Values, c.Values[last])
 	}
 }
 
