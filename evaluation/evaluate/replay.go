@@ -73,15 +73,26 @@ func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episo
 
 // playAll runs the model once over each episode, and takes every player through it. Only ctx can make it fail.
 func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players ...*player) error {
-	stream := m.Network.NewStream()
-	for i := range all {
+	// The model runs a few blocks ahead of the players. A nil block ends an episode.
+	blocks := make(chan []Frame, 4)
+	go func() {
+		defer close(blocks)
+		stream := m.Network.NewStream()
+		for i := range all {
+			for block := range frames(m, m.Encoder, stream, &all[i]) {
+				if ctx.Err() != nil {
+					return
+				}
+				blocks <- block
+			}
+			blocks <- nil
+		}
+	}()
+	for i := 0; i < len(all) && ctx.Err() == nil; i++ {
 		for _, p := range players {
 			p.begin(&all[i])
 		}
-		for block := range frames(m, m.Encoder, stream, &all[i]) {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
+		for block := <-blocks; block != nil; block = <-blocks {
 			for _, p := range players {
 				p.play(block)
 			}
@@ -90,7 +101,9 @@ func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players .
 			p.end()
 		}
 	}
-	return nil
+	for range blocks { // After an interruption, this lets the model's goroutine end.
+	}
+	return context.Cause(ctx)
 }
 
 // Recording is some episodes with a model's outputs, in memory, for trying many settings on.

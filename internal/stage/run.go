@@ -16,6 +16,20 @@ func Run[O any](ctx context.Context, source Source, stage Stage[O], write func(O
 	return RunShared(ctx, source, []Stage[O]{stage}, write)
 }
 
+// Each passes a whole source to handle, while the source reads on.
+func Each(ctx context.Context, source Source, handle func(*schemas.Batch)) error {
+	batches := make(chan *schemas.Batch, queueDepth)
+	var reading errgroup.Group
+	reading.Go(func() error {
+		defer close(batches)
+		return source.Produce(ctx, func(batch *schemas.Batch) error { return Send(ctx, batches, batch) })
+	})
+	for batch := range batches {
+		handle(batch)
+	}
+	return reading.Wait()
+}
+
 // shard is one stage's goroutine.
 type shard[O any] struct {
 	batches chan *schemas.Batch

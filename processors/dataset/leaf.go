@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -35,8 +34,8 @@ type leaf[V any] struct {
 	repeated, defined []byte
 	values            []V // of the entries to come
 
-	dictionary      parquet.Dictionary
-	entries, looked []V
+	dictionary parquetfile.Dictionary[V]
+	looked     []V
 }
 
 func leafAt[V any](all *leaves, path string, unpack func(parquet.Page) []V) *leaf[V] {
@@ -102,20 +101,14 @@ func (l *leaf[V]) load(isNeeded bool) bool {
 }
 
 func (l *leaf[V]) valuesOf(page parquet.Page) []V {
-	dictionary := page.Dictionary()
 	switch {
 	case page.NumNulls() == page.NumValues():
 		return nil
-	case dictionary == nil:
+	case page.Dictionary() == nil:
 		return l.unpack(page)
-	case dictionary != l.dictionary:
-		l.dictionary, l.entries = dictionary, l.unpack(dictionary.Page())
 	}
-	indices := new(page.Data()).Int32()
-	l.looked = slices.Grow(l.looked[:0], len(indices))[:len(indices)]
-	for i, index := range indices {
-		l.looked[i] = l.entries[index]
-	}
+	entries, indices := l.dictionary.Of(page, l.unpack)
+	l.looked = parquetfile.AppendEntries(l.looked[:0], entries, indices)
 	return l.looked
 }
 

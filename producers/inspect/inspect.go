@@ -69,13 +69,12 @@ type Findings struct {
 func Inspect(ctx context.Context, source stage.Source) (*Findings, error) {
 	v := &visitor{cells: map[string]bool{}, ues: map[string]*ue{}, contents: newContents()}
 	table := episodes.NewTable[episode]()
-	err := source.Produce(ctx, func(batch *schemas.Batch) error {
+	err := stage.Each(ctx, source, func(batch *schemas.Batch) {
 		for i := range batch.Records {
 			v.count(&batch.Records[i])
 		}
 		v.collector.Use(batch.Labelling)
 		v.walk(table, batch)
-		return nil
 	})
 	f := &v.Findings
 	f.UEs, f.Cells, f.Gaps = len(v.ues), len(v.cells), max(v.episodes-len(v.ues), 0)

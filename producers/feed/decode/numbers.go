@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -13,7 +12,6 @@ import (
 	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/jsontable"
 	"eshop/producers/feed/mapping"
-	"eshop/producers/feed/reject"
 	"eshop/producers/feed/table"
 	"eshop/schemas"
 )
@@ -50,7 +48,7 @@ func (b *binder) bindNumbers() {
 		b.numberObject = bindColumn(b, nil, mapping.NumbersColumn, false, numberObjectDecoder())
 	}
 	if b.numberObject != nil && b.json != nil {
-		b.json.MarkObject(b.numberObject.Index)
+		b.json.MarkNumbers(b.numberObject.Index)
 	}
 	for _, name := range slices.Sorted(maps.Keys(columns)) {
 		b.numbers = append(b.numbers, boundNumber{name, b.number(nil, columns[name], true)})
@@ -58,7 +56,6 @@ func (b *binder) bindNumbers() {
 }
 
 func numberObjectDecoder() table.Decoder[[]table.Number] {
-	notAnObject := reject.Errorf("bad value", `it is not a JSON object of numbers, such as {"speed": 12.5}`)
 	isMissing := table.Among(table.MissingWords)
 	var parser fastjson.Parser
 	return table.Decoder[[]table.Number]{
@@ -68,44 +65,14 @@ func numberObjectDecoder() table.Decoder[[]table.Number] {
 			}
 			value, err := jsontable.Parse(&parser, text)
 			if err != nil {
-				return nil, notAnObject
+				return nil, jsontable.ErrNotNumbers
 			}
-			numbers, isSound := numbersIn(value)
-			if !isSound {
-				return nil, notAnObject
-			}
-			return numbers, nil
+			return jsontable.Numbers(value)
 		},
-		FromInteger: func(int64) ([]table.Number, error) { return nil, notAnObject },
-		FromFloat:   func(float64, int) ([]table.Number, error) { return nil, notAnObject },
-		FromTime:    func(schemas.Time, bool) ([]table.Number, error) { return nil, notAnObject },
+		FromInteger: func(int64) ([]table.Number, error) { return nil, jsontable.ErrNotNumbers },
+		FromFloat:   func(float64, int) ([]table.Number, error) { return nil, jsontable.ErrNotNumbers },
+		FromTime:    func(schemas.Time, bool) ([]table.Number, error) { return nil, jsontable.ErrNotNumbers },
 	}
-}
-
-// numbersIn reads an object, or the list of names and values that Parquet stores one as. It leaves out nulls,
-// and gives NaN for any other value that is no number.
-func numbersIn(value *fastjson.Value) (numbers []table.Number, isSound bool) {
-	isSound = value.Type() == fastjson.TypeObject || value.Type() == fastjson.TypeArray
-	add := func(name []byte, entry *fastjson.Value) {
-		if entry == nil || len(name) == 0 {
-			isSound = false
-			return
-		}
-		if entry.Type() == fastjson.TypeNull {
-			return
-		}
-		// The library's own conversion can be off in the last digit.
-		exact, err := table.ParseNumber(entry.String())
-		if err != nil {
-			exact = math.NaN()
-		}
-		numbers = append(numbers, table.Number{Name: string(name), Value: exact})
-	}
-	value.GetObject().Visit(add)
-	for _, pair := range value.GetArray() {
-		add(cmp.Or(pair.Get("name"), pair.Get("key")).GetStringBytes(), pair.Get("value"))
-	}
-	return numbers, isSound
 }
 
 // readNumbers adds a row's numbers to the fragment.

@@ -77,6 +77,9 @@ func runEnd(c *table.Column[string], first, end int, text string) int {
 	} else if c == nil {
 		return first
 	}
+	if c.IsUniform && c.Values[0] == text {
+		return end
+	}
 	for i, value := range c.Values[first:end] {
 		// Equal ids nearly always share their bytes, and to see that takes no call.
 		if (len(value) != len(text) || unsafe.StringData(value) != unsafe.StringData(text)) && value != text {
@@ -89,7 +92,7 @@ func runEnd(c *table.Column[string], first, end int, text string) int {
 
 // sameValueEnd returns the first row from first up to end that states another value than the row before first, or else end.
 func sameValueEnd(c *table.Column[float64], first, end int) int {
-	if c == nil {
+	if c == nil || c.IsUniform {
 		return end
 	}
 	known := c.Values[first-1]

@@ -59,9 +59,6 @@ func (t *Table) addOwnRows(s *Scope) error {
 // It does nothing, and reports false, unless all of those rows are sound.
 func (t *Table) addEntries(s *Scope, first, end int) bool {
 	count := end - first
-	isNested := func(entry *fastjson.Value) bool {
-		return entry.Type() == fastjson.TypeArray || entry.Type() == fastjson.TypeObject
-	}
 	hasNested := slices.ContainsFunc(s.fields.seen, func(f *field) bool { return slices.ContainsFunc(f.list, isNested) })
 	if !t.isSound || hasNested || t.chunk.Rows-t.firstRow+count > maxDocumentRows {
 		return false
@@ -115,9 +112,13 @@ func (t *Table) addRow(broken error) {
 	if t.isSound {
 		for _, column := range t.columns {
 			position := column.Position()
-			if t.same[position] {
+			f := t.fields[position]
+			switch {
+			case t.same[position]:
 				column.Repeat(1)
-			} else {
+			case f.holdsNumbers && isNested(f.value):
+				column.(*table.Column[[]table.Number]).Append(Numbers(f.value))
+			default:
 				column.AppendText(t.texts[position])
 			}
 		}
@@ -148,9 +149,8 @@ func (t *Table) spell(f *field) (string, error) {
 	case fastjson.TypeString:
 		t.text = append(t.text, value.GetStringBytes()...)
 	case fastjson.TypeArray, fastjson.TypeObject:
-		if f.isObject {
-			t.text = value.MarshalTo(t.text)
-		} else if len(value.GetArray()) > 0 || value.Type() == fastjson.TypeObject {
+		isEmptyList := value.Type() == fastjson.TypeArray && len(value.GetArray()) == 0
+		if !isEmptyList && !f.holdsNumbers {
 			return "", reject.Errorf("bad value", "it holds a list or an object, not one value")
 		}
 	default:

@@ -39,16 +39,16 @@ func (s *Scope) keys() (keys []string) {
 
 // field is a value that a mapping names.
 type field struct {
-	name     string
-	key      string // its table.NameKey, if it is a plain name
-	code     *gojq.Code
-	level    bool // it goes into one row only, and as a list it makes a row for each entry
-	isLocal  bool // It is never taken from an object around its own.
-	isObject bool // Its value is an object or a list, which the column reads as JSON text.
-	seen     bool
-	value    *fastjson.Value
-	text     string            // for a name that stands for no value of the document's
-	list     []*fastjson.Value // whose entries are its values in turn
+	name         string
+	key          string // its table.NameKey, if it is a plain name
+	code         *gojq.Code
+	level        bool // it goes into one row only, and as a list it makes a row for each entry
+	isLocal      bool // It is never taken from an object around its own.
+	holdsNumbers bool
+	seen         bool
+	value        *fastjson.Value
+	text         string            // for a name that stands for no value of the document's
+	list         []*fastjson.Value // whose entries are its values in turn
 	// What it was in the last row.
 	added     *fastjson.Value
 	addedText string

@@ -117,8 +117,8 @@ func (t *Table) MarkLevel(position int) { t.fields[position].level = true }
 // MarkLocal keeps a field from being taken from an object around its own.
 func (t *Table) MarkLocal(position int) { t.fields[position].isLocal = true }
 
-// MarkObject lets a field hold an object or a list, which its column gets as JSON text.
-func (t *Table) MarkObject(position int) { t.fields[position].isObject = true }
+// MarkNumbers lets a field hold an object of numbers. Its column must be one of table.Number lists.
+func (t *Table) MarkNumbers(position int) { t.fields[position].holdsNumbers = true }
 
 // WatchUnknown tells of each key of a report or a cell that no column has, when it first turns up. It follows the last find.
 // A key counts as unknown only if tell agrees.

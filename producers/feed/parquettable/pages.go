@@ -37,13 +37,15 @@ func (p *decodedPage[T]) appendRows(to []T, first, end int) []T {
 	if len(p.indices) == 0 {
 		return append(to, p.values[first:end]...)
 	}
-	indices, entries := p.indices[first:end], p.entries
-	to = slices.Grow(to, len(indices))
-	added := to[len(to):][:len(indices)]
-	for i, index := range indices {
-		added[i] = entries[index]
+	return parquetfile.AppendEntries(to, p.entries, p.indices[first:end])
+}
+
+// sharedEntry returns the dictionary's entry that the rows from first up to end all have, or nil.
+func (p *decodedPage[T]) sharedEntry(first, end int) *T {
+	if first == end || end > len(p.indices) || len(p.bad) > 0 || !slices.Equal(p.indices[first:end-1], p.indices[first+1:end]) {
+		return nil
 	}
-	return to[:len(to)+len(indices)]
+	return &p.entries[p.indices[first]]
 }
 
 // pageCursor is a column's place in a Parquet file. The next page is decoded while this one is used.
@@ -51,6 +53,7 @@ type pageCursor[T any] struct {
 	decodedPage[T]
 	column *table.Column[T]
 	used   int
+	shared *T // This is the entry that fills the column, if only one does.
 	next   chan decodedPage[T]
 	reader *pageReader[T]
 }
@@ -82,7 +85,15 @@ func (cursor *pageCursor[T]) readPages(file *parquet.File, rows int) error {
 		cursor.reader, cursor.next = &pageReader[T]{Decoder: c.Decoder, pages: parquetfile.PagesOf(file, source), logical: logicalTypeOf(source)}, make(chan decodedPage[T], 1)
 		go cursor.reader.decode(decodedPage[T]{}, cursor.next)
 	}
-	for c.Clear(); len(c.Values) < rows; {
+	// A UE's id or an empty column stays the same over many chunks, and is then written only once.
+	shared := cursor.sharedEntry(cursor.used, cursor.used+rows)
+	if shared != nil && shared == cursor.shared && len(c.Values) == rows {
+		cursor.used += rows
+		return nil
+	}
+	c.Clear()
+	cursor.shared, c.IsUniform = shared, shared != nil
+	for len(c.Values) < rows {
 		if cursor.used == cursor.rows() {
 			spare := decodedPage[T]{values: cursor.values[:0], indices: cursor.indices[:0]}
 			cursor.decodedPage, cursor.used = <-cursor.next, 0
@@ -106,8 +117,7 @@ type pageReader[T any] struct {
 	logical parquetformat.LogicalTypeValue // a page does not know it
 	pages   *parquetfile.Pages
 
-	dictionary parquet.Dictionary
-	entries    []T // the dictionary, decoded, and then null
+	dictionary parquetfile.Dictionary[T] // It has a null after the file's entries.
 	badEntries map[int32]error
 }
 
@@ -121,39 +131,43 @@ func (r *pageReader[T]) decode(decoded decodedPage[T], to chan<- decodedPage[T])
 		return
 	}
 	defer parquet.Release(page)
-	if page.Dictionary() != nil && page.NumNulls() < page.NumValues() {
+	if page.NumNulls() == page.NumValues() {
+		decoded.entries = []T{r.Null}
+		decoded.indices = append(decoded.indices, make([]int32, page.NumValues())...)
+		return
+	}
+	if page.Dictionary() != nil {
 		decoded.err = r.lookUp(&decoded, page)
 		return
 	}
-	if page.NumNulls() < page.NumValues() {
-		decoded.values, decoded.bad, decoded.err = decodePage(&r.Decoder, decoded.values, page, r.logical)
-	}
+	decoded.values, decoded.bad, decoded.err = decodePage(&r.Decoder, decoded.values, page, r.logical)
 	if decoded.err == nil && page.NumNulls() > 0 {
 		decoded.values = spread(decoded.values, decoded.bad, page.DefinitionLevels(), r.Null)
 	}
 }
 
 // lookUp decodes a dictionary-encoded page.
-func (r *pageReader[T]) lookUp(decoded *decodedPage[T], page parquet.Page) error {
-	if dictionary := page.Dictionary(); dictionary != r.dictionary {
-		entries, bad, err := decodePage(&r.Decoder, nil, dictionary.Page(), r.logical) // the page before may still need the old ones
-		if err != nil {
-			return err
-		}
-		entries = append(entries, r.Null)
-		r.dictionary, r.entries, r.badEntries = dictionary, entries, map[int32]error{}
+func (r *pageReader[T]) lookUp(decoded *decodedPage[T], page parquet.Page) (err error) {
+	entries, indices := r.dictionary.Of(page, func(dictionary parquet.Page) (values []T) {
+		var bad []badValue
+		values, bad, err = decodePage(&r.Decoder, nil, dictionary, r.logical)
+		r.badEntries = map[int32]error{}
 		for _, entry := range bad {
 			r.badEntries[int32(entry.index)] = entry.err
 		}
+		return append(values, r.Null)
+	})
+	if err != nil {
+		return err
 	}
-	data, null := page.Data(), int32(len(r.entries)-1)
-	indices := data.Int32()
+	null := int32(len(entries) - 1)
 	for i := 0; i < len(indices) && len(r.badEntries) > 0; i++ {
-		if err := r.badEntries[indices[i]]; err != nil {
-			decoded.bad = append(decoded.bad, badValue{i, err})
+		fault := r.badEntries[indices[i]]
+		if fault != nil {
+			decoded.bad = append(decoded.bad, badValue{i, fault})
 		}
 	}
-	decoded.indices, decoded.entries = append(decoded.indices, indices...), r.entries
+	decoded.indices, decoded.entries = append(decoded.indices, indices...), entries
 	if page.NumNulls() > 0 {
 		decoded.indices = spread(decoded.indices, decoded.bad, page.DefinitionLevels(), null)
 	}

@@ -5,9 +5,11 @@ import "fmt"
 // Column is one column's values for the rows in hand.
 type Column[T any] struct {
 	Decoder[T]
-	Index     int
-	Name      string
-	Values    []T
+	Index  int
+	Name   string
+	Values []T
+	// IsUniform is set by a table which knows that all the rows in hand have the same value.
+	IsUniform bool
 	faults    map[int]error // by row, whose value is then null
 	isDormant bool
 	nulls     int // how many nulls FillNulls has written
@@ -27,7 +29,7 @@ type Binding interface {
 func (c *Column[T]) Position() int { return c.Index }
 
 // Clear drops the rows in hand.
-func (c *Column[T]) Clear() { c.Values, c.faults = c.Values[:0], nil }
+func (c *Column[T]) Clear() { c.Values, c.faults, c.IsUniform = c.Values[:0], nil, false }
 
 // FillNulls gives that many nulls to a column that has never had a value. It writes each of them only once.
 func (c *Column[T]) FillNulls(rows int) {
@@ -50,10 +52,23 @@ func (c *Column[T]) IsDormant() bool { return c.isDormant }
 func (c *Column[T]) AppendText(field string) {
 	value, err := c.FromText(field)
 	if err != nil {
-		c.AppendFault(c.Annotate(err))
-		return
+		value = c.fail(err)
 	}
 	c.Values = append(c.Values, value)
+}
+
+// Append appends the value, or the fault if there is one.
+func (c *Column[T]) Append(value T, fault error) {
+	if fault != nil {
+		value = c.fail(fault)
+	}
+	c.Values = append(c.Values, value)
+}
+
+// fail records a fault for the next row, and returns that row's value.
+func (c *Column[T]) fail(fault error) T {
+	c.SetFault(len(c.Values), c.Annotate(fault))
+	return c.Null
 }
 
 // Repeat appends the last row's value, or its fault, that many times.
