@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"unsafe"
 )
@@ -68,12 +69,16 @@ var wholeLevels = func() (levels [256]float32) {
 func AppendWholeLevels(to []byte, levels []float32) (_ []byte, areWhole bool) {
 	all := slices.Grow(to, len(levels))[:len(to)+len(levels)]
 	negated := all[len(to):][:len(levels)]
+	// Adding 2^23 leaves a whole number in a float's lowest bits, which is quicker than converting it.
+	const shift = 1 << 23
+	var lost uint32
 	for i, level := range levels {
-		code := byte(-int32(level))
-		if wholeLevels[code] != level {
-			return to, false
-		}
+		code := byte(math.Float32bits(shift - level))
+		lost |= math.Float32bits(wholeLevels[code]) ^ math.Float32bits(level)
 		negated[i] = code
+	}
+	if lost != 0 {
+		return to, false
 	}
 	return all, true
 }

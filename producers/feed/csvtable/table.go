@@ -47,6 +47,13 @@ type Table struct {
 
 	chunk table.Chunk
 	texts []string
+	// byColumn holds the fields of the rows in hand, for each column that is read.
+	byColumn []columnFields
+}
+
+type columnFields struct {
+	position int
+	fields   []string
 }
 
 type textLine struct {
@@ -194,9 +201,8 @@ func (t *Table) nextRecord() (line textLine, fields []string, broken, err error)
 func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 	t.chunk.Reset(columns)
 	t.texts = t.texts[:0]
-	add := func(row csvRow) {
-		t.chunk.Add(columns, row.fields, row.number, row.broken)
-		t.texts = append(t.texts, row.text)
+	for _, column := range columns[len(t.byColumn):] {
+		t.byColumn = append(t.byColumn, columnFields{position: column.Position()})
 	}
 	for size := 0; t.chunk.Rows < table.ChunkRows && size < table.ChunkBytes; {
 		line, fields, broken, err := t.nextRecord()
@@ -235,12 +241,28 @@ func (t *Table) Read(columns []table.Binding) (*table.Chunk, error) {
 			continue
 		}
 		for _, note := range t.notes {
-			add(note)
+			t.add(&note)
 		}
-		add(csvRow{line, fields, broken})
+		t.add(&csvRow{line, fields, broken})
 		t.notes, size = t.notes[:0], size+len(line.text)
 	}
+	for i, column := range columns {
+		column.AppendTexts(t.byColumn[i].fields)
+		t.byColumn[i].fields = t.byColumn[i].fields[:0]
+	}
 	return &t.chunk, nil
+}
+
+func (t *Table) add(row *csvRow) {
+	for i := range t.byColumn {
+		column, field := &t.byColumn[i], ""
+		if row.broken == nil {
+			field = row.fields[column.position]
+		}
+		column.fields = append(column.fields, field)
+	}
+	t.chunk.Add(row.number, row.broken)
+	t.texts = append(t.texts, row.text)
 }
 
 // Letter implements table.Table.

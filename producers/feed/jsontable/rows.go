@@ -85,8 +85,7 @@ func (t *Table) addEntries(s *Scope, first, end int) bool {
 	}
 	s.fields.dropLevels()
 	for range count {
-		t.chunk.Add(nil, nil, t.current.Origin.Line, nil)
-		t.noteRow()
+		t.noteRow(nil)
 	}
 	return true
 }
@@ -122,15 +121,17 @@ func (t *Table) addRow(broken error) {
 				column.AppendText(t.texts[position])
 			}
 		}
-		t.chunk.Add(nil, nil, t.current.Origin.Line, nil)
 	} else {
-		t.chunk.Add(t.columns, nil, t.current.Origin.Line, broken)
+		for _, column := range t.columns {
+			column.AppendText("")
+		}
 	}
-	t.noteRow()
+	t.noteRow(broken)
 }
 
-// noteRow records where the last row belongs.
-func (t *Table) noteRow() {
+// noteRow counts the row that the columns have been given, and records where it belongs.
+func (t *Table) noteRow(broken error) {
+	t.chunk.Add(t.current.Origin.Line, broken)
 	t.chunk.Continued = append(t.chunk.Continued, t.inReport)
 	t.documents = append(t.documents, t.current)
 	t.unknownKeys = append(t.unknownKeys, t.report.fields.unknown)

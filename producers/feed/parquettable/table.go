@@ -54,7 +54,7 @@ func (t *Table) Letter(row int) (schemas.Reject, bool) {
 		t.rows = parquet.NewGenericReader[any](t.file)
 	}
 	// Seeking reads a row group's pages from its start, so it pays only over a long way.
-	if wanted-t.unread > 16*table.ChunkRows && t.rows.SeekToRow(int64(wanted)) == nil {
+	if wanted-t.unread > 1<<16 && t.rows.SeekToRow(int64(wanted)) == nil {
 		t.unread = wanted
 	}
 	buffer := make([]parquet.Row, 1)

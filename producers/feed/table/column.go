@@ -1,6 +1,9 @@
 package table
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Column is one column's values for the rows in hand.
 type Column[T any] struct {
@@ -22,6 +25,7 @@ type Binding interface {
 	FillNulls(rows int)
 	Activate(rows int)
 	AppendText(field string)
+	AppendTexts(fields []string)
 	Repeat(count int)
 }
 
@@ -57,6 +61,21 @@ func (c *Column[T]) AppendText(field string) {
 	c.Values = append(c.Values, value)
 }
 
+// AppendTexts is AppendText for many rows. Most of a long table's columns come in runs, which it converts once.
+func (c *Column[T]) AppendTexts(fields []string) {
+	for first := 0; first < len(fields); {
+		end := first + 1
+		for end < len(fields) && fields[end] == fields[first] {
+			end++
+		}
+		c.AppendText(fields[first])
+		if end > first+1 {
+			c.Repeat(end - first - 1)
+		}
+		first = end
+	}
+}
+
 // Append appends the value, or the fault if there is one.
 func (c *Column[T]) Append(value T, fault error) {
 	if fault != nil {
@@ -74,12 +93,14 @@ func (c *Column[T]) fail(fault error) T {
 // Repeat appends the last row's value, or its fault, that many times.
 func (c *Column[T]) Repeat(count int) {
 	last := len(c.Values) - 1
-	fault := c.Fault(last)
-	for range count {
-		if fault != nil {
-			c.SetFault(len(c.Values), fault)
-		}
-		c.Values = append(c.Values, c.Values[last])
+	value, fault := c.Values[last], c.Fault(last)
+	c.Values = slices.Grow(c.Values, count)[:last+1+count]
+	added := c.Values[last+1:]
+	for i := range added {
+		added[i] = value
+	}
+	for i := 0; fault != nil && i < count; i++ {
+		c.SetFault(last+1+i, fault)
 	}
 }
 

@@ -4,9 +4,9 @@ import (
 	"eshop/schemas"
 )
 
-// A table reads about this much at a time.
+// A table reads about this much at a time. That many rows of every column fit the processor's cache.
 const (
-	ChunkRows  = 4096
+	ChunkRows  = 1024
 	ChunkBytes = 4 << 20
 )
 
@@ -64,15 +64,8 @@ func (c *Chunk) Reset(columns []Binding) {
 	}
 }
 
-// Add appends a row of text. Without fields it is broken.
-func (c *Chunk) Add(columns []Binding, fields []string, line int, broken error) {
-	for _, column := range columns {
-		if broken != nil {
-			column.AppendText("")
-		} else {
-			column.AppendText(fields[column.Position()])
-		}
-	}
+// Add counts a row, whose values the caller puts in the columns. A broken row needs a null in each.
+func (c *Chunk) Add(line int, broken error) {
 	if broken != nil {
 		if c.Broken == nil {
 			c.Broken = map[int]error{}
