@@ -1,7 +1,9 @@
 package parquetfile
 
 import (
+	"bytes"
 	"slices"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -29,4 +31,11 @@ func AppendEntries[V any](to, entries []V, indices []int32) []V {
 		added[i] = entries[index]
 	}
 	return to[:len(to)+len(indices)]
+}
+
+// IsOneRun reports whether at least one index, and all others, are the same. As bytes, many are compared at a step.
+func IsOneRun(indices []int32) bool {
+	const size = 4
+	all := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(indices))), size*len(indices))
+	return len(indices) > 0 && bytes.Equal(all[size:], all[:len(all)-size])
 }

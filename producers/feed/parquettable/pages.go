@@ -42,7 +42,7 @@ func (p *decodedPage[T]) appendRows(to []T, first, end int) []T {
 
 // sharedEntry returns the dictionary's entry that the rows from first up to end all have, or nil.
 func (p *decodedPage[T]) sharedEntry(first, end int) *T {
-	if first == end || end > len(p.indices) || len(p.bad) > 0 || !slices.Equal(p.indices[first:end-1], p.indices[first+1:end]) {
+	if end > len(p.indices) || len(p.bad) > 0 || !parquetfile.IsOneRun(p.indices[first:end]) {
 		return nil
 	}
 	return &p.entries[p.indices[first]]
