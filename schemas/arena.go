@@ -1,7 +1,6 @@
 package schemas
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"unsafe"
@@ -120,10 +119,5 @@ func FirstBeams(count int) []int32 {
 
 // AreFirstBeams reports whether the indices are 0, 1, 2 and so on.
 func AreFirstBeams(beams []int32) bool {
-	return len(beams) == 0 || len(beams) <= MaxBeams && (&beams[0] == &allBeams[0] || bytes.Equal(bytesOf(beams), bytesOf(allBeams[:len(beams)])))
-}
-
-// bytesOf lets indices be compared many at a step.
-func bytesOf(beams []int32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(beams))), 4*len(beams))
+	return len(beams) == 0 || len(beams) <= MaxBeams && (&beams[0] == &allBeams[0] || slices.Equal(beams, allBeams[:len(beams)]))
 }

@@ -94,7 +94,11 @@ func (w *writer) float(tag uint64, value float32) {
 }
 
 func (w *writer) text(tag uint64, value string) {
-	if value != "" {
+	switch {
+	case value == "":
+	case len(value) < 0x80: // Its length then takes one byte.
+		w.data = append(append(w.data, byte(tag), byte(len(value))), value...)
+	default:
 		w.data = protowire.AppendString(append(w.data, byte(tag)), value)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"eshop/internal/parquetfile"
+	"eshop/schemas"
 )
 
 // leaves is a file that is read column by column. The library's row reader is many times slower.
@@ -36,6 +37,7 @@ type leaf[V any] struct {
 
 	dictionary parquetfile.Dictionary[V]
 	looked     []V
+	block      []V
 }
 
 func leafAt[V any](all *leaves, path string, unpack func(parquet.Page) []V) *leaf[V] {
@@ -161,10 +163,21 @@ func (l *leaf[V]) list(depth byte) (values []V) {
 		return nil
 	}
 	rest := l.rest(depth)
-	values = append(append(make([]V, 0, 1+len(rest)), first), rest...)
+	values = append(append(l.allot(1+len(rest)), first), rest...)
 	for l.goesOn(depth) { // into the next page
 		values = append(values, l.rest(depth)...)
 	}
+	return values
+}
+
+// allot returns an empty slice of that capacity. It is cut from a block, which is cheaper than an allocation for each list.
+func (l *leaf[V]) allot(capacity int) []V {
+	const listsPerBlock = 32
+	if len(l.block) < capacity {
+		l.block = make([]V, listsPerBlock*min(capacity, schemas.MaxBeams)+capacity)
+	}
+	values := l.block[:0:capacity]
+	l.block = l.block[capacity:]
 	return values
 }
 
