@@ -41,7 +41,8 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 		group.Go(func() error {
 			var data []byte
 			return coalesce(queues[partition], func(message *schemas.Batch) (err error) {
-				if data, err = schemas.AppendBatch(data[:0], message); err == nil {
+				data, err = schemas.AppendBatch(data[:0], message)
+				if err == nil {
 					err = log.Append(healthy, partition, data)
 				}
 				if err == nil {
@@ -68,7 +69,8 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 	for _, queue := range queues {
 		close(queue)
 	}
-	if err = group.Wait(); err == nil {
+	err = group.Wait()
+	if err == nil {
 		err = sourceErr
 	}
 	return int(stored.Load()), err

@@ -11,7 +11,8 @@ import (
 // Clock ties a source's time to the present. It starts at the first record that is not settings, because
 // the time of settings is only that from which they hold.
 type Clock struct {
-	Shift     schemas.Time // what makes the source's time the clock's
+	// Shift is added to the source's time to give the clock's.
+	Shift     schemas.Time
 	isStarted bool
 	// early holds the settings with a time that came before the start, when the shift was still unknown.
 	early []schemas.Record

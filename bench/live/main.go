@@ -23,7 +23,7 @@ import (
 
 type command struct {
 	cli.LogFlags
-	Model    string        `default:"predictor/starter/starter.safetensors" type:"existingfile" help:"A model of the default network."`
+	Model    string        `default:"predictor/starter/starter.safetensors" type:"existingfile" help:"A model of the default architecture."`
 	Only     []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak" help:"Of ${enum}."`
 	UEs      int           `name:"ues" default:"2500" help:"For all but capacity."`
 	Capacity int           `default:"10000" help:"Its UEs."`
@@ -41,14 +41,18 @@ func main() { os.Exit(cli.Main(&command{}, kong.Name("live"))) }
 const warmUp = 12 * time.Second
 
 func (c *command) Run(ctx context.Context) (err error) {
-	debug.SetGCPercent(400) // the recording is not worth marking often
-	if c.programs, err = os.MkdirTemp("", "eshop-programs-"); err != nil {
+	// The recording is large and stays in memory, so frequent garbage collections would scan it for nothing.
+	debug.SetGCPercent(400)
+	c.programs, err = os.MkdirTemp("", "eshop-programs-")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(c.programs) }()
 	if err := testbed.Build(ctx, c.programs); err != nil {
 		return err
-	} else if c.recording, err = record(ctx); err != nil {
+	}
+	c.recording, err = record(ctx)
+	if err != nil {
 		return err
 	}
 	for _, name := range c.Only {

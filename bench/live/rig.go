@@ -32,9 +32,11 @@ type rig struct {
 	bus      *bus.Bus
 	listener *producer.Listener
 	model    string
-	failure  error // the first
+	// failure is the first error that check was given.
+	failure error
 }
 
+// with starts the brokers, connects to them, and hands the rig to use. It stops everything once use returns.
 func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error {
 	folder, err := os.MkdirTemp("", "eshop-live-")
 	if err != nil {
@@ -50,10 +52,13 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 		r.brokers = append(r.brokers, r.Eshop("bus --listen 127.0.0.1:0"))
 		config.URL, err = r.brokers[0].Await(ctx, `nats://\S+`)
 		r.Env = append(r.Env, "ESHOP_NATS="+config.URL)
-	} else if cluster, failure := r.StartCluster(ctx, "deploy/kubernetes/nats.conf", 3); failure == nil {
-		config.URL, config.Access.Token, r.brokers = cluster.URL, cluster.TokenFile, cluster.Nodes
 	} else {
-		return failure
+		cluster, err := r.StartCluster(ctx, "deploy/kubernetes/nats.conf", 3)
+		if err != nil {
+			return err
+		}
+		config.URL, config.Access.Token = cluster.URL, cluster.TokenFile
+		r.brokers = cluster.Nodes
 	}
 	if err == nil {
 		r.bus, err = bus.Connect(ctx, config, zerolog.Nop())
@@ -62,7 +67,8 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 		return err
 	}
 	defer r.bus.Close()
-	if r.listener, err = producer.Listen(ctx, r.bus, "predictor"); err != nil {
+	r.listener, err = producer.Listen(ctx, r.bus, "predictor")
+	if err != nil {
 		return err
 	}
 	defer r.listener.Close()
@@ -88,9 +94,9 @@ func (r *rig) start(arguments ...string) worker {
 func (r *rig) predictor() worker { return r.start("predict", "--model", r.model, "--policy", "model") }
 func (r *rig) processor() worker { return r.start("process", "--out", "rows") }
 
-// play returns what ends the traffic.
+// play starts to publish the traffic, and returns a function that stops it.
 func (r *rig) play(source traffic) (stop func()) {
-	r.wait(time.Second) // for the workers to take their partitions
+	r.wait(time.Second) // The workers need time to take their partitions.
 	ctx, cancel := context.WithCancel(r.ctx)
 	ended := make(chan error)
 	go func() {
@@ -105,13 +111,14 @@ func (r *rig) play(source traffic) (stop func()) {
 
 func (r *rig) wait(duration time.Duration) { testbed.Pause(r.ctx, duration) }
 
-// delay is a trigger's.
+// delay says when a trigger was heard, and how late.
 type delay struct {
 	heard time.Time
-	since time.Duration // its report was due
+	// since is the time from when the trigger's report was due until the trigger was heard.
+	since time.Duration
 }
 
-// delays returns those of the triggers heard since the last call, the shortest first.
+// delays returns the delays of the triggers heard since the last call, the shortest first.
 func (r *rig) delays() (all []delay) {
 	for _, heard := range r.listener.Take() {
 		trigger, err := schemas.UnmarshalTrigger(heard.Data)
@@ -132,7 +139,8 @@ func quantileMS(sorted []delay, share float64) float64 {
 
 // metric reads one of a worker's gauges or counters.
 func (r *rig) metric(w worker, name string) float64 {
-	request, _ := http.NewRequestWithContext(r.ctx, http.MethodGet, w.metrics, nil) // the worker has said where
+	// The worker printed this URL itself, so it is valid.
+	request, _ := http.NewRequestWithContext(r.ctx, http.MethodGet, w.metrics, nil)
 	response, err := http.DefaultClient.Do(request)
 	r.check(err)
 	if err != nil {

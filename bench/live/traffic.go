@@ -30,7 +30,8 @@ type recording struct {
 
 type played struct {
 	schemas.Record
-	ue int // within the cohort
+	// ue is the UE's number within its cohort.
+	ue int
 }
 
 func record(ctx context.Context) (*recording, error) {
@@ -49,17 +50,20 @@ func record(ctx context.Context) (*recording, error) {
 		data, err = schemas.MarshalBatch(whole)
 	}
 	if err == nil {
-		whole, err = schemas.UnmarshalBatch(data) // so that it lies in memory in order, as a feed that has just been read does
+		// The round trip lays the records out in memory in order, like those of a feed that has just been read.
+		whole, err = schemas.UnmarshalBatch(data)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r, numbers := &recording{whole.Labelling, make([][]played, duration/burst)}, map[string]int{}
+	r := &recording{whole.Labelling, make([][]played, duration/burst)}
+	numbers := map[string]int{}
 	for _, record := range whole.Records {
 		if _, known := numbers[record.UE]; !known {
 			numbers[record.UE] = len(numbers)
 		}
-		if at := int(record.Time.Sub(sim.Epoch) / burst); record.Kind != schemas.KindClose && at < len(r.bursts) {
+		at := int(record.Time.Sub(sim.Epoch) / burst)
+		if record.Kind != schemas.KindClose && at < len(r.bursts) {
 			r.bursts[at] = append(r.bursts[at], played{record, numbers[record.UE]})
 		}
 	}

@@ -32,7 +32,7 @@ func newBench(o *options) (*bench, error) {
 func (b *bench) close() {
 	b.bed.Close()
 	b.scripts.Close()
-	_ = os.RemoveAll(b.bed.Folder) // the figures are good without that
+	_ = os.RemoveAll(b.bed.Folder) // A folder that is left behind does not affect the figures.
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.bed.Folder, name) }

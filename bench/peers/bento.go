@@ -48,9 +48,12 @@ func (b *bench) bento(ctx context.Context, server *broker, program string) busRu
 			state, err := server.request(ctx, "$JS.API.CONSUMER.INFO."+jsonStream+"."+consumer, "")
 			if err != nil {
 				return 0, err
-			} else if log := process.Log(); strings.Contains(log, "level=error") {
+			}
+			log := process.Log()
+			if strings.Contains(log, "level=error") {
 				return 0, fmt.Errorf("%s: %.1000s", bentoName, log)
-			} else if state.Error == nil && state.Pending+state.Unacknowledged == 0 {
+			}
+			if state.Error == nil && state.Pending+state.Unacknowledged == 0 {
 				break
 			}
 		}

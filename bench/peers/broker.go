@@ -67,9 +67,10 @@ func (b *broker) request(ctx context.Context, subject string, messages ...string
 	return result, fmt.Errorf("no answer on %s: %w", subject, cmp.Or(lines.Err(), io.EOF))
 }
 
-// cpuSeconds is what it has used so far.
+// cpuSeconds returns the CPU time that the broker has used so far.
 func (b *broker) cpuSeconds() (float64, error) {
 	var clock unix.Timespec
-	err := unix.ClockGettime(int32(^b.Process.Process.Pid<<3|2), &clock) // as clock_getcpuclockid(3) makes it
+	// The id of the process's CPU clock is computed as clock_getcpuclockid(3) computes it.
+	err := unix.ClockGettime(int32(^b.Process.Process.Pid<<3|2), &clock)
 	return float64(clock.Nano()) / 1e9, err
 }

@@ -57,10 +57,14 @@ func (b *bench) compareBus(ctx context.Context) ([]comparison, error) {
 		return nil, err
 	}
 	name, theirs := bentoName, busCost{}
-	if program, err := buildBento(ctx); err != nil {
+	program, err := buildBento(ctx)
+	if err != nil {
 		name = fmt.Sprintf("Not run: `go build -C %s` must work, which needs Go's module proxy", bentoFolder)
-	} else if theirs, err = b.costOnBus(server, size.Reports, "bento", b.bento(ctx, server, program)); err != nil {
-		return nil, err
+	} else {
+		theirs, err = b.costOnBus(server, size.Reports, "bento", b.bento(ctx, server, program))
+		if err != nil {
+			return nil, err
+		}
 	}
 	whole, alone := peerResult{name, theirs.withBroker}, peerResult{name, theirs.workers}
 	return []comparison{
@@ -82,7 +86,8 @@ func (b *bench) storeAsJSON(ctx context.Context, server *broker, namespace strin
 	}
 	records := slices.DeleteFunc(strings.Split(tail.Log(), "\n"), func(line string) bool { return !strings.HasPrefix(line, "{") })
 	sent := 0
-	for some := range slices.Chunk(records, 5000) { // the server drops what overflows its queue
+	// The records go in chunks, because the server drops whatever overflows its queue.
+	for some := range slices.Chunk(records, 5000) {
 		stored, err := server.request(ctx, jsonSubject, some...)
 		sent += len(some)
 		if err != nil {
@@ -124,7 +129,8 @@ func (b *bench) costOnBus(server *broker, reports int, name string, run busRun) 
 			return busCost{}, err
 		}
 		after, err := server.cpuSeconds()
-		if err = cmp.Or(err, checkRows(b.path(out), reports)); err != nil {
+		err = cmp.Or(err, checkRows(b.path(out), reports))
+		if err != nil {
 			return busCost{}, fmt.Errorf("%s: %w", name, err)
 		}
 		workers, withBroker = append(workers, cpu), append(withBroker, cpu+after-before)

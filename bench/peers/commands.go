@@ -78,10 +78,11 @@ func (b *bench) printCommands(ctx context.Context) error {
 	return nil
 }
 
-// inEveryFormat returns the name that the files share.
+// inEveryFormat simulates one feed in each file format, and returns the name that the files share.
 func (b *bench) inEveryFormat(ctx context.Context, ues int) (name string, err error) {
 	for _, extension := range []string{"parquet", "jsonl", "csv"} {
-		if name, err = b.simulated(ctx, ues, 1, extension); err != nil {
+		name, err = b.simulated(ctx, ues, 1, extension)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -12,10 +12,12 @@ const comparisonHeading = "\n| Work | eshop | Peer | Peer's time | Ratio | Targe
 
 // comparison is a row of the table.
 type comparison struct {
-	work   string
-	ours   float64 // seconds
-	peer   peerResult
-	target float64 // the least ratio; zero for a row that only informs
+	work string
+	// ours is eshop's time in seconds.
+	ours float64
+	peer peerResult
+	// target is the least speed-up over the peer that passes. It is zero for a row that only informs.
+	target float64
 	notes  string
 	// fallsShort says that eshop's result is worse than the peer's, which misses the target at any speed.
 	fallsShort bool
@@ -34,7 +36,9 @@ func (c comparison) String() string {
 	}
 	if c.peer.Seconds > 0 {
 		times := c.peer.Seconds / c.ours
-		theirs, ratio = duration(c.peer.Seconds), fmt.Sprintf("%.1fx", math.Floor(10*times)/10) // a miss must not round up to its target
+		theirs = duration(c.peer.Seconds)
+		// The ratio is rounded down, so that a miss never appears to reach its target.
+		ratio = fmt.Sprintf("%.1fx", math.Floor(10*times)/10)
 		if times < c.target || c.fallsShort {
 			target += ", **missed**"
 		} else if c.target > 0 {

@@ -12,8 +12,8 @@ import (
 
 var duckDB = script{"duckdb_labels", "duckdb"}
 
-// smallNetwork is what a peer might serve in place of the default model. It is a little smaller.
-var smallNetwork = tcn.Architecture{Inputs: 46, Width: 32, Kernel: 3, Dilations: []int{1, 2, 4, 8, 16, 32}, Dense: []int{32}, Outputs: 10}
+// smallModel is what a peer might serve in place of the default model. It is a little smaller.
+var smallModel = tcn.Architecture{Inputs: 46, Width: 32, Kernel: 3, Dilations: []int{1, 2, 4, 8, 16, 32}, Dense: []int{32}, Outputs: 10}
 
 func (b *bench) compareProcess(ctx context.Context) ([]comparison, error) {
 	feed, err := b.feed(ctx)
@@ -60,7 +60,7 @@ func (b *bench) comparePredict(ctx context.Context) ([]comparison, error) {
 	}
 	// Each core would have its share of the UEs. Taking the cores to scale perfectly favours the peer.
 	cores := runtime.NumCPU()
-	step, err := b.timeONNX(ctx, smallNetwork, (size.UEs+cores-1)/cores)
+	step, err := b.timeONNX(ctx, smallModel, (size.UEs+cores-1)/cores)
 	row.peer = step
 	if step.Seconds > 0 {
 		row.peer = peerResult{query.Name + "; then " + step.Name, query.Seconds + step.Seconds*float64(size.Reports)/float64(cores)}

@@ -15,37 +15,39 @@ import (
 )
 
 const (
-	liveUEs   = 2048
-	ourBatch  = 256
-	roundTime = 300 * time.Millisecond // the least that one timing lasts, on both sides
+	liveUEs  = 2048
+	ourBatch = 256
+	// roundTime is the least that one timing lasts, for eshop and for the peer.
+	roundTime = 300 * time.Millisecond
 )
 
 var onnxRuntime = script{"onnx_stream", "onnx, onnxruntime"}
 
 func (b *bench) compareCompact(ctx context.Context) ([]comparison, error) {
-	return b.compareNetwork(ctx, "compact", "Default model", 3)
+	return b.compareModel(ctx, "compact", "Default model", 3)
 }
 
 func (b *bench) comparePaper(ctx context.Context) ([]comparison, error) {
-	return b.compareNetwork(ctx, "paper", "Paper's model", 2)
+	return b.compareModel(ctx, "paper", "Paper's model", 2)
 }
 
-func (b *bench) compareNetwork(ctx context.Context, preset, title string, target float64) ([]comparison, error) {
+func (b *bench) compareModel(ctx context.Context, preset, title string, target float64) ([]comparison, error) {
 	architecture, err := b.architecture(ctx, preset)
 	if err != nil {
 		return nil, err
 	}
-	network, err := tcn.New(architecture, randomParameters(architecture))
+	model, err := tcn.New(architecture, randomParameters(architecture))
 	if err != nil {
 		return nil, err
 	}
-	row := comparison{work: title + ", per report, 2,048 live UEs, one thread", ours: b.timeStream(network, architecture), target: target}
-	debug.FreeOSMemory() // the paper's model has over a gigabyte of state on each side
+	row := comparison{work: title + ", per report, 2,048 live UEs, one thread", ours: b.timeStream(model, architecture), target: target}
+	// The paper's model has over a gigabyte of state on each side, so ours is freed before the peer runs.
+	debug.FreeOSMemory()
 	multiplyAdds := 0
 	for _, layer := range architecture.Layers() {
 		multiplyAdds += layer.Weights()
 	}
-	row.notes = fmt.Sprintf("%d multiply-adds, %s", multiplyAdds, network.Kernel())
+	row.notes = fmt.Sprintf("%d multiply-adds, %s", multiplyAdds, model.Kernel())
 	if peak := peakMultiplyAdds(); peak > 0 {
 		row.notes += fmt.Sprintf("; %.0f%% of the float32 limit, measured as %.0f GFLOP/s", 100*float64(multiplyAdds)/row.ours/peak, 2*peak/1e9)
 	}
@@ -76,8 +78,8 @@ func (b *bench) architecture(ctx context.Context, name string) (tcn.Architecture
 }
 
 // timeStream gives the seconds per report.
-func (b *bench) timeStream(network *tcn.Network, architecture tcn.Architecture) float64 {
-	stream, states := network.NewStream(), make([]*tcn.State, liveUEs)
+func (b *bench) timeStream(model *tcn.Network, architecture tcn.Architecture) float64 {
+	stream, states := model.NewStream(), make([]*tcn.State, liveUEs)
 	inputs, outputs := noise(ourBatch*architecture.Inputs, 1), make([]float32, ourBatch*architecture.Outputs)
 	everyUE := func() {
 		for first := 0; first < liveUEs; first += ourBatch {
@@ -108,11 +110,11 @@ func (b *bench) timeStream(network *tcn.Network, architecture tcn.Architecture) 
 // timeONNX gives the seconds per report. The script first checks that it gets our outputs for one UE.
 func (b *bench) timeONNX(ctx context.Context, architecture tcn.Architecture, ues int) (result peerResult, err error) {
 	parameters, reports := randomParameters(architecture), architecture.ReceptiveField()
-	network, err := tcn.New(architecture, parameters)
+	model, err := tcn.New(architecture, parameters)
 	if err != nil {
 		return result, err
 	}
-	stream, state := network.NewStream(), []*tcn.State{{}}
+	stream, state := model.NewStream(), []*tcn.State{{}}
 	inputs, outputs := noise(reports*architecture.Inputs, 1), make([]float32, reports*architecture.Outputs)
 	for i := range reports {
 		stream.Step(state, inputs[i*architecture.Inputs:][:architecture.Inputs], outputs[i*architecture.Outputs:][:architecture.Outputs])

@@ -24,7 +24,8 @@ func (b *bench) once(ctx context.Context, name, line string) (string, error) {
 }
 
 func (b *bench) link(name, target string) (string, error) {
-	if err := os.Symlink(target, b.path(name)); !os.IsExist(err) {
+	err := os.Symlink(target, b.path(name))
+	if !os.IsExist(err) {
 		return name, err
 	}
 	return name, nil

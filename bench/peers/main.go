@@ -29,7 +29,7 @@ type options struct {
 	TestData   string   `type:"existingdir" placeholder:"DIR" help:"Take the feeds from its reference/ folder, and not from the simulator."`
 	UEs        int      `name:"ues" default:"500" help:"The size of the simulated feed."`
 	LargeUEs   int      `name:"large-ues" default:"100" help:"The size of the large input in the table of commands."`
-	TorchSteps int      `default:"3000" help:"How long PyTorch trains the paper's network."`
+	TorchSteps int      `default:"3000" help:"How long PyTorch trains the paper's model."`
 }
 
 func main() { os.Exit(cli.Main(&options{}, kong.Name("peers"))) }
@@ -77,7 +77,8 @@ func (o *options) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 func cpuName() string {
-	info, _ := os.ReadFile("/proc/cpuinfo") // the architecture will do instead
+	// If the file cannot be read, the architecture's name is used instead.
+	info, _ := os.ReadFile("/proc/cpuinfo")
 	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
 		return string(match[1])
 	}

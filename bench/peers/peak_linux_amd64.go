@@ -15,7 +15,8 @@ func peakMultiplyAdds() (peak float64) {
 	} else if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return 0
 	}
-	for range 50 { // a limit is the best of its runs
+	// The fastest of many runs is the closest to the hardware's limit.
+	for range 50 {
 		started := time.Now()
 		spin(rounds)
 		peak = max(peak, float64(rounds*accumulators*lanes)/time.Since(started).Seconds())

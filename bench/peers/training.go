@@ -65,11 +65,15 @@ func (b *bench) compareTraining(ctx context.Context) ([]comparison, error) {
 		line = fmt.Sprintf("train --data %s --out %s --device cpu --seed %d --steps %d", rowsOf(feed), trainedModel, trainingSeed, steps)
 		if err := b.emptyOut(); err != nil {
 			return nil, err
-		} else if _, err := b.eshop(ctx, line); err != nil {
+		}
+		if _, err := b.eshop(ctx, line); err != nil {
 			return nil, err
-		} else if validation, err = b.rmse(ctx, splits.Validation); err != nil {
+		}
+		validation, err = b.rmse(ctx, splits.Validation)
+		if err != nil {
 			return nil, err
-		} else if validation <= safetyFactor*theirs.Validation {
+		}
+		if validation <= safetyFactor*theirs.Validation {
 			break
 		}
 	}

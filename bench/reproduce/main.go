@@ -24,11 +24,12 @@ import (
 
 // The paper's grid.
 var (
-	scenarios   = []string{scenario.PaperLOS, scenario.PaperNLOS}
-	speeds      = []int{25, 31}
-	hystereses  = []int{1, 0}
-	presets     = []string{"paper", "compact"}
-	trainingUEs = 200 // at each speed
+	scenarios  = []string{scenario.PaperLOS, scenario.PaperNLOS}
+	speeds     = []int{25, 31}
+	hystereses = []int{1, 0}
+	presets    = []string{"paper", "compact"}
+	// trainingUEs is the number of UEs at each speed.
+	trainingUEs = 200
 	testUEs     = 100
 )
 
@@ -103,7 +104,8 @@ func (c *command) experiment(ctx context.Context, s setting, seed int, results m
 		stem := fmt.Sprintf("%s-%dms", name, s.speed)
 		scores, err := os.ReadFile(stem + ".json")
 		if err != nil {
-			if scores, err = c.eshop(ctx, append(scene(s.speed, testUEs, 3), "--model", model, "--json", "--report", stem+".html"), "evaluate"); err != nil {
+			scores, err = c.eshop(ctx, append(scene(s.speed, testUEs, 3), "--model", model, "--json", "--report", stem+".html"), "evaluate")
+			if err != nil {
 				return err
 			}
 			err = atomicfile.Write(stem+".json", scores)

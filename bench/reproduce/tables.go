@@ -70,14 +70,15 @@ func countdownRows(table *markdown, scene string, papers, ours []result) {
 			spread(results, "%.3f", func(r result) score.Figure { return of(r).R2 }), spread(results, "%.3f", func(r result) score.Figure { return of(r).RMSE }),
 			mean(results, "%.3f", func(r result) score.Figure { return of(r).Ready }), mean(results, "%.0f", func(r result) score.Figure { return of(r).HeldMs }))
 	}
-	network := func(r result) *score.Scores { // even where it lost to the rule, which then triggers in its place
+	// These are the model's own scores, even where it lost to the rule and the rule triggers in its place.
+	modelScores := func(r result) *score.Scores {
 		if r.Network != nil {
 			return r.Network
 		}
 		return &r.Model
 	}
-	add(scene, "**ours**", ours, network)
-	add("", "the paper's model", papers, network)
+	add(scene, "**ours**", ours, modelScores)
+	add("", "the paper's model", papers, modelScores)
 	table.row("", "rule", "", "", mean(ours, "%.3f", func(r result) score.Figure { return r.Rule.Ready }), mean(ours, "%.0f", func(r result) score.Figure { return r.Rule.HeldMs }))
 }
 

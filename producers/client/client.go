@@ -25,9 +25,10 @@ type Client struct {
 	// its A3 or A5 reports, else its serving cells, else the event machine.
 	Labelling schemas.Labelling
 
-	bus        *bus.Bus
-	producer   *producer.Producer
-	publishing sync.Mutex // keeps each UE's records in the order of the calls
+	bus      *bus.Bus
+	producer *producer.Producer
+	// publishing keeps each UE's records in the order of the calls.
+	publishing sync.Mutex
 	evidence   *simplelru.LRU[string, events.Evidence]
 	jumps      *skew.Records
 }

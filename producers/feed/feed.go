@@ -34,30 +34,37 @@ type Feed struct {
 	// Skipped are the text files in folders that do not fit the mapping.
 	Skipped []string
 
-	options      Options
-	sources      []input.File
-	ues          []ue
-	numbers      map[string]int // of ues, by their id in the files
-	labellings   []schemas.Labelling
-	dataSets     map[string]*hints.Profile // by their path
-	dateless     []daySpan
-	sharesUEs    bool // some UE is in two files
-	fragments    extsort.Sorter
-	settings     extsort.Sorter // those of the files, by time
+	options Options
+	sources []input.File
+	ues     []ue
+	// numbers maps a UE's id in the files to its index in ues.
+	numbers    map[string]int
+	labellings []schemas.Labelling
+	// dataSets maps the path of each data set to its profile.
+	dataSets map[string]*hints.Profile
+	dateless []daySpan
+	// sharesUEs is set if some UE is in two files.
+	sharesUEs bool
+	fragments extsort.Sorter
+	// settings sorts the files' settings records by time.
+	settings     extsort.Sorter
 	lastSettings schemas.Record
 	letters      extsort.Sorter
-	header       []byte // of the fragment in hand
-	produced     bool
+	// header is the encoded header of the current fragment.
+	header   []byte
+	produced bool
 }
 
 type ue struct {
-	id        string
-	last      schemas.Time
-	labelling int // an index into Feed.labellings
+	id   string
+	last schemas.Time
+	// labelling is an index into Feed.labellings.
+	labelling int
 	first     input.Position
 	profile   hints.Profile
-	dataSets  []*hints.Profile // those that it has rows in
-	// While the files are read: the file and the time of its last fragment.
+	// dataSets are the profiles of the data sets that the UE has rows in.
+	dataSets []*hints.Profile
+	// While the files are read, file and previous are the file and the time of the UE's last fragment.
 	file     int
 	previous schemas.Time
 	progress
@@ -145,7 +152,8 @@ func (f *Feed) unkey(key extsort.Key) (ue int, time schemas.Time) {
 
 func (f *Feed) admit(p *assemble.Fragment, at input.Position) (int, error) {
 	name := p.UE
-	if f.options.Resend { // some letters have a UE's id, and others its hash
+	if f.options.Resend {
+		// Some dead letters have a UE's id and others its hash, and both must lead to the same UE.
 		name = f.options.IDOf(p)
 	}
 	index, known := f.numbers[name]

@@ -22,7 +22,8 @@ func (f *Feed) readAll(ctx context.Context) (all decode.Evidence, err error) {
 		if s.IsOptional && !found.HasLevels && decode.IsNoFeed(err) && len(f.Skipped)+1 < len(f.sources) {
 			f.Skipped = append(f.Skipped, f.Tally.NameOf(s.Path))
 			continue
-		} else if isMismatch && s.IsRegular() { // a pipe cannot be read again
+		} else if isMismatch && s.IsRegular() {
+			// To find a preset the file is read again, which a pipe does not allow.
 			mismatch.Preset = fittingPreset(ctx, s)
 		}
 		if err != nil {

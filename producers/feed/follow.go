@@ -31,9 +31,11 @@ type Follower struct {
 	Path   string
 	Reject func(schemas.Reject) error
 
-	lines   bytes.Buffer // whole lines that the table has not read
+	// lines holds the whole lines that the table has not read yet.
+	lines   bytes.Buffer
 	partial []byte
-	unfit   error // why the lines so far show no header
+	// unfit says why the lines so far show no header.
+	unfit error
 }
 
 // Produce implements stage.Source.
@@ -59,12 +61,15 @@ func (f *Follower) Produce(ctx context.Context, emit func(*schemas.Batch) error)
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
-		f.now, ended = time.Now(), errors.Is(next.Err, io.EOF)
-		if err = f.add(next, sources[0]); err == nil {
+		f.now = time.Now()
+		ended = errors.Is(next.Err, io.EOF)
+		err = f.add(next, sources[0])
+		if err == nil {
 			err = f.release(emit, ended, ctx.Err() != nil)
 		}
 	}
-	if err == nil && !f.evidence.HasLevels { // the wait for a header, or for a field, is over
+	if err == nil && !f.evidence.HasLevels {
+		// No more input will come, so a header or a field that is still missing is now an error.
 		err = f.unfit
 		if f.reader != nil {
 			err = f.reader.Mismatch()
@@ -111,8 +116,10 @@ func (f *Follower) add(next input.Block, s input.File) error {
 	if f.reader == nil && !isPlainText(f.partial) {
 		return errNotFollowable
 	}
-	if end := bytes.LastIndexByte(f.partial[len(f.partial)-min(len(next.Data)+1, len(f.partial)):], '\n'); end >= 0 {
-		end = bytes.LastIndexByte(f.partial, '\n') + 1
+	// Only the bytes that have just been added can hold a line end.
+	added := f.partial[len(f.partial)-min(len(next.Data)+1, len(f.partial)):]
+	if bytes.LastIndexByte(added, '\n') >= 0 {
+		end := bytes.LastIndexByte(f.partial, '\n') + 1
 		f.lines.Write(f.partial[:end])
 		f.partial = f.partial[end:]
 		if err := f.readLines(s, isLast); err != nil {
@@ -143,7 +150,8 @@ func (f *Follower) readLines(s input.File, isLast bool) error {
 		}
 	}
 	for {
-		if more, err := f.reader.Next(); !more || err != nil {
+		more, err := f.reader.Next()
+		if !more || err != nil {
 			return cmp.Or(err, f.reader.Flush())
 		}
 	}
@@ -162,7 +170,8 @@ func (f *Follower) begin(s input.File) error {
 		}
 		return f.lines.Read(into)
 	}), input.HeadBytes)
-	_, _ = text.Peek(min(len(head), input.HeadBytes)) // they are in memory
+	// This cannot fail, because the lines are in memory.
+	_, _ = text.Peek(min(len(head), input.HeadBytes))
 	reader, err := decode.ForGrowingText(text, head[:min(len(head), input.HeadBytes)], s, f.target())
 	if err != nil {
 		return err

@@ -52,20 +52,26 @@ type Live struct {
 	maxUEs    int
 	evidence  decode.Evidence
 	assembler assemble.Assembler
-	ues       map[string]*liveUE // by the id that goes on the bus
-	closed    map[string]*liveUE // some of those that fell idle, to know what comes late for them
-	queue     []*waiting         // in order of arrival
+	// ues holds the open UEs, by the id that goes on the bus.
+	ues map[string]*liveUE
+	// closed holds some of the UEs that fell idle, so that a late row for one of them is recognised.
+	closed map[string]*liveUE
+	// queue holds what is waiting, in order of arrival.
+	queue []*waiting
 	// lastReportWait is how long a UE's newest report waits for more of itself, if no later one comes. unfinished are those that do.
 	lastReportWait time.Duration
 	unfinished     []*waiting
-	restored       uint64 // the last message that was taken before the snapshot
-	jumps          skew.Filter[*waiting]
-	assembled      []schemas.Record // its memory serves each report in turn
-	changes        settingsChanges
-	table          map[settingsKey][]*schemas.Record // This is the user's.
-	match          settingsMatch
-	output         liveOutput
-	letters        []schemas.Reject
+	// restored is the sequence number of the last message that was taken before the snapshot.
+	restored uint64
+	jumps    skew.Filter[*waiting]
+	// assembled is a buffer that each report reuses.
+	assembled []schemas.Record
+	changes   settingsChanges
+	// table is the user's settings table.
+	table   map[settingsKey][]*schemas.Record
+	match   settingsMatch
+	output  liveOutput
+	letters []schemas.Reject
 
 	// Waits are measured in uptime: the time up to counted, without the reader's stalls.
 	uptime, swept time.Duration
@@ -85,17 +91,24 @@ type Live struct {
 
 // liveUE is where one UE stands. Snapshots hold its exported fields.
 type liveUE struct {
-	Last             schemas.Time // that was passed on; -1 before the first
-	Reported, Closed bool         // at that time
+	// Last is the last time that was passed on, or -1 before the first.
+	Last schemas.Time
+	// Reported and Closed say whether a report and a close were passed on at that time.
+	Reported, Closed bool
 	Evidence         events.Evidence
 	Trusted          skew.Stamp
 	Overrides        hints.Overrides
-	passed           []byte        // the statements of that time
-	wasStored        bool          // the bus had that time already
-	heard            time.Duration // in uptime
-	waiting          []*waiting    // in order of time
-	held             assemble.Held
-	lastBatch        int // This is the number of the batch that has its last record.
+	// passed holds the statements of that time.
+	passed []byte
+	// wasStored is set if the bus already had a record of that time.
+	wasStored bool
+	// heard is the uptime at which the UE was last heard from.
+	heard time.Duration
+	// waiting holds what the UE has waiting, in order of time.
+	waiting []*waiting
+	held    assemble.Held
+	// lastBatch is the number of the batch that has the UE's last record.
+	lastBatch int
 }
 
 // waiting is the fragments of one UE at one time.
@@ -103,12 +116,15 @@ type waiting struct {
 	ue         string
 	time       schemas.Time
 	statements []byte
-	hasLeft    bool // its wait is over
-	rows       int
-	origin     schemas.Origin
-	arrived    time.Duration // in uptime
-	event      schemas.Kind  // that the rows report, or say that the UE is set to report
-	stamp      skew.Stamp
+	// hasLeft is set once the wait is over.
+	hasLeft bool
+	rows    int
+	origin  schemas.Origin
+	// arrived is the uptime at which the rows came.
+	arrived time.Duration
+	// event is the event that the rows report, or say that the UE is set to report.
+	event schemas.Kind
+	stamp skew.Stamp
 }
 
 // NewLive names the stage in its letters, and counts into the tally.
@@ -182,7 +198,8 @@ func (l *Live) refuse(w *waiting, fault error) {
 }
 
 func (l *Live) setAside(w *waiting, records []schemas.Record, fault error) {
-	_ = l.tally.RejectRecords(w.origin, w.rows, records, fault, l.keep) // it only appends
+	// This cannot fail, because l.keep only appends to a list.
+	_ = l.tally.RejectRecords(w.origin, w.rows, records, fault, l.keep)
 }
 
 // Release returns the records that have waited long enough, or all, then the closes of idle UEs; and the dead letters so far.

@@ -13,7 +13,8 @@ import (
 type daySpan struct {
 	file        int
 	first, last schemas.Time
-	goesBack    bool // to before the midnight that it began after
+	// goesBack is set if the file begins after a midnight, and its times then go back to before it.
+	goesBack bool
 }
 
 // placeOnDays finds the files that begin after a midnight which the feed has begun before. Only all of the

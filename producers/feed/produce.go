@@ -18,7 +18,8 @@ type production struct {
 	*Feed
 	assembler assemble.Assembler
 	emit      func(*schemas.Batch) error
-	batches   [][]schemas.Record // by labelling
+	// batches holds the records that are being gathered for each labelling.
+	batches   [][]schemas.Record
 	hasWarned bool
 	match     settingsMatch
 
@@ -33,8 +34,10 @@ type production struct {
 type progress struct {
 	held      assemble.Held
 	overrides hints.Overrides
-	passed    schemas.Time // the time of its last record
-	recent    [2]servedRow // its last reports that name a serving cell
+	// passed is the time of the UE's last record.
+	passed schemas.Time
+	// recent holds the UE's last reports that name a serving cell.
+	recent [2]servedRow
 	// wasContradicted is set if later rows contradicted its last report.
 	wasContradicted bool
 }

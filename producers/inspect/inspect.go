@@ -17,10 +17,11 @@ import (
 
 // Findings is what 'eshop inspect --json' prints. docs/feeds.md defines each. A time is null if nothing shows it.
 type Findings struct {
-	Reports        int `json:"reports"`
-	UEs            int `json:"ues"`
-	Cells          int `json:"cells"`
-	Beams          int `json:"beams"` // the most that one cell has
+	Reports int `json:"reports"`
+	UEs     int `json:"ues"`
+	Cells   int `json:"cells"`
+	// Beams is the most beams that one cell has.
+	Beams          int `json:"beams"`
 	WithNeighbours int `json:"reports_with_neighbours"`
 	// Carriers counts those that the feed names. Numbers are the names of the UEs' further values.
 	Carriers   int      `json:"carriers"`
@@ -52,8 +53,9 @@ type Findings struct {
 	// Columns is set for a file that does not fit its mapping.
 	Columns *feed.Mismatch `json:"columns,omitempty"`
 
-	Usable  bool     `json:"usable"`
-	Reasons []string `json:"reasons"` // why not
+	Usable bool `json:"usable"`
+	// Reasons say why the feed is not usable.
+	Reasons []string `json:"reasons"`
 	// LeadS is the least lead time with which a trigger is always in time.
 	LeadS *float64 `json:"lead_s"`
 	Notes []string `json:"notes"`
@@ -124,7 +126,8 @@ func (v *visitor) count(record *schemas.Record) {
 		}
 		u.last, u.begun = record.Time, true
 	case record.Kind == schemas.KindHandover && u.begun && record.Time == u.last && record.Serving == u.serving:
-		serving = record.Target // within one tick of a coarse clock, where no report can show it
+		// The cell changed within one tick of a coarse clock, where no report can show it.
+		serving = record.Target
 	default:
 		return
 	}
@@ -186,9 +189,12 @@ func (v *visitor) followBest(e *episode, report *episodes.Report) {
 }
 
 func (v *visitor) Handover(e *episode, handover episodes.Handover) {
-	const lately = 3 // report intervals, or at least a second
-	if u := v.ues[e.previous.UE]; !u.hasHandedOver {
-		u.hasHandedOver, v.handoverUEs = true, v.handoverUEs+1
+	// A target was heard lately if that was within this many report intervals, or within a second if that is longer.
+	const lately = 3
+	u := v.ues[e.previous.UE]
+	if !u.hasHandedOver {
+		u.hasHandedOver = true
+		v.handoverUEs++
 	}
 	v.Handovers++
 	v.collector.Handover(&e.collected, handover)

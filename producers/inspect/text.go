@@ -19,7 +19,8 @@ func (f *Findings) String() string {
 	}
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	line := func(name, format string, values ...any) { _, _ = fmt.Fprintf(table, name+"\t"+format+"\n", values...) } // a Builder does not fail
+	// Writing to a strings.Builder cannot fail.
+	line := func(name, format string, values ...any) { _, _ = fmt.Fprintf(table, name+"\t"+format+"\n", values...) }
 	line("Rows", "%d, of which %d filtered out, %d with no measurement, %d out of order", f.Rows, f.Filtered, f.Empty, f.Reordered)
 	if f.Reports > 0 {
 		line("Reports", "%d, of which %d with a neighbour", f.Reports, f.WithNeighbours)

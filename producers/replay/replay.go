@@ -20,8 +20,10 @@ import (
 
 // Selection is the part to replay. A zero field leaves nothing out.
 type Selection struct {
-	From, Until              schemas.Time // of the records; Until is not included
-	FromSequence, ToSequence uint64       // of their messages
+	// From and Until bound the records' times. Until is not included.
+	From, Until schemas.Time
+	// FromSequence and ToSequence bound the sequence numbers of the records' messages.
+	FromSequence, ToSequence uint64
 	UEs                      []string
 }
 
@@ -74,7 +76,8 @@ func (r *Replay) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 	group, ctx := errgroup.WithContext(ctx)
 	wanted := map[int]map[string]bool{}
 	for _, ue := range r.UEs {
-		if partition := schemas.PartitionOf(ue); wanted[partition] == nil {
+		partition := schemas.PartitionOf(ue)
+		if wanted[partition] == nil {
 			wanted[partition] = map[string]bool{ue: true}
 		} else {
 			wanted[partition][ue] = true
@@ -99,7 +102,8 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 		labelling *schemas.Labelling
 	}
 	open := map[string]*ending{}
-	configured := map[string]bool{} // the UEs that have had settings which their close ends
+	// configured holds the UEs that have had settings of their own, which their close ends.
+	configured := map[string]bool{}
 	err := r.Origin(ctx, partition, &r.Selection, func(batch *schemas.Batch) error {
 		labelling := new(batch.Labelling)
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
@@ -118,7 +122,8 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 			case record.Kind != schemas.KindClose:
 				if !isOpen {
 					was = new(ending)
-					open[strings.Clone(record.UE)] = was // or it would keep its whole message alive
+					// The id is cloned, or it would keep its whole message in memory.
+					open[strings.Clone(record.UE)] = was
 				}
 				*was = ending{max(was.last, record.Time), labelling}
 			case isOpen && record.Time >= was.last:
@@ -186,7 +191,8 @@ func (r *Replay) merge(ctx context.Context, heads []*head, emit func(*schemas.Ba
 			}
 			continue
 		}
-		if due := pace.due(&first.records[0]); !due.IsZero() && time.Until(due) > 0 || len(batch.Records) >= batchRecords || batch.Labelling != first.labelling {
+		due := pace.due(&first.records[0])
+		if !due.IsZero() && time.Until(due) > 0 || len(batch.Records) >= batchRecords || batch.Labelling != first.labelling {
 			if err := flush(); err != nil {
 				return err
 			}

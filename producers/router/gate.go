@@ -38,7 +38,8 @@ type Gate struct {
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
 	view, err := runner.Materialise(ctx, connection, "intake", func() history {
-		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10) // partitions are not quite even
+		// UEs are not spread quite evenly over the partitions, so each has a tenth to spare.
+		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10)
 	})
 	if err != nil {
 		return nil, err
@@ -69,7 +70,8 @@ func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
 		for {
 			select {
 			case <-time.After(refreshInterval):
-				_, _ = OpenGate(ctx, connection) // the publishing meets any lasting fault too
+				// The error can be ignored, because the publishing meets any lasting fault too.
+				_, _ = OpenGate(ctx, connection)
 			case <-ctx.Done():
 				return
 			}

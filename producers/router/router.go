@@ -36,7 +36,8 @@ type Router struct {
 
 // Prepare checks the settings, before anything is made on the bus.
 func (r *Router) Prepare() (err error) {
-	if r.live, err = feed.NewLive("router", r.Options, r.Timing, &r.Tally); err != nil {
+	r.live, err = feed.NewLive("router", r.Options, r.Timing, &r.Tally)
+	if err != nil {
 		return err
 	}
 	return r.live.ExpectMessages()
@@ -67,7 +68,8 @@ func (r *Router) open(ctx context.Context, snapshot []byte) (err error) {
 			return err
 		}
 	}
-	if r.gate, err = OpenGate(ctx, r.Bus); err != nil {
+	r.gate, err = OpenGate(ctx, r.Bus)
+	if err != nil {
 		return err
 	}
 	r.gate.OnDrop, r.gate.OnOlder = r.live.WasStored, r.live.WasTooOld

@@ -16,9 +16,10 @@ type Assembler struct {
 	arena         schemas.Arena
 	formerServing string
 
-	isReport       bool
-	Serving        string
-	latest         string // the serving cell of the last row, which a coarse clock lets differ from the first's
+	isReport bool
+	Serving  string
+	// latest is the serving cell of the last row. With a coarse clock, it can differ from that of the first row.
+	latest         string
 	servingCarrier string
 	cells          []openCell
 	numbers        map[string]float64
@@ -32,7 +33,8 @@ type Assembler struct {
 
 	// IsRevisit is set once rows come back to the time in hand. Their order then says nothing of a change of cell.
 	IsRevisit bool
-	Conflicts []sample // those of the last call of Add
+	// Conflicts are the conflicting samples that the last call of Add found.
+	Conflicts []sample
 	dropped   map[sample]bool
 
 	fresh []measured // Its memory serves each call of Held.Complete.
@@ -42,7 +44,8 @@ type Assembler struct {
 	beamBlock    []int32
 	levelBlock   []float32
 	qualityBlock []schemas.Level
-	beams        []int32 // the last cell's, which the next shares if it has the same
+	// beams are the last cell's beam indices. The next cell shares the slice if it has the same beams.
+	beams []int32
 }
 
 type openCell struct {
@@ -81,7 +84,8 @@ func (a *Assembler) Add(statements []byte) {
 		case opReport:
 			a.formerServing = a.text(a.formerServing)
 			a.report(a.formerServing)
-		case opServing: // with carrier aggregation several cells are flagged, and the first is the primary
+		case opServing:
+			// With carrier aggregation several cells are flagged, and the first is the primary.
 			flagged, carrier := r.Text(), r.Text()
 			if a.Serving == "" {
 				a.report(flagged)
@@ -187,7 +191,8 @@ func (a *Assembler) addServingCarrier(carrier string) {
 
 // text reads an id. Most are as in the report before, and to guess so is quicker than to look them up.
 func (a *Assembler) text(guess string) string {
-	if data := a.reader.Data; len(guess) < min(len(data), 0x80) && int(data[0]) == len(guess) && string(data[1:1+len(guess)]) == guess {
+	data := a.reader.Data
+	if len(guess) < min(len(data), 0x80) && int(data[0]) == len(guess) && string(data[1:1+len(guess)]) == guess {
 		a.reader.Data = data[1+len(guess):]
 		return guess
 	}

@@ -134,10 +134,11 @@ func carve[T any](block *[]T, n int) []T {
 	return part
 }
 
-// ForLetter makes the records of some statements on their own.
+// ForLetter makes records from the given statements alone, to be shown in a dead letter.
 func ForLetter(statements []byte, ue string, now schemas.Time) []schemas.Record {
 	apart := Assembler{Tally: new(reject.Tally), isForLetter: true}
 	apart.Add(statements)
-	records, _ := apart.Finish(nil, ue, now) // they are not passed on
+	// The error does not matter, because these records are not passed on.
+	records, _ := apart.Finish(nil, ue, now)
 	return records
 }

@@ -24,20 +24,32 @@ type Fragment struct {
 	IsReport                bool
 }
 
-// The statements, each followed by its values.
+// These are the kinds of statement. Each is followed by its values.
 const (
-	opReport         = iota // the serving cell, which may be empty
-	opServing               // the same and its carrier, by a flag on a cell
-	opServingCarrier        // the carrier of the last opReport's cell
-	opCell                  // the cell that the next levels belong to
-	opCarrier               // that cell's carrier, if it has one
-	opLevel                 // its own level
-	opBeams                 // one less than a count, that many beams' indices, and their levels
-	opWholeBeams            // the same with a byte for each level, which halves what is sorted
-	opQuality               // a quantity, one more than a beam's index, and a level
-	opNumber                // a number's name and value
-	opStated                // the kind of the row, a setting and its value
-	opEvent                 // the kind, the serving cell, its carrier and the target
+	// opReport gives the serving cell, which may be empty.
+	opReport = iota
+	// opServing gives the serving cell and its carrier, where a flag on a cell says that it serves.
+	opServing
+	// opServingCarrier gives the carrier of the last opReport's cell.
+	opServingCarrier
+	// opCell gives the cell that the next levels belong to.
+	opCell
+	// opCarrier gives that cell's carrier, if it has one.
+	opCarrier
+	// opLevel gives the level of the cell as a whole.
+	opLevel
+	// opBeams gives the number of beams less one, then their indices, and then their levels.
+	opBeams
+	// opWholeBeams is like opBeams with one byte for each level, which halves the data that is sorted.
+	opWholeBeams
+	// opQuality gives a quantity, a beam's index plus one, and a level.
+	opQuality
+	// opNumber gives a number's name and value.
+	opNumber
+	// opStated gives the kind of the row, a setting and its value.
+	opStated
+	// opEvent gives the event's kind, the serving cell, its carrier and the target.
+	opEvent
 )
 
 // MaxFragmentBytes is more than the largest report takes.

@@ -19,10 +19,13 @@ import (
 // Limits of a CSV file.
 const (
 	maxLineBytes = 1 << 20
-	titleLines   = 50 // how far down the header may be
-	quotedLines  = 20 // how many lines a field in quotes may run over
-	footerLines  = 1000
-	footerBytes  = 1 << 10 // in a line
+	// titleLines is how far down the file the header may be.
+	titleLines = 50
+	// quotedLines is how many lines a field in quotes may run over.
+	quotedLines = 20
+	footerLines = 1000
+	// footerBytes limits the length of one line of a footer.
+	footerBytes = 1 << 10
 )
 
 const fieldSeparators = ",;\t|"
@@ -31,19 +34,23 @@ const fieldSeparators = ",;\t|"
 // It goes line by line, so that a stray quote costs one row and not the rest of the file.
 type Table struct {
 	table.FlatHeader
-	written []string // the header as it stands
-	timeAt  int      // the position of the time column, or -1
-	// fewestFields is what a row needs that leaves off its empty slots. isRagged is set once one has.
+	// written is the header as the file spells it.
+	written []string
+	// timeAt is the position of the time column, or -1.
+	timeAt int
+	// fewestFields is how many fields a row needs if it leaves off its empty slots. isRagged is set once a row has done so.
 	fewestFields int
 	isRagged     bool
 	// isSettings is set for a settings table, whose rows need no time and may have a single value.
 	isSettings bool
 	lines      input.LineReader
 	separator  string
-	ahead      []textLine // read, and put back
-	notes      []csvRow   // a footer, unless more rows follow
-	fields     []string
-	quoted     *bufio.Reader
+	// ahead holds the lines that were read and then put back.
+	ahead []textLine
+	// notes holds the rows that are a footer, unless more of the table follows them.
+	notes  []csvRow
+	fields []string
+	quoted *bufio.Reader
 
 	chunk table.Chunk
 	texts []string
@@ -59,7 +66,8 @@ type columnFields struct {
 type textLine struct {
 	text   string
 	number int
-	isOpen bool // it has no line end
+	// isOpen is set if the line has no line end.
+	isOpen bool
 }
 
 type csvRow struct {
@@ -107,7 +115,7 @@ func New(reader *bufio.Reader, head []byte, expected ExpectedHeader) *Table {
 		t.written = t.written[:len(t.written)-1]
 	}
 	t.FlatHeader, t.separator, t.fewestFields = table.NewFlatHeader(t.written), separator, len(t.written)
-	_, _ = reader.Discard(headerEnd) // it is all in the buffer
+	_, _ = reader.Discard(headerEnd) // This cannot fail, because the whole header is in the buffer.
 	return t
 }
 
@@ -133,7 +141,8 @@ func (t *Table) split(text string) ([]string, error) {
 	t.fields = t.fields[:0]
 	if !strings.Contains(text, `"`) {
 		fields, separator, start := t.fields, t.separator[0], 0
-		for i := range len(text) { // fields are too short for a search to pay
+		// Fields are so short that a plain loop is faster than a search for each separator.
+		for i := range len(text) {
 			if text[i] == separator {
 				fields, start = append(fields, trimmed(text[start:i])), i+1
 			}
@@ -172,7 +181,8 @@ func (t *Table) nextLine() (line textLine, err error) {
 
 // nextRecord joins the lines that a field in quotes runs over. If that makes no row, they are put back.
 func (t *Table) nextRecord() (line textLine, fields []string, broken, err error) {
-	if line, err = t.nextLine(); err != nil {
+	line, err = t.nextLine()
+	if err != nil {
 		return line, nil, nil, err
 	}
 	fields, broken = t.split(line.text)
@@ -190,8 +200,9 @@ func (t *Table) nextRecord() (line textLine, fields []string, broken, err error)
 		}
 		taken, text = append(taken, more), text+"\n"+more.text
 	}
-	if fields, err := t.split(text); err == nil && len(fields) == len(t.Names) {
-		return textLine{text: text, number: line.number}, fields, nil, nil
+	joined, splitErr := t.split(text)
+	if splitErr == nil && len(joined) == len(t.Names) {
+		return textLine{text: text, number: line.number}, joined, nil, nil
 	}
 	t.ahead = append(taken, t.ahead...)
 	return line, nil, csv.ErrQuote, nil

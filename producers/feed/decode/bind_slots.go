@@ -34,7 +34,8 @@ func (b *binder) bindSlots(m mapping.Measurement) {
 			return ""
 		}
 		if groups != nil {
-			beam, _ := strconv.Atoi(cmp.Or(group("beam"), "-1")) // too large a number is refused with the other beams
+			// A number that is too large is refused later, where all the beams are checked.
+			beam, _ := strconv.Atoi(cmp.Or(group("beam"), "-1"))
 			matches = append(matches, match{name, group("n"), group("cell"), group("beam"), beam})
 		}
 	}
@@ -53,11 +54,12 @@ func (b *binder) bindSlots(m mapping.Measurement) {
 	if matches == nil {
 		b.lack(m.RSRP, m.Optional)
 	} else if m.Cell != nil && strings.Contains(m.Cell[0], "{n}") && strings.Contains(m.RSRP, "{n}") {
-		// A slot that has a cell and no level has that spelt otherwise.
+		// If a slot has a cell column but no level column, the level column's name must be spelt differently.
 		pattern := table.NamePattern(m.Cell[0])
 		for _, name := range b.table.Header() {
 			if groups := pattern.FindStringSubmatch(name); groups != nil {
-				if number := groups[pattern.SubexpIndex("n")]; !slices.ContainsFunc(matches, func(found match) bool { return found.number == number }) {
+				number := groups[pattern.SubexpIndex("n")]
+				if !slices.ContainsFunc(matches, func(found match) bool { return found.number == number }) {
 					b.lack(strings.ReplaceAll(m.RSRP, "{n}", number), m.Optional)
 				}
 			}
@@ -104,7 +106,8 @@ func (b *binder) bindSlot(m mapping.Measurement, rename func(string) string, fix
 
 func (b *binder) quality(within *jsontable.Scope, names mapping.QualityColumns, rename func(string) string, required bool) (columns []qualityColumn) {
 	for quantity, info := range schemas.Quantities {
-		if bound := b.level(within, rename(names[info.Name]), required); bound != nil {
+		bound := b.level(within, rename(names[info.Name]), required)
+		if bound != nil {
 			columns = append(columns, qualityColumn{schemas.Quantity(quantity), bound})
 		}
 	}
@@ -126,7 +129,7 @@ func (b *binder) level(within *jsontable.Scope, name string, required bool) *tab
 
 func (b *binder) scope(parent *jsontable.Scope, each []string) *jsontable.Scope {
 	if b.json == nil {
-		return new(jsontable.Scope) // which find refuses
+		return new(jsontable.Scope) // A flat table has no scopes, so find will refuse this one.
 	}
 	return b.json.AddScope(parent, each)
 }

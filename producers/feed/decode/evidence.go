@@ -13,8 +13,10 @@ import (
 
 // Evidence is what some rows have shown of a feed.
 type Evidence struct {
-	Events                map[schemas.Kind]schemas.Labelling // as the rows of each kind state it
-	First                 hints.StatedSet                    // the first value of each setting to come
+	// Events holds the labelling that the rows of each kind of event state.
+	Events map[schemas.Kind]schemas.Labelling
+	// First holds the first value that came for each setting.
+	First                 hints.StatedSet
 	HasServing, HasLevels bool
 	// A serving cell as a message may quote it, and whether any has been among the measured ones.
 	someServing  string
@@ -112,10 +114,13 @@ func (e *Evidence) Add(other *Evidence) {
 
 // Check catches the mistakes that no single row shows.
 func (e *Evidence) Check(options *Options) error {
-	switch c, err := options.Choices, e.CheckServing(); {
+	c := options.Choices
+	err := e.CheckServing()
+	switch {
 	case !e.HasLevels:
 		return errors.New("it holds no measurements")
-	case err != nil && !options.Resend: // letters may hold only neighbours
+		// Dead letters that are sent again may hold only neighbours, so they need no serving cell.
+	case err != nil && !options.Resend:
 		return err
 	case c.Source == schemas.FromA3 && e.supports(c).Source != schemas.FromA3:
 		return fmt.Errorf("it has no %s rows to take labels from", strings.ToUpper(string(cmp.Or(c.ChosenEvent(), schemas.KindA3))))

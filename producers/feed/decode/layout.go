@@ -29,7 +29,8 @@ type layout struct {
 	filter                     filter
 	slots                      []slot
 	// A row may state its event's settings, and one of eshop's own records its version.
-	stated   [hints.SettingCount]*table.Column[float64] // but for those that the user has chosen
+	// The settings that the user has chosen have no column in stated.
+	stated   [hints.SettingCount]*table.Column[float64]
 	version  *table.Column[float64]
 	choices  hints.Choices
 	hidesIDs bool
@@ -40,11 +41,14 @@ type layout struct {
 	statedThresholds            [2]*table.Column[float64]
 	mistakenNeighbours          []*table.Column[string]
 
-	columns  []table.Binding // that the table fills
+	// columns are the columns that the table fills.
+	columns  []table.Binding
 	derived  []func(rows int)
 	expected []expectation
-	unknown  []string // the names in one of eshop's own forms that are not read, until they have been told of
-	unread   []string // what the table shows that the mapping may have been meant to read
+	// unknown holds the names in one of eshop's own formats that are not read, until the user has been warned of them.
+	unknown []string
+	// unread describes what the table has that the mapping may have been meant to read.
+	unread []string
 }
 
 // test is one column of a Condition.
@@ -73,16 +77,20 @@ type expectation struct {
 // binder finds columns by name, and keeps the first error.
 type binder struct {
 	*layout
-	table         table.Table
-	json          *jsontable.Table // the table, if it is JSON
-	source        input.File
-	unit          mapping.Unit // the user's, over the mapping's
+	table table.Table
+	// json is the same table if it is JSON, and nil otherwise.
+	json   *jsontable.Table
+	source input.File
+	// unit is the unit that the user chose, which overrides the mapping's.
+	unit          mapping.Unit
 	ids           map[int]*table.Column[string]
 	numberColumns map[int]*table.Column[float64]
-	hasEscapedIDs bool // see schemas.EscapeID
+	// hasEscapedIDs is set if the table's ids may have been escaped by schemas.EscapeID.
+	hasEscapedIDs bool
 	lacking       []string
-	spare         []table.Binding // those of slots that a row may leave off
-	err           error
+	// spare holds the columns of the slots that a row may leave off.
+	spare []table.Binding
+	err   error
 }
 
 func newBinder(spec *mapping.Mapping, t table.Table, s input.File, options *Options) *binder {
@@ -141,7 +149,8 @@ func bind(spec *mapping.Mapping, t table.Table, s input.File, options *Options) 
 		return b.layout, err
 	}
 	if spec.Otherwise != nil && b.json == nil {
-		if other, err := bind(spec.Otherwise, t, s, options); err == nil {
+		other, err := bind(spec.Otherwise, t, s, options)
+		if err == nil {
 			return other, nil
 		}
 	}
@@ -181,7 +190,9 @@ func (b *binder) fit() error {
 	})
 	if !isFlat {
 		return nil
-	} else if first, repeat := flat.UnreadRepeat(b.columns); repeat != "" && b.mapping.IsOwn {
+	}
+	first, repeat := flat.UnreadRepeat(b.columns)
+	if repeat != "" && b.mapping.IsOwn {
 		return fmt.Errorf("two columns are named %q; a mapping can name the second as %q", first, repeat)
 	} else if repeat != "" {
 		b.unread = append(b.unread, fmt.Sprintf("two columns are named %q, and only the first is read; a mapping can name the second as %q", first, repeat))
@@ -276,7 +287,9 @@ func (b *binder) id(within *jsontable.Scope, names []string, required bool) *tab
 	bound := bindParts(b, within, names, required, "/", table.TextDecoder(table.CellSpelling(b.mapping.Missing)))
 	if len(names) != 1 || len(b.columns) == before {
 		return bound
-	} else if same := b.ids[bound.Index]; same != nil {
+	}
+	same := b.ids[bound.Index]
+	if same != nil {
 		b.columns = b.columns[:before]
 		return same
 	}

@@ -49,16 +49,18 @@ func (m *Mismatch) Error() string {
 func (r *Decoder) Unseen(optional bool) (names []string) {
 	for _, e := range r.expected {
 		json := r.table.(*jsontable.Table)
-		if name := json.Unseen(e.within, e.position); name != "" && e.optional == optional && json.HasDocuments() && !slices.Contains(names, name) {
+		name := json.Unseen(e.within, e.position)
+		if name != "" && e.optional == optional && json.HasDocuments() && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// Mismatch tells, at the end of JSON, what the mapping needs that never came.
+// Mismatch reports, at the end of a JSON feed, the fields that the mapping needs and no document had.
 func (r *Decoder) Mismatch() error {
-	if lacking := r.Unseen(false); lacking != nil && !r.HasOnlySettings() {
+	lacking := r.Unseen(false)
+	if lacking != nil && !r.HasOnlySettings() {
 		return r.newMismatch(r.table.(*jsontable.Table).Paths(), lacking)
 	}
 	return nil

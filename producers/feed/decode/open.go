@@ -49,8 +49,10 @@ func withTable(ctx context.Context, s input.File, options *Options, use func(tab
 	if err != nil {
 		return err
 	}
-	magic, _ := raw.Peek(4) // a failure shows again at the next read
-	if _, extension := input.SplitName(s.Path); string(magic) == input.ParquetMagic || extension == ".parquet" {
+	// If this read fails, the next one reports the failure.
+	magic, _ := raw.Peek(4)
+	_, extension := input.SplitName(s.Path)
+	if string(magic) == input.ParquetMagic || extension == ".parquet" {
 		read := func(file *os.File) error {
 			return parquetfile.Read(file, func(file *parquet.File) error {
 				t, spec := parquetTableFor(file, s, options)

@@ -12,9 +12,10 @@ import (
 	"eshop/schemas"
 )
 
-// Options say how to read a feed. Those that a mapping has too win over it.
+// Options say how to read a feed. Where the mapping has the same setting, the option wins.
 type Options struct {
-	Mapping    *mapping.Mapping // nil for the long table, or eshop's JSON records
+	// Mapping is nil for the long table and for eshop's JSON records.
+	Mapping    *mapping.Mapping
 	TimeFormat timestamp.Format
 	TimeZone   string
 	Unit       mapping.Unit

@@ -24,11 +24,13 @@ func unwrapLetters(next jsontable.Documents, key *reject.Key) jsontable.Document
 				return wrapped, err
 			}
 			var letter schemas.Reject
-			if err := json.Unmarshal([]byte(wrapped.Text), &letter); err != nil || letter.Reason == "" {
+			err = json.Unmarshal([]byte(wrapped.Text), &letter)
+			if err != nil || letter.Reason == "" {
 				return wrapped, fmt.Errorf("line %d is not a dead letter", wrapped.Origin.Line)
 			}
 			isSealed := letter.Sealed != nil
-			if letter, err = key.Unseal(letter); err != nil {
+			letter, err = key.Unseal(letter)
+			if err != nil {
 				return wrapped, fmt.Errorf("line %d: %w", wrapped.Origin.Line, err)
 			}
 			if text := string(letter.Record) + letter.Text; text != "" {
@@ -46,7 +48,8 @@ func unwrapLetters(next jsontable.Documents, key *reject.Key) jsontable.Document
 func inputOfLetters(head []byte, options *Options) (stream []byte) {
 	for next := newDocuments(bufio.NewReader(bytes.NewReader(head)), head, input.File{}, options); ; {
 		d, err := next()
-		if err != nil { // a fault is met again when the file is read
+		if err != nil {
+			// The error is met again, and reported, when the file itself is read.
 			return stream
 		}
 		stream = append(stream, d.Text...)

@@ -32,16 +32,20 @@ type Decoder struct {
 	isLive bool
 
 	// The rest is the state of the reading.
-	ticks                         map[string]schemas.Time // for same_time: each UE's latest
-	fragment                      assemble.Fragment
-	offset                        int           // the length of the fragment's statements before this row, or -1 until the row adds to it
-	profileBefore                 hints.Profile // the fragment's before this row
+	// ticks holds each UE's latest time, for the mapping's same_time.
+	ticks    map[string]schemas.Time
+	fragment assemble.Fragment
+	// offset is the length of the fragment's statements before this row, or -1 until the row adds to them.
+	offset int
+	// profileBefore is the fragment's profile before this row.
+	profileBefore                 hints.Profile
 	rowStated                     []hints.Stated
 	rowSettings                   *schemas.Record
 	hasSettingsRows, hasOtherRows bool
 	unknownCount                  int
 	badColumns                    []badColumn
-	sequence                      uint64 // of the message in hand
+	// sequence is the sequence number of the current message.
+	sequence uint64
 
 	// These serve each row, or each run of a cell's beams in turn.
 	runBeams   [schemas.MaxBeams]byte
@@ -136,7 +140,8 @@ func (r *Decoder) read(c *table.Chunk, first, end int) error {
 	switch {
 	case r.offset >= 0:
 		return r.accept(c, first, kind)
-	case r.fromBus: // in a table, such rows are usual
+	case r.fromBus:
+		// An empty row is usual in a table, but an empty message is a mistake.
 		return reject.Errorf("no value", "it holds no measurement and no event")
 	default:
 		r.tally.Empty++

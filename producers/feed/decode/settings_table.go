@@ -116,7 +116,8 @@ func (r *settingsReader) bind(t table.Table, form *mapping.Mapping) (*binder, er
 		refuseFailedFormulas(column)
 	}
 	if b.json != nil {
-		b.watchUnknown(append(ignoredColumns, "kind", "version")...) // as 'eshop tail reports' prints them
+		// 'eshop tail reports' prints settings with a kind and a version, so those keys are expected too.
+		b.watchUnknown(append(ignoredColumns, "kind", "version")...)
 	} else {
 		b.watchUnknown(ignoredColumns...)
 	}

@@ -13,11 +13,12 @@ import (
 
 // slot is where each row may hold the levels of one cell or beam.
 type slot struct {
-	rsrp, beam          *table.Column[float64]
-	hasQuality          bool // The rows in hand may have some.
-	quality             []qualityColumn
-	cell, carrier       *table.Column[string]
-	fixedBeam           int // without a beam column; assemble.NoBeam for a cell-level value
+	rsrp, beam    *table.Column[float64]
+	hasQuality    bool // The rows in hand may have some.
+	quality       []qualityColumn
+	cell, carrier *table.Column[string]
+	// fixedBeam is the beam of a slot that has no beam column. It is assemble.NoBeam for a cell-level value.
+	fixedBeam           int
 	unit                mapping.Unit
 	filter              filter
 	servingWhen         []test

@@ -41,7 +41,8 @@ func (r *Decoder) readStated(c *table.Chunk, row int, kind schemas.Kind) ([]hint
 			continue
 		}
 		s := hints.Stated{Event: kind, Setting: hints.Setting(i), Value: column.Values[row], Time: r.fragment.Time, Position: input.Position{File: r.source.Number, Line: c.Line(row)}}
-		if s.Setting < hints.Threshold1 || s.Value != 0 { // a threshold of 0 stands for an unknown one
+		// A threshold of 0 stands for an unknown one.
+		if s.Setting < hints.Threshold1 || s.Value != 0 {
 			r.rowStated = append(r.rowStated, s)
 		}
 	}

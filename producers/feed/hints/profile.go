@@ -6,10 +6,12 @@ import (
 
 // Profile is what some rows show of how to label them: those of a fragment, of a UE, or of a data set.
 type Profile struct {
-	hasA3, hasA5 bool   // rows of the event, or one that says it is configured
-	Serving      string // the last that is named
-	changesCell  bool
-	Stated       StatedSet
+	// hasA3 and hasA5 are set by a row of that event, or by a row which says that the event is configured.
+	hasA3, hasA5 bool
+	// Serving is the last serving cell that the rows name.
+	Serving     string
+	changesCell bool
+	Stated      StatedSet
 }
 
 // Serve notes a serving cell, which may be empty.

@@ -27,13 +27,17 @@ var (
 
 // File is one file of a feed.
 type File struct {
-	Path       string
-	Number     int    // its place in the feed
-	Name       string // what the name $source stands for
+	Path string
+	// Number is the file's place in the feed.
+	Number int
+	// Name is what $source stands for in a mapping.
+	Name       string
 	Partitions []partition
 	DataSet    string
-	IsOptional bool          // it is read only if it fits the mapping
-	Hold       time.Duration // the user's, or that of the mapping which the file fits
+	// IsOptional means that the file is read only if it fits the mapping.
+	IsOptional bool
+	// Hold is the hold that the user chose, or else that of the mapping which the file fits.
+	Hold time.Duration
 	// StartsNextDay puts a first time of day on 1970-01-02, in a feed that passes midnight.
 	StartsNextDay bool
 }
@@ -56,7 +60,8 @@ func (s File) Value(name string) (string, bool) {
 		stem, _ := SplitName(s.Path)
 		return stem, true
 	case table.FolderName:
-		absolute, _ := filepath.Abs(s.Path) // without a working directory the file would not have opened
+		// Abs fails only without a working directory, and then the file would not have opened.
+		absolute, _ := filepath.Abs(s.Path)
 		return filepath.Base(filepath.Dir(absolute)), true
 	}
 	return strings.CutPrefix(name, table.ConstantPrefix)
@@ -74,20 +79,23 @@ func PathsOf(sources []File) (paths []string) {
 func Expand(patterns []string) (sources []File, err error) {
 	for _, pattern := range patterns {
 		matches, _ := filepath.Glob(pattern)
-		if _, err := os.Stat(pattern); err == nil || len(matches) == 0 {
+		_, err := os.Stat(pattern)
+		if err == nil || len(matches) == 0 {
 			matches = []string{pattern}
 		}
 		for _, path := range matches {
 			found := []File{{Path: path}}
 			if isFolder(path) {
-				if found, err = walk(path); err != nil {
+				found, err = walk(path)
+				if err != nil {
 					return nil, err
 				}
 			}
 			sources = append(sources, found...)
 		}
 	}
-	paths := map[string]map[string]bool{} // by stem
+	// paths groups the files' paths by the stems of their names.
+	paths := map[string]map[string]bool{}
 	for i := range sources {
 		s := &sources[i]
 		s.Number = i

@@ -20,7 +20,7 @@ func Interruptible(ctx context.Context, file *os.File, isRegular bool) (reader i
 	stop := context.AfterFunc(ctx, func() { input.CloseWithError(context.Cause(ctx)) })
 	return output, func() {
 		stop()
-		_ = output.Close() // it cannot fail
+		_ = output.Close() // Closing a pipe cannot fail.
 	}
 }
 

@@ -24,15 +24,17 @@ func Tail(ctx context.Context, s File, blocks chan<- Block) {
 	var err error
 	for err == nil {
 		var file *os.File
-		if file, err = s.Open(); err != nil {
+		file, err = s.Open()
+		if err != nil {
 			break
 		}
 		err = tailOne(ctx, file, s.Path, blocks)
 		if s.Path != Stdin {
-			_ = file.Close() // it was only read
+			_ = file.Close() // The file was only read, so a failure to close it loses nothing.
 		}
 	}
-	_ = stage.Send(ctx, blocks, Block{Err: s.WithoutOwnPath(err)}) // if ctx has ended, nobody waits for it
+	// The send fails only if ctx has ended, and then nobody waits for the block.
+	_ = stage.Send(ctx, blocks, Block{Err: s.WithoutOwnPath(err)})
 }
 
 // tailOne returns nil once another file has taken the path, or this one has been emptied or overwritten.
@@ -53,7 +55,8 @@ func tailOne(ctx context.Context, file *os.File, path string, blocks chan<- Bloc
 		switch {
 		case err == nil:
 			continue
-		case errors.Is(err, errRewritten), gone && errors.Is(err, io.EOF): // and its last lines have been read since
+		case errors.Is(err, errRewritten), gone && errors.Is(err, io.EOF):
+			// A file that is gone has been read to its end once more, so its last lines are not lost.
 			return stage.Send(ctx, blocks, Block{Replaced: true})
 		case !errors.Is(err, io.EOF) || !grows:
 			return err

@@ -23,11 +23,13 @@ const maxWindowBytes = 128 << 20
 // These are the first bytes of the files that are not text.
 const GzipMagic, ZstdMagic, ParquetMagic = "\x1f\x8b", "\x28\xb5\x2f\xfd", "PAR1"
 
-// Unpack undoes gzip or zstd. It says whether there was any.
+// Unpack decompresses gzip or zstd. It also reports whether the file was compressed.
 func Unpack(file io.Reader) (reader *bufio.Reader, packed bool, err error) {
 	reader = bufio.NewReaderSize(file, HeadBytes)
 	var unpacked io.Reader
-	switch magic, _ := reader.Peek(4); { // a failure shows again at the next read
+	// If this read fails, the next one reports the failure.
+	magic, _ := reader.Peek(4)
+	switch {
 	case bytes.HasPrefix(magic, []byte(GzipMagic)):
 		unpacked, err = gzip.NewReader(reader)
 	case bytes.HasPrefix(magic, []byte(ZstdMagic)):
@@ -50,9 +52,10 @@ func AsText(raw io.Reader) (text *bufio.Reader, head []byte, err error) {
 	} else if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
-	if !bytes.ContainsRune(head, '\n') && bytes.ContainsRune(head, '\r') { // a spreadsheet on a Mac ends lines so
+	if !bytes.ContainsRune(head, '\n') && bytes.ContainsRune(head, '\r') {
+		// A spreadsheet on a Mac ends its lines with a carriage return alone.
 		text = bufio.NewReaderSize(transform.NewReader(text, runes.Map(returnToNewline)), HeadBytes)
-		head, _ = text.Peek(HeadBytes) // these bytes have just been read
+		head, _ = text.Peek(HeadBytes) // These bytes have just been read without an error.
 	}
 	return text, head, nil
 }
@@ -68,8 +71,10 @@ func returnToNewline(r rune) rune {
 type LineReader struct {
 	Reader *bufio.Reader
 	Limit  int
-	Number int  // of the last line
-	IsOpen bool // it had no line end
+	// Number is the number of the last line that was read.
+	Number int
+	// IsOpen is set if that line had no line end.
+	IsOpen bool
 }
 
 // Next returns a line without its line end.

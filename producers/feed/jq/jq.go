@@ -27,7 +27,8 @@ func Compile(expression string) (*gojq.Code, error) {
 	if err != nil {
 		return nil, err
 	}
-	return gojq.Compile(query) // with no loader, it reaches no file and no environment
+	// It is given no loader, so the expression can reach no file and no environment variable.
+	return gojq.Compile(query)
 }
 
 // Check compiles those of the names that are expressions.
@@ -131,7 +132,9 @@ func fromPlain(arena *fastjson.Arena, result any, depth int) *fastjson.Value {
 		}
 		return list
 	}
-	switch text, _ := gojq.Marshal(result); string(text) { // It takes all that gojq makes, and writes NaN as null.
+	// Marshal accepts every value that gojq makes, and writes NaN as null.
+	text, _ := gojq.Marshal(result)
+	switch string(text) {
 	case "null":
 		return arena.NewNull()
 	case "true":

@@ -49,7 +49,8 @@ func isSecondLineWhole(lines [][]byte) bool {
 func IsLines(head []byte) bool {
 	lines := firstLines(head)
 	isWhole := json.Valid(withNulls(lines[0]))
-	if lines[0][0] == '[' { // a line that was cut at a list's start still ends as an object does
+	if lines[0][0] == '[' {
+		// This may be a line that was cut at the start of a list. Such a line still ends as an object does.
 		return len(lines) > 1 && isWhole || bytes.HasSuffix(bytes.TrimSpace(lines[0]), []byte("}")) && isSecondLineWhole(lines)
 	}
 	return isWhole || isSecondLineWhole(lines)
@@ -60,7 +61,8 @@ func LineDocuments(reader *bufio.Reader, s input.File) Documents {
 	lines := input.LineReader{Reader: reader, Limit: MaxDocumentBytes}
 	return func() (Document, error) {
 		for {
-			if text, err := lines.Next(); err != nil || strings.TrimSpace(text) != "" {
+			text, err := lines.Next()
+			if err != nil || strings.TrimSpace(text) != "" {
 				return Document{Text: text, Origin: schemas.Origin{File: s.Path, Line: lines.Number}, Source: s}, err
 			}
 		}

@@ -21,7 +21,8 @@ func (t *Table) Letter(row int) (schemas.Reject, bool) {
 		letter.Record = appendJSON(nil, d.Value)
 		return letter, false
 	}
-	if compact := new(bytes.Buffer); json.Compact(compact, []byte(d.Text)) == nil {
+	compact := new(bytes.Buffer)
+	if err := json.Compact(compact, []byte(d.Text)); err == nil {
 		letter.Record, letter.Text = compact.Bytes(), ""
 	}
 	return letter, false

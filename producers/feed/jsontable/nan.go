@@ -21,7 +21,8 @@ next:
 		if len(to)-written < len("null") {
 			return written, read, transform.ErrShortDst
 		}
-		switch c := from[read]; {
+		c := from[read]
+		switch {
 		case n.escaped:
 			n.escaped = false
 		case c == '"':
@@ -44,11 +45,11 @@ next:
 }
 
 func withNulls(text []byte) []byte {
-	text, _, _ = transform.Bytes(new(nulls), text) // it takes any text
+	text, _, _ = transform.Bytes(new(nulls), text) // This transformer accepts any text.
 	return text
 }
 
-// Parse spares sound text the search for them.
+// Parse parses JSON in which NaN and Infinity stand for null. Only text that fails to parse is searched for those words.
 func Parse(parser *fastjson.Parser, text string) (*fastjson.Value, error) {
 	if value, err := parser.Parse(text); err == nil {
 		return value, nil

@@ -36,7 +36,8 @@ func AllKeys(next Documents, each []string) (keys []string, err error) {
 			visit(item{value: entry}, steps)
 		}
 		if len(steps) > 0 {
-			items, _, _ := steps[0].items(it, false) // a fault is met again when the document is read
+			// An error is met again, and reported, when the document itself is read.
+			items, _, _ := steps[0].items(it, false)
 			for _, inner := range items {
 				visit(inner, steps[1:])
 			}

@@ -17,9 +17,11 @@ import (
 type Scope struct {
 	parent   *Scope
 	children []*Scope
-	each     []*lookup // leads from the parent's item to this scope's, list by list; none means the same item
-	fields   lookup
-	keyed    bool // its items are the entries of an object
+	// each leads from the parent's item to this scope's items, list by list. If it is empty, the item is the same.
+	each   []*lookup
+	fields lookup
+	// keyed is set if the scope's items are the entries of an object.
+	keyed bool
 }
 
 // keys lists the nameKeys that are looked for in the scope's items.
@@ -39,17 +41,21 @@ func (s *Scope) keys() (keys []string) {
 
 // field is a value that a mapping names.
 type field struct {
-	name         string
-	key          string // its table.NameKey, if it is a plain name
-	code         *gojq.Code
-	level        bool // it goes into one row only, and as a list it makes a row for each entry
+	name string
+	// key is the name's table.NameKey, if it is a plain name.
+	key  string
+	code *gojq.Code
+	// level is set for a value that goes into one row only. If it is a list, each entry makes a row.
+	level        bool
 	isLocal      bool // It is never taken from an object around its own.
 	holdsNumbers bool
 	seen         bool
 	value        *fastjson.Value
-	text         string            // for a name that stands for no value of the document's
-	list         []*fastjson.Value // whose entries are its values in turn
-	// What it was in the last row.
+	// text is the value of a name that stands for something other than a value in the document.
+	text string
+	// list holds the entries that are the field's values in turn.
+	list []*fastjson.Value
+	// added and addedText are the field's value in the last row.
 	added     *fastjson.Value
 	addedText string
 }
@@ -87,8 +93,11 @@ func (l *lookup) add(name string) (*field, error) {
 	var err error
 	if jq.IsExpression(name) {
 		f.code, err = jq.Compile(name)
-	} else if _, special := (input.File{}).Value(name); !special && name != table.IndexName && name != table.KeyName && name != table.ValueName {
-		f.key = table.NameKey(name)
+	} else {
+		_, isSpecial := (input.File{}).Value(name)
+		if !isSpecial && name != table.IndexName && name != table.KeyName && name != table.ValueName {
+			f.key = table.NameKey(name)
+		}
 	}
 	l.fields = append(l.fields, f)
 	if f.key == "" {
@@ -129,7 +138,7 @@ func (l *lookup) fill(it item, from input.File, isOwn bool) error {
 			if !isPartition {
 				continue
 			}
-			f.text = value // a value of the document's own wins over it
+			f.text = value // If the document has a value of its own, that wins over the partition's.
 		case f.name == table.IndexName:
 			f.text = strconv.Itoa(it.index)
 		case f.name == table.KeyName:
@@ -202,7 +211,8 @@ func (l *lookup) learn(node *keyNode, key string) *keyNode {
 	own := table.NameKey(key)
 	child := &keyNode{key: key, prefix: node.prefix + own + " "}
 	for _, f := range l.fields {
-		if rest, ok := strings.CutPrefix(f.key+" ", child.prefix); ok && own != "" && rest == "" {
+		rest, ok := strings.CutPrefix(f.key+" ", child.prefix)
+		if ok && own != "" && rest == "" {
 			child.matches = append(child.matches, f)
 		} else if ok && own != "" {
 			child.deeper = true
@@ -247,14 +257,16 @@ func (l *lookup) items(parent item, keyed bool) (items []item, found bool, err e
 	}
 	l.see(list)
 	for _, value := range values {
-		switch kind := value.Type(); {
+		kind := value.Type()
+		switch {
 		case kind == fastjson.TypeArray:
 			for _, entry := range value.GetArray() {
 				items = append(items, item{value: entry, index: len(items)})
 			}
 		case kind == fastjson.TypeObject && keyed:
 			value.GetObject().Visit(func(key []byte, entry *fastjson.Value) { items = append(items, item{entry, len(items), string(key)}) })
-		case kind != fastjson.TypeNull: // converters from XML write a list of one as that one
+		case kind != fastjson.TypeNull:
+			// Converters from XML write a list of one entry as the entry alone.
 			items = append(items, item{value: value, index: len(items)})
 		}
 	}

@@ -33,7 +33,7 @@ func StreamDocuments(reader io.Reader, from input.File, inList bool, splitAt str
 	s := &stream{inList: inList, split: table.NameKey(splitAt)}
 	s.start(transform.NewReader(reader, new(nulls)), 1)
 	if inList {
-		_, _ = s.decoder.Token() // the bracket, which has been seen
+		_, _ = s.decoder.Token() // This skips the opening bracket, which the caller has already seen.
 	}
 	return func() (Document, error) {
 		raw, err := s.next()
@@ -81,7 +81,8 @@ func noEOF(err error) error {
 
 // openList goes into an object as far as the first entry of its list.
 func (s *stream) openList() error {
-	if token, _ := s.decoder.Token(); token != json.Delim('{') {
+	token, _ := s.decoder.Token()
+	if token != json.Delim('{') {
 		return errTooLong
 	}
 	for opening := []byte("{"); s.decoder.More() && len(opening) < input.HeadBytes; {
@@ -89,10 +90,11 @@ func (s *stream) openList() error {
 		if err != nil {
 			return err
 		}
-		quoted, _ := json.Marshal(key) // it is text
+		quoted, _ := json.Marshal(key) // A key is text, which always marshals.
 		opening = append(append(opening, quoted...), ':')
 		if table.NameKey(fmt.Sprint(key)) == s.split {
-			if token, _ := s.decoder.Token(); token != json.Delim('[') {
+			token, _ := s.decoder.Token()
+			if token != json.Delim('[') {
 				break
 			}
 			s.inList, s.opening = true, string(opening)
@@ -112,7 +114,8 @@ func (s *stream) closeList() error {
 	_, err := s.decoder.Token()
 	if s.opening != "" {
 		for err == nil && s.decoder.More() {
-			if _, err = s.decoder.Token(); err == nil {
+			_, err = s.decoder.Token()
+			if err == nil {
 				err = s.decoder.Decode(new(json.RawMessage))
 			}
 		}

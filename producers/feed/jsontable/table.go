@@ -22,29 +22,40 @@ type Table struct {
 	next   Documents
 	keys   []string
 	report *Scope
-	fields []*field // by position
+	// fields holds the field at each position.
+	fields []*field
 	parser fastjson.Parser
 	// Arena is where documents may make their values. Each read frees it.
-	Arena   fastjson.Arena
-	found   map[string]bool // the first documents' paths
+	Arena fastjson.Arena
+	// found holds the paths of the values in the first documents.
+	found   map[string]bool
 	sampled int
 
 	// Most feeds use few of eshop's optional fields, so a column costs nothing for each row until a document has had its field.
 	columns, dormant []table.Binding
-	active           []int // the positions of the fields that have been seen
-	hasBegun         bool
+	// active holds the positions of the fields that have been seen.
+	active   []int
+	hasBegun bool
 
-	chunk             table.Chunk
-	documents         []*Document // of the rows
-	unknownKeys       []string    // of the rows' reports
+	chunk table.Chunk
+	// documents holds the document that each row came from.
+	documents []*Document
+	// unknownKeys holds, for each row, an unknown key of its report, if there is one.
+	unknownKeys       []string
 	current, lettered *Document
-	around            []*fastjson.Value // the objects that hold the item in hand, the outermost first
-	inReport          bool              // its first row has been added
-	firstRow          int               // of the current document
-	isSound           bool              // the last row
-	texts             []string
-	same              []bool // of each field, that the row before had it too
-	text              []byte // what texts point into
+	// around holds the objects that contain the current item, the outermost first.
+	around []*fastjson.Value
+	// inReport is set once the current report's first row has been added.
+	inReport bool
+	// firstRow is the first row of the current document.
+	firstRow int
+	// isSound is set if the last row was not broken.
+	isSound bool
+	texts   []string
+	// same says of each field whether the row before had the same value.
+	same []bool
+	// text is the buffer that texts point into.
+	text []byte
 }
 
 // New finds the reports in the lists that each names. The keys serve as its header.
@@ -83,11 +94,14 @@ func (t *Table) FindIn(within *Scope, name string) (int, error) {
 	if within == nil {
 		within = t.report
 	}
-	if index := slices.IndexFunc(within.fields.fields, func(f *field) bool { return f.name == name }); index >= 0 {
+	index := slices.IndexFunc(within.fields.fields, func(f *field) bool { return f.name == name })
+	if index >= 0 {
 		return slices.Index(t.fields, within.fields.fields[index]), nil
 	}
 	f, err := within.fields.add(name)
-	t.fields, t.texts, within.keyed = append(t.fields, f), append(t.texts, ""), within.keyed || name == table.KeyName
+	within.keyed = within.keyed || name == table.KeyName
+	t.fields = append(t.fields, f)
+	t.texts = append(t.texts, "")
 	t.same = append(t.same, false)
 	return len(t.fields) - 1, err
 }
@@ -277,7 +291,7 @@ func (t *Table) addItem(s *Scope, it item) error {
 	if s == t.report {
 		if err != nil && t.chunk.Rows-t.firstRow <= maxDocumentRows {
 			t.addRow(err)
-			err = nil // the document's other reports may be sound
+			err = nil // The document's other reports may be sound, so the reading goes on.
 		}
 		t.inReport = false
 	}

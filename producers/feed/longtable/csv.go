@@ -23,7 +23,7 @@ func newCSVWriter(file io.Writer, extras []extraColumn) csvWriter {
 	for _, extra := range extras {
 		header = append(header, extra.name())
 	}
-	_ = writer.Write(header) // Close reports any error
+	_ = writer.Write(header) // Close reports any error.
 	return csvWriter{writer, extras}
 }
 
@@ -66,7 +66,7 @@ func (w csvWriter) copyFrom(path string) error {
 	defer file.Close()
 	reader, fields := csv.NewReader(file), make([]string, len(usualColumns)+len(w.extras))
 	reader.ReuseRecord = true
-	_, err = reader.Read() // the header
+	_, err = reader.Read() // This skips the header.
 	for err == nil {
 		var narrow []string
 		narrow, err = reader.Read()

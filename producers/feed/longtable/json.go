@@ -17,9 +17,11 @@ func (w jsonWriter) Write(rows []longRow) error {
 	var head, tail []byte
 	for i := range rows {
 		// Most rows differ from the one before in their beam and level alone, so the rest is marshalled once.
-		if bare := rows[i].bare(); i == 0 || bare != rows[i-1].bare() {
+		bare := rows[i].bare()
+		if i == 0 || bare != rows[i-1].bare() {
 			var err error
-			if head, tail, err = splitAtLevel(bare); err != nil {
+			head, tail, err = splitAtLevel(bare)
+			if err != nil {
 				return err
 			}
 		}
@@ -74,7 +76,8 @@ func (r longRow) bare() longRow {
 func splitAtLevel(row longRow) (head, tail []byte, err error) {
 	row.Beam = new(int32(0))
 	text, err := json.Marshal(&row)
-	head, tail, _ = bytes.Cut(text, []byte(`,"beam":0`)) // within an id, the quotes would be escaped
+	// This text cannot match within an id, where the quotes would be escaped.
+	head, tail, _ = bytes.Cut(text, []byte(`,"beam":0`))
 	return head, tail, err
 }
 

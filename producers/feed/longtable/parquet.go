@@ -17,7 +17,8 @@ type parquetWriter struct {
 	*parquetfile.Writer
 	time, ue, serving, cell, beam, rsrp, event, timeToTrigger, threshold1, threshold2, configuredEvent *parquetfile.Column
 	extras                                                                                             []extraColumn
-	columns                                                                                            []*parquetfile.Column // all of them, in the file's order
+	// columns holds all of the columns, in the file's order.
+	columns []*parquetfile.Column
 }
 
 func newParquetWriter(file io.Writer, extras []extraColumn) (*parquetWriter, error) {

@@ -31,10 +31,11 @@ type longRow struct {
 	// A UE's first row names the event that it reports, or one that never does would be labelled by its serving cells.
 	ConfiguredEvent string `parquet:"configured_event,optional" json:"configured_event,omitempty"`
 
-	extras *extraValues // nil for a row that has none
+	// extras is nil for a row that has no extra values.
+	extras *extraValues
 }
 
-// rowWriter is one format's.
+// rowWriter writes rows in one file format.
 type rowWriter interface {
 	Write(rows []longRow) error
 	Close() error

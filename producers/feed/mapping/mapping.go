@@ -20,12 +20,14 @@ import (
 //
 // Routers compare their mappings as JSON. Newer fields are left out of that when empty, so that two releases agree on one file.
 type Mapping struct {
-	Each       []string         `yaml:"each" count:"0 8" single:""` // in JSON, the lists that lead down to one report
+	// Each names the lists that lead down to one report in JSON.
+	Each       []string         `yaml:"each" count:"0 8" single:""`
 	Time       []string         `yaml:"time" count:"1 4" single:"" required:""`
 	TimeFormat timestamp.Format `yaml:"time_format"`
 	TimeZone   string           `yaml:"time_zone"`
-	UE         []string         `yaml:"ue" count:"0 8" single:""` // if empty, each file is one UE, named after it
-	Serving    []string         `yaml:"serving" count:"0 8" single:""`
+	// If UE is empty, each file is one UE, which is named after the file.
+	UE      []string `yaml:"ue" count:"0 8" single:""`
+	Serving []string `yaml:"serving" count:"0 8" single:""`
 
 	ServingCarrier string `yaml:"serving_carrier" json:",omitempty"`
 	// Numbers gives the column of each of the UE's own numbers, by the number's name.
@@ -37,12 +39,15 @@ type Mapping struct {
 
 	Settings *RowSettings `yaml:"settings" json:",omitempty"`
 
-	Where        Condition     `yaml:"where" count:"1 1000" single:""`
-	Unless       Condition     `yaml:"unless" count:"1 1000" single:""`
-	Unit         Unit          `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
-	Missing      []string      `yaml:"missing" count:"0 100" single:""` // further spellings of "no value"
-	Hold         time.Duration `yaml:"hold" range:"0s 1m"`              // how long a cell's level stays in later reports
-	SameTime     time.Duration `yaml:"same_time" range:"0s 1s"`         // how far apart the rows of one report may be
+	Where  Condition `yaml:"where" count:"1 1000" single:""`
+	Unless Condition `yaml:"unless" count:"1 1000" single:""`
+	Unit   Unit      `yaml:"unit" oneof:"dbm tenths-dbm nr-index lte-index"`
+	// Missing lists further spellings of "no value".
+	Missing []string `yaml:"missing" count:"0 100" single:""`
+	// Hold is how long a cell's level stays in later reports.
+	Hold time.Duration `yaml:"hold" range:"0s 1m"`
+	// SameTime is how far apart in time the rows of one report may be.
+	SameTime     time.Duration `yaml:"same_time" range:"0s 1s"`
 	Measurements []Measurement `yaml:"measurements" count:"1 1000" single:"" required:""`
 
 	// Otherwise is tried on a table that lacks this mapping's columns.
@@ -79,7 +84,8 @@ type Measurement struct {
 	Where       Condition      `yaml:"where" count:"1 1000" single:""`
 	Unless      Condition      `yaml:"unless" count:"1 1000" single:""`
 	ServingWhen Condition      `yaml:"serving_when" count:"1 1000" single:""`
-	Optional    bool           `yaml:"optional"` // a file may have no such columns, and a level no cell
+	// Optional means that a file may lack these columns, and that a level may come without a cell.
+	Optional bool `yaml:"optional"`
 }
 
 // Beams are those within a cell's JSON.

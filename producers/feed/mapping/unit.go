@@ -14,8 +14,10 @@ type Unit string
 // The units that are not dBm. An index stands for the lower edge of its range.
 const (
 	TenthsDBm Unit = "tenths-dbm"
-	NRIndex   Unit = "nr-index"  // TS 38.133 clause 10.1.6.1
-	LTEIndex  Unit = "lte-index" // TS 36.133 clause 9.1.4
+	// NRIndex is the reported value of TS 38.133, clause 10.1.6.1.
+	NRIndex Unit = "nr-index"
+	// LTEIndex is the reported value of TS 36.133, clause 9.1.4.
+	LTEIndex Unit = "lte-index"
 )
 
 const (

@@ -38,14 +38,17 @@ func NewNested(file *parquet.File, s input.File, each, header []string) *jsontab
 
 // rowBuilder makes a JSON value of each row. The library's own way to read rows loses what marks a number as a time or a decimal.
 type rowBuilder struct {
-	root    *parquet.Column
-	from    input.File
-	rows    *parquet.GenericReader[any]
-	buffer  []parquet.Row
-	number  int // of the row in hand
-	arena   *fastjson.Arena
-	leaves  [][]parquet.Value // the values of each leaf column that are still to be used
-	isShort bool              // a leaf had fewer values than the levels call for
+	root   *parquet.Column
+	from   input.File
+	rows   *parquet.GenericReader[any]
+	buffer []parquet.Row
+	// number is the number of the current row.
+	number int
+	arena  *fastjson.Arena
+	// leaves holds the values of each leaf column that are still to be used.
+	leaves [][]parquet.Value
+	// isShort is set if a leaf had fewer values than the levels call for.
+	isShort bool
 }
 
 func (b *rowBuilder) next() (jsontable.Document, error) {

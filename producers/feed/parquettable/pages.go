@@ -26,8 +26,9 @@ type decodedPage[T any] struct {
 	values  []T
 	indices []int32
 	entries []T
-	bad     []badValue // in order
-	err     error
+	// bad lists the values that could not be converted, in the page's order.
+	bad []badValue
+	err error
 }
 
 func (p *decodedPage[T]) rows() int { return len(p.values) + len(p.indices) }
@@ -53,7 +54,8 @@ type pageCursor[T any] struct {
 	decodedPage[T]
 	column *table.Column[T]
 	used   int
-	shared *T // This is the entry that fills the column, if only one does.
+	// shared is the entry that fills the column, if only one does.
+	shared *T
 	next   chan decodedPage[T]
 	reader *pageReader[T]
 }
@@ -114,7 +116,8 @@ func (cursor *pageCursor[T]) readPages(file *parquet.File, rows int) error {
 // pageReader decodes one column's pages in turn.
 type pageReader[T any] struct {
 	table.Decoder[T]
-	logical parquetformat.LogicalTypeValue // a page does not know it
+	// logical is the column's logical type, which a page does not know.
+	logical parquetformat.LogicalTypeValue
 	pages   *parquetfile.Pages
 
 	dictionary parquetfile.Dictionary[T] // It has a null after the file's entries.

@@ -19,8 +19,9 @@ type Table struct {
 	chunk   table.Chunk
 	cursors []columnCursor
 	// rows is for dead letters, which need every column.
-	rows   *parquet.GenericReader[any]
-	unread int // the next row of rows
+	rows *parquet.GenericReader[any]
+	// unread is the number of the row that rows will return next.
+	unread int
 }
 
 // New reads the columns that hold plain values.
@@ -59,13 +60,16 @@ func (t *Table) Letter(row int) (schemas.Reject, bool) {
 	}
 	buffer := make([]parquet.Row, 1)
 	for ; t.unread <= wanted; t.unread++ {
-		if count, _ := t.rows.ReadRows(buffer); count == 0 {
-			return letter, false // damage in a column that is not mapped; the origin still tells the row
+		count, _ := t.rows.ReadRows(buffer)
+		if count == 0 {
+			// A column that is not mapped is damaged. The letter's origin still says which row it is.
+			return letter, false
 		}
 	}
 	texts := make([]string, len(t.Names))
 	for i, source := range t.file.Root().Columns() {
-		if index := slices.IndexFunc(buffer[0], func(v parquet.Value) bool { return v.Column() == source.Index() }); index >= 0 && !source.Repeated() && !buffer[0][index].IsNull() {
+		index := slices.IndexFunc(buffer[0], func(v parquet.Value) bool { return v.Column() == source.Index() })
+		if index >= 0 && !source.Repeated() && !buffer[0][index].IsNull() {
 			texts[i] = spellValue(source, buffer[0][index])
 		}
 	}
@@ -87,7 +91,7 @@ func spellValue(source *parquet.Column, value parquet.Value) string {
 		return strconv.Itoa(int(value.Int32()))
 	}
 	buffer := source.Type().NewColumnBuffer(source.Index(), 1)
-	_, _ = buffer.WriteValues([]parquet.Value{value}) // it is of the buffer's type
+	_, _ = buffer.WriteValues([]parquet.Value{value}) // This cannot fail, because the value is of the buffer's type.
 	texts, _, _ := decodePage(&verbatim, nil, buffer.Page(), logical)
 	return strings.Join(texts, "")
 }

@@ -44,7 +44,7 @@ func decodePage[T any](d *table.Decoder[T], to []T, page parquet.Page, logical p
 		return convert(to, d.Null, parquetfile.Texts(data.ByteArray()), d.FromText)
 	case parquet.Boolean:
 		flags := make([]parquet.Value, page.NumValues())
-		count, _ := page.Values().ReadValues(flags) // they are in memory
+		count, _ := page.Values().ReadValues(flags) // The page is in memory, so the read cannot fail.
 		var texts []string
 		for _, flag := range flags[:count] {
 			if !flag.IsNull() {
@@ -54,7 +54,8 @@ func decodePage[T any](d *table.Decoder[T], to []T, page parquet.Page, logical p
 		return convert(to, d.Null, texts, d.FromText)
 	case parquet.FixedLenByteArray:
 		bytes, size := data.FixedLenByteArray()
-		if spell := spelling(logical, size); spell != nil && size > 0 {
+		spell := spelling(logical, size)
+		if spell != nil && size > 0 {
 			return convert(to, d.Null, chunks(bytes, size), func(value string) (T, error) { return d.FromText(spell(value)) })
 		}
 	default:
@@ -76,10 +77,11 @@ func integers[T any](d *table.Decoder[T], logical parquetformat.LogicalTypeValue
 	switch logical := logical.(type) {
 	case *parquetformat.TimestampType:
 		return times(logical.Unit, func(value schemas.Time) (T, error) { return d.FromTime(value, logical.IsAdjustedToUTC) })
-	case *parquetformat.DateType: // as text, to be joined to a time of day
+	case *parquetformat.DateType:
+		// A date is read as text, so that it can be joined to a time of day.
 		return func(days int64) (T, error) { return d.FromText(time.Unix(days*86_400, 0).UTC().Format(time.DateOnly)) }
 	case *parquetformat.TimeType:
-		// As text, so that it passes midnight as it would in a CSV file.
+		// A time of day is read as text, so that it passes midnight as it would in a CSV file.
 		return times(logical.Unit, func(ofDay schemas.Time) (T, error) {
 			return d.FromText(time.UnixMicro(int64(ofDay)).UTC().Format("15:04:05.000000"))
 		})
@@ -101,7 +103,8 @@ func spelling(logical parquetformat.LogicalTypeValue, size int) func(value strin
 		return func(id string) string {
 			return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 		}
-	case *parquetformat.DecimalType: // big-endian two's complement
+	case *parquetformat.DecimalType:
+		// The digits are a big-endian integer in two's complement.
 		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(logical.Scale, 76))), nil)
 		return func(digits string) string {
 			number := new(big.Int).SetBytes([]byte(digits))

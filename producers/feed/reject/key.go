@@ -56,7 +56,7 @@ func (k *Key) Seal(letter schemas.Reject) schemas.Reject {
 	if k == nil {
 		return letter
 	}
-	plain, _ := json.Marshal(letter) // its record is valid JSON
+	plain, _ := json.Marshal(letter) // This cannot fail, because the letter's record is valid JSON.
 	origin := schemas.Origin{Line: letter.Line, Sequence: letter.Sequence}
 	return schemas.Reject{Version: letter.Version, Stage: letter.Stage, Origin: origin, Reason: letter.Reason, Sealed: k.cipher.Seal(nil, nil, plain, nil)}
 }

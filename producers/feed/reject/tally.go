@@ -12,9 +12,11 @@ import (
 
 // Tally counts what became of a feed's rows. In nested JSON, a row is one UE's report.
 type Tally struct {
-	Rows     int `json:"rows"`
-	Filtered int `json:"filtered"` // by the mapping's where and unless
-	Empty    int `json:"empty"`    // with no measurement or event
+	Rows int `json:"rows"`
+	// Filtered are rows that the mapping's where and unless left out.
+	Filtered int `json:"filtered"`
+	// Empty are rows with no measurement and no event.
+	Empty    int `json:"empty"`
 	Rejected int `json:"rejected"`
 	// Repeats are levels that their report already had.
 	Repeats int `json:"repeats"`
@@ -27,8 +29,9 @@ type Tally struct {
 	// Reordered are rows that came after a later one of their UE's.
 	Reordered int `json:"reordered"`
 	// ClockSteps are the runs of a UE's reports that later rows contradict, as they do when a clock is set back.
-	ClockSteps int                 `json:"clock_steps"`
-	Rejects    map[string]*Rejects `json:"rejects"` // by reason
+	ClockSteps int `json:"clock_steps"`
+	// Rejects groups the rejected rows by reason.
+	Rejects map[string]*Rejects `json:"rejects"`
 	// Doubts are signs of a mistake that sets no row aside. With Warn, they go there as they arise instead.
 	Doubts []string     `json:"-"`
 	Warn   func(string) `json:"-"`
@@ -76,11 +79,13 @@ func (t *Tally) NameOf(path string) string {
 	return t.aliases[path]
 }
 
-// Rejects are those of one reason.
+// Rejects describes the rows that were rejected for one reason.
 type Rejects struct {
-	Count   int              `json:"count"`
-	First   string           `json:"first"`   // the first one's detail
-	Origins []schemas.Origin `json:"origins"` // of the first few
+	Count int `json:"count"`
+	// First is the detail of the first rejection.
+	First string `json:"first"`
+	// Origins say where the first few came from.
+	Origins []schemas.Origin `json:"origins"`
 }
 
 // Reject counts the rows of one dead letter.
@@ -142,7 +147,8 @@ func (t *Tally) Check() error { return t.CheckSince(Tally{}) }
 
 // CheckSince is Check for the rows that have been read since the tally was as before.
 func (t *Tally) CheckSince(before Tally) error {
-	if rejected, meant := t.Rejected-before.Rejected, t.meant()-before.meant(); 2*rejected > meant {
+	rejected, meant := t.Rejected-before.Rejected, t.meant()-before.meant()
+	if 2*rejected > meant {
 		return fmt.Errorf("%w (%d of %d), as at %s", ErrMostlyRejected, rejected, meant, t.Example())
 	}
 	return nil

@@ -13,9 +13,11 @@ type Column[T any] struct {
 	Values []T
 	// IsUniform is set by a table which knows that all the rows in hand have the same value.
 	IsUniform bool
-	faults    map[int]error // by row, whose value is then null
+	// faults holds the error of each row that has one. Such a row's value is null.
+	faults    map[int]error
 	isDormant bool
-	nulls     int // how many nulls FillNulls has written
+	// nulls is how many nulls FillNulls has written.
+	nulls int
 }
 
 // Binding is a column of any type, as a table sees it.

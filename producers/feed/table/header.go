@@ -9,9 +9,11 @@ import (
 
 // FlatHeader is the columns of a CSV or Parquet file.
 type FlatHeader struct {
-	Names     []string
-	positions map[string]int // by NameKey
-	repeats   map[int]int    // from a column to the next of its name
+	Names []string
+	// positions maps a column's NameKey to its position.
+	positions map[string]int
+	// repeats maps a column's position to that of the next column with the same name.
+	repeats map[int]int
 }
 
 // NewFlatHeader numbers the repeats of a name as pandas does: PCI, PCI.1, PCI.2.
@@ -72,7 +74,7 @@ func (h *FlatHeader) Find(name string) (int, error) {
 func (h *FlatHeader) Object(values []string) json.RawMessage {
 	text := []byte{'{'}
 	for i, name := range h.Names {
-		pair, _ := json.Marshal(map[string]string{name: values[i]}) // text always can be
+		pair, _ := json.Marshal(map[string]string{name: values[i]}) // Text always marshals.
 		text = append(append(text, pair[1:len(pair)-1]...), ',')
 	}
 	return append(bytes.TrimSuffix(text, []byte{','}), '}')

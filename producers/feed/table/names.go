@@ -7,11 +7,13 @@ import (
 
 // Names that stand for something other than a column.
 const (
-	ConstantPrefix = "=" // before a value of the mapping's own
+	// ConstantPrefix comes before a value that the mapping itself gives.
+	ConstantPrefix = "="
 	FileName       = "$file"
 	FolderName     = "$folder"
-	SourceName     = "$source" // the file's name, or its path where several files have that name
-	// In JSON: an item's place in its list, its key in its object, and the item itself.
+	// SourceName stands for the file's name, or for its path where several files have that name.
+	SourceName = "$source"
+	// In JSON, these stand for an item's place in its list, its key in its object, and the item itself.
 	IndexName = "$index"
 	KeyName   = "$key"
 	ValueName = "$value"

@@ -31,10 +31,14 @@ type Chunk struct {
 	First int
 	// Continued marks the rows that belong to the report of the row before. It is nil in a flat table.
 	Continued []bool
-	Broken    map[int]error  // rows that could not be split into values
-	Filtered  int            // documents that held no report
-	Resent    []ResentRecord // dead letters that hold a finished record
-	Warning   string         // a warning for the user, if there is one
+	// Broken holds the error of each row that could not be split into values.
+	Broken map[int]error
+	// Filtered counts the documents that held no report.
+	Filtered int
+	// Resent lists the dead letters that hold a finished record.
+	Resent []ResentRecord
+	// Warning is for the user. It is empty if there is nothing to warn of.
+	Warning string
 }
 
 // ResentRecord is a dead letter's finished record.

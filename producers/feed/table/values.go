@@ -54,7 +54,8 @@ func remember[K comparable](convert func(K) (string, error), keep func(K) K) fun
 		if !ok {
 			var err error
 			key = keep(key)
-			if text, err = convert(key); err != nil {
+			text, err = convert(key)
+			if err != nil {
 				return "", err
 			}
 			if len(known) == limit {
@@ -82,7 +83,7 @@ func CellSpelling(missing []string) func(string) string {
 	isMissing := Among(MissingWords, missing)
 	return func(text string) string {
 		if scientific.MatchString(text) {
-			value, _ := ParseNumber(text) // it matches
+			value, _ := ParseNumber(text) // The text matches the pattern of a number.
 			text = strconv.FormatFloat(value, 'f', -1, 64)
 		}
 		text = WithoutPointZero(text)
@@ -107,13 +108,15 @@ func TextDecoder(spelling func(string) string) Decoder[string] {
 	}
 	fromInteger := remember(func(value int64) (string, error) { return id(strconv.FormatInt(value, 10)) }, func(value int64) int64 { return value })
 	return Decoder[string]{
-		FromText:    remember(id, strings.Clone), // cloned, so that an id does not keep its whole line alive
+		// The text is cloned, so that an id does not keep its whole line in memory.
+		FromText:    remember(id, strings.Clone),
 		FromInteger: fromInteger,
 		FromFloat: func(value float64, bits int) (string, error) {
 			switch {
 			case math.IsNaN(value):
 				return "", nil
-			case value == float64(int64(value)): // pandas stores integers with gaps as floats
+			case value == float64(int64(value)):
+				// A column of integers that has gaps is stored as floats by pandas.
 				return fromInteger(int64(value))
 			}
 			return id(strconv.FormatFloat(value, 'f', -1, bits))
@@ -184,7 +187,8 @@ func shortInteger(text string) (value float64, ok bool) {
 func ParseNumber(text string) (float64, error) {
 	if value, ok := shortInteger(text); ok {
 		return value, nil
-	} else if value, err := strconv.ParseFloat(text, 64); err == nil {
+	}
+	if value, err := strconv.ParseFloat(text, 64); err == nil {
 		return value, nil
 	}
 	return strconv.ParseFloat(numberSpellings.Replace(strings.TrimSpace(text)), 64)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // for hosts that have none
+	_ "time/tzdata" // Some hosts have no time zone database.
 
 	"eshop/producers/feed/reject"
 	"eshop/schemas"
@@ -19,10 +19,12 @@ type Format string
 
 // The formats that are not units or patterns.
 const (
-	DayFirst    Format = "day-first"
-	MonthFirst  Format = "month-first"
-	YearFirst   Format = "year-first"  // where the year has two digits
-	Spreadsheet Format = "spreadsheet" // days since 1899-12-30
+	DayFirst   Format = "day-first"
+	MonthFirst Format = "month-first"
+	// YearFirst is needed where the year has two digits.
+	YearFirst Format = "year-first"
+	// Spreadsheet is a count of days since 1899-12-30.
+	Spreadsheet Format = "spreadsheet"
 )
 
 var timeUnits = map[Format]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
@@ -34,10 +36,13 @@ const None schemas.Time = math.MinInt64
 
 // Parser reads one file's times. A time without a date starts on 1970-01-01.
 type Parser struct {
-	format   Format
-	pattern  pattern        // if the format is one
-	zone     *time.Location // of the times that state none
-	layout   string         // the last that worked
+	format Format
+	// pattern is set if the format is a pattern.
+	pattern pattern
+	// zone is the time zone of the times that state none.
+	zone *time.Location
+	// layout is the last layout that fitted.
+	layout   string
 	lastText string
 	last     schemas.Time
 	// StartsNextDay puts a first time of day on 1970-01-02.
@@ -56,7 +61,10 @@ func NewParser(format Format, zone string) (*Parser, error) {
 	if err == nil {
 		_, seconds := offset.Zone()
 		c.zone = time.FixedZone(zone, seconds)
-	} else if c.zone, err = time.LoadLocation(zone); err != nil {
+		return c, nil
+	}
+	c.zone, err = time.LoadLocation(zone)
+	if err != nil {
 		return nil, fmt.Errorf("time zone %q is not a name such as Europe/Dublin, or an offset such as +01:00", zone)
 	}
 	return c, nil
@@ -89,7 +97,9 @@ func (c *Parser) FromText(text string) (schemas.Time, error) {
 	value, err := c.parse(text)
 	if err != nil || value == None {
 		return value, err
-	} else if value, err = c.accept(value); err == nil {
+	}
+	value, err = c.accept(value)
+	if err == nil {
 		c.lastText = strings.Clone(text)
 	}
 	return value, err
@@ -118,7 +128,8 @@ func (c *Parser) parse(original string) (schemas.Time, error) {
 		return c.placeBy(parsed, layout), nil
 	}
 	if orderedDates[c.format] == nil {
-		if value, err := c.parseInAnyOrder(text); value != None {
+		value, err := c.parseInAnyOrder(text)
+		if value != None {
 			return value, err
 		}
 	}
@@ -153,7 +164,8 @@ func (c *Parser) placeBy(parsed time.Time, layout string) schemas.Time {
 
 // place puts a time of day on the day nearest the row before, so that a drive can pass midnight.
 func (c *Parser) place(parsed time.Time, hasZone bool) schemas.Time {
-	const evening = 6 * time.Hour // how far back over midnight is likelier than so long a silence
+	// A step back over midnight of up to this much is likelier than a silence for the rest of the day.
+	const evening = 6 * time.Hour
 	switch {
 	case parsed.Year() == 0:
 		ofDay := schemas.TimeOf(parsed.AddDate(1970, 0, 0))
@@ -197,7 +209,8 @@ func (c *Parser) unit(value float64) (time.Duration, error) {
 		}
 	}
 	text := strconv.FormatFloat(value, 'g', 15, 64)
-	if c.last != None { // the rows before have shown what a time looks like
+	if c.last != None {
+		// The rows before have shown what a time looks like, so this value is wrong rather than ambiguous.
 		return 0, reject.Errorf("not a time", "%s is not a time like those before it", text)
 	}
 	return 0, reject.Ambiguous(reject.Errorf("ambiguous time", "the unit of time %s is ambiguous; set --time-format s, ms, us, ns, %s or a pattern", text, Spreadsheet))
@@ -210,10 +223,12 @@ func (c *Parser) FromInteger(value int64) (schemas.Time, error) {
 	} else if value < 1<<53 {
 		return c.FromFloat(float64(value))
 	}
-	if unit, err := c.unit(float64(value)); err != nil || unit != time.Nanosecond {
+	unit, err := c.unit(float64(value))
+	if err != nil || unit != time.Nanosecond {
 		return c.FromFloat(float64(value))
 	}
-	return c.accept(schemas.Time(value / 1000)) // more digits than a float holds
+	// A count of nanoseconds has more digits than a float holds, so it is divided as an integer.
+	return c.accept(schemas.Time(value / 1000))
 }
 
 // FromFloat reads a count since 1970, or a spreadsheet's days.
@@ -221,7 +236,8 @@ func (c *Parser) FromFloat(value float64) (schemas.Time, error) {
 	if math.IsNaN(value) {
 		return None, nil
 	}
-	if c.format == Spreadsheet { // which keeps whole milliseconds
+	if c.format == Spreadsheet {
+		// A spreadsheet keeps whole milliseconds, so the time is rounded to them.
 		const unixEpochDay, msPerDay = 25_569, 86_400_000
 		return c.accept(c.localise(time.UnixMilli(int64(math.Round(min(max(value-unixEpochDay, -1), 1e6) * msPerDay))).UTC()))
 	}

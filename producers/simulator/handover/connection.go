@@ -9,9 +9,11 @@ import (
 type phase int
 
 const (
-	connected  phase = iota
-	reporting        // the event report is on its way
-	commanding       // the gNB waits for the preparation, and then the command is on its way
+	connected phase = iota
+	// In the reporting phase, the event report is on its way.
+	reporting
+	// In the commanding phase, the gNB waits for the preparation, and then the command is on its way.
+	commanding
 	executing
 	reestablishing
 )
@@ -26,20 +28,23 @@ type Connection struct {
 	network *Network
 	air     Air
 	seed    uint64
-	cell    int // Serving's number
+	// cell is the number of the serving cell.
+	cell int
 
 	phase    phase
 	due      schemas.Time
 	attempt  Attempt
 	attached schemas.Time
-	previous string // the cell before Serving, if a handover led here
+	// previous is the cell before Serving, if a handover led here.
+	previous string
 	monitor  monitor
 
 	event, early events.Machine // The early one prepares conditional handovers.
 	config       measConfig
-	heard        []schemas.Cell // at the latest sample
-	inbox        []Advice
-	prepared     []preparation
+	// heard holds the cells that the UE heard at the latest sample.
+	heard    []schemas.Cell
+	inbox    []Advice
+	prepared []preparation
 
 	// The serving cell's true level at the last two samples, and at the event report.
 	sampled                schemas.Time

@@ -13,8 +13,10 @@ type Failure string
 const (
 	// LateCommand came while T310 was running. It counts as a failure by convention, though the UE still obeys it.
 	LateCommand Failure = "late command"
-	LinkLost    Failure = "link lost"   // T310 ran out between T0 and the command
-	WeakTarget  Failure = "weak target" // below Qout at the end of the execution
+	// LinkLost means that T310 ran out between T0 and the command.
+	LinkLost Failure = "link lost"
+	// WeakTarget means that the target was below Qout at the end of the execution.
+	WeakTarget Failure = "weak target"
 )
 
 // Attempt is one handover, from T0 to its end.
@@ -25,19 +27,24 @@ type Attempt struct {
 	// Reported is when the time-to-trigger ran out, and Commanded when the UE began to execute.
 	// Either is zero if the link was lost first.
 	Reported, Commanded schemas.Time
-	Wait                time.Duration // of the command, for the preparation
-	LostDB              float32       // by the serving cell, from Reported to Commanded
-	Failure             Failure
-	PingPong            bool
+	// Wait is how long the command waited for the preparation.
+	Wait time.Duration
+	// LostDB is how far the serving cell's level fell between Reported and Commanded.
+	LostDB   float32
+	Failure  Failure
+	PingPong bool
 }
 
 // Log is what one UE's drive cost. A handover or preparation that the drive's end cuts off is left out.
 type Log struct {
-	Attempts     []Attempt
-	LinkFailures int // radio link failures, within a handover or not
+	Attempts []Attempt
+	// LinkFailures counts radio link failures, whether within a handover or not.
+	LinkFailures int
 	Preparations int
-	Wasted       int           // preparations that no handover used
-	Held         time.Duration // target cells' time in reserve
+	// Wasted counts the preparations that no handover used.
+	Wasted int
+	// Held is the total time for which target cells were kept in reserve.
+	Held time.Duration
 	// NetworkMessages are the requests, acknowledgements and cancels between cells.
 	// AirMessages are those between the UE and its gNB, apart from periodic reports.
 	NetworkMessages, AirMessages int

@@ -22,11 +22,14 @@ const never = schemas.MaxTime
 
 // monitor watches the serving cell's SINR, and gives one in-sync or out-of-sync indication for each sample.
 type monitor struct {
-	settings  *Monitoring
-	qout, qin float64 // linear
+	settings *Monitoring
+	// qout and qin are the thresholds as linear ratios, not in dB.
+	qout, qin float64
 	out, in   window
-	streak    int          // of indications towards starting or stopping T310
-	t310      schemas.Time // when it runs out
+	// streak counts the indications in a row towards starting or stopping T310.
+	streak int
+	// t310 is when the T310 timer runs out.
+	t310 schemas.Time
 }
 
 func newMonitor(settings *Monitoring, burst time.Duration) monitor {

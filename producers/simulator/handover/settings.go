@@ -15,11 +15,16 @@ type Scheme string
 
 // The schemes.
 const (
-	Legacy      Scheme = "legacy"      // nothing but the event report
-	ESHOP       Scheme = "eshop"       // a predictor's triggers
-	Rule        Scheme = "rule"        // the threshold rule's triggers
-	Conditional Scheme = "conditional" // an earlier report; the UE then executes by itself (clause 9.2.3.4)
-	Oracle      Scheme = "oracle"      // foreknowledge, just in time
+	// Legacy prepares on the event report alone.
+	Legacy Scheme = "legacy"
+	// ESHOP prepares on a predictor's triggers.
+	ESHOP Scheme = "eshop"
+	// Rule prepares on the threshold rule's triggers.
+	Rule Scheme = "rule"
+	// Conditional prepares on an earlier report, and the UE then executes by itself (clause 9.2.3.4).
+	Conditional Scheme = "conditional"
+	// Oracle knows the future, and prepares just in time.
+	Oracle Scheme = "oracle"
 )
 
 // Schemes lists them in the order in which they are compared.
@@ -77,22 +82,27 @@ type Network struct {
 	Event events.Config
 	// Criteria returns what is in force in a serving cell. It is nil if no cell has settings of its own.
 	Criteria func(cell string) *schemas.Criteria
-	Cells    map[string]Cell // by id
-	Burst    time.Duration   // between two samples
+	// Cells maps each cell's id to the cell.
+	Cells map[string]Cell
+	// Burst is the time between two samples.
+	Burst time.Duration
 	// KeepAttempts makes each Log list its attempts. It is off in an endless run, whose list would grow without bound.
 	KeepAttempts bool
 }
 
 // Cell is what the procedure needs to know of a cell.
 type Cell struct {
-	Number int // as Air counts them
+	// Number is the number by which Air knows the cell.
+	Number int
 	GNB    string
 }
 
 // Air is a UE's true radio conditions at the latest sample, without measurement error.
 type Air interface {
-	Level(cell int) float32 // dBm
-	SINR(cell int) float32  // linear
+	// Level returns a cell's level in dBm.
+	Level(cell int) float32
+	// SINR returns a cell's SINR as a linear ratio.
+	SINR(cell int) float32
 }
 
 // Advice is a trigger, and when it reaches the gNB.

@@ -8,11 +8,12 @@ type Direction struct{ Azimuth, Zenith float64 }
 // Antenna is a cell's panel of elements half a wavelength apart, and its grid of SSB beams.
 // Beam e·len(Azimuths)+a is steered to elevation e and azimuth a, from the panel's boresight.
 type Antenna struct {
-	Rows       int       `yaml:"rows" range:"1 32"`
-	Columns    int       `yaml:"columns" range:"1 32"`
-	Downtilt   float64   `yaml:"downtilt" range:"-90 90"`
-	Azimuths   []float64 `yaml:"azimuths" count:"1 16" range:"-90 90"`
-	Elevations []float64 `yaml:"elevations" count:"1 16" range:"-90 90"` // downwards
+	Rows     int       `yaml:"rows" range:"1 32"`
+	Columns  int       `yaml:"columns" range:"1 32"`
+	Downtilt float64   `yaml:"downtilt" range:"-90 90"`
+	Azimuths []float64 `yaml:"azimuths" count:"1 16" range:"-90 90"`
+	// Elevations count downwards.
+	Elevations []float64 `yaml:"elevations" count:"1 16" range:"-90 90"`
 }
 
 // Beams is the number of SSB beams.
@@ -33,7 +34,8 @@ func ElementGain(toward Direction) float64 {
 type Pattern struct {
 	rows, columns        int
 	tiltSine, tiltCosine float64
-	steered              []struct{ up, across float64 } // each beam's direction cosines
+	// steered holds each beam's direction cosines.
+	steered []struct{ up, across float64 }
 }
 
 // NewPattern steers the antenna's beams.

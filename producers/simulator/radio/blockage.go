@@ -29,9 +29,10 @@ func (b Body) LossDB(arrival Direction) float64 {
 
 // Outdoor blockers (Tables 7.6.4.1-2 and 7.6.4.1-4).
 const (
-	blockerCount         = 4
-	blockerRange         = 10
-	blockerHeight        = 5 // degrees
+	blockerCount = 4
+	blockerRange = 10
+	// blockerHeight is an angle in degrees.
+	blockerHeight        = 5
 	blockerDecorrelation = 10
 )
 

@@ -35,15 +35,18 @@ type clusterDraws struct {
 // Path is the direct path or a cluster.
 type Path struct {
 	Departure, Arrival Direction
-	Gain               float64 // linear: the inverse of its loss
+	// Gain is the inverse of the path's loss, as a linear ratio.
+	Gain float64
 }
 
 // Paths is the channel at one place.
 type Paths struct {
 	ShadowDB, KFactorDB float64
-	DelaySpread         float64 // seconds
-	Direct              Path    // it has no gain without line of sight
-	Clusters            []Path
+	// DelaySpread is in seconds.
+	DelaySpread float64
+	// Direct has no gain where there is no line of sight.
+	Direct   Path
+	Clusters []Path
 	// RaySpread is how far a cluster's rays spread in zenith as they depart.
 	RaySpread float64
 }
@@ -83,7 +86,8 @@ func (c *Channel) At(x, y float64) Paths {
 		ShadowDB: drawn[sf], KFactorDB: drawn[k], DelaySpread: math.Pow(10, drawn[ds]), RaySpread: 3.0 / 8 * math.Pow(10, zenithMean),
 		Direct: Path{Direction{azimuth, zenith}, Direction{azimuth + 180, 180 - zenith}, gain * directShare}, Clusters: make([]Path, 0, len(powers)),
 	}
-	weakest := slices.Max(powers) * Linear(-25) // step 6
+	// Clusters that are more than 25 dB below the strongest are left out (clause 7.5, step 6).
+	weakest := slices.Max(powers) * Linear(-25)
 	for i, off := range c.offsetsAt(x, y, &drawn, powers, directShare) {
 		if powers[i] >= weakest {
 			paths.Clusters = append(paths.Clusters, Path{

@@ -12,7 +12,8 @@ import (
 const (
 	quantiles  = 256
 	fadingRows = 32
-	shapeStep  = 1.25 // from one row's m to the next; row 0 is Rayleigh
+	// shapeStep is the ratio of one row's Nakagami m to that of the row before. Row 0 is Rayleigh fading.
+	shapeStep = 1.25
 )
 
 // fadingTable holds the quantiles of each row's fading, in dB.

@@ -53,8 +53,9 @@ var texture = sync.OnceValue(func() *[textureSide][textureSide]float32 {
 // Field is a unit Gaussian value at every place, so that two UEs at one spot see the same
 // surroundings. Its correlation over a move of dx is exp(-dx/distance) (clauses 7.4.4 and 7.6.3.1).
 type Field struct {
-	texture          *[textureSide][textureSide]float32
-	sine, cosine     float64 // of its turn, in texture cells a metre
+	texture *[textureSide][textureSide]float32
+	// sine and cosine are those of the angle by which the texture is turned, scaled to texture cells per metre.
+	sine, cosine     float64
 	originX, originY float64
 }
 

@@ -18,7 +18,8 @@ const (
 // grid caches the Spots at the corners of a square grid. They are the same for every UE, so each is
 // computed once, and dropping one from the cache changes no result.
 type grid struct {
-	spots sync.Map // by point
+	// spots maps a point to its Spot.
+	spots sync.Map
 	bytes atomic.Int64
 }
 

@@ -11,9 +11,10 @@ type LineOfSight string
 
 // The choices of LineOfSight.
 const (
-	Always     LineOfSight = "always"
-	Never      LineOfSight = "never"
-	ByDistance LineOfSight = "by-distance" // a share of places, by Table 7.4.2-1
+	Always LineOfSight = "always"
+	Never  LineOfSight = "never"
+	// ByDistance gives line of sight to a share of the places at each distance (Table 7.4.2-1).
+	ByDistance LineOfSight = "by-distance"
 )
 
 // sightDecorrelation is that of the line-of-sight state (Table 7.6.3.1-2).
@@ -54,7 +55,8 @@ type Network struct {
 	blockerField blockerField
 	pattern      *Pattern
 	grid         grid
-	step         float64 // of the grid
+	// step is the distance between the grid's points.
+	step float64
 
 	// A network with a range has an index. In any other, the coverage is the same everywhere.
 	index      *SiteIndex
@@ -64,7 +66,8 @@ type Network struct {
 	// MostHeard is about the most cells that a UE measures at once.
 	MostHeard int
 
-	power, noise float64 // mW in one resource element
+	// power and noise are in mW per resource element.
+	power, noise float64
 }
 
 type site struct {
@@ -72,8 +75,9 @@ type site struct {
 	firstCell int
 	link      Link
 	sight     Field
-	channels  map[bool]*Channel // by line of sight
-	rays      map[bool]*rayTable
+	// channels holds the channel with line of sight under true, and the one without under false.
+	channels map[bool]*Channel
+	rays     map[bool]*rayTable
 }
 
 // NewNetwork draws the surroundings from the seed. A site's do not depend on the sites after it.

@@ -8,26 +8,34 @@ import (
 
 // The large-scale parameters, in the order of clause 7.5, step 4.
 const (
-	sf  = iota // shadow fading, dB; more is more power
-	k          // Rician K factor, dB
-	ds         // log10 of the delay spread in seconds
-	asd        // log10 of the azimuth spread of departure
-	asa        // and of arrival
-	zsd        // log10 of the zenith spread of departure
-	zsa        // and of arrival
+	// sf is the shadow fading in dB. A higher value means more power.
+	sf = iota
+	// k is the Rician K factor in dB.
+	k
+	// ds is log10 of the delay spread in seconds.
+	ds
+	// asd and asa are log10 of the azimuth spreads of departure and of arrival.
+	asd
+	asa
+	// zsd and zsa are log10 of the zenith spreads of departure and of arrival.
+	zsd
+	zsa
 	largeScale
 )
 
 // statistics is one column of Table 7.5-6, with the rows that other tables add to it.
 type statistics struct {
-	mean, sigma, distance [largeScale]float64 // the mean of zsd depends on distance; see zenithDeparture
+	// The mean of zsd depends on the distance from the site, so zenithDeparture gives it instead.
+	mean, sigma, distance [largeScale]float64
 	correlation           map[[2]int]float64
 
-	clusters                  int
-	delayScaling              float64
-	clusterASD                float64
-	azimuthScale, zenithScale float64 // Tables 7.5-2 and 7.5-4
-	clusterDistance           float64 // Table 7.6.3.1-2
+	clusters     int
+	delayScaling float64
+	clusterASD   float64
+	// azimuthScale and zenithScale come from Tables 7.5-2 and 7.5-4.
+	azimuthScale, zenithScale float64
+	// clusterDistance comes from Table 7.6.3.1-2.
+	clusterDistance float64
 }
 
 // clusterShadowDB is the same in all four columns.
@@ -94,7 +102,8 @@ func (s *statistics) mixing() *mat.TriDense {
 	}
 	var cholesky mat.Cholesky
 	var lower mat.TriDense
-	cholesky.Factorize(correlation) // LTo panics if a table were not positive definite
+	// The result needs no check, because LTo panics if a table is not positive definite.
+	cholesky.Factorize(correlation)
 	cholesky.LTo(&lower)
 	return &lower
 }

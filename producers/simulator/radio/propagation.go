@@ -13,8 +13,10 @@ type Environment string
 
 // The environments.
 const (
-	UMi Environment = "umi" // a street canyon, with sites below the roofs
-	UMa Environment = "uma" // sites above the roofs
+	// UMi is a street canyon, with sites below the roofs.
+	UMi Environment = "umi"
+	// UMa has its sites above the roofs.
+	UMa Environment = "uma"
 )
 
 // SiteHeight is the environment's usual one (Table 7.2-1).

@@ -10,7 +10,8 @@ var rayOffsets = []float64{0.0447, 0.1413, 0.2492, 0.3715, 0.5129, 0.6797, 0.884
 
 // rayTable is a Pattern averaged over the azimuths of a cluster's rays, at every whole degree.
 // A zenith's row is made when it is first needed, and most never are.
-type rayTable [181]func() []float32 // [zenith] gives [azimuth][beam]
+// Each zenith has a function that returns its values, indexed by azimuth and then by beam.
+type rayTable [181]func() []float32
 
 func newRayTable(pattern *Pattern, clusterSpread float64) *rayTable {
 	table, beams := new(rayTable), len(pattern.steered)
@@ -37,7 +38,8 @@ func newRayTable(pattern *Pattern, clusterSpread float64) *rayTable {
 // so two with the same spread stand for all 20.
 func (t *rayTable) add(totals []float32, toward Direction, zenithSpread, power float64) {
 	for _, zenith := range [...]float64{toward.Zenith - zenithSpread, toward.Zenith + zenithSpread} {
-		zenith = math.Abs(math.Remainder(zenith, 360)) // clause 7.5, step 7
+		// The zenith is folded into 0 to 180 degrees (clause 7.5, step 7).
+		zenith = math.Abs(math.Remainder(zenith, 360))
 		row := min(int(zenith), 179)
 		down := zenith - float64(row)
 		addBetween(totals, t[row](), toward.Azimuth, power/2*(1-down))

@@ -11,7 +11,8 @@ type Spot struct {
 	Cells []int32
 	// Levels is each cell's beams' SS-RSRP in dBm, with the floor that noise and interference put under a measurement.
 	Levels []float32
-	fading []uint8 // each beam's row of fadingTable
+	// fading holds each beam's row of fadingTable.
+	fading []uint8
 	// Best is each cell's best beam, without that floor, and SINR the linear ratio on that beam.
 	Best, SINR []float32
 	// interference is the power in dBm of the noise and of all the other cells.

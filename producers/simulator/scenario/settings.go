@@ -37,7 +37,8 @@ type Row struct {
 
 // RandomCells gives a share of the cells one value from each list. A value that is listed twice is twice as likely.
 type RandomCells struct {
-	Share         *float64        `yaml:"share" range:"0 1"` // all, if nil
+	// If Share is nil, every cell gets the values.
+	Share         *float64        `yaml:"share" range:"0 1"`
 	OffsetDB      []float32       `yaml:"offset_db" count:"0 64" range:"-15 15" single:""`
 	HysteresisDB  []float32       `yaml:"hysteresis_db" count:"0 64" range:"0 15" single:""`
 	TimeToTrigger []time.Duration `yaml:"time_to_trigger" count:"0 64" single:"" oneof:"0s 40ms 64ms 80ms 100ms 128ms 160ms 256ms 320ms 480ms 512ms 640ms 1024ms 1280ms 2560ms 5120ms"`
@@ -45,7 +46,8 @@ type RandomCells struct {
 
 // RandomPairs gives an individual offset to a share of the pairs of neighbouring cells.
 type RandomPairs struct {
-	Share              *float64  `yaml:"share" range:"0 1"` // all, if nil
+	// If Share is nil, every pair gets an offset.
+	Share              *float64  `yaml:"share" range:"0 1"`
 	IndividualOffsetDB []float32 `yaml:"individual_offset_db" count:"0 64" range:"-24 24" single:""`
 }
 

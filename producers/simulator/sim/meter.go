@@ -13,8 +13,9 @@ import (
 // carrier is what all UEs have in common on one frequency.
 type carrier struct {
 	scenario.Carrier
-	network      *radio.Network
-	cellIDs      []string // by the network's numbers
+	network *radio.Network
+	// cellIDs holds each cell's id, by its number in the network.
+	cellIDs      []string
 	filterWeight float32
 	// hasQuality means that RSRQ and SINR are measured too.
 	hasQuality bool
@@ -32,11 +33,15 @@ func newCarrier(settings scenario.Carrier, network *radio.Network, hasQuality bo
 type meter struct {
 	*carrier
 	receiver radio.Receiver
-	numbers  []int32 // of the cells in the slots
+	// numbers holds the number of the cell in each slot.
+	numbers []int32
 
-	measured, filtered []float32      // by slot and beam
-	cells              []schemas.Cell // with the filtered cell quality
-	interference       []float32      // filtered, in dBm; empty without hasQuality
+	// measured and filtered hold a level for each slot and beam.
+	measured, filtered []float32
+	// cells holds each slot's cell with its filtered cell quality.
+	cells []schemas.Cell
+	// interference is filtered, and in dBm. It is empty unless hasQuality is set.
+	interference []float32
 	// fresh are the slots whose cells have yet to be measured.
 	fresh []int
 }

@@ -45,9 +45,12 @@ type Config struct {
 // Simulator is a stage.Source. It is safe for concurrent use.
 type Simulator struct {
 	Scenario scenario.Scenario
-	Radio    *radio.Network // of the carrier that serves the UEs
-	CellIDs  []string       // by Radio's numbers
-	Prefix   string         // of its UEs' ids
+	// Radio is the radio network of the carrier that serves the UEs.
+	Radio *radio.Network
+	// CellIDs holds each cell's id, by its number in Radio.
+	CellIDs []string
+	// Prefix begins the id of every UE.
+	Prefix string
 
 	config   Config
 	carriers []carrier

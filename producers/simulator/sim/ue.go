@@ -14,13 +14,17 @@ type ue struct {
 	*Simulator
 	id   string
 	move mover
-	pace float64 // metres a burst
+	// pace is how many metres the UE moves in one burst.
+	pace float64
 	// burstsPerReport is zero for a UE that reports only with an event.
 	burstsPerReport int
-	phase           int // the burst at which it starts, and sends its first periodic report
+	// phase is the burst at which the UE starts, and sends its first periodic report.
+	phase int
 
-	first      meter  // of the carrier that serves it
-	second     *meter // nil without a second carrier
+	// first measures the carrier that serves the UE.
+	first meter
+	// second measures the second carrier. It is nil if there is none.
+	second     *meter
 	connection *handover.Connection
 	last       schemas.Time
 }
