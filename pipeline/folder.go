@@ -43,12 +43,14 @@ func beginRun(root string) (*runFolder, error) {
 		return nil, err
 	}
 	folder := &runFolder{root, flock.New(filepath.Join(root, lockFile))}
-	if locked, err := folder.lock.TryLock(); err != nil {
+	locked, err := folder.lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("another 'eshop run' is using %s", root)
 	}
-	err := folder.checkOwnership()
+	err = folder.checkOwnership()
 	if err == nil {
 		err = os.RemoveAll(folder.path(""))
 	}
@@ -74,7 +76,8 @@ func inventory(root string) (lines []string) {
 			relative, _ := filepath.Rel(root, path)
 			switch {
 			case err != nil:
-				return filepath.SkipDir // a missing output, or an unreadable folder, must not hide the other files
+				// A missing output, or an unreadable folder, must not hide the other files.
+				return filepath.SkipDir
 			case info.IsDir() && name == storeFolder:
 				lines = append(lines, relative)
 				return filepath.SkipDir
@@ -88,7 +91,8 @@ func inventory(root string) (lines []string) {
 }
 
 func (f *runFolder) checkOwnership() error {
-	marker, _ := os.ReadFile(filepath.Join(f.root, markerFile)) // without one, nothing is ours
+	// Without a marker file, no file counts as made by an earlier run.
+	marker, _ := os.ReadFile(filepath.Join(f.root, markerFile))
 	made := strings.Split(string(marker), "\n")
 	for _, line := range inventory(f.root) {
 		if !slices.Contains(made, line) {
@@ -111,7 +115,8 @@ func (f *runFolder) commit() error {
 		if err := os.RemoveAll(filepath.Join(f.root, name)); err != nil {
 			return err
 		}
-		if err := os.Rename(f.path(name), filepath.Join(f.root, name)); err != nil && (name != feed.RejectsFile || !errors.Is(err, fs.ErrNotExist)) {
+		err := os.Rename(f.path(name), filepath.Join(f.root, name))
+		if err != nil && (name != feed.RejectsFile || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
 	}

@@ -32,7 +32,8 @@ type Predictor struct {
 	RuleDB      *float32
 	Preparation *time.Duration
 
-	keepsPredictions bool // on the bus too
+	// keepsPredictions makes the predictor produce predictions on the bus too, and not only triggers.
+	keepsPredictions bool
 }
 
 // PredictInto runs over a whole source with no bus, and writes the results into the folder. It returns what logs them.
@@ -154,7 +155,8 @@ func CountOutcomes(metrics *ops.Ops) func(predictor.Output) {
 	handovers := metrics.Counter("handovers_total", "Handovers seen.").WithLabelValues()
 	preparations := metrics.Counter("preparations_total", "Preparations that have ended, by outcome.", "outcome")
 	for _, outcome := range []schemas.Outcome{schemas.Used, schemas.UsedLate, schemas.PassedOver, schemas.Cancelled, schemas.Expired, schemas.CutOff} {
-		preparations.WithLabelValues(string(outcome)) // so that a rate is 0, and not missing
+		// Each counter is created now, so that its rate is 0 instead of missing.
+		preparations.WithLabelValues(string(outcome))
 	}
 	return func(output predictor.Output) {
 		handovers.Add(float64(output.Handovers))

@@ -29,7 +29,8 @@ func (f ReportFile) Write(ctx context.Context, content report.Content) (err erro
 		return nil
 	}
 	if content.Simulator != nil {
-		if content.Timings, err = closedloop.Timings(ctx, content.Simulator); err != nil {
+		content.Timings, err = closedloop.Timings(ctx, content.Simulator)
+		if err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,8 @@ func (r *Run) Do(ctx context.Context, log zerolog.Logger) (result Result, summar
 		if err != nil || simulator == nil {
 			return err
 		}
-		if simulator, err = WithPreparation(simulator, r.LoopPreparation); err != nil {
+		simulator, err = WithPreparation(simulator, r.LoopPreparation)
+		if err != nil {
 			return err
 		}
 		return closeLoop(ctx, log, simulator, folder, &content)
@@ -132,7 +133,8 @@ const (
 func closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator, folder *runFolder, content *report.Content) (err error) {
 	trained := simulator.Config()
 	fresh := sim.Config{UEs: min(trained.UEs, loopUEs), Duration: min(trained.Duration, max(loopDuration, simulator.Scenario.Report.Period)), Seed: trained.Seed + 1}
-	if content.Simulator, err = simulator.With(simulator.Scenario, fresh); err != nil {
+	content.Simulator, err = simulator.With(simulator.Scenario, fresh)
+	if err != nil {
 		return err
 	}
 	return onOwnBus(ctx, log, folder.path("closed-loop"), func(connection *bus.Bus) (err error) {
@@ -156,9 +158,11 @@ func (r *Run) fit(ctx context.Context, log zerolog.Logger, source stage.Source, 
 	}
 	defer data.Close()
 	var m *model.Model
-	splits, err := data.Episodes.Split(r.Training.Seed) // as the trainer will
+	// The trainer will make the same split, as it has the same seed.
+	splits, err := data.Episodes.Split(r.Training.Seed)
 	if r.lacksTrainer {
-		if err != nil { // too few to split, and none is needed for training
+		if err != nil {
+			// There are too few episodes to split. None is needed for training, so all are used for the test.
 			splits.Test = data.Episodes
 		}
 		m, result.Test, err = r.useStarter(ctx, source, folder, splits.Test)
@@ -214,12 +218,15 @@ func (r *Run) train(ctx context.Context, log zerolog.Logger, folder *runFolder) 
 	training := job.Job{Data: []string{folder.path(dataFolder)}, Out: folder.path(modelFile), Flags: r.Training}
 	if err := Train(ctx, training, io.Discard); err != nil {
 		// An interrupted trainer leaves its best model so far.
-		if kept := filepath.Join(r.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors"); os.Rename(training.Out, kept) == nil {
+		kept := filepath.Join(r.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors")
+		renameErr := os.Rename(training.Out, kept)
+		if renameErr == nil {
 			log.Info().Msgf("the best model so far is %s", kept)
 		}
 		return nil, result, err
 	}
-	if m, err = predictor.LoadModel(training.Out); err != nil {
+	m, err = predictor.LoadModel(training.Out)
+	if err != nil {
 		return nil, result, err
 	}
 	err = json.Unmarshal(m.Training, &result)

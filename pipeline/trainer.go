@@ -45,7 +45,8 @@ func RunTrainer(ctx context.Context, output io.Writer, arguments ...string) erro
 	child.Stdout, child.Stderr = output, os.Stderr
 	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
 	var exit *exec.ExitError
-	switch err := child.Run(); {
+	err = child.Run()
+	switch {
 	case errors.As(err, &exit) && exit.ExitCode() == loaderFailure:
 		return errors.New(trainerName + " could not load libtorch or its shim; 'make build' or 'make install' sets them up again")
 	case errors.As(err, &exit) && exit.Exited():
@@ -69,7 +70,8 @@ func TrainCandidate(ctx context.Context, training job.Job, files []string) ([]by
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	training.Data, training.Out = files, filepath.Join(folder, modelFile)
-	if err := Train(ctx, training, os.Stdout); ctx.Err() != nil || err != nil {
+	err = Train(ctx, training, os.Stdout)
+	if ctx.Err() != nil || err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return os.ReadFile(training.Out)

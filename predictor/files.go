@@ -116,7 +116,8 @@ func PredictInto(ctx context.Context, source stage.Source, judge Judge, folder s
 	stages := make([]stage.Stage[Output], min(runtime.GOMAXPROCS(0), maxStages))
 	for i := range stages {
 		logic := NewStage(judge)
-		logic.retained = 0 // nothing restarts, and the judge stays
+		// A run over files never restarts or changes its judge, so it needs no history of past reports.
+		logic.retained = 0
 		stages[i] = logic
 	}
 	err = withResults(folder, func(write func(Output) error) (err error) {

@@ -31,7 +31,8 @@ type History struct {
 	// Joined is when the UE came to the oldest entry's cell, unless that entry is its first there.
 	Joined schemas.Time
 
-	space []byte // in which Data slides along
+	// space is the buffer that holds Data, which slides along it as entries are added and dropped.
+	space []byte
 }
 
 // entry is a packed report, followed by its time and by a byte that holds its steps and the flag firstInCell.
@@ -124,7 +125,8 @@ func (h *History) resample(card *model.Card) model.Grid {
 		serving := reader.Text()
 		isOldest := !resampler.Grid.Begun
 		if isOldest && !past.isFirstInCell() {
-			resampler.Steps(card, h.Joined, serving, 0) // the periods are counted from there
+			// The model's periods are counted from when the UE joined the cell.
+			resampler.Steps(card, h.Joined, serving, 0)
 		}
 		steps := resampler.Next(card, past.time(), serving)
 		if isOldest {

@@ -10,11 +10,12 @@ import (
 	"eshop/schemas"
 )
 
-// warmState is a model's state for one UE, and whose it is.
+// warmState is a model's state for one UE, together with the model that it belongs to.
 type warmState struct {
 	tcn.State
-	model   *model.Model
-	outputs []float32 // of its last step
+	model *model.Model
+	// outputs are those of the state's last step.
+	outputs []float32
 }
 
 // inference runs one model over a batch of reports.

@@ -14,17 +14,23 @@ import (
 // Judge turns a report and the model's outputs for it into a prediction and triggers. The trainer
 // tunes and scores through the same Judge that serves.
 type Judge struct {
-	Model *model.Model // nil: Fallback alone
-	// The operating points for UEs in cells that the model knows, in others, and wherever it does not apply.
+	// Model is nil if Fallback decides alone.
+	Model *model.Model
+	// These are the operating points for UEs in cells that the model knows, for UEs in other cells, and for wherever the model does
+	// not apply.
 	Known, Unknown, Fallback policy.Point
-	Line                     policy.Line // the countdown wherever the model does not apply
-	Preparation              time.Duration
+	// Line gives the countdown wherever the model does not apply.
+	Line        policy.Line
+	Preparation time.Duration
 	// Settings are those that the line was tuned for.
 	Settings schemas.EventSettings
 
-	isRuleTuned   bool // Fallback is the model's own
-	isRuleAMargin bool // see WithRuleAt
-	isTerse       bool // it makes no predictions
+	// isRuleTuned means that Fallback is the rule that was tuned with the model.
+	isRuleTuned bool
+	// isRuleAMargin means that the user gave the rule as a margin, through WithRuleAt.
+	isRuleAMargin bool
+	// isTerse means that the judge makes only triggers, and no predictions.
+	isTerse bool
 }
 
 // ByRule judges with no model.
@@ -85,8 +91,10 @@ type Memory struct {
 // Input is a report as a Judge needs it.
 type Input struct {
 	policy.Observation
-	Known   bool      // see Knows
-	Outputs []float32 // the model's
+	// Known means that the model knows the serving cell and the best neighbour; see Knows.
+	Known bool
+	// Outputs are the model's outputs for the report.
+	Outputs []float32
 	// Steps is how often the model took this report; see model.Grid. With none, Outputs are Age old.
 	Steps int
 	Age   time.Duration
@@ -112,12 +120,17 @@ func (o *Output) takeChances(count int) (chances []schemas.Chance) {
 
 // Unfit counts reports unlike those that the model was trained on.
 type Unfit struct {
-	Interval  int `json:"other_rate"`     // the rule decided these
-	Event     int `json:"other_event"`    // and these
-	Settings  int `json:"other_settings"` // and these
-	Resampled int `json:"resampled"`      // these came off the model's period
-	Quantity  int `json:"no_quantity"`    // these lack what the event compares, so nothing could trigger
-	Cell      int `json:"unknown_cell"`   // the model does not know these
+	// Interval, Event and Settings count the reports that the rule decided, because their rate, event or settings were not the
+	// model's.
+	Interval int `json:"other_rate"`
+	Event    int `json:"other_event"`
+	Settings int `json:"other_settings"`
+	// Resampled counts the reports that did not come at the model's period.
+	Resampled int `json:"resampled"`
+	// Quantity counts the reports that lack the quantity that the event compares, so that nothing could trigger.
+	Quantity int `json:"no_quantity"`
+	// Cell counts the reports whose serving cell or best neighbour the model does not know.
+	Cell int `json:"unknown_cell"`
 }
 
 // Add adds other's counts.
@@ -170,7 +183,8 @@ func (j *Judge) Decide(memory *Memory, input *Input, out *Output) (tef float32) 
 		memory.Timers.Running = nil // They would be stale by the time that the rule next decides.
 	}
 	if input.Age > 0 && (point.Signal == policy.Countdown || point.Signal == policy.Due) {
-		memory.Holds.Last = input.Time // the model has decided for this period
+		// The model has already decided for this period, so only the report's time is noted.
+		memory.Holds.Last = input.Time
 		return tef
 	}
 	urgencies, decider := input.Margins, schemas.RuleID
@@ -231,7 +245,8 @@ func (j *Judge) Report(memory *Memory, input *Input, out *Output) {
 func (j *Judge) describe(prediction *schemas.Prediction, input *Input) {
 	odds, best := input.Outputs[j.Model.TargetOutput(0):], 0
 	for rank := range input.Count {
-		if odds[rank] > odds[best] && input.Age == 0 { // since an earlier step, the ranks may have changed
+		// Outputs of an earlier step are not used, as the neighbours' ranks may have changed since.
+		if odds[rank] > odds[best] && input.Age == 0 {
 			best = rank
 		}
 	}

@@ -23,12 +23,14 @@ type Stage struct {
 	// TriggersOnly leaves the predictions out of its output.
 	TriggersOnly bool
 
-	judge     Judge
-	inference *inference // nil without a model
-	retained  int        // the fewest reports and steps kept per UE
-	observer  policy.Observer
-	steps     steps
-	packed    []byte
+	judge Judge
+	// inference is nil if there is no model.
+	inference *inference
+	// retained is the least number of reports, and of steps, that each UE's history keeps.
+	retained int
+	observer policy.Observer
+	steps    steps
+	packed   []byte
 }
 
 // Episode is one UE's state. A snapshot holds its reports, not the model's activations: they are
@@ -92,7 +94,8 @@ func (s *Stage) period() time.Duration {
 func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	late := s.Walk(batch, &s.steps)
 	for i := range s.steps {
-		if step := &s.steps[i]; step.kind == schemas.KindReport {
+		step := &s.steps[i]
+		if step.kind == schemas.KindReport {
 			s.observer.Reset()
 			step.report.Cells = s.observer.Observe(&step.report, &step.input.Observation)
 			s.resample(step)
@@ -109,7 +112,8 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 		out.Predictions = make([]schemas.Prediction, 0, len(s.steps))
 	}
 	for i := range s.steps {
-		switch step := &s.steps[i]; step.kind {
+		step := &s.steps[i]
+		switch step.kind {
 		case schemas.KindReport:
 			input := &step.input
 			state := &step.episode.inference

@@ -12,8 +12,9 @@ type content[T any] struct {
 	create func(path string) (*dataset.Writer[T], error)
 	read   func(path string, each func(*T) error) error
 	dateOf func(*T) schemas.Time
-	order  func(*T) string // in a file's name, from its first row
-	count  func(*dataset.FileSummary, []T)
+	// order gives the part of a file's name that comes from its first row.
+	order func(*T) string
+	count func(*dataset.FileSummary, []T)
 	// position tells a row that is written again from a new one: a new one has a new key, or a later time.
 	position func(*T) (key string, at schemas.Time)
 }

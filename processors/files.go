@@ -36,7 +36,7 @@ func occupied(folder, name string) error {
 func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Duration, path string) (Summary, error) {
 	var summary Summary
 	folder, name := filepath.Dir(path), filepath.Base(path)
-	entries, _ := os.ReadDir(folder) // a missing folder is made below
+	entries, _ := os.ReadDir(folder) // A missing folder is no error, as it is made below.
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".parquet") && entry.Name() != name || strings.HasPrefix(entry.Name(), datePrefix) {
 			return summary, occupied(folder, entry.Name())

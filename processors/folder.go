@@ -37,7 +37,9 @@ func PrepareFolder(folder string) (id string, err error) {
 	}
 	// Of two workers that start together, the second must take the first one's id.
 	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err == nil { // Some network volumes have no locks, and can do without.
+	err = lock.Lock()
+	// Some network volumes have no locks, and can do without.
+	if err == nil {
 		defer func() { _ = lock.Unlock() }()
 	}
 	stored, err = os.ReadFile(path)

@@ -24,8 +24,9 @@ const (
 
 // Destination is where one partition's files go.
 type Destination struct {
-	Folder    string
-	StreamID  string // starts the files' names
+	Folder string
+	// StreamID begins each file's name.
+	StreamID  string
 	Partition int
 	// Observe is told of each file that the sink has both written and revealed.
 	Observe func(Summary)
@@ -35,14 +36,17 @@ type Destination struct {
 // Unfinished files are hidden at the top, so that finding what a dead worker left takes one listing.
 type FileSink[T any] struct {
 	Destination
-	content      content[T]
-	prefix       string
-	open         []*openFile[T]
-	spill        *openFile[T] // takes the rows of any further dates, until Seal
+	content content[T]
+	prefix  string
+	open    []*openFile[T]
+	// spill takes the rows of any further dates, until Seal.
+	spill        *openFile[T]
 	unsealedRows int
-	sealed       []dataset.SealedFile // since the last Reveal
-	adopted      highWater
-	leftovers    []string // earlier workers' unfinished files
+	// sealed lists the files that were sealed since the last Reveal.
+	sealed  []dataset.SealedFile
+	adopted highWater
+	// leftovers names the files that earlier workers left unfinished.
+	leftovers []string
 }
 
 type openFile[T any] struct {
@@ -52,7 +56,8 @@ type openFile[T any] struct {
 }
 
 func newFileSink[T any](to Destination, content content[T]) (_ *FileSink[T], err error) {
-	if to.Folder, err = filepath.Abs(to.Folder); err != nil {
+	to.Folder, err = filepath.Abs(to.Folder)
+	if err != nil {
 		return nil, err
 	}
 	names, err := listFolder(to.Folder)

@@ -90,7 +90,8 @@ func platt(cases []outcome) (scale, shift float32) {
 		}
 		determinant := haa*hbb - hab*hab
 		da, db := (hbb*ga-hab*gb)/determinant, (haa*gb-hab*ga)/determinant
-		damping := max(1, 4*math.Abs(da), math.Abs(db)) // a full step from far off overshoots
+		// The step is damped, because a full one overshoots when it starts far from the optimum.
+		damping := max(1, 4*math.Abs(da), math.Abs(db))
 		a, b = max(a-da/damping, 0.1), b-db/damping
 	}
 	return float32(a), float32(b)

@@ -20,9 +20,10 @@ const (
 
 // Comparison is one preset's training on two devices, from the same weights and batches.
 type Comparison struct {
-	Preset    string
-	Steps     int
-	Losses    [2]float64 // on validation UEs: the reference's, then the other's
+	Preset string
+	Steps  int
+	// Losses are measured on validation UEs. The reference device's comes first, then the other's.
+	Losses    [2]float64
 	Times     [2]time.Duration
 	Tolerance float64
 }
@@ -50,7 +51,8 @@ func Compare(ctx context.Context, reference, other Backend, all corpus.Episodes,
 			for i, backend := range []Backend{reference, other} {
 				started := time.Now()
 				_, account, err := fitted(ctx, backend, splits, options, func(int, int, float64) {})
-				if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+				err = cmp.Or(err, context.Cause(ctx))
+				if err != nil {
 					return err
 				}
 				comparison.Losses[i], comparison.Times[i] = account.ValidationLoss, time.Since(started)

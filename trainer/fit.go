@@ -17,9 +17,10 @@ const (
 
 	validations    = 40
 	validationRows = 100_000
-	// Training stops once patience validations in a row are all worse than the best by the tolerance.
+	// Training stops once maxWorseValidations validations in a row are all worse than the best by the tolerance.
 	// A mere plateau is no reason: most of the gain comes late, as the learning rate falls.
-	patience, tolerance = 8, 1.03
+	maxWorseValidations = 8
+	tolerance           = 1.03
 
 	// passesPerLoad is how often rows are drawn before others replace them, when not all fit the table.
 	passesPerLoad = 3
@@ -40,9 +41,10 @@ const (
 
 // Fit is the account of a training loop.
 type Fit struct {
-	Steps          int     `json:"steps"`
-	BestStep       int     `json:"best_step"`
-	ValidationLoss float64 `json:"validation_loss"` // at the best step
+	Steps    int `json:"steps"`
+	BestStep int `json:"best_step"`
+	// ValidationLoss is the loss at the best step.
+	ValidationLoss float64 `json:"validation_loss"`
 	Ending         Ending  `json:"ending"`
 }
 
@@ -53,13 +55,17 @@ type fitting struct {
 	learner    Learner
 	random     *rand.Rand
 	validation []segment
-	waiting    []segment // the rest of this epoch
-	all        []segment
-	stored     []segment
-	firstRow   int // of the training rows
-	capacity   int
-	epochs     int // that the steps amount to, at least 1
-	stepsLeft  int // until the next load
+	// waiting holds the segments that this epoch has yet to load.
+	waiting []segment
+	all     []segment
+	stored  []segment
+	// firstRow is where the training rows begin in the table.
+	firstRow int
+	capacity int
+	// epochs is how many passes over the data the steps amount to. It is at least 1.
+	epochs int
+	// stepsLeft counts the steps until the next load.
+	stepsLeft int
 
 	Fit
 	best   []float32
@@ -76,7 +82,8 @@ func fit(ctx context.Context, backend Backend, start *model.Model, splits corpus
 	f.epochs = max(recipe.Steps*len(f.batch.Rows)/splits.Train.Size().Reports, 1)
 
 	var err error
-	if f.learner, err = backend.NewLearner(start.Architecture, start.Parameters, f.firstRow+f.capacity); err != nil {
+	f.learner, err = backend.NewLearner(start.Architecture, start.Parameters, f.firstRow+f.capacity)
+	if err != nil {
 		return nil, Fit{}, err
 	}
 	defer f.learner.Close()
@@ -159,7 +166,8 @@ func (f *fitting) validate() error {
 		f.ValidationLoss, f.BestStep = loss, f.Steps
 		return err
 	}
-	if f.Ending == "" && len(f.losses) > patience && !(slices.Min(f.losses[len(f.losses)-patience:]) <= tolerance*f.ValidationLoss) {
+	if f.Ending == "" && len(f.losses) > maxWorseValidations &&
+		!(slices.Min(f.losses[len(f.losses)-maxWorseValidations:]) <= tolerance*f.ValidationLoss) {
 		f.Ending = StoppedEarly
 	}
 	return nil

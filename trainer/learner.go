@@ -29,9 +29,12 @@ type Learner interface {
 // Batch is an even number of sequences of equal length, as rows of the table.
 type Batch struct {
 	Sequences, Steps int
-	Rows             []int32   // [sequence][step]; padding is row 0
-	Masks            []float32 // [sequence][input], multiplied into each step's inputs
-	Ramp             []float32 // [step], multiplied into the countdown's weights
+	// Rows is laid out as [sequence][step]. Row 0 serves as padding.
+	Rows []int32
+	// Masks is laid out as [sequence][input], and is multiplied into each step's inputs.
+	Masks []float32
+	// Ramp has one factor for each step, which is multiplied into the countdown's weights.
+	Ramp []float32
 }
 
 // RowWidth is the number of values in a row of the table.

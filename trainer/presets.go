@@ -25,10 +25,13 @@ type Preset struct {
 	Architecture tcn.Architecture
 	// Horizons are in report periods. With none, the model gives only a countdown.
 	Horizons []int
-	Rate     float64 // the peak learning rate
-	Steps    int     // at most
+	// Rate is the peak learning rate.
+	Rate float64
+	// Steps is the greatest number of steps that training takes by default.
+	Steps int
 
-	validateEvery int // steps
+	// validateEvery is the number of steps between two validations.
+	validateEvery int
 }
 
 var presets = []Preset{
@@ -64,11 +67,13 @@ func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, rand
 	}
 	card.Features.OnLeads = true
 	card.Settings = schemas.PaperSettings()
-	if events := train.Events(); len(events) > 0 {
+	events := train.Events()
+	if len(events) > 0 {
 		card.Features.Event = events[0] // Under any other event, the rule will trigger.
 	}
 	card.Scale = countdownScale(train, card.Features.Event)
-	if settings := train.Settings(card.Features.Event); len(settings) > 0 {
+	settings := train.Settings(card.Features.Event)
+	if len(settings) > 0 {
 		card.Settings, card.OtherSettings = settings[0], settings[1:]
 	}
 	encoder, err := features.NewEncoder(card.Features)

@@ -40,7 +40,8 @@ func resample(card *model.Card, all corpus.Episodes) (_ corpus.Episodes, release
 		for i := range all {
 			handovers, last := all[i].Handovers, schemas.Time(-1)
 			for row, count := range steps(card, &all[i]) {
-				for early := schemas.Time(count - 1); early >= 0; early-- { // repeats go just before it, to keep times apart
+				// A row's repeats are timed just before it, so that no two rows share a time.
+				for early := schemas.Time(count - 1); early >= 0; early-- {
 					if row.Time-early > last {
 						step := *row
 						step.Time, step.Handovers = row.Time-early, handovers

@@ -23,10 +23,12 @@ const (
 	segmentSequences = 8
 )
 
-// Shares of the sequences that are trained on as if from elsewhere.
+// These are the shares of the training sequences that are disguised as coming from another deployment.
 const (
-	unknownShare  = 0.12 // no cell is known
-	mixedShare    = 0.05 // each cell is known or not
+	// In unknownShare of them, no cell is known.
+	unknownShare = 0.12
+	// In mixedShare of them, each cell is known or not at random.
+	mixedShare    = 0.05
 	beamlessShare = 0.02
 )
 
@@ -115,7 +117,8 @@ func (b *batcher) draw(stored []segment, random *rand.Rand) *Batch {
 		start := min(max(random.IntN(room+steps/2+1)-steps/4, 0), room)
 		mask := b.set(sequence, s.row+start, min(s.count, steps))
 		forgotten := 0.0
-		if chance := random.Float64(); chance < unknownShare {
+		chance := random.Float64()
+		if chance < unknownShare {
 			forgotten = 1
 		} else if chance < unknownShare+mixedShare {
 			forgotten = 0.5

@@ -23,12 +23,15 @@ const tuningRows = 300_000
 
 // Options are a user's choices.
 type Options struct {
-	Preset      string        `json:"preset"`
-	Ready       float64       `json:"ready"`          // the share of handovers that should find their target prepared
-	Preparation time.Duration `json:"preparation_ns"` // how long that takes
+	Preset string `json:"preset"`
+	// Ready is the share of handovers that should find their target prepared.
+	Ready float64 `json:"ready"`
+	// Preparation is how long it takes to prepare a target.
+	Preparation time.Duration `json:"preparation_ns"`
 	Targets     int           `json:"max_targets"`
-	Steps       int           `json:"steps"` // zero: the preset's, or fewer on little data
-	Seed        uint64        `json:"seed"`
+	// Steps is the number of training steps. Zero means the preset's number, or fewer if there is little data.
+	Steps int    `json:"steps"`
+	Seed  uint64 `json:"seed"`
 }
 
 // Validate checks the options, before any data is read.
@@ -80,7 +83,8 @@ func Train(ctx context.Context, backend Backend, data *corpus.Corpus, options Op
 		return nil, Result{}, err
 	}
 	validation := splits.Validation.AtMost(tuningRows)
-	if trained, err = calibrate(trained, validation); err != nil {
+	trained, err = calibrate(trained, validation)
+	if err != nil {
 		return nil, Result{}, err
 	}
 	trained.Ready, trained.Files = options.Ready, data.Files
@@ -91,7 +95,8 @@ func Train(ctx context.Context, backend Backend, data *corpus.Corpus, options Op
 	result.BeatsRule = trained.Points.BeatsRule
 	result.Reached = float64(result.served().Ready) >= options.Ready
 	result.Test, err = evaluate.Run(context.WithoutCancel(ctx), trained, splits.Test, options.Preparation)
-	if err = cmp.Or(err, data.Err()); err != nil {
+	err = cmp.Or(err, data.Err())
+	if err != nil {
 		return nil, Result{}, err
 	}
 	trained.Training, err = json.Marshal(result)
@@ -105,21 +110,27 @@ func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options 
 	}
 	usualSteps := min(recipe.Steps, max(maxEpochs*splits.Train.Size().Reports/batchRows, minSteps))
 	// A shortened run validates at the usual pace, or it would spend much of its time on that.
-	recipe.Steps, recipe.validateEvery = cmp.Or(options.Steps, usualSteps), max(max(options.Steps, usualSteps)/validations, minSteps/20)
+	recipe.Steps = cmp.Or(options.Steps, usualSteps)
+	recipe.validateEvery = max(max(options.Steps, usualSteps)/validations, minSteps/20)
 	random := rand.New(rand.NewPCG(options.Seed, 0))
 	start, err := recipe.Untrained(splits.Train, options.Preparation, random)
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	err = cmp.Or(err, context.Cause(ctx))
+	if err != nil {
 		return nil, Fit{}, err
 	}
 	var stepped corpus.Splits
 	var releaseTrain, releaseValidation func() error
-	if stepped.Train, releaseTrain, err = resample(&start.Card, splits.Train); err != nil {
+	stepped.Train, releaseTrain, err = resample(&start.Card, splits.Train)
+	if err != nil {
 		return nil, Fit{}, err
-	} else if stepped.Validation, releaseValidation, err = resample(&start.Card, splits.Validation.AtMost(validationRows)); err != nil {
+	}
+	stepped.Validation, releaseValidation, err = resample(&start.Card, splits.Validation.AtMost(validationRows))
+	if err != nil {
 		return nil, Fit{}, cmp.Or(err, releaseTrain())
 	}
 	parameters, account, err := fit(ctx, backend, start, stepped, recipe, random, progress)
-	if err = cmp.Or(err, releaseTrain(), releaseValidation()); err != nil {
+	err = cmp.Or(err, releaseTrain(), releaseValidation())
+	if err != nil {
 		return nil, Fit{}, err
 	}
 	trained, err := model.New(start.Card, parameters)

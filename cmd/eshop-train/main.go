@@ -71,8 +71,10 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 	if _, err := file.Write(data); err != nil {
 		return err
 	}
-	if _, err := os.Stat(c.Out); err == nil && result.Fit.Ending == trainer.Interrupted {
-		file.Path += ".interrupted" // it may be far worse than the model that is there
+	_, err = os.Stat(c.Out)
+	if err == nil && result.Fit.Ending == trainer.Interrupted {
+		// An interrupted model may be far worse than the one that is there, so it must not replace it.
+		file.Path += ".interrupted"
 	}
 	if err := file.Commit(); err != nil {
 		return err
@@ -104,6 +106,6 @@ func newProgress(log zerolog.Logger, what string) trainer.Progress {
 			shown = loss
 			bar.Describe(fmt.Sprintf("training %s, loss %.4f", what, loss))
 		}
-		_ = bar.Set(step) // a bar that cannot be drawn is no reason to stop
+		_ = bar.Set(step) // A bar that cannot be drawn is no reason to stop.
 	}
 }

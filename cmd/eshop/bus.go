@@ -106,7 +106,8 @@ func withConnection(ctx context.Context, log zerolog.Logger, config bus.Config, 
 
 // checkStore is for a command that only looks: a mistyped store must not pass for an empty one.
 func (f busFlags) checkStore() error {
-	if _, err := os.Stat(f.Store); f.NATS == "" && err != nil {
+	_, err := os.Stat(f.Store)
+	if f.NATS == "" && err != nil {
 		return fmt.Errorf("there is no store at %s; pass --store or --nats", f.Store)
 	}
 	return nil

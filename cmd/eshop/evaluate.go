@@ -67,7 +67,8 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		return err
 	}
 	var result evaluation
-	if result.Report, err = evaluate.Run(ctx, m, data.Episodes, preparation); err != nil {
+	result.Report, err = evaluate.Run(ctx, m, data.Episodes, preparation)
+	if err != nil {
 		return err
 	}
 	for _, name := range data.Files {
@@ -75,13 +76,16 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 			result.TrainingFiles++
 		}
 	}
-	pipeline.WarnOfUnfit(log, result.Unfit, predictor.Unfit{}, true) // --json prints no notes
+	// The warning is logged, because --json prints no notes.
+	pipeline.WarnOfUnfit(log, result.Unfit, predictor.Unfit{}, true)
 	text := result.Summary()
 	if simulator != nil {
-		if simulator, err = pipeline.WithPreparation(simulator, c.Preparation); err != nil {
+		simulator, err = pipeline.WithPreparation(simulator, c.Preparation)
+		if err != nil {
 			return err
 		}
-		if result.Loop, err = pipeline.CompareInProcess(ctx, simulator, m); err != nil {
+		result.Loop, err = pipeline.CompareInProcess(ctx, simulator, m)
+		if err != nil {
 			return err
 		}
 		text += "\n" + result.Loop.Summary()

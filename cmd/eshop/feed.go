@@ -84,13 +84,14 @@ type inFlags struct {
 
 // check refuses flags that would be ignored: on the bus, the producer's settings travel with the reports.
 func (f inFlags) check(typed *kong.Context) error {
-	if flag := typedIn(typed, "Feed"); flag != "" && len(f.In) == 0 {
+	flag := typedIn(typed, "Feed")
+	if flag != "" && len(f.In) == 0 {
 		return fmt.Errorf("--%s needs --in; for the bus, give it to 'eshop ingest' or 'eshop route'", flag)
 	}
 	return nil
 }
 
-// read opens the feed for the time of use, and then says how it was read. Its dead letters go to --rejects,
+// read keeps the feed open while use runs, and then logs how it was read. Its dead letters go to --rejects,
 // or else to the command's own place for them, which may be none.
 func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, use func(stage.Source) error) error {
 	options, err := f.options()
@@ -100,7 +101,7 @@ func (f inFlags) read(ctx context.Context, log zerolog.Logger, rejects string, u
 	return f.readWith(ctx, log, options, rejects, use)
 }
 
-// readWith is read for a caller that has loaded the options already.
+// readWith does what read does, for a caller that has loaded the options already.
 func (f inFlags) readWith(ctx context.Context, log zerolog.Logger, options feed.Options, rejects string, use func(stage.Source) error) error {
 	defer tuneCollector(usualGrowth)()
 	opened, err := feed.Open(ctx, f.In, options)
@@ -127,12 +128,14 @@ func (f inFlags) names() []string {
 	return f.In
 }
 
-// writeLetters leaves no file where there are no letters, unless the user asked for one.
+// writeLetters writes the dead letters to the path. If there are none it leaves no file, unless the user asked for one.
 func writeLetters(opened *feed.Feed, path string, asked bool) error {
 	if path == "" {
 		return nil
 	} else if opened.Tally.Rejected == 0 && !asked {
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) { // an earlier run's
+		// A file that an earlier run left would pass for this run's.
+		err := os.Remove(path)
+		if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil

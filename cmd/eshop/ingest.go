@@ -49,7 +49,8 @@ type ingestCommand struct {
 func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
 	options, err := c.FeedFlags.options()
 	options.Resend, options.ByTime = c.Resend, true
-	switch flag := typedIn(typed, "Follow"); {
+	flag := typedIn(typed, "Follow")
+	switch {
 	case err != nil:
 		return err
 	case c.Follow && len(c.Feed) > 1:
@@ -103,7 +104,7 @@ func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options 
 	})
 }
 
-// errOlder means that all else has been stored.
+// errOlder means that older reports were left out, and that all the others have been stored.
 var errOlder = errors.New("the namespace has later reports of the same UEs")
 
 // publishNew leaves out what the namespace holds already. It fails if it had to leave out anything else.

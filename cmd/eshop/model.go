@@ -102,7 +102,9 @@ func (c *showCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	text := m.ID + ": " + m.Describe() + "\n"
-	if result := new(trainer.Result); json.Unmarshal(m.Training, result) == nil {
+	result := new(trainer.Result)
+	err = json.Unmarshal(m.Training, result)
+	if err == nil {
 		text += "\n" + result.Summary()
 	}
 	return cli.Print(struct {

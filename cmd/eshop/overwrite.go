@@ -33,7 +33,8 @@ func (*commands) AfterApply(typed *kong.Context) error {
 				return errors.New("two outputs are the same file; give each its own")
 			}
 			outputs = append(outputs, absolute)
-			if input := flagThatReads(existingFile(output), paths); input != "" {
+			input := flagThatReads(existingFile(output), paths)
+			if input != "" {
 				return fmt.Errorf("--%s would overwrite the input given as %q; give it another path", flag, input)
 			}
 		}
@@ -83,7 +84,8 @@ func flagThatReads(written os.FileInfo, paths map[string][]string) string {
 	return ""
 }
 
-// existingFile is nil if there is none. It also tries the cleaned path, as writing to new/../feed.csv makes the folder first.
+// existingFile describes the file at the path, or returns nil if there is none. It also tries the cleaned path, as writing to
+// new/../feed.csv makes the folder first.
 func existingFile(path string) os.FileInfo {
 	for _, tried := range []string{path, filepath.Clean(path)} {
 		info, err := os.Stat(tried)

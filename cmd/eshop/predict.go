@@ -50,7 +50,8 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		predict.RuleDB = &c.RuleDB
 	}
 	if c.Model != "" {
-		if predict.Model, err = predictor.LoadModel(c.Model); err != nil {
+		predict.Model, err = predictor.LoadModel(c.Model)
+		if err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,8 @@ import (
 // typedIn returns the name of a flag of the group that is on the command line itself, if any is.
 func typedIn(typed *kong.Context, group string) string {
 	for _, step := range typed.Path {
-		if flag := step.Flag; flag != nil && !step.Resolved && flag.Group != nil && flag.Group.Key == group {
+		flag := step.Flag
+		if flag != nil && !step.Resolved && flag.Group != nil && flag.Group.Key == group {
 			return flag.Name
 		}
 	}
@@ -67,12 +68,13 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	return err
 }
 
-// nameFor is the same for the same input files, so that processing them again replaces their rows.
+// nameFor returns the same name for the same input files, so that processing them again replaces their rows.
 // Nothing tells that standard input is the same, so it gets a new name each time.
 func nameFor(paths []string) string {
 	hash := sha256.New()
 	for _, path := range paths {
-		absolute, _ := filepath.Abs(path) // if there is no working directory, opening the file has failed
+		// Abs fails only without a working directory, and then opening the file has failed already.
+		absolute, _ := filepath.Abs(path)
 		if path == feed.Stdin {
 			absolute = rand.Text()
 		}

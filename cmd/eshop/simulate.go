@@ -77,7 +77,8 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 func (c *simulateCommand) closeLoop(ctx context.Context, log zerolog.Logger, simulator *sim.Simulator) (err error) {
 	run := pipeline.ClosedLoop{RealTime: c.Realtime, OwnPredictor: c.Model != "" || c.NATS == ""}
 	if c.Model != "" {
-		if run.Model, err = predictor.LoadModel(c.Model); err != nil {
+		run.Model, err = predictor.LoadModel(c.Model)
+		if err != nil {
 			return err
 		}
 	}

@@ -34,10 +34,12 @@ type status struct {
 }
 
 func (c *statusCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	c.mustExist = !c.Watch // which may be started ahead of the workers
+	// With --watch the namespace need not exist yet, as the command may be started ahead of the workers.
+	c.mustExist = !c.Watch
 	err := c.withExisting(ctx, log, func(connection *bus.Bus) error {
 		for ticks := time.Tick(time.Second); ; {
-			if err := c.show(ctx, connection); !c.Watch || err != nil && ctx.Err() == nil {
+			err := c.show(ctx, connection)
+			if !c.Watch || err != nil && ctx.Err() == nil {
 				return err
 			}
 			select {
@@ -67,7 +69,8 @@ func (c *statusCommand) show(ctx context.Context, connection *bus.Bus) error {
 	case c.Watch && c.JSON:
 		return json.NewEncoder(cli.Escaping(os.Stdout)).Encode(now)
 	case c.Watch && term.IsTerminal(int(os.Stdout.Fd())):
-		fmt.Print("\x1b[H\x1b[J") // home, and clear
+		// These codes move the cursor to the top left, and clear the screen.
+		fmt.Print("\x1b[H\x1b[J")
 	}
 	return cli.Print(now, now.String(), c.JSON)
 }
@@ -114,6 +117,6 @@ func (s status) String() string {
 			row("\t\t%.0f\t%s\t%s\t%s", worker.Rate, name, worker.Model, strings.Trim(fmt.Sprint(worker.Partitions), "[]"))
 		}
 	}
-	_ = table.Flush() // into memory
+	_ = table.Flush() // Writing into memory cannot fail.
 	return text.String()
 }

@@ -48,7 +48,8 @@ func (c *tailCommand) Run(ctx context.Context, log zerolog.Logger) error {
 			}
 			return nil
 		}
-		if err := connection.ReadAll(ctx, schemas.Topic(c.Topic), show); err != nil || broken == 0 {
+		err := connection.ReadAll(ctx, schemas.Topic(c.Topic), show)
+		if err != nil || broken == 0 {
 			return err
 		}
 		return fmt.Errorf("broken messages left out: %d", broken)

@@ -43,7 +43,8 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 		return errors.New("--follow takes a positive --every and --window, and at most one --data")
 	}
 	_, err := pipeline.FindTrainer()
-	if err = cmp.Or(c.Options().Validate(), err); err != nil {
+	err = cmp.Or(c.Options().Validate(), err)
+	if err != nil {
 		return err
 	}
 	return c.serve(ctx, log, "trainer", c.Drain, func(connection *bus.Bus, _ *ops.Ops) error {

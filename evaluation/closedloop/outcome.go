@@ -11,7 +11,8 @@ import (
 
 // Outcome is how one scheme did. docs/handover.md defines each figure.
 type Outcome struct {
-	Handovers int `json:"handovers"` // failed ones too
+	// Handovers includes those that failed.
+	Handovers int `json:"handovers"`
 
 	NoWait      score.Interval `json:"no_wait_percent"`
 	DelayMs     score.Interval `json:"delay_ms"`
@@ -30,7 +31,8 @@ type Outcome struct {
 	NetworkMessages score.Interval `json:"network_messages"`
 	AirMessages     score.Interval `json:"air_messages"`
 
-	Losses []float64 `json:"-"` // each commanded handover's, in dB, in order
+	// Losses holds the loss of each commanded handover, in dB and in order.
+	Losses []float64 `json:"-"`
 	ues    []sums
 }
 

@@ -56,7 +56,7 @@ func Advised(ctx context.Context, simulator *sim.Simulator, judge predictor.Judg
 	stage, delays := predictor.NewStage(judge), &simulator.Scenario.Handover
 	drive.Mode = InProcess
 	drive.Logs, err = simulator.Run(ctx, handover.ESHOP, func(batch *schemas.Batch, _ schemas.Time) (advice []handover.Advice, _ error) {
-		output, _ := stage.Handle(batch) // the simulator sends nothing late
+		output, _ := stage.Handle(batch) // The simulator sends no late records.
 		for _, trigger := range output.Triggers {
 			advice = append(advice, drive.Receive(trigger, delays.Report, delays.Trigger))
 		}
@@ -95,7 +95,8 @@ func Compare(ctx context.Context, simulator *sim.Simulator, eshop Drive, rule po
 	least, most := simulator.Scenario.Handover.Preparation()
 	c.RuleDB = rule.MarginDB(simulator.Scenario.Labelling().EventSettings(), most, simulator.Scenario.Report.Period)
 	c.PreparationMs = [2]score.Figure{milliseconds(least), milliseconds(most)}
-	if delays := slices.Sorted(slices.Values(eshop.delays)); len(delays) > 0 {
+	delays := slices.Sorted(slices.Values(eshop.delays))
+	if len(delays) > 0 {
 		for percentile := range c.TriggerMs {
 			c.TriggerMs[percentile] = milliseconds(delays[len(delays)*percentile/100])
 		}

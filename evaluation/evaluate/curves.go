@@ -42,7 +42,8 @@ func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves
 	}
 	var curves Curves
 	curves.Rule = sweep(predictor.ByModel(m).Fallback, thresholds(rulePoints(1)), func(point policy.Point) predictor.Judge { return baseline(m, point) })
-	if slices.ContainsFunc(all.Settings(m.Features.Event), m.FitsSettings) { // under others, the model has no say
+	// The model has a curve only if the data has settings that it fits, because under others it decides nothing.
+	if slices.ContainsFunc(all.Settings(m.Features.Event), m.FitsSettings) {
 		curves.Network = sweep(m.Points.Known, thresholds(networkPoints(m, 1)), func(point policy.Point) predictor.Judge {
 			judge := predictor.ByOutputs(m)
 			judge.Known, judge.Unknown = point, point

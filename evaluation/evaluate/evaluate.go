@@ -26,11 +26,13 @@ type Report struct {
 	ModelSettings schemas.EventSettings `json:"model_settings"`
 	// TrainingFiles counts the scored files that the model's training had read.
 	TrainingFiles int `json:"training_files,omitempty"`
-	// Model is the model as it is served. Where that is much triggering by the rule, Network shows what its own outputs would do.
-	Model     score.Scores  `json:"model"`
-	Network   *score.Scores `json:"network,omitempty"`
-	BeatsRule bool          `json:"beats_rule"` // on its validation UEs
-	Starter   bool          `json:"starter_model,omitempty"`
+	// Model scores the model as it is served. Where the rule does much of that triggering, Network shows what the model's own outputs
+	// would do.
+	Model   score.Scores  `json:"model"`
+	Network *score.Scores `json:"network,omitempty"`
+	// BeatsRule means that the model beat the rule on its validation UEs.
+	BeatsRule bool `json:"beats_rule"`
+	Starter   bool `json:"starter_model,omitempty"`
 	// The baselines were tuned on the model's validation UEs.
 	Rule          score.Scores `json:"rule"`
 	Extrapolation score.Scores `json:"extrapolation"`

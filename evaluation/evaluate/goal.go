@@ -50,7 +50,8 @@ const trustedMisses = 30
 func (g Goal) expect(trials []Trial) {
 	handovers, readiest := float64(g.Handovers), readiestOf(trials)
 	for i := range trials {
-		if trial := &trials[i]; trial.Point.Signal == policy.Due {
+		trial := &trials[i]
+		if trial.Point.Signal == policy.Due {
 			counted := (readiest - float64(trial.Ready)) * handovers
 			weight := max(counted, trial.risked)
 			trial.Expected = score.Figure(readiest - (weight*counted+trustedMisses*trial.risked)/(weight+trustedMisses)/handovers)
@@ -69,8 +70,10 @@ func readiestOf(trials []Trial) float64 {
 // out of reach, enough is one standard error below the readiest, whose last handovers are luck bought dearly.
 func (g Goal) best(trials []Trial) int {
 	likeliest := float64(slices.MaxFunc(trials, func(a, b Trial) int { return cmp.Compare(a.Expected, b.Expected) }).Expected)
-	safe := min(g.Ready+g.standardError(g.Ready), (1+g.Ready)/2) // few handovers cannot show much of a margin
-	if likeliest < safe {                                        // settle for twice the fewest misses that any trial expects
+	// A few handovers cannot show much of a safety margin, so it is at most half of the way to 1.
+	safe := min(g.Ready+g.standardError(g.Ready), (1+g.Ready)/2)
+	if likeliest < safe {
+		// No trial is expected to be that safe, so settle for twice the fewest misses that any trial expects.
 		safe = 1 - 2*(1-likeliest)
 	}
 	if best := cheapest(trials, g.Ready, safe); best >= 0 {

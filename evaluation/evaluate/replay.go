@@ -109,7 +109,8 @@ func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players .
 // Recording is some episodes with a model's outputs, in memory, for trying many settings on.
 type Recording struct {
 	Episodes corpus.Episodes
-	Frames   [][]Frame // by episode
+	// Frames has one list for each episode.
+	Frames [][]Frame
 }
 
 // Record runs the model over the episodes, with features from the encoder.
@@ -172,7 +173,8 @@ func (p *player) play(block []Frame) {
 		}
 		for _, handover := range frame.Row.Handovers {
 			from := frame.Serving
-			if from == handover.Target { // with coarse times, the new cell's first report comes first
+			// With coarse times, the new cell's first report can come before the handover.
+			if from == handover.Target {
 				from = ""
 			}
 			p.memory.Holds.Handover(episodes.Handover{Handover: handover, From: from}, p.judge.Preparation, &p.out.Log)
@@ -181,12 +183,14 @@ func (p *player) play(block []Frame) {
 }
 
 func (p *player) risk(frame *Frame) {
-	const negligible = -12 // log-odds
+	// Log-odds at or below negligible add no risk worth counting.
+	const negligible = -12
 	if p.judge.Known.Signal != policy.Due || p.memory.Holds.Leaving != "" || frame.Age > 0 || frame.Event != p.judge.Model.Features.Event {
 		return
 	}
 	for rank, cell := range frame.Neighbours[:frame.Count] {
-		if logOdds := frame.Outputs[p.judge.Model.DueOutput(0, rank)]; logOdds > negligible && !p.memory.Holds.Has(cell) {
+		logOdds := frame.Outputs[p.judge.Model.DueOutput(0, rank)]
+		if logOdds > negligible && !p.memory.Holds.Has(cell) {
 			p.risked += model.Probability(logOdds)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // Try returns how a judge does on the episodes. The model to run is the judge's own, or any if it has none.
 func Try(judge predictor.Judge, network *model.Model, all corpus.Episodes) Trial {
 	p := newPlayer(judge, judge.Fallback, true)
-	_ = playAll(context.Background(), network, all, p) // that context never ends
+	_ = playAll(context.Background(), network, all, p) // Only the end of the context could fail it, and this one never ends.
 	return p.trial(judge.Fallback)
 }
 
@@ -102,7 +102,7 @@ func inParallel[T, R any](inputs []T, work func(T) R) []R {
 			return nil
 		})
 	}
-	_ = group.Wait() // nothing in it fails
+	_ = group.Wait() // None of the goroutines returns an error.
 	return results
 }
 

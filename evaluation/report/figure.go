@@ -40,11 +40,13 @@ func translucent(c color.NRGBA, alpha uint8) color.NRGBA { return color.NRGBA{c.
 
 // figure is a plot and its words. The legend is HTML, which wraps on a narrow page.
 type figure struct {
-	Title, Paper, Caption string // Paper names its counterpart there
+	// Paper names the figure's counterpart in the paper.
+	Title, Paper, Caption string
 	Legend                []key
 	plot                  *plot.Plot
 	height                vg.Length
-	empty                 bool // nothing has been drawn on it
+	// empty means that nothing has been drawn on the plot.
+	empty bool
 }
 
 type key struct{ Name, Colour string }

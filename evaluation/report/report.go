@@ -20,7 +20,8 @@ import (
 
 // Content is what there is to show. The page leaves out the parts that are nil or empty.
 type Content struct {
-	Files []string // the feed's
+	// Files names the feed's files.
+	Files []string
 
 	Model  *model.Model
 	Scores *evaluate.Report
@@ -49,9 +50,10 @@ type section struct {
 	Title, Lead string
 	Figures     []figure
 	Table       *score.Table
-	Ours        int // the table's column to stress
-	Notes       []string
-	Facts       [][2]string
+	// Ours is the column of the table to highlight.
+	Ours  int
+	Notes []string
+	Facts [][2]string
 }
 
 // Write renders the page.

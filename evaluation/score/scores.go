@@ -29,7 +29,7 @@ func (f Figure) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (f *Figure) UnmarshalJSON(data []byte) error {
-	*f = None // null leaves it so
+	*f = None // A JSON null leaves the figure as None.
 	return json.Unmarshal(data, (*float64)(f))
 }
 

@@ -35,7 +35,7 @@ func (c Cell) String() string {
 func (t Table) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(table, "\t", strings.Join(t.Columns, "\t")) // a Builder does not fail
+	_, _ = fmt.Fprint(table, "\t", strings.Join(t.Columns, "\t")) // Writing to a Builder cannot fail.
 	for _, row := range t.Rows {
 		_, _ = fmt.Fprint(table, "\n", row.Name)
 		for _, cell := range row.Cells {

@@ -26,7 +26,8 @@ const (
 	sumMiss
 	sumMissSquared
 	sumAbsoluteMiss
-	sumPositive // countdowns above zero
+	// sumPositive counts the true countdowns that are above zero.
+	sumPositive
 	sumRelativeMiss
 	sumNear
 	sumNearMissSquared
@@ -71,13 +72,16 @@ func (s *sums) figures() Figures {
 type Truth struct {
 	UE        string
 	Handovers []schemas.Handover
-	From      schemas.Time // what is earlier is not scored
-	Last      schemas.Time // its last report
+	// From is when scoring begins. Nothing earlier is scored.
+	From schemas.Time
+	// Last is the time of the episode's last report.
+	Last schemas.Time
 }
 
 // Outlook is a report's future.
 type Outlook struct {
-	Next *schemas.Handover // nil if the episode ends first
+	// Next is the next handover, or nil if the episode ends first.
+	Next *schemas.Handover
 	// Clear is how long no handover can come, for a report without Next.
 	Clear time.Duration
 	// Leaving is true between an A3 report and its cell change, when there is nothing to predict.
@@ -104,9 +108,11 @@ func (o Outlook) Within(now schemas.Time, horizon time.Duration) (within, known 
 
 // Tally sums up one method's episodes, which come UE by UE.
 type Tally struct {
-	Preparation time.Duration // how long a target takes to be ready
-	UsualLead   time.Duration // from the method's prepare to the A3 report that it foretells
-	// RuleLead, if set, is that for the triggers where the rule stood in for a model.
+	// Preparation is how long a target takes to be ready.
+	Preparation time.Duration
+	// UsualLead is the usual time from the method's prepare to the A3 report that it foretells.
+	UsualLead time.Duration
+	// RuleLead, if set, replaces UsualLead for the triggers where the rule stood in for a model.
 	RuleLead *time.Duration
 
 	truth Truth
@@ -138,7 +144,8 @@ func (t *Tally) Prediction(row *schemas.Row, prediction *schemas.Prediction) {
 	s[sumLabelled]++
 	s[sumTruth], s[sumTruthSquared] = s[sumTruth]+row.TEF, s[sumTruthSquared]+row.TEF*row.TEF
 	s[sumMiss], s[sumMissSquared], s[sumAbsoluteMiss] = s[sumMiss]+miss, s[sumMissSquared]+miss*miss, s[sumAbsoluteMiss]+math.Abs(miss)
-	if row.TEF > 0 { // a percentage of zero is undefined
+	// An error cannot be given as a percentage of zero.
+	if row.TEF > 0 {
 		s[sumPositive], s[sumRelativeMiss] = s[sumPositive]+1, s[sumRelativeMiss]+math.Abs(miss)/row.TEF
 	}
 	if row.TEF <= nearSeconds {

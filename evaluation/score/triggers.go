@@ -27,7 +27,8 @@ func (t *Tally) Triggers(triggers []schemas.Trigger) {
 	made, counted := slices.DeleteFunc(preparations(handovers, triggers), func(p preparation) bool { return p.next < first }), -1
 	for _, p := range made {
 		if p.next == len(handovers) || handovers[p.next].A3 > p.end {
-			if p.end <= t.truth.Last { // else the episode ended before the outcome
+			// A preparation that outlasts the episode has no known outcome, so it does not count as wasted.
+			if p.end <= t.truth.Last {
 				s[sumWasted]++
 			}
 			s[sumHeldSeconds] += max(min(p.end, t.truth.Last).Sub(p.begin), 0).Seconds()
@@ -86,7 +87,8 @@ func preparations(handovers []schemas.Handover, triggers []schemas.Trigger) []pr
 			}
 			return over
 		})
-		switch held := slices.IndexFunc(live, func(p preparation) bool { return p.target == trigger.Target }); {
+		held := slices.IndexFunc(live, func(p preparation) bool { return p.target == trigger.Target })
+		switch {
 		case held >= 0:
 			live[held].end = trigger.Expires
 		case trigger.Action == schemas.Prepare:

@@ -30,7 +30,8 @@ type metadata struct {
 	Format  string `json:"format"`
 	Version string `json:"version"`
 	Card    string `json:"card"`
-	SHA256  string `json:"sha256"` // of the card and the tensors
+	// SHA256 is the checksum of the card and the tensors.
+	SHA256 string `json:"sha256"`
 }
 
 type tensor struct {
@@ -56,7 +57,8 @@ func (m *Model) Marshal() ([]byte, error) {
 		return nil, err
 	}
 	for len(header)%lengthBytes != 0 {
-		header = append(header, ' ') // readers that map the file want aligned tensors
+		// Readers that map the file into memory need the tensors to be aligned.
+		header = append(header, ' ')
 	}
 	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, data), nil
 }
@@ -87,7 +89,8 @@ func Unmarshal(file []byte) (*Model, error) {
 	case meta.SHA256 != digest([]byte(meta.Card), data):
 		return nil, errors.New("the model is damaged or cut short: its checksum does not match")
 	}
-	card := Card{Settings: schemas.PaperSettings()} // for a file that states none
+	// A file that states no settings is taken to have the paper's.
+	card := Card{Settings: schemas.PaperSettings()}
 	if err := json.Unmarshal([]byte(meta.Card), &card); err != nil {
 		return nil, fmt.Errorf("the model's card: %w", err)
 	}

@@ -20,8 +20,10 @@ func (c *Card) FitsInterval(interval time.Duration) bool { return interval < slo
 // Grid resamples one UE's reports, so that the model takes one step a period whenever they come.
 // It uses no later report. The zero value is ready.
 type Grid struct {
-	Slot    schemas.Time // of the last step
-	Stepped schemas.Time // the last report that took one
+	// Slot is the time on the grid of the last step.
+	Slot schemas.Time
+	// Stepped is the time of the last report that took a step.
+	Stepped schemas.Time
 	Serving string
 	Begun   bool
 }

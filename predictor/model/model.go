@@ -96,9 +96,10 @@ func (s Scale) Output(seconds float32) float32 { return (seconds - s.Mean) / s.S
 type Model struct {
 	Card
 	Parameters []float32
-	ID         string // the start of its file's SHA-256; empty unless it was read from a file
-	Encoder    *features.Encoder
-	Network    *tcn.Network
+	// ID is the start of the SHA-256 of the model's file. It is empty unless the model was read from a file.
+	ID      string
+	Encoder *features.Encoder
+	Network *tcn.Network
 }
 
 // New checks that the card and the parameters belong together.

@@ -18,8 +18,10 @@ import (
 
 const (
 	irVersion, opset = 8, 17
-	floatType        = 1 // TensorProto.FLOAT
-	intsAttribute    = 7 // AttributeProto.INTS
+	// floatType is TensorProto.FLOAT.
+	floatType = 1
+	// intsAttribute is AttributeProto.INTS.
+	intsAttribute = 7
 )
 
 // Export returns a graph from "features" [ue, report, input] to "outputs" [ue, report, output] and
@@ -40,7 +42,8 @@ func Export(m *model.Model) ([]byte, error) {
 	seconds := g.node("", "Add", []string{scaled, g.constant("countdown.mean", []float32{m.Scale.Mean})})
 	g.node("tef", "Clip", []string{seconds, g.constant("countdown.shortest", []float32{0}), g.constant("countdown.longest", []float32{m.Scale.Longest})})
 
-	body := slices.Concat(g.fields, field(2, "eshop"), // GraphProto.name, input and output
+	// The fields that are added here are the GraphProto's name, input and output.
+	body := slices.Concat(g.fields, field(2, "eshop"),
 		field(11, sequence("features", m.Architecture.Inputs)), field(12, sequence("outputs", m.Outputs())), field(12, sequence("tef", 1)))
 	// ModelProto.ir_version, producer_name, graph, opset_import and metadata_props
 	return slices.Concat(number(1, irVersion), field(2, "eshop"), field(7, body), field(8, number(2, opset)),
@@ -49,9 +52,11 @@ func Export(m *model.Model) ([]byte, error) {
 
 // graph is tcn.Ops on the names of values, which are [ue][channel][report].
 type graph struct {
-	fields     []byte // GraphProto.node and initializer
-	nodes      int
-	parameters []float32 // of the layers still to come
+	// fields holds the encoded node and initializer fields of a GraphProto.
+	fields []byte
+	nodes  int
+	// parameters are those of the layers that are still to be applied.
+	parameters []float32
 }
 
 func (g *graph) Apply(layer tcn.Layer, x string) string {
@@ -88,7 +93,7 @@ func (g *graph) node(output, operator string, inputs []string, attributes ...[]b
 
 // constant adds a TensorProto: its dims, data_type, name and raw_data.
 func (g *graph) constant(name string, values []float32, shape ...int) string {
-	raw, _ := binary.Append(nil, binary.LittleEndian, values) // floats always encode
+	raw, _ := binary.Append(nil, binary.LittleEndian, values) // Encoding floats cannot fail.
 	g.fields = append(g.fields, field(5, slices.Concat(number(1, shape...), number(2, floatType), field(8, name), field(9, raw)))...)
 	return name
 }

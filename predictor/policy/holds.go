@@ -19,8 +19,10 @@ const (
 
 // Holds is one UE's preparations. The zero value holds nothing.
 type Holds struct {
-	Held []schemas.Preparation // each one's End is its expiry
-	Last schemas.Time          // the latest report
+	// Held lists the live preparations. The End of each is when it expires.
+	Held []schemas.Preparation
+	// Last is the time of the latest report.
+	Last schemas.Time
 	// After a handover, reports from Leaving count for nothing before Quiet.
 	Leaving string
 	Quiet   schemas.Time
@@ -28,8 +30,9 @@ type Holds struct {
 
 // Log collects what a policy does.
 type Log struct {
-	Triggers     []schemas.Trigger
-	Preparations []schemas.Preparation // as each ends
+	Triggers []schemas.Trigger
+	// Preparations gains an entry whenever a preparation ends.
+	Preparations []schemas.Preparation
 }
 
 // Handover ends every preparation: the network has used one, and drops the rest without being told.
@@ -77,7 +80,8 @@ func (h *Holds) Decide(point Point, seen *Observation, urgencies [events.Ranks]f
 	}
 	h.Held = slices.DeleteFunc(h.Held, func(held schemas.Preparation) bool {
 		switch {
-		case held.Target == seen.Serving: // a handover that the feed did not report
+		case held.Target == seen.Serving:
+			// The UE has made a handover that the feed did not report.
 			log.end(held, now, schemas.Used)
 		case !slices.Contains(wanted[:count], held.Target):
 			send(schemas.Cancel, held.Target, now)
@@ -89,7 +93,8 @@ func (h *Holds) Decide(point Point, seen *Observation, urgencies [events.Ranks]f
 	})
 	expires := now.Add(max(shortestHold, holdIntervals*seen.Interval))
 	for _, target := range wanted[:count] {
-		if index := h.index(target); index < 0 {
+		index := h.index(target)
+		if index < 0 {
 			h.Held = append(h.Held, schemas.Preparation{UE: seen.UE, Target: target, Begin: now, End: expires})
 		} else if h.Held[index].End.Sub(now) < holdIntervals*seen.Interval-seen.Interval/2 {
 			h.Held[index].End = expires

@@ -8,9 +8,12 @@ import (
 
 // Line is the countdown without a model: the best candidate's lead, extrapolated in a straight line.
 type Line struct {
-	EntryDB   float32 `json:"entry_db"`  // the margin at which A3 enters, under the settings that the line was tuned for
-	Smoothing float32 `json:"smoothing"` // the slope is averaged over about this many reports
-	Longest   float32 `json:"longest_s"` // the line is not trusted further ahead
+	// EntryDB is the margin at which A3 enters, under the settings that the line was tuned for.
+	EntryDB float32 `json:"entry_db"`
+	// Smoothing is about how many reports the slope is averaged over.
+	Smoothing float32 `json:"smoothing"`
+	// Longest is how many seconds ahead the line is trusted.
+	Longest float32 `json:"longest_s"`
 }
 
 // DefaultLine is for when there is no data to tune one on.
@@ -29,7 +32,8 @@ type Trend struct {
 	Serving string
 	Time    schemas.Time
 	Margin  float32
-	Slope   float32 // dB a second
+	// Slope is in dB a second.
+	Slope float32
 }
 
 // Countdown takes the UE's next report, and returns the seconds to T0. The line was tuned for an event that enters at tunedEntryDB.

@@ -33,10 +33,11 @@ const (
 // Point is an operating point: prepare at an urgency of Enter or more, and cancel below Keep.
 // The gap between the two is what stops a preparation from flapping.
 type Point struct {
-	Signal  Signal  `json:"signal"`
-	Enter   float32 `json:"enter"`
-	Keep    float32 `json:"keep"`
-	Targets int     `json:"targets"` // how many may be prepared at once
+	Signal Signal  `json:"signal"`
+	Enter  float32 `json:"enter"`
+	Keep   float32 `json:"keep"`
+	// Targets is how many cells may be prepared at once.
+	Targets int `json:"targets"`
 	// IsFixed is for a rule whose threshold was chosen for the report rate and preparation time in hand, so that those do not move it.
 	IsFixed bool `json:"fixed,omitempty"`
 	// Lead is the median time from a prepare to its A3 report on validation UEs. It only serves scoring.

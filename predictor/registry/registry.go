@@ -21,9 +21,10 @@ const maxHistory = 100
 
 // Promotion is a message of the promotions topic. The newest says what is in force.
 type Promotion struct {
-	Version int    `json:"version"`
-	Model   string `json:"model"` // empty for the no-model rule
-	// Earlier is what rollbacks return to, the last first.
+	Version int `json:"version"`
+	// Model is the id of the model in force. It is empty for the no-model rule.
+	Model string `json:"model"`
+	// Earlier lists the models that rollbacks return to, the most recent first.
 	Earlier []string `json:"earlier"`
 	Reason  string   `json:"reason"`
 	// Judged is the last dataset announcement that has had its chance, in a round of retraining or

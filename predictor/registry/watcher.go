@@ -53,7 +53,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 			m, err = w.registry.Load(ctx, promotion.Model)
 		}
 		if bus.IsPassing(err) {
-			return err // Follow comes back to it
+			return err // Follow will come back to this promotion.
 		} else if err != nil {
 			w.log.Error().Msgf("keeping %s: %v", model.Name(w.Current()), err)
 			return nil

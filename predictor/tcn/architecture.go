@@ -11,10 +11,11 @@ import (
 
 // Architecture is a stack of residual blocks of two causal convolutions each, then a dense head.
 type Architecture struct {
-	Inputs    int   `json:"inputs"`
-	Width     int   `json:"width"`
-	Kernel    int   `json:"kernel"`
-	Dilations []int `json:"dilations"` // one block each
+	Inputs int `json:"inputs"`
+	Width  int `json:"width"`
+	Kernel int `json:"kernel"`
+	// Dilations has one entry for each block.
+	Dilations []int `json:"dilations"`
 	Dense     []int `json:"dense"`
 	Outputs   int   `json:"outputs"`
 	// Embed narrows the inputs to Width first, so that a UE's state does not grow with their number.
@@ -25,7 +26,8 @@ type Architecture struct {
 
 // Limits on what a model file may ask for.
 const (
-	maxSize        = 4096 // of any one dimension
+	// maxSize bounds any one dimension.
+	maxSize        = 4096
 	maxDepth       = 32
 	maxStateFloats = 1 << 22
 )

@@ -21,8 +21,10 @@ type tile struct {
 	y       []float32
 	yStride int
 	taps    []tap
-	inputs  int       // of each tap
-	weights []float32 // [tap][input][panelWidth]
+	// inputs is the number of inputs that each tap has.
+	inputs int
+	// weights are laid out as [tap][input][panelWidth].
+	weights []float32
 	biases  []float32
 	floor   float32
 	// keep, if set, is where to copy the last tap's inputs afterwards, row by row.
@@ -52,7 +54,7 @@ func tilePortable(t *tile) {
 		for i := range t.taps {
 			for k, input := range t.taps[i].inputs(row, t.inputs) {
 				if input == 0 {
-					continue // about half are, after a ReLU
+					continue // After a ReLU, about half of the inputs are zero.
 				}
 				for column, weight := range (*[panelWidth]float32)(t.weights[(i*t.inputs+k)*panelWidth:]) {
 					sums[column] += input * weight

@@ -12,7 +12,8 @@ type Network struct {
 
 type packedLayer struct {
 	Layer
-	weights []float32 // [panel][tap][input][panelWidth], so that the kernel reads them in order
+	// weights are laid out as [panel][tap][input][panelWidth], so that the kernel reads them in order.
+	weights []float32
 	biases  []float32
 	// Where its first ring starts in a State, and how far apart its rings are.
 	ring, ringStride int
@@ -35,7 +36,8 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 		depth, width := layer.In*layer.Kernel, roundUp(layer.Out, panelWidth)
 		packed := packedLayer{layer, make([]float32, depth*width), make([]float32, width), network.stateFloats, (layer.Kernel - 1) * layer.In}
 		// A block's two layers use the same ring at each step, so those lie side by side, on one page of memory.
-		if count := len(network.layers); layer.Kernel > 1 && count > 0 && network.layers[count-1].isAloneLike(layer) {
+		count := len(network.layers)
+		if layer.Kernel > 1 && count > 0 && network.layers[count-1].isAloneLike(layer) {
 			first := &network.layers[count-1]
 			packed.ring, packed.ringStride = first.ring+first.ringStride, first.ringStride+packed.ringStride
 			first.ringStride = packed.ringStride

@@ -12,9 +12,11 @@ const chunkRows = 96
 
 // Stream runs a model. It holds scratch space, so each goroutine needs its own.
 type Stream struct {
-	network    *Network
-	rows       []row // of the chunk in hand, with each state's together and in order
-	hasRepeats bool  // some state has several of them
+	network *Network
+	// rows are those of the current chunk. Each state's rows are together, and in order.
+	rows []row
+	// hasRepeats means that some state has several rows in the chunk.
+	hasRepeats bool
 	layer      int
 	// taps are this layer's and the next's, each [tile][tap].
 	taps, next []tap
@@ -26,10 +28,13 @@ type Stream struct {
 }
 
 type row struct {
-	rings  unsafe.Pointer // its state's
-	step   uint64
-	source int // its number in the call
-	before int // how many of its state's rows come earlier in the chunk
+	// rings points to the ring buffers of the row's state.
+	rings unsafe.Pointer
+	step  uint64
+	// source is the row's index in the call to Step.
+	source int
+	// before counts the rows of the same state that come earlier in the chunk.
+	before int
 	// ring and slot are where its oldest tap is, in a layer of the dilation in hand.
 	ring, slot int
 }
@@ -42,7 +47,8 @@ type matrix struct {
 
 // NewStream returns a stream on the model.
 func (n *Network) NewStream() *Stream {
-	size := (chunkRows/tileRows + 2) * n.architecture.Kernel // the kernel looks a little past the last
+	// The kernel looks a little past the last tile, so there is room to spare.
+	size := (chunkRows/tileRows + 2) * n.architecture.Kernel
 	return &Stream{network: n, rows: make([]row, chunkRows), taps: make([]tap, size), next: make([]tap, size)}
 }
 
@@ -127,14 +133,16 @@ func (s *Stream) aimAtRings(number int) {
 			for t := range taps {
 				taps[t][i] = ring + uintptr(at)
 				at += step
-				at &= (at - size) >> 63 // to 0 at the ring's end, with no branch to mispredict
+				// This wraps to 0 at the ring's end, with no branch that the CPU could mispredict.
+				at &= (at - size) >> 63
 			}
 		}
 	}
 }
 
 func findOldest(rows []row, dilation, past uint64) {
-	if bits.OnesCount64(dilation*past) == 1 { // as in the default model, whose step would take 4% longer with divisions
+	// Powers of two need no division. The default model has them, and its step would take 4% longer with divisions.
+	if bits.OnesCount64(dilation*past) == 1 {
 		shift := bits.TrailingZeros64(dilation) & 63
 		for i := range rows {
 			rows[i].ring, rows[i].slot = int(rows[i].step&(dilation-1)), int(rows[i].step>>shift&(past-1))
@@ -161,7 +169,8 @@ func (s *Stream) aimAtChunk(number int, x matrix) {
 			taps[t][row%tileRows] = first + uintptr(row-back)*stride
 		}
 	}
-	for row := len(s.rows); row%tileRows > 0; row++ { // these only fill the tile
+	// These rows only pad the last tile to its full size.
+	for row := len(s.rows); row%tileRows > 0; row++ {
 		s.oldest[number%2][row/tileRows][row%tileRows] = first
 		for t := range layer.Kernel {
 			s.taps[row/tileRows*layer.Kernel+t][row%tileRows] = first

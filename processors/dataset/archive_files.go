@@ -36,7 +36,8 @@ type dateRange struct{ first, last string }
 
 // OpenArchive finds the files at or under the paths.
 func OpenArchive(paths []string) (*Archive, error) {
-	files := map[string]string{} // by name, so that one that is given twice counts once
+	// Files are keyed by name, so that one that is given twice counts once.
+	files := map[string]string{}
 	dates := map[string]dateRange{}
 	isWhole := map[string]bool{}
 	for _, path := range paths {

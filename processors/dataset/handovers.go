@@ -46,7 +46,8 @@ func handoversEncoder(to *parquetfile.Writer) func([]schemas.Handover) {
 func handoversDecoder(from *leaves) func() []schemas.Handover {
 	t0, a3, target := from.int64s("handovers.t0"), from.int64s("handovers.a3_time"), from.texts("handovers.target")
 	event, offset, hysteresis := eventDecoder(from, "handovers"), from.floats("handovers.offset_db"), from.floats("handovers.hysteresis_db")
-	paper := schemas.PaperSettings() // for a file that has neither column
+	// A file that has no columns for the offset and the hysteresis gets the paper's.
+	paper := schemas.PaperSettings()
 	return func() (handovers []schemas.Handover) {
 		for more := true; more; more = t0.goesOn(1) {
 			began, exists := t0.next()

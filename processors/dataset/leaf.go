@@ -13,7 +13,8 @@ import (
 // leaves is a file that is read column by column. The library's row reader is many times slower.
 type leaves struct {
 	file *parquet.File
-	err  error // the first failure, after which a leaf gives only nulls
+	// err is the first failure. After it, every leaf gives only nulls.
+	err error
 }
 
 // fail keeps the first error. It does nothing for nil.
@@ -26,14 +27,17 @@ func (all *leaves) fail(err error) {
 // leaf is a place in one column. One that the file lacks gives only nulls.
 type leaf[V any] struct {
 	*leaves
-	pages   *parquetfile.Pages
-	unpack  func(parquet.Page) []V
-	present byte // the definition level of an entry that has a value
+	pages  *parquetfile.Pages
+	unpack func(parquet.Page) []V
+	// present is the definition level of an entry that has a value.
+	present byte
 
-	page              parquet.Page
-	at, size          int // in entries, which count nulls and empty lists
+	page parquet.Page
+	// at and size are counted in entries, which include nulls and empty lists.
+	at, size          int
 	repeated, defined []byte
-	values            []V // of the entries to come
+	// values are those of the entries that are still to be read.
+	values []V
 
 	dictionary parquetfile.Dictionary[V]
 	looked     []V
@@ -164,7 +168,8 @@ func (l *leaf[V]) list(depth byte) (values []V) {
 	}
 	rest := l.rest(depth)
 	values = append(append(l.allot(1+len(rest)), first), rest...)
-	for l.goesOn(depth) { // into the next page
+	// The list may continue on the next page.
+	for l.goesOn(depth) {
 		values = append(values, l.rest(depth)...)
 	}
 	return values

@@ -45,7 +45,8 @@ func CheckRows(path string) error {
 // Why a file cannot be opened is left for its reader to say.
 func HoldsRows(path string) (holds bool) {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() { // a pipe can be opened only once
+	// Only a regular file is examined, because a pipe can be opened only once.
+	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	_ = parquetfile.Open(path, func(file *parquet.File) error {

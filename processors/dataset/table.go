@@ -34,7 +34,8 @@ func (f format[T, S]) read(path string, each func(T) error) error {
 
 func (f format[T, S]) open(path string, use func(*parquet.File) error) error {
 	err := parquetfile.Open(path, func(file *parquet.File) error {
-		if content, _ := file.Lookup(contentKey); content != f.content {
+		content, _ := file.Lookup(contentKey)
+		if content != f.content {
 			return fmt.Errorf("not a file of %s written by eshop", f.content)
 		}
 		text, _ := file.Lookup(versionKey)
@@ -55,7 +56,8 @@ func (f format[T, S]) readRows(file *parquet.File, each func(T) error) error {
 	next := f.decoder(all)
 	for range file.NumRows() {
 		value, err := next()
-		if err = cmp.Or(all.err, err); err == nil {
+		err = cmp.Or(all.err, err)
+		if err == nil {
 			err = each(value)
 		}
 		if err != nil {

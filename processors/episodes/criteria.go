@@ -10,10 +10,12 @@ import (
 type resolver struct {
 	table settings.Table
 	// version counts the changes to rows that name no UE.
-	version    int
-	labelling  schemas.Labelling
-	base       *schemas.Criteria // the labelling's own
-	candidates events.Candidates // for the event machine
+	version   int
+	labelling schemas.Labelling
+	// base is the criteria that the labelling gives by itself.
+	base *schemas.Criteria
+	// candidates is working space for the event machine.
+	candidates events.Candidates
 }
 
 // resolved is the criteria that a UE last needed. They hold until it changes cell, or a row begins or arrives.

@@ -19,11 +19,13 @@ const usualMemory = 1 << 11
 
 // Report is a report with what the episode so far adds to it.
 type Report struct {
-	UE       string
-	Time     schemas.Time
-	Serving  string // the feed's, or derived; empty only while nothing tells
-	Cells    []schemas.Cell
-	Interval time.Duration // the UE's usual one; zero at an episode's first report
+	UE   string
+	Time schemas.Time
+	// Serving comes from the feed, or else is derived. It is empty only while nothing shows which cell serves.
+	Serving string
+	Cells   []schemas.Cell
+	// Interval is the UE's usual time between reports. It is zero at an episode's first report.
+	Interval time.Duration
 	// Carrier is the serving cell's, and Criteria what is in force there.
 	Carrier  string
 	Criteria *schemas.Criteria
@@ -45,25 +47,32 @@ type Visitor[S any] interface {
 type Table[S any] struct {
 	Live map[string]*UE[S]
 	// Memory is how many departures it keeps.
-	Memory        int
-	closed        map[string]schemas.Time // each departed UE's last record
-	departures    []Departure             // oldest first
-	stateFields   func(*S, *snapshot.Codec)
-	snapshotBytes int // of the last one
+	Memory int
+	// closed holds the time of each departed UE's last record.
+	closed map[string]schemas.Time
+	// departures has the oldest first.
+	departures  []Departure
+	stateFields func(*S, *snapshot.Codec)
+	// snapshotBytes is the size of the last snapshot.
+	snapshotBytes int
 	resolver      resolver
 	fetched       []*UE[S]
-	read          byte // kept so that the compiler keeps the reads
+	// read stores what prefetching has read, or the compiler would remove those reads.
+	read byte
 }
 
 // UE is one live UE.
 type UE[S any] struct {
-	ID      string // a copy, as a record's keeps its whole message alive
+	// ID is a copy, because a record's own string would keep its whole message in memory.
+	ID      string
 	Tracker Tracker
-	State   *S // nil until the episode's first report
+	// State is nil until the episode's first report.
+	State *S
 	// Labelling is that of its last record, for a close marker that no producer sends.
 	Labelling schemas.Labelling
 	resolved  *resolved
-	isIdle    bool // since the last call of Idle
+	// isIdle means that the UE has had no record since the last call of Idle.
+	isIdle bool
 }
 
 // Departure is a UE's close.
@@ -199,8 +208,10 @@ func (ue *UE[S]) observe(record *schemas.Record, in scope, visitor Visitor[S]) {
 	if ue.Labelling.Source == schemas.FromMachine && labelling.Source != schemas.FromMachine {
 		ue.Tracker.leaveMachine(record)
 	}
-	ue.isIdle, ue.Labelling = false, *labelling
-	if handover, ok := ue.Tracker.observe(record, in); ok && ue.State != nil {
+	ue.isIdle = false
+	ue.Labelling = *labelling
+	handover, ok := ue.Tracker.observe(record, in)
+	if ok && ue.State != nil {
 		visitor.Handover(ue.State, handover)
 	}
 	if record.Kind != schemas.KindReport {
@@ -219,7 +230,8 @@ func (ue *UE[S]) observe(record *schemas.Record, in scope, visitor Visitor[S]) {
 
 func (ue *UE[S]) end(in scope, visitor Visitor[S]) {
 	if ue.State != nil {
-		if handover, ok := ue.Tracker.expire(ue.Tracker.Last, in); ok {
+		handover, ok := ue.Tracker.expire(ue.Tracker.Last, in)
+		if ok {
 			visitor.Handover(ue.State, handover)
 		}
 		visitor.End(ue.State)

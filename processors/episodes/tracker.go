@@ -12,7 +12,8 @@ import (
 const (
 	gapIntervals = 10
 	shortestGap  = time.Second
-	firstGap     = 30 * time.Second // while the interval is still unknown
+	// firstGap applies while the UE's interval is still unknown.
+	firstGap = 30 * time.Second
 )
 
 // repeatWindow is how soon an A3 report for the same cell counts as the UE repeating itself
@@ -24,7 +25,8 @@ const never schemas.Time = -1
 
 // Pace follows a UE's usual report interval, using only reports so far.
 type Pace struct {
-	Interval time.Duration // zero until the second report
+	// Interval is zero until the second report.
+	Interval time.Duration
 	Latest   schemas.Time
 	Begun    bool
 }
@@ -119,7 +121,8 @@ func (t *Tracker) observe(record *schemas.Record, in scope) (found Handover, ok 
 			ok = !isRepeat
 			found = in.handover(t.leaving(record), record.Target, record.Time)
 			t.Awaited, t.Inferred = found, Handover{}
-			t.serve(record.Target) // until a report says otherwise
+			// The target is taken to serve the UE until a report says otherwise.
+			t.serve(record.Target)
 		}
 	case schemas.KindHandover:
 		t.LastHandover = record.Time

@@ -24,7 +24,7 @@ type Verdict struct {
 }
 
 // Mismatch is a pair of cells whose A3 reports suggest another setting than the one in force.
-// Both margins are the pair's own, after its individual offset.
+// Both entry margins are the pair's own, after its individual offset.
 type Mismatch struct {
 	Cell, Neighbour  string
 	Given, Estimated Setting

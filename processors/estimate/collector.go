@@ -129,7 +129,7 @@ func (e *Episode) neutralise(criteria *schemas.Criteria) {
 
 func (c *Collector) takeWaiting(e *Episode) {
 	for _, handover := range e.waiting {
-		// Where A5 is in force, even beside A3, a report may have had nothing to do with the neighbour's lead.
+		// Where A5 is in force, even beside A3, a report may have had nothing to do with the neighbour's margin.
 		if !handover.Event.A5 && handover.From != "" && handover.From != handover.Target {
 			c.take(e, handover)
 		}

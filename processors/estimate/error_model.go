@@ -4,7 +4,7 @@ import "math"
 
 // errorModel is how far a feed's reports are from what its UEs compare.
 type errorModel struct {
-	// noiseDB is the standard deviation of a reported lead, which rounding and the UE's own filter cause.
+	// noiseDB is the standard deviation of a reported margin, which rounding and the UE's own filter cause.
 	noiseDB float64
 	// tick is the time, in seconds, from one test of the event to the next.
 	tick float64
@@ -30,7 +30,7 @@ func (m errorModel) scaled(factor float64) errorModel {
 
 // likeliestModel climbs from the roundingModel to the noise that has the highest score.
 func (c *Collector) likeliestModel(score func(errorModel) float64) errorModel {
-	// Less noise than leastDB would claim more than the grid of margins can tell.
+	// Less noise than leastDB would claim more than the grid of entry margins can tell.
 	const leastDB, mostDB = 0.1, 8
 	best := c.roundingModel()
 	bestScore := score(best)
@@ -68,7 +68,7 @@ func (m errorModel) weight(handovers int) float64 {
 	return 1 / (1 + float64(handovers-1)*m.correlation)
 }
 
-// biases returns the probability of each bias, in steps of a margin. The middle one is that of no bias.
+// biases returns the probability of each bias, in steps of an entry margin. The middle one is that of no bias.
 func (m errorModel) biases() []float64 {
 	const deviations = 3
 	if m.biasDB == 0 {

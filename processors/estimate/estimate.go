@@ -16,7 +16,7 @@ var ErrRuledOut = errors.New("none of the feed's A3 reports can be used under th
 // Setting is what decides when a UE reports a neighbour.
 type Setting struct {
 	TimeToTrigger time.Duration
-	// MarginDB is the offset plus the hysteresis. Only their sum shows in a report.
+	// MarginDB is the entry margin, which is the offset plus the hysteresis. Only their sum shows in a report.
 	MarginDB float64
 }
 
@@ -25,7 +25,7 @@ type Certainty struct {
 	Handovers int
 	// Confidence is the probability that the time-to-trigger is right, or for a pair its individual offset.
 	Confidence float64
-	// SpreadDB is the expected error of the margin, or for a pair of its individual offset.
+	// SpreadDB is the expected error of the entry margin, or for a pair of its individual offset.
 	SpreadDB float64
 }
 
@@ -33,7 +33,7 @@ type Certainty struct {
 type Network struct {
 	Setting
 	Certainty
-	// NoiseDB is how far a reported lead seems to be from the one that the UE compared.
+	// NoiseDB is how far a reported margin seems to be from the one that the UE compared.
 	NoiseDB float64
 	// IsBiased means that the feed has only beams' levels, and that its UEs may compare something other than the best beam.
 	IsBiased bool
@@ -66,7 +66,7 @@ func (c *Collector) Estimate() (*Network, error) {
 	model, _ := c.likeliestFit(firstCells(cells, noiseTraces))
 	f := model.fit(cells, rounds)
 	network := &Network{NoiseDB: model.noiseDB, IsBiased: model.biasDB > 0}
-	network.Setting, network.Certainty = choose(f.prior.timers[:], f.prior.margins[:], f.prior.margins[:])
+	network.Setting, network.Certainty = choose(f.prior.timers[:], f.prior.entryMargins[:], f.prior.entryMargins[:])
 	for i := range f.cells {
 		network.Cells = append(network.Cells, f.prior.estimate(&f.cells[i]))
 		network.Handovers += f.cells[i].handovers
@@ -83,18 +83,18 @@ func (c *Collector) whyNoReports() error {
 	return ErrNoReports
 }
 
-// estimate chooses the timer, then the margin that goes with it, and then the offsets that go with both, so that they fit together.
+// estimate chooses the timer, then the entry margin that goes with it, and then the offsets that go with both, so that they fit together.
 func (p *prior) estimate(evidence *cellEvidence) Cell {
 	post := p.update(evidence)
-	timers, margins := post.timers(), post.margins()
+	timers, entryMargins := post.timers(), post.entryMargins()
 	timer := mode(timers[:])
-	margin := mode(post.joint[timer][:])
+	entryMargin := mode(post.joint[timer][:])
 	cell := Cell{ID: evidence.id}
-	cell.Setting, cell.Certainty = choose(timers[:], post.joint[timer][:], margins[:])
+	cell.Setting, cell.Certainty = choose(timers[:], post.joint[timer][:], entryMargins[:])
 	cell.Handovers = evidence.handovers
 	for i := range evidence.pairs {
 		pair, chances := &evidence.pairs[i], post.offsets[i][:]
-		given := p.offsetsGiven(&pair.byTimer[timer], margin)
+		given := p.offsetsGiven(&pair.byTimer[timer], entryMargin)
 		offset := mode(given[:])
 		cell.Pairs = append(cell.Pairs, Pair{pair.neighbour, offsetsDB[offset], Certainty{
 			Handovers: evidence.byTarget[pair.neighbour], Confidence: chances[offset],
@@ -104,8 +104,8 @@ func (p *prior) estimate(evidence *cellEvidence) Cell {
 	return cell
 }
 
-// choose takes the likeliest timer, and the margin that is likeliest with it. The spread is over the margins with any timer.
-func choose(timers, marginsWithTimer, margins []float64) (Setting, Certainty) {
-	timer, margin := mode(timers), mode(marginsWithTimer)
-	return Setting{timerAt(timer), marginAt(margin)}, Certainty{Confidence: timers[timer], SpreadDB: spread(margins, margin, marginAt)}
+// choose takes the likeliest timer, and the entry margin that is likeliest with it. The spread is over the entry margins with any timer.
+func choose(timers, entryMarginsWithTimer, entryMargins []float64) (Setting, Certainty) {
+	timer, entryMargin := mode(timers), mode(entryMarginsWithTimer)
+	return Setting{timerAt(timer), entryMarginAt(entryMargin)}, Certainty{Confidence: timers[timer], SpreadDB: spread(entryMargins, entryMargin, entryMarginAt)}
 }

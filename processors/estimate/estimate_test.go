@@ -116,7 +116,7 @@ func TestTheSettingsInForceDoNotSwayTheEstimate(t *testing.T) {
 }
 
 func TestACellWithOneHandoverFollowsTheNetworkAndSaysSo(t *testing.T) {
-	// A lead that rises evenly fits any timer, each with its own margin.
+	// A margin that rises evenly fits any timer, each with its own entry margin.
 	var lone []schemas.Record
 	for step := range 20 {
 		report := fixture.Report("lone", 100*step, "d", -90, -200, -200, -86-0.2*float32(step+18))
@@ -130,7 +130,7 @@ func TestACellWithOneHandoverFollowsTheNetworkAndSaysSo(t *testing.T) {
 	require.Greater(t, cell.SpreadDB, network.Cells[0].SpreadDB)
 }
 
-// Such a UE's timer starts at the first report above the margin, which is half a period after the crossing on average.
+// Such a UE's timer starts at the first report above the entry margin, which is half a period after the crossing on average.
 func TestAnA3ReportThatEndsItsUEKeepsItsTimer(t *testing.T) {
 	const periodMS = 40
 	random := rand.New(rand.NewPCG(3, 4))

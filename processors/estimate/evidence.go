@@ -21,19 +21,19 @@ type pairEvidence struct {
 	byTimer   [len(timersMS)]curve
 }
 
-// curve is a pair's likelihood as a function of its margin. It is flat but for one stretch, and is scaled to a peak of 1.
+// curve is a pair's likelihood as a function of its entry margin. It is flat but for one stretch, and is scaled to a peak of 1.
 type curve struct {
 	logPeak, floor float64
-	// excess is the height above the floor, for the margins from first on.
+	// excess is the height above the floor, for the entry margins from first on.
 	first  int
 	excess []float32
 }
 
-func (c *curve) at(margin int) float64 {
-	if margin < c.first || margin >= c.first+len(c.excess) {
+func (c *curve) at(entryMargin int) float64 {
+	if entryMargin < c.first || entryMargin >= c.first+len(c.excess) {
 		return c.floor
 	}
-	return c.floor + float64(c.excess[margin-c.first])
+	return c.floor + float64(c.excess[entryMargin-c.first])
 }
 
 // byPair groups the cell's traces by their target, in order of its id.
@@ -54,7 +54,7 @@ func (m errorModel) weigh(cell *cellSample) cellEvidence {
 		pair := pairEvidence{neighbour: traces[0].target}
 		var weighing sync.WaitGroup
 		for timer, ms := range timersMS {
-			weighing.Go(func() { pair.byTimer[timer] = newCurve(m.supportByMargin(traces, ms/1000)) })
+			weighing.Go(func() { pair.byTimer[timer] = newCurve(m.supportByEntryMargin(traces, ms/1000)) })
 		}
 		weighing.Wait()
 		evidence.pairs = append(evidence.pairs, pair)
@@ -62,32 +62,32 @@ func (m errorModel) weigh(cell *cellSample) cellEvidence {
 	return evidence
 }
 
-// supportByMargin returns the support that one pair's traces give each margin, under one timer.
-func (m errorModel) supportByMargin(traces []*trace, timer float64) (support [margins]float64) {
+// supportByEntryMargin returns the support that one pair's traces give each entry margin, under one timer.
+func (m errorModel) supportByEntryMargin(traces []*trace, timer float64) (support [entryMargins]float64) {
 	for _, t := range traces {
 		h := m.suppose(t, timer)
 		least, most := h.bounds()
-		first := math.Ceil(min(max((least-leastMarginDB)/stepDB, 0), margins))
-		for margin := int(first); margin < margins && marginAt(margin) <= most; margin++ {
-			support[margin] += h.support(marginAt(margin))
+		first := math.Ceil(min(max((least-leastEntryMarginDB)/stepDB, 0), entryMargins))
+		for entryMargin := int(first); entryMargin < entryMargins && entryMarginAt(entryMargin) <= most; entryMargin++ {
+			support[entryMargin] += h.support(entryMarginAt(entryMargin))
 		}
 	}
 	if m.biasDB == 0 {
 		return support
 	}
 	unbiased, biases, weight := support, m.biases(), m.weight(len(traces))
-	for margin := range support {
-		support[margin] = overBias(biases, func(steps int) float64 { return weight * unbiased[min(max(margin+steps, 0), margins-1)] })
+	for entryMargin := range support {
+		support[entryMargin] = overBias(biases, func(steps int) float64 { return weight * unbiased[min(max(entryMargin+steps, 0), entryMargins-1)] })
 	}
 	return support
 }
 
-func newCurve(support [margins]float64) curve {
+func newCurve(support [entryMargins]float64) curve {
 	peak := slices.Max(support[:])
 	c := curve{logPeak: peak, floor: math.Exp(max(-peak, negligible))}
 	counts := func(value float64) bool { return value > max(peak+negligible, 0) }
 	c.first = max(slices.IndexFunc(support[:], counts), 0)
-	end := margins
+	end := entryMargins
 	for end > c.first && !counts(support[end-1]) {
 		end--
 	}

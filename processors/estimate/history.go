@@ -89,27 +89,27 @@ func (h *history) trace(handover, before episodes.Handover) (_ trace, isMeasured
 	first := max(h.firstAfter(since)-2, 0)
 	taken.points = make([]point, 0, len(h.reports)-first)
 	for _, report := range h.reports[first:] {
-		lead, isHeard := h.lead(&report, handover.From, handover.Target)
+		margin, isHeard := h.margin(&report, handover.From, handover.Target)
 		if isHeard {
-			taken.points = append(taken.points, point{float32(report.time.Sub(handover.A3).Seconds()), lead})
+			taken.points = append(taken.points, point{float32(report.time.Sub(handover.A3).Seconds()), margin})
 		}
 	}
 	return taken, len(taken.points) >= 2
 }
 
-func (h *history) lead(report *pastReport, from, target string) (lead float32, isHeard bool) {
+func (h *history) margin(report *pastReport, from, target string) (margin float32, isHeard bool) {
 	heard := 0
 	for _, level := range h.levels[report.start:report.end] {
 		switch level.cell {
 		case target:
-			lead += level.db
+			margin += level.db
 			heard++
 		case from:
-			lead -= level.db
+			margin -= level.db
 			heard++
 		}
 	}
-	return lead, heard == 2
+	return margin, heard == 2
 }
 
 // arrival returns the times between which the UE came to the cell that it now leaves, in seconds from the A3 report.

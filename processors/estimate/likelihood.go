@@ -2,8 +2,8 @@ package estimate
 
 import "math"
 
-// A UE sends its A3 report once the target's lead has stayed above the margin for the time-to-trigger (TS 38.331 clause 5.5.4.4).
-// So a timer and a margin explain a report if the lead rose through the margin just one timer before, stayed above it,
+// A UE sends its A3 report once the target's margin has stayed above the entry margin for the time-to-trigger (TS 38.331 clause 5.5.4.4).
+// So a timer and an entry margin explain a report if the margin rose through the entry margin just one timer before, stayed above it,
 // and had not stayed above it for that long earlier.
 
 const (
@@ -18,30 +18,31 @@ const (
 	reach = 9
 )
 
-// hypothesis is what a trace shows if the timer has one length. It gives the likelihood of any margin.
+// hypothesis is what a trace shows if the timer has one length. It gives the likelihood of any entry margin.
 type hypothesis struct {
-	// entry is the lead when the timer began, and riseRate how fast it was then rising, in dB a second.
+	// entry is the margin when the timer began, and riseRate how fast it was then rising, in dB a second.
 	entry, entryScale, riseRate float64
-	// arrivalRate is the likelihood that the UE came to the cell just then. A target that leads already starts the timer at once.
+	// arrivalRate is the likelihood that the UE came to the cell just then. A target that is above the entry margin already starts
+	// the timer at once.
 	arrivalRate float64
-	// held is the least lead while the timer ran, and earlier the greatest that was kept up for as long before.
+	// held is the least margin while the timer ran, and earlier the greatest that was kept up for as long before.
 	held, earlier, scale float64
 }
 
 func (m errorModel) suppose(t *trace, timer float64) hypothesis {
-	// The lead crossed the margin at some time between the test that started the timer and the test before.
+	// The margin crossed the entry margin at some time between the test that started the timer and the test before.
 	start := -timer
 	crossing := start - m.tick/2
 	at := t.read(crossing)
 	h := hypothesis{
-		entry:      at.lead,
-		entryScale: logisticScale * math.Sqrt(square(m.noiseDB)+at.leadVariance+square(at.slope*m.tick)/12),
+		entry:      at.margin,
+		entryScale: logisticScale * math.Sqrt(square(m.noiseDB)+at.marginVariance+square(at.slope*m.tick)/12),
 		scale:      logisticScale * m.noiseDB,
 	}
 	if start < t.arrivedAfter {
 		return h
 	}
-	// The rate of crossings is the density at the margin times the mean rising slope, by Rice's formula.
+	// The rate of crossings is the density at the entry margin times the mean rising slope, by Rice's formula.
 	slopeScale := logisticScale * math.Sqrt(2*square(m.noiseDB/at.step)+at.slopeVariance)
 	h.riseRate = slopeScale * softplus(at.slope/slopeScale)
 	if start <= t.arrivedBy {
@@ -55,7 +56,7 @@ func (m errorModel) suppose(t *trace, timer float64) hypothesis {
 	return h
 }
 
-// bounds returns the margins outside which the hypothesis explains nothing.
+// bounds returns the entry margins outside which the hypothesis explains nothing.
 func (h *hypothesis) bounds() (least, most float64) {
 	least, most = h.entry-reach*h.entryScale, min(h.entry+reach*h.entryScale, h.held+reach*h.scale)
 	switch {
@@ -67,12 +68,12 @@ func (h *hypothesis) bounds() (least, most float64) {
 	return least, most
 }
 
-// support is the logarithm of how much likelier the margin makes the report than a stray one. It is never negative.
-func (h *hypothesis) support(marginDB float64) float64 {
-	above := logistic((h.entry - marginDB) / h.entryScale)
+// support is the logarithm of how much likelier the entry margin makes the report than a stray one. It is never negative.
+func (h *hypothesis) support(entryMarginDB float64) float64 {
+	above := logistic((h.entry - entryMarginDB) / h.entryScale)
 	began := h.riseRate*above*(1-above)/h.entryScale + h.arrivalRate*above
-	lasted := logistic((h.held - marginDB) / h.scale)
-	wasFirst := ignoredShare + (1-ignoredShare)*logistic((marginDB-h.earlier)/h.scale)
+	lasted := logistic((h.held - entryMarginDB) / h.scale)
+	wasFirst := ignoredShare + (1-ignoredShare)*logistic((entryMarginDB-h.earlier)/h.scale)
 	return math.Log(1 + began*lasted*wasFirst/strayRate)
 }
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// posterior is the probability of each timer and margin of one cell, given its evidence and the network's prior.
+// posterior is the probability of each timer and entry margin of one cell, given its evidence and the network's prior.
 type posterior struct {
-	joint [len(timersMS)][margins]float64
+	joint [len(timersMS)][entryMargins]float64
 	// logEvidence is the logarithm of the cell's likelihood, averaged over the prior.
 	logEvidence float64
 	// offsets holds the probability of each individual offset, for each of the cell's pairs.
@@ -32,7 +32,7 @@ func (p *prior) update(cell *cellEvidence) *posterior {
 	for _, timer := range order {
 		logScales[timer] = math.Inf(-1)
 		if ceilings[timer] > best+negligible {
-			logScales[timer] = ceilings[timer] + p.weighMargins(cell, timer, &post.joint[timer])
+			logScales[timer] = ceilings[timer] + p.weighEntryMargins(cell, timer, &post.joint[timer])
 			best = max(best, logScales[timer])
 		}
 	}
@@ -48,28 +48,28 @@ func (p *prior) update(cell *cellEvidence) *posterior {
 	return post
 }
 
-// weighMargins gives the probability of each of the cell's margins under one timer.
+// weighEntryMargins gives the probability of each of the cell's entry margins under one timer.
 // It returns the logarithm of the timer's prior times its likelihood, on the scale of the pairs' curves.
-func (p *prior) weighMargins(cell *cellEvidence, timer int, weights *[margins]float64) (logScale float64) {
-	*weights, logScale = p.margins, math.Log(p.timers[timer])
+func (p *prior) weighEntryMargins(cell *cellEvidence, timer int, weights *[entryMargins]float64) (logScale float64) {
+	*weights, logScale = p.entryMargins, math.Log(p.timers[timer])
 	for i := range cell.pairs {
 		likelihood := p.overOffsets(&cell.pairs[i].byTimer[timer])
-		for margin := range weights {
-			weights[margin] *= likelihood[margin]
+		for entryMargin := range weights {
+			weights[entryMargin] *= likelihood[entryMargin]
 		}
 		logScale += math.Log(normalise(weights[:]))
 	}
 	return logScale
 }
 
-// overOffsets turns a pair's curve into one of its cell's margin, by averaging over the pair's individual offset.
-func (p *prior) overOffsets(c *curve) (likelihood [margins]float64) {
-	for margin := range likelihood {
-		likelihood[margin] = c.floor
+// overOffsets turns a pair's curve into one of its cell's entry margin, by averaging over the pair's individual offset.
+func (p *prior) overOffsets(c *curve) (likelihood [entryMargins]float64) {
+	for entryMargin := range likelihood {
+		likelihood[entryMargin] = c.floor
 	}
 	for offset, chance := range p.offsets {
 		first := c.first + offsetSteps(offset)
-		for i := max(-first, 0); i < min(len(c.excess), margins-first); i++ {
+		for i := max(-first, 0); i < min(len(c.excess), entryMargins-first); i++ {
 			likelihood[first+i] += chance * float64(c.excess[i])
 		}
 	}
@@ -79,19 +79,19 @@ func (p *prior) overOffsets(c *curve) (likelihood [margins]float64) {
 // addOffsets adds what one timer contributes to the probabilities of the pairs' offsets.
 func (p *prior) addOffsets(post *posterior, cell *cellEvidence, timer int) {
 	const unlikely = 1e-4
-	for margin, chance := range post.joint[timer] {
+	for entryMargin, chance := range post.joint[timer] {
 		for i := 0; chance > unlikely && i < len(cell.pairs); i++ {
-			for offset, share := range p.offsetsGiven(&cell.pairs[i].byTimer[timer], margin) {
+			for offset, share := range p.offsetsGiven(&cell.pairs[i].byTimer[timer], entryMargin) {
 				post.offsets[i][offset] += chance * share
 			}
 		}
 	}
 }
 
-// offsetsGiven returns the probability of each of a pair's individual offsets, if its cell has that margin.
-func (p *prior) offsetsGiven(c *curve, margin int) (chances [len(offsetsDB)]float64) {
+// offsetsGiven returns the probability of each of a pair's individual offsets, if its cell has that entry margin.
+func (p *prior) offsetsGiven(c *curve, entryMargin int) (chances [len(offsetsDB)]float64) {
 	for offset := range chances {
-		chances[offset] = p.offsets[offset] * c.at(margin-offsetSteps(offset))
+		chances[offset] = p.offsets[offset] * c.at(entryMargin-offsetSteps(offset))
 	}
 	normalise(chances[:])
 	return chances
@@ -104,7 +104,7 @@ func (post *posterior) timers() (chances [len(timersMS)]float64) {
 	return chances
 }
 
-func (post *posterior) margins() (chances [margins]float64) {
+func (post *posterior) entryMargins() (chances [entryMargins]float64) {
 	for timer := range post.joint {
 		add(chances[:], post.joint[timer][:])
 	}

@@ -9,20 +9,20 @@ import (
 
 // prior is how common each setting is in the network. A cell with few handovers gets its estimate mostly from here.
 type prior struct {
-	timers  [len(timersMS)]float64
-	margins [margins]float64
-	offsets [len(offsetsDB)]float64
+	timers       [len(timersMS)]float64
+	entryMargins [entryMargins]float64
+	offsets      [len(offsetsDB)]float64
 }
 
-// vaguePrior takes all timers alike, margins of a few dB as likelier, and half of all pairs as having no individual offset.
+// vaguePrior takes all timers alike, entry margins of a few dB as likelier, and half of all pairs as having no individual offset.
 func vaguePrior() *prior {
 	const widthDB = 4
 	p := new(prior)
 	for timer := range p.timers {
 		p.timers[timer] = 1
 	}
-	for margin := range p.margins {
-		p.margins[margin] = math.Exp(-math.Abs(marginAt(margin)-schemas.PaperOffsetDB) / widthDB)
+	for entryMargin := range p.entryMargins {
+		p.entryMargins[entryMargin] = math.Exp(-math.Abs(entryMarginAt(entryMargin)-schemas.PaperOffsetDB) / widthDB)
 	}
 	for offset, db := range offsetsDB {
 		if db != 0 {
@@ -36,7 +36,7 @@ func vaguePrior() *prior {
 
 func (p *prior) normalise() {
 	normalise(p.timers[:])
-	normalise(p.margins[:])
+	normalise(p.entryMargins[:])
 	normalise(p.offsets[:])
 }
 
@@ -49,7 +49,7 @@ func learnPrior(cells []cellEvidence, rounds int) *prior {
 	for range rounds {
 		next := vaguePrior()
 		scale(next.timers[:], vagueCells)
-		scale(next.margins[:], vagueCells)
+		scale(next.entryMargins[:], vagueCells)
 		scale(next.offsets[:], vagueCells)
 		for i := range cells {
 			next.count(p.update(&cells[i]))
@@ -61,9 +61,9 @@ func learnPrior(cells []cellEvidence, rounds int) *prior {
 }
 
 func (p *prior) count(post *posterior) {
-	timers, margins := post.timers(), post.margins()
+	timers, entryMargins := post.timers(), post.entryMargins()
 	add(p.timers[:], timers[:])
-	add(p.margins[:], margins[:])
+	add(p.entryMargins[:], entryMargins[:])
 	for i := range post.offsets {
 		add(p.offsets[:], post.offsets[i][:])
 	}

@@ -13,7 +13,7 @@ var header = []string{"cell", "neighbour", "offset_db", "hysteresis_db", "time_t
 
 // WriteTable writes a settings table as CSV: the network's row, and then each cell's, followed by its pairs'.
 // Last come the given rows, with the values that the estimate does not replace.
-// A margin is split into the given hysteresis and the offset that remains, as far as their ranges allow.
+// An entry margin is split into the given hysteresis and the offset that remains, as far as their ranges allow.
 func (n *Network) WriteTable(to io.Writer, given Given) error {
 	byCell := given.hysteresisByCell()
 	rows := [][]string{header, settingRow("", n.Setting, n.Certainty, byCell[""])}
@@ -32,7 +32,8 @@ func (n *Network) WriteTable(to io.Writer, given Given) error {
 }
 
 func settingRow(cell string, s Setting, certainty Certainty, hysteresisDB float64) []string {
-	const mostOffsetDB = 15 // TS 38.331 clause 6.3.2
+	// TS 38.331 clause 6.3.2 limits the offset to this.
+	const mostOffsetDB = 15
 	offset := min(max(s.MarginDB-hysteresisDB, -mostOffsetDB), mostOffsetDB)
 	timer := strconv.FormatInt(s.TimeToTrigger.Milliseconds(), 10)
 	return append([]string{schemas.EscapeID(cell), "", number(offset), number(s.MarginDB - offset), timer, ""}, certainty.fields()...)

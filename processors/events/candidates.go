@@ -6,7 +6,7 @@ import (
 	"eshop/schemas"
 )
 
-// qualityShift moves levels of RSRQ and SINR into the range of RSRP, so that one piece of code can compare any of them.
+// qualityShift moves levels of RSRQ and SINR into the range of RSRP, so that the same code can compare any of them.
 const qualityShift = -100
 
 // Serving is the cell that serves a UE.

@@ -13,12 +13,18 @@ type Kind int
 
 // The kinds.
 const (
-	A1     Kind = 1 + iota // the serving cell becomes better than Threshold1
-	A2                     // the serving cell becomes worse than Threshold1
-	A3                     // a neighbour becomes OffsetDB better than the serving cell
-	A4                     // a neighbour becomes better than Threshold1
-	A5                     // the serving cell becomes worse than Threshold1, and a neighbour better than Threshold2
-	A3OrA5                 // either of them
+	// A1 means that the serving cell becomes better than Threshold1.
+	A1 Kind = 1 + iota
+	// A2 means that the serving cell becomes worse than Threshold1.
+	A2
+	// A3 means that a neighbour becomes OffsetDB better than the serving cell.
+	A3
+	// A4 means that a neighbour becomes better than Threshold1.
+	A4
+	// A5 means that the serving cell becomes worse than Threshold1, and a neighbour better than Threshold2.
+	A5
+	// A3OrA5 means that either A3 or A5 holds.
+	A3OrA5
 )
 
 // Config is an event's reporting configuration (ReportConfigNR, clause 6.3.2). Thresholds are in dBm.
@@ -26,11 +32,14 @@ type Config struct {
 	Kind                   Kind
 	OffsetDB, HysteresisDB float32
 	Threshold1, Threshold2 float32
-	CellOffsets            map[string]float32 // cellIndividualOffset, in dB
-	TimeToTrigger          time.Duration
-	CellTimesToTrigger     map[string]time.Duration // for the cells that have another
-	ReportInterval         time.Duration            // between repeats while the event lasts; zero reports it once
-	ReportOnLeave          bool
+	// CellOffsets holds each cell's cellIndividualOffset, in dB.
+	CellOffsets   map[string]float32
+	TimeToTrigger time.Duration
+	// CellTimesToTrigger replaces TimeToTrigger for the cells that it names.
+	CellTimesToTrigger map[string]time.Duration
+	// ReportInterval is the time between repeated reports while the event lasts. With zero, the event is reported once.
+	ReportInterval time.Duration
+	ReportOnLeave  bool
 }
 
 // ConfigOf returns the event that a stream's handovers follow.

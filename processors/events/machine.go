@@ -13,17 +13,20 @@ import (
 type Machine struct {
 	Serving string
 	Watches []Watch
-	Repeat  schemas.Time // when the next periodic report is due; zero for never
+	// Repeat is when the next periodic report is due, or zero if none is.
+	Repeat schemas.Time
 }
 
 // Watch is a cell that has entered the condition and not yet left it.
 type Watch struct {
-	Cell      string
-	RSRP      float32
-	Triggered bool // already reported; it must leave before it can be reported again
-	Timing    bool // the time-to-trigger is running: to enter, or if Triggered to leave
-	Since     schemas.Time
-	Deadline  schemas.Time
+	Cell string
+	RSRP float32
+	// Triggered means that the cell has been reported. It must leave before it can be reported again.
+	Triggered bool
+	// Timing means that the time-to-trigger is running: for entering, or for leaving if the cell is Triggered.
+	Timing   bool
+	Since    schemas.Time
+	Deadline schemas.Time
 }
 
 // Cause is why a report is sent.
@@ -39,8 +42,10 @@ const (
 // Report is a measurement report's occasion.
 type Report struct {
 	Cause Cause
-	Cell  string       // for A1 and A2, the serving cell
-	Since schemas.Time // when the condition began to hold: T0
+	// Cell is the cell that is reported. For A1 and A2, that is the serving cell.
+	Cell string
+	// Since is T0, the time when the condition began to hold.
+	Since schemas.Time
 	Time  schemas.Time
 }
 
@@ -58,7 +63,7 @@ func (m *Machine) Measure(now schemas.Time, serving string, cells []schemas.Cell
 		isReconfigured := watch.Deadline != watch.Since.Add(timeToTrigger)
 		switch {
 		case !watch.Triggered && excess <= config.HysteresisDB:
-			continue // an aborted T0
+			continue // The condition lapsed before it was reported, so this T0 is aborted.
 		case watch.Triggered && excess >= -config.HysteresisDB:
 			watch.Timing = false
 		case !watch.Timing || isReconfigured:
@@ -80,7 +85,8 @@ func (m *Machine) Measure(now schemas.Time, serving string, cells []schemas.Cell
 		return
 	}
 	for i := range cells {
-		if cell := &cells[i]; config.excess(serving, own, cell.ID, cell.RSRP) > config.HysteresisDB && cell.ID != serving {
+		cell := &cells[i]
+		if config.excess(serving, own, cell.ID, cell.RSRP) > config.HysteresisDB && cell.ID != serving {
 			enter(cell.ID, cell.RSRP)
 		}
 	}
@@ -128,7 +134,8 @@ func (m *Machine) Next(now schemas.Time, config *Config) (Report, bool) {
 		if config.ReportInterval == 0 || m.strongest(isTriggered) < 0 {
 			m.Repeat = 0
 		} else if sent {
-			m.Repeat = due.Add(config.ReportInterval) // clause 5.5.5.1
+			// Sending a report restarts the periodic timer (clause 5.5.5.1).
+			m.Repeat = due.Add(config.ReportInterval)
 		}
 		if sent {
 			return report, true

@@ -24,15 +24,19 @@ const (
 
 // Limits on a Spec, which keep a model's input small at any size of deployment.
 const (
-	MaxCells       = 64
-	MaxBeams       = 1024 // over all cells
-	maxFamiliar    = 1 << 16
-	MaxRankedBeams = 64 // the most SSBs that a cell can have
+	MaxCells = 64
+	// MaxBeams bounds the total over all cells.
+	MaxBeams    = 1024
+	maxFamiliar = 1 << 16
+	// MaxRankedBeams is the most SSBs that a cell can have.
+	MaxRankedBeams = 64
 )
 
 const (
-	perCellWidth = 2  // in both sets
-	depthDB      = 40 // a beam or cell this far below the best counts as unheard
+	// perCellWidth is the number of inputs for each cell, in both feature sets.
+	perCellWidth = 2
+	// A beam or cell that is depthDB below the best counts as unheard.
+	depthDB = 40
 )
 
 // Spec is the features that a model was trained on.

@@ -166,7 +166,8 @@ func (p *pass) release(e *Episode, until schemas.Time) {
 		p.label(&row, e)
 		p.rows = append(p.rows, row)
 	}
-	if len(e.Waiting) <= len(all)/2 { // so the same space serves from one handover to the next
+	// The remaining rows move to the front, so that the same buffer serves from one handover to the next.
+	if len(e.Waiting) <= len(all)/2 {
 		e.Waiting = append(all[:0], e.Waiting...)
 	}
 }
@@ -174,9 +175,11 @@ func (p *pass) release(e *Episode, until schemas.Time) {
 // label takes the first handover whose T0 the row was in time for, and gives the row those that came right after it.
 func (p *pass) label(row *schemas.Row, e *Episode) {
 	for i := range e.Handovers {
-		if handover := &e.Handovers[i]; row.Time <= handover.T0 {
+		handover := &e.Handovers[i]
+		if row.Time <= handover.T0 {
 			// A row in another cell lies between an earlier T0 and its cell change, and stays NULL.
-			if countdown := handover.T0.Sub(row.Time); row.Serving == handover.From && countdown <= p.maxCountdown {
+			countdown := handover.T0.Sub(row.Time)
+			if row.Serving == handover.From && countdown <= p.maxCountdown {
 				row.TEF, row.Target = countdown.Seconds(), handover.Target
 			}
 			break

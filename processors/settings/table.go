@@ -21,7 +21,8 @@ type Table struct {
 	hasA5Cells bool
 }
 
-type byNeighbour map[string][]row // each in order of time
+// byNeighbour holds each neighbour's rows in order of time.
+type byNeighbour map[string][]row
 
 type row struct {
 	from schemas.Time

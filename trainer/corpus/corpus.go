@@ -34,8 +34,10 @@ const (
 
 // Corpus must be closed.
 type Corpus struct {
-	Episodes Episodes // ordered by UE and time
-	Files    []string // the names of the files that Load read
+	// Episodes are ordered by UE and time.
+	Episodes Episodes
+	// Files holds the names of the files that Load read.
+	Files []string
 
 	spool   atomicfile.Scratch
 	writer  *bufio.Writer
@@ -47,15 +49,19 @@ type Corpus struct {
 
 // chunk is a run of one episode's rows, in time order, under the same criteria.
 type chunk struct {
-	offset              int64
-	size, rows          int
-	file                int // an index into Files
-	labelled            int
-	episode, first, end schemas.Time // end is the last row's time
-	carrier             string       // the serving cell's
-	criteria            *schemas.Criteria
-	handovers           []schemas.Handover
-	after               []schemas.Time // the row that each handover follows
+	offset     int64
+	size, rows int
+	// file is an index into Corpus.Files.
+	file     int
+	labelled int
+	// episode is when the episode began. first and end are the times of the chunk's first and last rows.
+	episode, first, end schemas.Time
+	// carrier is the serving cell's carrier.
+	carrier   string
+	criteria  *schemas.Criteria
+	handovers []schemas.Handover
+	// after holds, for each handover, the time of the row that it follows.
+	after []schemas.Time
 }
 
 type ueChunks struct {
@@ -71,7 +77,8 @@ func build(fill func(*Corpus) error) (*Corpus, error) {
 		return nil, err
 	}
 	c := &Corpus{spool: spool, writer: bufio.NewWriterSize(spool, 1<<18), ues: map[string]*ueChunks{}}
-	if err = fill(c); err == nil {
+	err = fill(c)
+	if err == nil {
 		err = c.finish()
 	}
 	if err != nil {
@@ -128,7 +135,8 @@ func (c *Corpus) load(ctx context.Context, path string) error {
 		if err := dataset.ReadRows(file, func(row schemas.Row) { c.add(&row) }); err != nil {
 			return err
 		}
-		c.flushAll() // the next file may hold earlier rows
+		// Open chunks end here, because the next file may hold earlier rows.
+		c.flushAll()
 	}
 	return nil
 }
@@ -166,7 +174,7 @@ func (c *Corpus) add(row *schemas.Row) {
 
 func (c *Corpus) flush(ue *ueChunks) {
 	if ue.open.rows > 0 {
-		_, _ = c.writer.Write(ue.data) // finish reports a failure
+		_, _ = c.writer.Write(ue.data) // The writer keeps any error, and finish reports it.
 		ue.open.offset, ue.open.size = c.size, len(ue.data)
 		c.size, c.waiting = c.size+int64(len(ue.data)), c.waiting-len(ue.data)
 		*ue = ueChunks{done: append(ue.done, ue.open)}

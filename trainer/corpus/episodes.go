@@ -15,8 +15,9 @@ import (
 
 // Episode is one UE's unbroken run of rows.
 type Episode struct {
-	UE        string
-	Count     int // of rows
+	UE string
+	// Count is the number of rows.
+	Count     int
 	Labelled  int
 	Last      schemas.Time
 	Handovers []schemas.Handover
@@ -122,7 +123,8 @@ func (all Episodes) Of(ues map[string]bool) Episodes {
 // Since returns the episodes that reach into any of the named files, to be scored from there on.
 func (all Episodes) Since(files map[string]bool) (some Episodes) {
 	for _, episode := range all {
-		if first := slices.IndexFunc(episode.chunks, func(c chunk) bool { return files[episode.corpus.Files[c.file]] }); first >= 0 {
+		first := slices.IndexFunc(episode.chunks, func(c chunk) bool { return files[episode.corpus.Files[c.file]] })
+		if first >= 0 {
 			episode.ScoredFrom = max(episode.ScoredFrom, episode.chunks[first].first)
 			some = append(some, episode)
 		}
@@ -178,7 +180,8 @@ func (all Episodes) Split(seed uint64) (Splits, error) {
 	for _, useful := range isUseful {
 		counts[useful]++
 	}
-	if handovers := all.Size().Handovers; counts[true] < MinUEs || handovers < MinHandovers {
+	handovers := all.Size().Handovers
+	if counts[true] < MinUEs || handovers < MinHandovers {
 		return Splits{}, fmt.Errorf("%w: %d handovers in %d UEs; it takes at least %d handovers in %d UEs",
 			ErrTooLittle, handovers, counts[true], MinHandovers, MinUEs)
 	}

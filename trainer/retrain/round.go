@@ -33,7 +33,8 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 		return "", err
 	}
 	// A full window holds no more however long we wait, so there only new files are waited for.
-	if needed := max(f.Every, f.retryAt); chosen.handovers < needed && (!chosen.isFull || chosen.last < f.retryAfter) {
+	needed := max(f.Every, f.retryAt)
+	if chosen.handovers < needed && (!chosen.isFull || chosen.last < f.retryAfter) {
 		return fmt.Sprintf("%d fresh handovers of the %d that start a round", chosen.handovers, needed), nil
 	}
 	f.retryAt, f.retryAfter = chosen.handovers+chosen.handovers/4, chosen.last+uint64(len(chosen.paths)/4+1)
@@ -43,12 +44,14 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 		return "", err
 	}
 	defer data.Close()
-	splits, err := data.Episodes.Split(f.Seed) // as the trainer will
+	// The trainer will make the same split, as it has the same seed.
+	splits, err := data.Episodes.Split(f.Seed)
 	if errors.Is(err, corpus.ErrTooLittle) {
 		return err.Error(), nil
 	}
 	trial := splits.Test.Since(chosen.fresh)
-	if count := trial.Size().Handovers; count < minTrialHandovers {
+	count := trial.Size().Handovers
+	if count < minTrialHandovers {
 		return fmt.Sprintf("%d fresh handovers of held-out UEs; a promotion takes %d", count, minTrialHandovers), nil
 	}
 
@@ -83,7 +86,8 @@ func (f *Follower) settle(ctx context.Context, current registry.Promotion, v ver
 	if !v.wins {
 		inForce, reason = current.Model, "kept against model "+v.id+", which had "+v.reason
 	}
-	switch err := f.Registry.Promote(ctx, current, inForce, reason, v.judged); {
+	err := f.Registry.Promote(ctx, current, inForce, reason, v.judged)
+	switch {
 	case errors.Is(err, bus.ErrOvertaken):
 		f.Log.Warn().Msgf("not promoting model %s: %v", v.id, err)
 	case err != nil:

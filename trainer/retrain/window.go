@@ -33,12 +33,14 @@ type announced struct {
 
 func (f *Follower) add(message bus.Message) error {
 	file := announced{sequence: message.Sequence}
-	if err := json.Unmarshal(message.Data, &file.Announcement); err != nil || file.Version != schemas.Version {
+	err := json.Unmarshal(message.Data, &file.Announcement)
+	if err != nil || file.Version != schemas.Version {
 		f.Log.Error().Msgf("announcement %d was left out: %v", message.Sequence, cmp.Or(err, schemas.CheckVersion("it", file.Version)))
 		return nil
 	}
 	if f.Folder != "" {
-		file.Path = filepath.Join(f.Folder, filepath.Base(filepath.Dir(file.Path)), filepath.Base(file.Path)) // in its date's folder
+		// Under Folder, the file is still in the subfolder of its date.
+		file.Path = filepath.Join(f.Folder, filepath.Base(filepath.Dir(file.Path)), filepath.Base(file.Path))
 	}
 	w := &f.window
 	w.lock.Lock()
@@ -54,11 +56,15 @@ func (f *Follower) add(message bus.Message) error {
 
 // selection is what a round would work on.
 type selection struct {
-	paths     []string
-	fresh     map[string]bool // by file name
-	handovers int             // in the fresh files
-	last      uint64          // the newest announcement
-	isFull    bool            // of fresh files, so that waiting would gain nothing
+	paths []string
+	// fresh holds the names of the fresh files.
+	fresh map[string]bool
+	// handovers counts those in the fresh files.
+	handovers int
+	// last is the sequence of the newest announcement.
+	last uint64
+	// isFull means that the window is full of fresh files, so that waiting would gain nothing.
+	isFull bool
 }
 
 // choose returns the window's usable files. A fresh one was announced after judged, and holder was not trained on it.
@@ -70,7 +76,7 @@ func (f *Follower) choose(judged uint64, holder *model.Model) (selection, error)
 	for i := range w.files {
 		file := &w.files[i]
 		if _, err := os.Stat(file.Path); err != nil {
-			continue // its retention is the operator's
+			continue // The operator decides how long files are kept, so a missing one is no error.
 		}
 		if !file.checked {
 			err := dataset.CheckRows(file.Path)
@@ -83,8 +89,10 @@ func (f *Follower) choose(judged uint64, holder *model.Model) (selection, error)
 			continue
 		}
 		chosen.paths, chosen.last = append(chosen.paths, file.Path), file.sequence
-		if name := filepath.Base(file.Path); file.sequence > judged && (holder == nil || !slices.Contains(holder.Files, name)) {
-			chosen.fresh[name], chosen.handovers = true, chosen.handovers+file.Handovers
+		name := filepath.Base(file.Path)
+		if file.sequence > judged && (holder == nil || !slices.Contains(holder.Files, name)) {
+			chosen.fresh[name] = true
+			chosen.handovers += file.Handovers
 		}
 	}
 	if len(chosen.paths) == 0 && len(w.files) > 0 {

@@ -5,8 +5,10 @@ package torch
 /*
 #include <malloc.h>
 
-void at_set_num_threads(int); // in the shim, with no wrapper in gotch
-const char *eshop_torch_version(void), *eshop_torch_path(void); // in compat.h
+// The shim has this function, but gotch has no wrapper for it.
+void at_set_num_threads(int);
+// These are defined in compat.h.
+const char *eshop_torch_version(void), *eshop_torch_path(void);
 
 // Each step frees and allocates the same few megabytes. By default glibc hands them back to the
 // kernel every time, which costs a fifth of the step.
@@ -37,15 +39,17 @@ type Device struct {
 	// shards is into how many parts a batch is split, each for a thread of its own. A small model
 	// runs faster that way than with threads inside each operation, which also spin when cores are busy.
 	// Two gradients add up the same in either order, so the result repeats.
-	shards     int
-	threads    int // within each shard's operations
+	shards int
+	// threads is how many threads work within each shard's operations.
+	threads    int
 	tableBytes int
 }
 
 // OpenDevice takes cpu, cuda, or auto for CUDA when there is one.
 func OpenDevice(name string) (Device, error) {
 	C.keep_freed_memory()
-	switch hasCUDA := name != "cpu" && libtch.AtcCudaIsAvailable(); {
+	hasCUDA := name != "cpu" && libtch.AtcCudaIsAvailable()
+	switch {
 	case name != "auto" && name != "cpu" && name != "cuda":
 		return Device{}, fmt.Errorf("device %q is not auto, cpu or cuda", name)
 	case hasCUDA:

@@ -132,6 +132,6 @@ func (l *Learner) Parameters() ([]float32, error) {
 func (l *Learner) Close() {
 	close(l.helper)
 	libtch.AtoFree(l.optimiser)
-	_ = l.lasting.close() // NewLearner has reported any error
+	_ = l.lasting.close() // NewLearner has already reported any error.
 	runtime.UnlockOSThread()
 }

@@ -32,7 +32,8 @@ func (l *Learner) forward(s *scope, parameters, rows tensor, batch *trainer.Batc
 // channels last. That is the table's own layout, and spares the CPU a reordering at every layer.
 type sequenceOps struct {
 	*scope
-	parameters []tensor // the weights and biases of the layers still to come
+	// parameters are the weights and biases of the layers that are still to be applied.
+	parameters []tensor
 }
 
 func (o *sequenceOps) Apply(layer tcn.Layer, x tensor) tensor {

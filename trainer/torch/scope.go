@@ -39,7 +39,8 @@ func (s *scope) do(call func()) {
 		return
 	}
 	call()
-	if message := unsafe.Pointer(libtch.GetAndResetLastErr()); message != nil {
+	message := unsafe.Pointer(libtch.GetAndResetLastErr())
+	if message != nil {
 		firstLine, _, _ := strings.Cut(C.GoString((*C.char)(message)), "\n")
 		C.free(message)
 		s.err = errors.New("libtorch: " + firstLine)
@@ -108,7 +109,8 @@ func (s *scope) sum(x tensor) tensor {
 func (s *scope) split(x tensor, sizes []int) []tensor {
 	parts := make([]tensor, len(sizes))
 	s.do(func() {
-		if list := libtch.AtgSplitWithSizes(x, int64s(sizes), len(sizes), 0); list != nil {
+		list := libtch.AtgSplitWithSizes(x, int64s(sizes), len(sizes), 0)
+		if list != nil {
 			copy(parts, unsafe.Slice(list, len(sizes)))
 			C.free(unsafe.Pointer(list))
 			s.owned = append(s.owned, parts...)
