@@ -13,6 +13,8 @@ const (
 	gridBytes = 256 << 20
 	// tileSteps is the side of a tile, in steps of the grid.
 	tileSteps = 16
+	// recentSide is the side of the square of points that the front cache can hold at once.
+	recentSide = 256
 )
 
 // grid caches the Spots at the corners of a square grid. They are the same for every UE, so each is
@@ -20,7 +22,9 @@ const (
 type grid struct {
 	// spots maps a point to its Spot.
 	spots sync.Map
-	bytes atomic.Int64
+	// recent spares most lookups in that map, which miss the CPU's cache several times each. Neighbouring points share a cache line.
+	recent [recentSide * recentSide]atomic.Pointer[Spot]
+	bytes  atomic.Int64
 }
 
 // tile is a block of the grid's squares whose Spots all list the same cells, so that a UE can interpolate
@@ -47,6 +51,18 @@ func (n *Network) pointAt(x, y, heading float64) point {
 
 // spot takes the coverage of the point's tile.
 func (n *Network) spot(at point, heard *coverage) *Spot {
+	const headingStride = 37 // This moves the same place under another heading to other entries.
+	column, row := uint32(at.x+headingStride*at.heading)%recentSide, uint32(at.y)%recentSide
+	entry := &n.grid.recent[row*recentSide+column]
+	spot := entry.Load()
+	if spot == nil || spot.at != at {
+		spot = n.cachedSpot(at, heard)
+		entry.Store(spot)
+	}
+	return spot
+}
+
+func (n *Network) cachedSpot(at point, heard *coverage) *Spot {
 	kept, isKept := n.grid.spots.Load(at)
 	if isKept {
 		return kept.(*Spot)
@@ -55,9 +71,13 @@ func (n *Network) spot(at point, heard *coverage) *Spot {
 	bytes := n.grid.bytes.Add(int64(overhead + len(heard.cells)*(12+5*n.Beams)))
 	if bytes > gridBytes {
 		n.grid.spots.Clear()
+		for i := range n.grid.recent {
+			n.grid.recent[i].Store(nil)
+		}
 		n.grid.bytes.Store(0)
 	}
 	spot := n.survey(heard, float64(at.x)*n.step, float64(at.y)*n.step, float64(at.heading*headingStep))
+	spot.at = at
 	n.grid.spots.Store(at, spot)
 	return spot
 }

@@ -7,6 +7,8 @@ import (
 
 // Spot is what a UE receives at one place, on average over the fast fading.
 type Spot struct {
+	// at is set for a Spot of the grid.
+	at point
 	// Cells are the numbers of the cells that may be heard here. The other fields are in their order.
 	Cells []int32
 	// Levels is each cell's beams' SS-RSRP in dBm, with the floor that noise and interference put under a measurement.

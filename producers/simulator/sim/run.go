@@ -19,7 +19,7 @@ type Adviser func(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, e
 
 const (
 	// burstsAhead is how many bursts a UE runs in a row when there is no adviser. That keeps its state in the CPU's cache.
-	burstsAhead = 4
+	burstsAhead = 8
 	// beamsPerThread is the fewest beam measurements in a step for which another thread is worth starting.
 	beamsPerThread = 20_000
 	// recordsPerBatch is the size of a batch when UEs drive one after another.
