@@ -85,7 +85,8 @@ func AppendWholeLevels(to []byte, levels []float32) (_ []byte, areWhole bool) {
 // ID returns the bytes as text, which is the same string each time.
 func (a *Arena) ID(text []byte) string {
 	const remembered = 1 << 14
-	if len(text) <= 1 { // Go has these already
+	// Go needs no allocation for a string of at most one byte.
+	if len(text) <= 1 {
 		return string(text)
 	}
 	id, ok := a.ids[string(text)]

@@ -11,9 +11,12 @@ type LabelSource string
 
 // The label sources.
 const (
-	FromA3      LabelSource = "a3"      // the feed's records of the event
-	FromServing LabelSource = "serving" // changes of serving cell, and handover records
-	FromMachine LabelSource = "machine" // our event machine, run over the measurements
+	// FromA3 takes handovers from the feed's records of the event.
+	FromA3 LabelSource = "a3"
+	// FromServing takes them from changes of serving cell, and from handover records.
+	FromServing LabelSource = "serving"
+	// FromMachine takes them from eshop's event machine, which runs over the measurements.
+	FromMachine LabelSource = "machine"
 )
 
 // Labelling travels with the records, so that every stage reads a feed the way its producer meant.

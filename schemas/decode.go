@@ -17,9 +17,10 @@ func UnmarshalBatch(data []byte) (*Batch, error) { return new(Decoder).Decode(by
 
 // Decoder is UnmarshalBatch for a reader that is done with each batch before the next: it uses the same memory again.
 type Decoder struct {
-	batch    Batch
-	arena    Arena
-	cells    []Cell // of the record in hand
+	batch Batch
+	arena Arena
+	// cells are those of the record that is being decoded.
+	cells    []Cell
 	beams    []int32
 	levels   []float32
 	quality  []Level

@@ -11,9 +11,12 @@ type Quantity uint8
 
 // The quantities.
 const (
-	RSRP Quantity = iota // received power, in dBm
-	RSRQ                 // received quality, in dB
-	SINR                 // signal over interference and noise, in dB
+	// RSRP is the received power, in dBm.
+	RSRP Quantity = iota
+	// RSRQ is the received quality, in dB.
+	RSRQ
+	// SINR is the signal over interference and noise, in dB.
+	SINR
 )
 
 // QuantityInfo describes one quantity to every reader and encoder.
@@ -62,8 +65,9 @@ const WholeCell = -1
 // Level is one measurement of a quantity other than RSRP, for a cell or for one of its beams.
 type Level struct {
 	Quantity Quantity
-	Beam     int32 // one of the cell's Beams, or WholeCell
-	DB       float32
+	// Beam is one of the cell's Beams, or WholeCell.
+	Beam int32
+	DB   float32
 }
 
 // Level returns the cell's own level of the quantity, or else its best beam's. It is false if neither was measured.

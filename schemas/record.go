@@ -12,7 +12,8 @@ import (
 const (
 	MaxIDBytes = 256
 	MaxCells   = 256
-	MaxBeams   = 256 // per cell; beam indices run from 0 to MaxBeams-1
+	// MaxBeams is the limit for each cell. Beam indices run from 0 to MaxBeams-1.
+	MaxBeams   = 256
 	MaxNumbers = 64
 	// MinRSRP is far below any receiver, because simulators write such levels. Levels must also be below 0 dBm.
 	MinRSRP = -1000
@@ -26,20 +27,28 @@ type Kind string
 
 // The kinds of record.
 const (
-	KindReport   Kind = "report"   // what the UE measured
-	KindA3       Kind = "a3"       // the UE's A3 report (TS 38.331 clause 5.5.4.4), naming Target
-	KindA5       Kind = "a5"       // its A5 report (clause 5.5.4.6), likewise
-	KindHandover Kind = "handover" // the UE is now served by Target
-	KindClose    Kind = "close"    // the UE has left; its episode ends
-	KindSettings Kind = "settings" // a row of the settings table
+	// KindReport holds what the UE measured.
+	KindReport Kind = "report"
+	// KindA3 is the UE's A3 report (TS 38.331 clause 5.5.4.4), which names Target.
+	KindA3 Kind = "a3"
+	// KindA5 is the UE's A5 report (clause 5.5.4.6), which also names Target.
+	KindA5 Kind = "a5"
+	// KindHandover says that Target now serves the UE.
+	KindHandover Kind = "handover"
+	// KindClose says that the UE has left, which ends its episode.
+	KindClose Kind = "close"
+	// KindSettings is a row of the settings table.
+	KindSettings Kind = "settings"
 )
 
 // Record is one entry of the report stream. A UE's records travel in time order.
 type Record struct {
-	Kind    Kind   `json:"kind"`
-	UE      string `json:"ue,omitempty"` // only settings can be without
-	Time    Time   `json:"time"`
-	Serving string `json:"serving,omitempty"` // empty if the feed does not know it
+	Kind Kind `json:"kind"`
+	// UE may be empty only in a settings record.
+	UE   string `json:"ue,omitempty"`
+	Time Time   `json:"time"`
+	// Serving is empty if the feed does not know the serving cell.
+	Serving string `json:"serving,omitempty"`
 	Target  string `json:"target,omitempty"`
 	Cells   []Cell `json:"cells,omitempty"`
 	// ServingCarrier is needed only if the report has the serving cell's id on two carriers, or not at all.
@@ -64,8 +73,9 @@ type VersionedRecord struct {
 
 // Cell is one cell's measurement. Beams and BeamRSRP are parallel, and empty for a feed without beams.
 type Cell struct {
-	ID       string    `json:"cell"`
-	RSRP     float32   `json:"rsrp"` // dBm: the strongest beam, unless the feed gives a cell-level value
+	ID string `json:"cell"`
+	// RSRP is in dBm. It is the strongest beam's level, unless the feed gives one for the cell.
+	RSRP     float32   `json:"rsrp"`
 	Beams    []int32   `json:"beams,omitempty"`
 	BeamRSRP []float32 `json:"beam_rsrp,omitempty"`
 	// Carrier names the cell's frequency, such as its ARFCN. A report may have one id on several carriers.

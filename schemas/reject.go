@@ -5,10 +5,11 @@ import (
 	"fmt"
 )
 
-// Origin is where a piece of input came from: a line of a file, or a message of a stream.
+// Origin is where some input came from: a line of a file, or a message of a stream.
 type Origin struct {
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"` // in Parquet, the row
+	File string `json:"file,omitempty"`
+	// Line is the row's number if the file is Parquet.
+	Line     int    `json:"line,omitempty"`
 	Subject  string `json:"subject,omitempty"`
 	Sequence uint64 `json:"sequence,omitempty"`
 }

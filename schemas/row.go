@@ -9,8 +9,10 @@ import (
 
 // Handover is one A3 report, or what stands for it in a feed that has none.
 type Handover struct {
-	T0     Time // when the entry condition began to hold
-	A3     Time // when the UE reported it, a time-to-trigger later
+	// T0 is when the entry condition began to hold.
+	T0 Time
+	// A3 is when the UE reported it, one time-to-trigger later.
+	A3     Time
 	Target string
 	Event  Event
 	// The offset and hysteresis in force, as in EventSettings.
@@ -33,9 +35,10 @@ func NextHandover(handovers []Handover, now Time, serving string) int {
 // Row is a report with its label. It keeps every beam and every handover, so that any model can be
 // trained and scored from rows alone.
 type Row struct {
-	UE      string
-	Time    Time
-	Episode Time // the time of the first report since the UE appeared or last fell silent
+	UE   string
+	Time Time
+	// Episode is the time of the first report since the UE appeared or last fell silent.
+	Episode Time
 	Serving string
 	Cells   []Cell
 	// TEF is the seconds to the next T0, and Target that handover's cell. Without a Target, the label is NULL.
@@ -77,8 +80,9 @@ func (r *Row) Validate() error {
 
 // Announcement says that a Parquet file of rows has appeared, whole.
 type Announcement struct {
-	Version   int    `json:"version"`
-	Path      string `json:"path"` // absolute, as the processor sees it
+	Version int `json:"version"`
+	// Path is absolute, as the processor sees it.
+	Path      string `json:"path"`
 	Partition int    `json:"partition"`
 	Rows      int    `json:"rows"`
 	Labelled  int    `json:"labelled"`

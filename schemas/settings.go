@@ -11,9 +11,10 @@ type EventName string
 
 // The events that settings can name.
 const (
-	EventA3   EventName = "a3"
-	EventA5   EventName = "a5"
-	EventBoth EventName = "a3+a5" // with one quantity, hysteresis and time-to-trigger
+	EventA3 EventName = "a3"
+	EventA5 EventName = "a5"
+	// EventBoth runs A3 and A5 with one quantity, hysteresis and time-to-trigger.
+	EventBoth EventName = "a3+a5"
 	EventNone EventName = "none"
 )
 

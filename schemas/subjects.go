@@ -24,18 +24,30 @@ type Topic string
 
 // The topics.
 const (
-	Reports     Topic = "reports"    // protobuf batches of records
-	Triggers    Topic = "triggers"   // one JSON Trigger a message
-	Datasets    Topic = "datasets"   // one JSON Announcement a message
-	Rejects     Topic = "rejects"    // one JSON Reject a message
-	JSON        Topic = "json"       // one JSON record a message, from any client, for the router
-	Promotions  Topic = "promotions" // which model predictors are to run
-	SettingsLog Topic = "settings"   // private: a copy of the lasting settings
-	Commits     Topic = "commits"    // private: each stage's place in each partition
-	Snapshots   Topic = "snapshots"  // private: each stage's state
-	Heartbeats  Topic = "crew"       // private, and not stored: the workers' heartbeats
-	Clients     Topic = "clients"    // private, and not stored: where producers and other services answer that they are running
-	Progress    Topic = "progress"   // private, and not stored: a stage's answer to a producer in lockstep
+	// Reports carries protobuf batches of records.
+	Reports Topic = "reports"
+	// Triggers carries one JSON Trigger in each message.
+	Triggers Topic = "triggers"
+	// Datasets carries one JSON Announcement in each message.
+	Datasets Topic = "datasets"
+	// Rejects carries one JSON Reject in each message.
+	Rejects Topic = "rejects"
+	// JSON carries one JSON record in each message, from any client to the router.
+	JSON Topic = "json"
+	// Promotions says which model the predictors are to run.
+	Promotions Topic = "promotions"
+	// SettingsLog is private, and holds a copy of the lasting settings.
+	SettingsLog Topic = "settings"
+	// Commits is private, and holds each stage's offset in each partition.
+	Commits Topic = "commits"
+	// Snapshots is private, and holds each stage's state.
+	Snapshots Topic = "snapshots"
+	// Heartbeats is private and not stored. It carries the workers' heartbeats.
+	Heartbeats Topic = "crew"
+	// Clients is private and not stored. Producers and other services answer there that they are running.
+	Clients Topic = "clients"
+	// Progress is private and not stored. It carries a stage's answers to a producer that runs in lockstep.
+	Progress Topic = "progress"
 )
 
 // Namespace keeps one pipeline's subjects and streams apart from others on the same server.

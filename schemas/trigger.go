@@ -11,11 +11,13 @@ type Action string
 
 // The actions.
 const (
-	Prepare Action = "prepare" // prepare Target, or keep it prepared, until Expires
-	Cancel  Action = "cancel"  // release Target now
+	// Prepare asks to prepare Target, or to keep it prepared, until Expires.
+	Prepare Action = "prepare"
+	// Cancel asks to release Target now.
+	Cancel Action = "cancel"
 )
 
-// RuleID stands for a model's id in the triggers that no network decided.
+// RuleID stands for a model's id in the triggers that no model decided.
 const RuleID = "rule"
 
 // Trigger tells the network to prepare or release one target cell for one UE.
@@ -23,12 +25,15 @@ const RuleID = "rule"
 type Trigger struct {
 	Version int    `json:"version"`
 	UE      string `json:"ue"`
-	Time    Time   `json:"time"` // of the report that caused it
-	Action  Action `json:"action"`
-	Target  string `json:"target"`
-	Expires Time   `json:"expires"` // for a cancel, equal to Time
+	// Time is that of the report that caused the trigger.
+	Time   Time   `json:"time"`
+	Action Action `json:"action"`
+	Target string `json:"target"`
+	// Expires equals Time in a cancel.
+	Expires Time   `json:"expires"`
 	Serving string `json:"serving"`
-	Model   string `json:"model"` // the id of the model that decided, or "rule"
+	// Model is the id of the model that decided, or "rule".
+	Model string `json:"model"`
 }
 
 // Validate checks the trigger's version and shape.
@@ -57,11 +62,14 @@ func UnmarshalTrigger(data []byte) (Trigger, error) {
 
 // Prediction is what the predictor expects, as of one report.
 type Prediction struct {
-	UE      string
-	Time    Time
-	TEF     float32  // seconds to T0
-	Target  string   // the likeliest cell; empty if the report has no neighbour
-	Chances []Chance // none without a model that gives them
+	UE   string
+	Time Time
+	// TEF is the number of seconds to T0.
+	TEF float32
+	// Target is the likeliest cell. It is empty if the report has no neighbour.
+	Target string
+	// Chances is empty unless there is a model that gives them.
+	Chances []Chance
 }
 
 // Chance is the probability that T0 is at most Within seconds away, or has just passed.
@@ -72,12 +80,16 @@ type Outcome string
 
 // The outcomes.
 const (
-	Used       Outcome = "used"        // the UE asked for the cell, and it was ready
-	UsedLate   Outcome = "late"        // the UE asked for it before the preparation time had passed
-	PassedOver Outcome = "passed-over" // the UE asked for another cell
+	// Used means that the UE asked for the cell, and that it was ready.
+	Used Outcome = "used"
+	// UsedLate means that the UE asked for it before the preparation time had passed.
+	UsedLate Outcome = "late"
+	// PassedOver means that the UE asked for another cell.
+	PassedOver Outcome = "passed-over"
 	Cancelled  Outcome = "cancelled"
 	Expired    Outcome = "expired"
-	CutOff     Outcome = "cut-off" // the UE's episode ended first
+	// CutOff means that the UE's episode ended first.
+	CutOff Outcome = "cut-off"
 )
 
 // Preparation is one target's time in reserve, renewals included.

@@ -28,7 +28,8 @@ func Create(path string) (*File, error) {
 	if err := os.MkdirAll(filepath.Join(folder, "."), 0o777); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s exists and is not a plain file", path)
 	}
 	hidden := filepath.Join(folder, "."+name+"."+rand.Text()[:8]+Suffix)

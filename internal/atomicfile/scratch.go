@@ -14,7 +14,8 @@ func NewScratch() (Scratch, error) {
 	if err != nil {
 		return Scratch{}, fmt.Errorf("%w; TMPDIR chooses the folder for temporary files", err)
 	}
-	_ = os.Remove(file.Name()) // where an open file can be removed, not even a crash leaves it behind
+	// The file is removed while it is open, where the system allows that, so that not even a crash leaves it behind.
+	_ = os.Remove(file.Name())
 	return Scratch{file}, nil
 }
 

@@ -25,7 +25,8 @@ import (
 
 // Config says where a namespace is, and how to make it if it is not there.
 type Config struct {
-	URL       string // or several, with commas between
+	// URL names one server, or several with commas between.
+	URL       string
 	Namespace schemas.Namespace
 	Access    Access
 	// Retention is the report stream's size in bytes. Zero leaves it as it is, or makes it DefaultRetention.
@@ -75,7 +76,8 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(RetryPause),
 		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if !errors.Is(err, nats.ErrSlowConsumer) { // a reader notices, and asks again
+			// A slow consumer needs no warning, because the reader notices the loss and asks again.
+			if !errors.Is(err, nats.ErrSlowConsumer) {
 				log.Warn().Msg(redact(err.Error()))
 			}
 		}),
@@ -88,14 +90,19 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
 	bus := &Bus{Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Conn: conn, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8])}
-	if version, inCluster := conn.ConnectedServerVersion(), conn.ConnectedClusterName() != ""; !isAtLeast(version, OldestServer(inCluster)) {
+	version := conn.ConnectedServerVersion()
+	inCluster := conn.ConnectedClusterName() != ""
+	if !isAtLeast(version, OldestServer(inCluster)) {
 		defer conn.Close()
 		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later, and in a cluster %s", version, OldestServer(false), OldestServer(true))
-	} else if has, _ := conn.ConnectedServerJetStream(); !has && !inCluster {
+	}
+	hasJetStream, _ := conn.ConnectedServerJetStream()
+	if !hasJetStream && !inCluster {
 		conn.Close()
 		return nil, errors.New("the NATS server has no JetStream; start it with -js")
 	}
-	if bus.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout)); err == nil {
+	bus.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err == nil {
 		err = bus.Retry(ctx, func(ctx context.Context) error { return bus.provision(ctx, config) })
 	}
 	if err != nil {
@@ -117,7 +124,8 @@ func OldestServer(inCluster bool) string {
 func isAtLeast(version, oldest string) bool {
 	numbers := func(version string) []int {
 		parts := make([]int, 3)
-		_, _ = fmt.Sscanf(version, "%d.%d.%d", &parts[0], &parts[1], &parts[2]) // any other spelling counts as old
+		// A version that is spelled in any other way counts as old.
+		_, _ = fmt.Sscanf(version, "%d.%d.%d", &parts[0], &parts[1], &parts[2])
 		return parts
 	}
 	return slices.Compare(numbers(version), numbers(oldest)) >= 0
@@ -181,7 +189,7 @@ func redact(text string) string {
 	})
 }
 
-// withoutURL leaves out a parser's error, which quotes pieces of the password.
+// withoutURL replaces a URL parser's error, which would quote parts of the password.
 func withoutURL(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok && failure.Op == "parse" {
 		return errors.New("that is not a valid URL")

@@ -37,8 +37,10 @@ type consumer struct {
 	delivered uint64
 	wait      context.Context
 	endWait   context.CancelFunc
-	waited    uint64 // what had been delivered when the last wait ended
-	behind    bool   // of the server, at the last check
+	// waited is how many messages had been delivered when the last wait ended.
+	waited uint64
+	// behind means that the consumer had not caught up with the server at the last check.
+	behind bool
 }
 
 // consume gives up soon: a cluster may place the consumer on a server that has just died.
@@ -64,7 +66,8 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 // next waits one or two heartbeats for a message. Every call has the same ctx; once ctx has ended it returns none, even if some are waiting.
 func (c *consumer) next(ctx context.Context) (Message, error) {
 	for ctx.Err() == nil {
-		if c.wait == nil { // one serves for many messages, as each would cost a timer
+		// One timeout serves many messages, because a new one for each would cost a timer.
+		if c.wait == nil {
 			c.wait, c.endWait = context.WithTimeout(ctx, heartbeat)
 		}
 		message, err := c.messages.Next(jetstream.NextContext(c.wait))

@@ -24,7 +24,8 @@ type StoredModel struct {
 
 // PutModel stores a model's file under its id. The id is a hash of the file, so one that is there stays as it is.
 func (b *Bus) PutModel(ctx context.Context, id, description string, file []byte) error {
-	if _, err := b.models.GetInfo(ctx, id); !errors.Is(err, jetstream.ErrObjectNotFound) {
+	_, err := b.models.GetInfo(ctx, id)
+	if !errors.Is(err, jetstream.ErrObjectNotFound) {
 		return err
 	}
 	return putObject(ctx, b.models, jetstream.ObjectMeta{Name: id, Description: description}, file)

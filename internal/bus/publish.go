@@ -38,7 +38,8 @@ func (b *Bus) Reject(ctx context.Context, reject schemas.Reject) error {
 		var info *jetstream.StreamInfo
 		info, err = b.State(ctx, b.Streams[schemas.Rejects])
 		if err == nil && info.Config.Discard == jetstream.DiscardNew {
-			if grown, failure := b.Grow(ctx, info.Config); !grown || failure != nil {
+			grown, failure := b.Grow(ctx, info.Config)
+			if !grown || failure != nil {
 				return cmp.Or(failure, fmt.Errorf("the stream of dead letters is full: %w", refusal))
 			}
 		}

@@ -19,15 +19,18 @@ type Message struct {
 	Stored   time.Time
 	Data     []byte
 	Serial   Serial
-	Pending  uint64 // how many are stored after it
-	Awaited  bool   // its producer waits to hear that it has been handled
-	Removed  *Removed
+	// Pending is how many messages are stored after this one.
+	Pending uint64
+	// Awaited means that the producer waits to hear that the message has been handled.
+	Awaited bool
+	Removed *Removed
 }
 
 // Offset is a place in a stream. Its time tells it from a message that has since been given the same sequence.
 type Offset struct {
 	Sequence uint64 `json:"sequence"`
-	Stored   int64  `json:"stored,omitempty"` // in ns; 0 if unknown
+	// Stored is when the message was stored, in nanoseconds, or 0 if that is unknown.
+	Stored int64 `json:"stored,omitempty"`
 }
 
 func (m *Message) Offset() Offset { return Offset{m.Sequence, m.Stored.UnixNano()} }
@@ -82,7 +85,8 @@ func (r Reader) Each(ctx context.Context, each func(Message) error) error {
 			return err
 		}
 		defer consumer.close()
-		if err := r.check(ctx, each); err != nil { // only now, or a purge could come between
+		// The check must follow the making of the consumer, or a purge could come between the two.
+		if err := r.check(ctx, each); err != nil {
 			return err
 		}
 		for expected := consumer.info.NumPending; r.After.Sequence < r.End; {
@@ -114,7 +118,8 @@ func (r Reader) Each(ctx context.Context, each func(Message) error) error {
 }
 
 func (r *Reader) pass(message Message, each func(Message) error) error {
-	if message.Sequence > r.End { // the last was removed
+	if message.Sequence > r.End {
+		// The last message that was to be read has been removed.
 		r.End = r.After.Sequence
 		return nil
 	} else if err := each(message); err != nil {

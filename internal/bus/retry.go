@@ -52,7 +52,8 @@ func IsPassing(err error) bool {
 			return true
 		}
 	}
-	_, isSocket := errors.AsType[*net.OpError](err) // a write can fail before the client notices that it is disconnected
+	// A write to the socket can fail before the client notices that it is disconnected.
+	_, isSocket := errors.AsType[*net.OpError](err)
 	api, isAPI := errors.AsType[*jetstream.APIError](err)
 	return isSocket || isAPI && api.Code == http.StatusServiceUnavailable ||
 		hasCode(err, noPeers, notLeader, streamOffline, consumerOffline, duplicateInHand, tooManyInTheLine)
@@ -87,7 +88,8 @@ func (b *Bus) giveUp(last error) error {
 // Persist repeats an attempt that a passing fault has ended: for ever, or if the job is finite, until the
 // server has been silent or refusing for the bus's RetryTimeout. One whose disk is full still answers every question.
 func (b *Bus) Persist(ctx context.Context, finite bool, attempt func() error) error {
-	var first, last time.Time // of a run of refusals
+	// first and last are the times of the first and the latest refusal in an unbroken run of them.
+	var first, last time.Time
 	for {
 		err := attempt()
 		if !IsPassing(err) {
@@ -97,7 +99,8 @@ func (b *Bus) Persist(ctx context.Context, finite bool, attempt func() error) er
 		if Pause(ctx, RetryPause) != nil {
 			return context.Cause(ctx)
 		}
-		if _, isRefusal := errors.AsType[*jetstream.APIError](err); isRefusal || errors.Is(err, jetstream.ErrNoStreamResponse) {
+		_, isRefusal := errors.AsType[*jetstream.APIError](err)
+		if isRefusal || errors.Is(err, jetstream.ErrNoStreamResponse) {
 			if time.Since(last) > b.RetryTimeout/2+5*RetryPause {
 				first = time.Now()
 			}

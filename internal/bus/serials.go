@@ -11,7 +11,8 @@ const rememberedProducers = 32
 
 // Serials is the last message from each of a partition's producers.
 type Serials struct {
-	Last []Serial `json:"last,omitempty"` // the most recent last
+	// Last has one entry for each producer, and ends with the one that was heard most recently.
+	Last []Serial `json:"last,omitempty"`
 	// Partial means that some producers' messages were not seen, or have been forgotten.
 	Partial bool `json:"partial,omitempty"`
 }
@@ -22,7 +23,8 @@ func (s *Serials) Observe(next Serial) (missing uint64) {
 		return 0
 	}
 	var last uint64
-	if index := slices.IndexFunc(s.Last, func(known Serial) bool { return known.Producer == next.Producer }); index >= 0 {
+	index := slices.IndexFunc(s.Last, func(known Serial) bool { return known.Producer == next.Producer })
+	if index >= 0 {
 		last = s.Last[index].Number
 		s.Last = slices.Delete(s.Last, index, index+1)
 	} else if s.Partial {

@@ -68,11 +68,13 @@ func (b *Bus) Grow(ctx context.Context, config jetstream.StreamConfig) (bool, er
 	config.Metadata = maps.Clone(config.Metadata) // The caller's may be shared.
 	delete(config.Metadata, growTo)
 	if config.Name == b.Namespace.Stream(schemas.Rejects) {
-		config.Discard = jetstream.DiscardOld // a flood of bad input must not stop the good
+		// Old dead letters are dropped, so that a flood of bad input cannot stop the good.
+		config.Discard = jetstream.DiscardOld
 	}
 	for size := limit; ; size = max(size/8, least) {
 		config.MaxBytes = size
-		if _, err := b.JetStream.UpdateStream(ctx, config); !isOutOfRoom(err) || size == least {
+		_, err := b.JetStream.UpdateStream(ctx, config)
+		if !isOutOfRoom(err) || size == least {
 			if err == nil && size < limit {
 				b.Logger.Warn().Msgf("the NATS server has little storage free, so %s keeps only %d MiB", config.Name, size>>20)
 			}
@@ -110,10 +112,12 @@ func (b *Bus) configOf(topic schemas.Topic, retention int64, replicas int) jetst
 }
 
 func (b *Bus) provision(ctx context.Context, config Config) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*requestTimeout) // a cluster elects a leader for each stream
+	// This takes longer than one request, because a cluster elects a leader for each stream.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*requestTimeout)
 	defer cancel()
 	if config.MustExist {
-		if _, err := b.JetStream.Stream(ctx, b.Namespace.Stream(schemas.Reports)); errors.Is(err, jetstream.ErrStreamNotFound) {
+		_, err := b.JetStream.Stream(ctx, b.Namespace.Stream(schemas.Reports))
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			return ErrNoNamespace
 		}
 	}
@@ -178,7 +182,8 @@ func (b *Bus) Ensure(ctx context.Context, config jetstream.StreamConfig) (jetstr
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = b.JetStream.CreateStream(ctx, config)
 	}
-	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // by a worker that started at the same moment
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		// A worker that started at the same time has just made it.
 		return b.JetStream.Stream(ctx, config.Name)
 	}
 	return stream, explainRoom(err, &config)
@@ -200,7 +205,8 @@ func (b *Bus) resize(ctx context.Context, stream jetstream.Stream, size int64) (
 	config := info.Config
 	if LimitOf(&config) == size {
 		return stream, nil
-	} else if size > 0 && info.State.Bytes > uint64(size) { // the server would delete the oldest, read or not
+	} else if size > 0 && info.State.Bytes > uint64(size) {
+		// The server would delete the oldest reports, whether or not they had been read.
 		return nil, fmt.Errorf("it holds %d MiB of reports, which is more than that retention", info.State.Bytes>>20)
 	}
 	config.MaxBytes = size

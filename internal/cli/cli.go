@@ -54,7 +54,8 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 	ctx, stop := interruptible()
 	defer stop()
 	parser := NewParser(grammar, append(options, kong.BindTo(ctx, (*context.Context)(nil)))...)
-	kongplete.Complete(parser) // it exits if a shell is asking
+	// Complete exits the process if a shell is asking for completions.
+	kongplete.Complete(parser)
 	arguments := os.Args[1:]
 	if len(arguments) == 0 && !parser.Model.Leaf() {
 		arguments = []string{"--help"}
@@ -69,7 +70,8 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 	var reported Reported
 	log := grammar.logger()
 	log.Debug().Msgf("running %s", command.Command())
-	switch err := command.Run(log); {
+	err = command.Run(log)
+	switch {
 	case err == nil:
 		return 0
 	case errors.As(err, &reported):

@@ -19,7 +19,8 @@ type config map[string]any
 
 func loadConfig(file io.Reader) (kong.Resolver, error) {
 	var values map[string]any
-	if err := yaml.NewDecoder(file).Decode(&values); err != nil && !errors.Is(err, io.EOF) {
+	err := yaml.NewDecoder(file).Decode(&values)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("the config file: %w", err)
 	}
 	return config(values), nil
@@ -56,16 +57,19 @@ func (c config) Resolve(_ *kong.Context, parent *kong.Path, flag *kong.Flag) (va
 	}
 	command, _, _ := strings.Cut(parent.Node().Path(), " ")
 	section, _ := c[command].(map[string]any)
-	if value = section[flag.Name]; value == nil {
+	value = section[flag.Name]
+	if value == nil {
 		value = c[flag.Name]
 	}
 	switch value.(type) {
-	case map[string]any: // the section of a command that is named like this flag
+	case map[string]any:
+		// This is the section of a command that has the same name as the flag.
 		return nil, nil
 	case nil, []any:
 		return value, nil
 	}
-	return fmt.Sprint(value), nil // as if typed, so that each flag parses it in its usual way
+	// The value is passed as if it had been typed, so that each flag parses it in its usual way.
+	return fmt.Sprint(value), nil
 }
 
 func inEnvironment(flag *kong.Flag) bool {

@@ -33,7 +33,7 @@ func (f LogFlags) logger() zerolog.Logger {
 	if f.Log != "json" {
 		output = zerolog.ConsoleWriter{Out: stderr, TimeFormat: time.TimeOnly, NoColor: !OnTerminal(), FormatPrepare: escapeFields}
 	}
-	level, _ := zerolog.ParseLevel(cmp.Or(f.LogLevel, "info")) // the flag allows no other
+	level, _ := zerolog.ParseLevel(cmp.Or(f.LogLevel, "info")) // The flag allows only valid levels.
 	return zerolog.New(output).Level(level).With().Timestamp().Logger()
 }
 

@@ -28,6 +28,6 @@ func checkRepeats(command *kong.Context) error {
 // valueAt parses the arguments again as far as a flag's, since kong keeps no earlier value.
 func valueAt(command *kong.Context, step *kong.Path) any {
 	end := len(command.Args) - len(step.Remainder())
-	upToFlag, _ := kong.Trace(command.Kong, command.Args[:end]) // they have been parsed once already
+	upToFlag, _ := kong.Trace(command.Kong, command.Args[:end]) // These arguments have parsed once already.
 	return upToFlag.FlagValue(step.Flag)
 }

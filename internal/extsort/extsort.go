@@ -19,8 +19,10 @@ import (
 const (
 	// DefaultRunBytes is how much a Sorter holds in memory, unless set otherwise.
 	DefaultRunBytes = 8 << 20
-	bufferBytes     = 32 << 10 // for each run that is being merged
-	headerBytes     = 20       // a stored entry's key and size
+	// bufferBytes is the size of the buffer for each run that is being merged.
+	bufferBytes = 32 << 10
+	// headerBytes is the room that a stored entry's key and size take.
+	headerBytes = 20
 )
 
 // Key orders entries by its first number, then its second.
@@ -37,15 +39,20 @@ func (k Key) compare(other Key) int {
 type Sorter struct {
 	RunBytes int
 
-	stored  []byte // entries, each after its header
+	// stored holds the entries' data, each after its header.
+	stored  []byte
 	entries []entry
-	spare   []entry // for sorting
-	isMixed bool    // the entries are out of order
+	// spare is working space for sorting.
+	spare []entry
+	// isMixed means that the entries are out of order.
+	isMixed bool
 	file    atomicfile.Scratch
 	writer  *bufio.Writer
-	ends    []int64 // of the file's sorted runs
-	size    int64
-	last    Key // of the last run
+	// ends holds the offset in the file at which each sorted run ends.
+	ends []int64
+	size int64
+	// last is the final key of the last run.
+	last Key
 }
 
 type entry struct {
@@ -56,7 +63,8 @@ type entry struct {
 // Add copies the parts, as one entry.
 func (s *Sorter) Add(key Key, parts ...[]byte) error {
 	start := len(s.stored)
-	if cap(s.stored)-start < start/8 { // append alone would grow a large slice in many small steps
+	// Left to itself, append would grow a large slice in many small steps.
+	if cap(s.stored)-start < start/8 {
 		s.stored = slices.Grow(s.stored, start)
 	}
 	s.isMixed = s.isMixed || len(s.entries) > 0 && key.compare(s.entries[len(s.entries)-1].key) < 0
@@ -86,7 +94,8 @@ func (s *Sorter) spill() (err error) {
 		return nil
 	}
 	if s.writer == nil {
-		if s.file, err = atomicfile.NewScratch(); err != nil {
+		s.file, err = atomicfile.NewScratch()
+		if err != nil {
 			return err
 		}
 		s.writer = bufio.NewWriterSize(s.file, 1<<18)
@@ -94,16 +103,20 @@ func (s *Sorter) spill() (err error) {
 	s.sort()
 	if s.isMixed {
 		for _, e := range s.entries {
-			_, _ = s.writer.Write(s.stored[e.start:e.end]) // Flush reports a failure
+			_, _ = s.writer.Write(s.stored[e.start:e.end]) // Flush reports any failure.
 		}
 	} else {
-		_, _ = s.writer.Write(s.stored) // likewise
+		_, _ = s.writer.Write(s.stored) // Flush reports any failure.
 	}
-	if len(s.ends) > 0 && s.entries[0].key.compare(s.last) >= 0 { // input in order makes one run
+	// Entries that carry on in order extend the last run, so that sorted input makes a single run.
+	if len(s.ends) > 0 && s.entries[0].key.compare(s.last) >= 0 {
 		s.ends = s.ends[:len(s.ends)-1]
 	}
-	s.size, s.isMixed = s.size+int64(len(s.stored)), false
-	s.ends, s.last, s.stored, s.entries = append(s.ends, s.size), s.entries[len(s.entries)-1].key, s.stored[:0], s.entries[:0]
+	s.size += int64(len(s.stored))
+	s.ends = append(s.ends, s.size)
+	s.last = s.entries[len(s.entries)-1].key
+	s.stored, s.entries = s.stored[:0], s.entries[:0]
+	s.isMixed = false
 	if err := s.writer.Flush(); err != nil {
 		return fmt.Errorf("%w; TMPDIR chooses where a feed is sorted", err)
 	}
@@ -151,11 +164,13 @@ func (s *Sorter) each(visit func(key Key, data []byte) error) error {
 		if err := visit(open[0].key, open[0].data); err != nil {
 			return err
 		}
-		if err := open[0].next(); errors.Is(err, io.EOF) {
+		err := open[0].next()
+		switch {
+		case errors.Is(err, io.EOF):
 			heap.Pop(&open)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			heap.Fix(&open, 0)
 		}
 	}
@@ -171,7 +186,8 @@ type run struct {
 	start  int64
 	key    Key
 	data   []byte
-	copied []byte // for data that runs past the reader's buffer
+	// copied holds data that runs past the end of the reader's buffer.
+	copied []byte
 }
 
 func (r *run) next() error {
@@ -181,9 +197,9 @@ func (r *run) next() error {
 	}
 	r.key = Key{int64(binary.LittleEndian.Uint64(header)), int64(binary.LittleEndian.Uint64(header[8:]))}
 	size := int(binary.LittleEndian.Uint32(header[16:]))
-	_, _ = r.reader.Discard(headerBytes) // it has been peeked at
+	_, _ = r.reader.Discard(headerBytes) // This cannot fail, as Peek has buffered the header.
 	if size <= r.reader.Buffered() {
-		r.data, _ = r.reader.Peek(size) // it is there, and stays until the next read
+		r.data, _ = r.reader.Peek(size) // The data is buffered, and stays valid until the next read.
 		_, err = r.reader.Discard(size)
 		return err
 	}

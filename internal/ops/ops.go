@@ -89,7 +89,9 @@ func (o *Ops) unready() string {
 	w := o.watched.Load()
 	if w == nil || !w.IsConnected() {
 		return "not connected to NATS"
-	} else if lag := w.Vitals().Lag; lag > w.maxLag {
+	}
+	lag := w.Vitals().Lag
+	if lag > w.maxLag {
 		return fmt.Sprintf("%s behind, which is more than %s", lag.Round(time.Millisecond), w.maxLag)
 	}
 	return ""
@@ -127,6 +129,6 @@ func (o *Ops) Serve(ctx context.Context, address string) (url string, stop func(
 		})
 	}
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 5 * time.Second}
-	go func() { _ = server.Serve(listener) }() // it ends with Close
+	go func() { _ = server.Serve(listener) }() // Serve ends when the server is closed.
 	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
 }

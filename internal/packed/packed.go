@@ -9,10 +9,12 @@ import (
 	"eshop/schemas"
 )
 
-// What a cell's encoding leaves out.
+// These flags say what a cell's encoding leaves out.
 const (
-	wholeLevels = 1 << iota // each level is one byte of negated dBm
-	firstBeams              // the indices are 0, 1, 2 and so on
+	// wholeLevels means that each level is one byte of negated dBm.
+	wholeLevels = 1 << iota
+	// firstBeams means that the beams' indices are 0, 1, 2 and so on.
+	firstBeams
 )
 
 // extended is more beams than a cell can have. In place of their count, it says that the cell's carrier and quality come first.
@@ -32,7 +34,8 @@ func Append(to []byte, serving string, cells []schemas.Cell) []byte {
 		if cell.Carrier != "" || len(cell.Quality) > 0 {
 			to = appendExtension(to, cell)
 		}
-		flags := len(to) // they are in the count's first byte
+		// The flags go into the first byte of the count of beams.
+		flags := len(to)
 		to = binary.AppendUvarint(to, uint64(len(cell.Beams))<<2)
 		if schemas.AreFirstBeams(cell.Beams) {
 			to[flags] |= firstBeams
@@ -42,7 +45,8 @@ func Append(to []byte, serving string, cells []schemas.Cell) []byte {
 			}
 		}
 		short, isWhole := schemas.AppendWholeLevels(to, []float32{cell.RSRP})
-		if short, areWhole := schemas.AppendWholeLevels(short, cell.BeamRSRP); isWhole && areWhole {
+		short, areWhole := schemas.AppendWholeLevels(short, cell.BeamRSRP)
+		if isWhole && areWhole {
 			to = short
 			to[flags] |= wholeLevels
 			continue

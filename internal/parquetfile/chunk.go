@@ -18,8 +18,9 @@ var codec = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // chunker lays a row group's columns out, each as one version 1 page after its dictionary, which every reader understands.
 type chunker struct {
-	group                     []byte
-	start                     int64 // of the group, in its file
+	group []byte
+	// start is the row group's offset in its file.
+	start                     int64
 	page, compressed, indices []byte
 	err                       error
 }
@@ -34,7 +35,8 @@ func (k *chunker) add(c *Column) format.ColumnChunk {
 		NumValues: int32(c.entries), Encoding: format.Plain, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE, Statistics: about.Statistics,
 	}
 	values := c.plain
-	if size := k.dictionary(c); size > 0 {
+	size := k.dictionary(c)
+	if size > 0 {
 		about.DictionaryPageOffset, about.Encoding, header.Encoding, values = first, append(about.Encoding, format.RLEDictionary), format.RLEDictionary, k.indices
 		k.addPage(&about, format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(size), Encoding: format.Plain})})
 	}
@@ -85,7 +87,8 @@ func (k *chunker) addPage(about *format.ColumnMetaData, header format.PageHeader
 // statistics bound the columns that a query skips row groups by: ids, times and countdowns.
 func (c *Column) statistics() format.Statistics {
 	s := format.Statistics{NullCount: int64(c.nulls)}
-	switch kind := c.leaf.Type().Kind(); {
+	kind := c.leaf.Type().Kind()
+	switch {
 	case c.entries == c.nulls:
 	case kind == parquet.ByteArray:
 		s.MinValue, s.MaxValue = []byte(slices.Min(c.words)), []byte(slices.Max(c.words))

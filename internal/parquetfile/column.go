@@ -14,8 +14,9 @@ import (
 // Column collects one leaf's entries for the row group in hand. Each method adds entries at a repetition
 // level: 0 begins a row, and n a further item of the nth list on the leaf's path.
 type Column struct {
-	leaf                     *parquet.Column
-	deepest, present         byte // its greatest repetition and definition levels
+	leaf *parquet.Column
+	// deepest and present are the leaf's greatest repetition and definition levels.
+	deepest, present         byte
 	repetitions, definitions runs
 	entries, nulls           int
 
@@ -93,7 +94,9 @@ func (c *Column) Text(repetition byte, text string) {
 	c.enter(repetition, c.present, 1)
 	number, known := c.numberOf(text)
 	if !known {
-		number, text = int32(len(c.words)), strings.Clone(text) // it may be a part of something large
+		number = int32(len(c.words))
+		// The text is copied, as it may be a part of something large that should not be kept alive.
+		text = strings.Clone(text)
 		c.words, c.numbers[text] = append(c.words, text), number
 	}
 	c.indices = append(c.indices, number)
@@ -101,7 +104,8 @@ func (c *Column) Text(repetition byte, text string) {
 
 // numberOf returns the text's place in the dictionary.
 func (c *Column) numberOf(text string) (number int32, known bool) {
-	const few = 8 // that are quicker to search than to hash
+	// Up to this many words are quicker to search than to hash.
+	const few = 8
 	if len(c.indices) > 0 {
 		last := c.indices[len(c.indices)-1]
 		if c.words[last] == text {

@@ -21,7 +21,8 @@ func RecoverDamage(err *error) {
 
 // panickedInLibrary looks for the innermost function on the panicking stack that is not Go's own.
 func panickedInLibrary() bool {
-	const ownFrames = 3 // runtime.Callers, this function and RecoverDamage
+	// The frames to skip are those of runtime.Callers, this function and RecoverDamage.
+	const ownFrames = 3
 	callers := make([]uintptr, 64)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(ownFrames, callers)])
 	for {
@@ -30,7 +31,8 @@ func panickedInLibrary() bool {
 		switch {
 		case root == "eshop" || strings.HasPrefix(root, "main."):
 			return false
-		case hasPath && strings.Contains(root, "."): // only another module's path begins with a domain
+		case hasPath && strings.Contains(root, "."):
+			// Only another module's path begins with a domain.
 			return true
 		case !more:
 			return false

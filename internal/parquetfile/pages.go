@@ -9,10 +9,11 @@ import (
 
 // Pages reads one column's pages in turn. It opens row groups one at a time; the library would hold a buffer for each to the end.
 type Pages struct {
-	leaf    *parquet.Column
-	groups  []parquet.RowGroup
-	open    parquet.Pages
-	checked parquet.Dictionary // the last that was found sound
+	leaf   *parquet.Column
+	groups []parquet.RowGroup
+	open   parquet.Pages
+	// checked is the last dictionary that was found to be sound.
+	checked parquet.Dictionary
 }
 
 // PagesOf begins at the first page of a leaf column.
@@ -40,7 +41,7 @@ func (p *Pages) Next() (parquet.Page, error) {
 		if !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		_ = p.open.Close() // it was only read
+		_ = p.open.Close() // The pages were only read, so a failure loses nothing.
 		p.open = nil
 	}
 	return nil, ErrNoMorePages

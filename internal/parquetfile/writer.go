@@ -16,8 +16,9 @@ import (
 // writer takes several times as long over short lists, and in v0.32.1 writes some NULLs of an optional
 // field as zero values.
 type Writer struct {
-	to       io.Writer
-	empty    *parquet.File // of the same schema
+	to io.Writer
+	// empty is a file of the same schema, with no rows.
+	empty    *parquet.File
 	footer   format.FileMetaData
 	columns  []*Column
 	sparse   []*Sparse
@@ -73,7 +74,8 @@ func (w *Writer) EndRow() error {
 var chunkers = sync.Pool{New: func() any { return new(chunker) }}
 
 func (w *Writer) endGroup() error {
-	switch groups := len(w.footer.RowGroups); {
+	groups := len(w.footer.RowGroups)
+	switch {
 	case w.rows == 0:
 		return nil
 	case groups == parquet.MaxRowGroups:

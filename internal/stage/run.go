@@ -65,9 +65,11 @@ func RunShared[O any](ctx context.Context, source Source, stages []Stage[O], wri
 	})
 	group.Go(func() error {
 		for next := range order {
-			if output, ok := <-next.outputs; !ok {
+			output, ok := <-next.outputs
+			if !ok {
 				return context.Cause(ctx)
-			} else if err := write(output); err != nil {
+			}
+			if err := write(output); err != nil {
 				return err
 			}
 		}

@@ -11,7 +11,8 @@ type sharder struct {
 	shards, current int
 	ues             map[string]*assignment
 	open            int
-	run             int // records since it last moved on
+	// run counts the records since the sharder last moved on.
+	run int
 }
 
 type assignment struct {

@@ -70,11 +70,16 @@ type Closer interface {
 
 // Counts is what a run has handled.
 type Counts struct {
-	Reports   int // not counting late ones
-	Late      int // records no newer than their UE's last
-	Broken    int // messages that could not be decoded
-	Gaps      int // places where input was lost
-	Published int // messages put on the bus
+	// Reports does not include late ones.
+	Reports int
+	// Late counts the records that were no newer than their UE's last.
+	Late int
+	// Broken counts the messages that could not be decoded.
+	Broken int
+	// Gaps counts the places where input was lost.
+	Gaps int
+	// Published counts the messages that were put on the bus.
+	Published int
 }
 
 // Count adds one handled batch.

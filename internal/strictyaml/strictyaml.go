@@ -48,12 +48,14 @@ func Parse(text []byte) (Document, error) {
 	}
 	var first, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&first); errors.Is(err, io.EOF) || err == nil && isNull(first.Content[0]) {
+	err := decoder.Decode(&first)
+	if errors.Is(err, io.EOF) || err == nil && isNull(first.Content[0]) {
 		return Document{}, errors.New("it is empty")
 	} else if err != nil {
 		return Document{}, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
+	err = decoder.Decode(&second)
+	if !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
 		return Document{}, errors.New("it holds more than one document; remove the line with ---")
 	}
 	return Document{first.Content[0]}, nil
@@ -184,7 +186,8 @@ func (w *walker) table(node *yaml.Node, into reflect.Value, path string, tag ref
 
 func (w *walker) list(node *yaml.Node, into reflect.Value, path string, tag reflect.StructTag) error {
 	var least, most int
-	_, _ = fmt.Sscan(tag.Get("count"), &least, &most) // without the tag, no list is allowed
+	// Without the tag both bounds stay zero, so the list may have no entries.
+	_, _ = fmt.Sscan(tag.Get("count"), &least, &most)
 	_, single := tag.Lookup("single")
 	if single && node.Kind == yaml.ScalarNode && node.Value == "" && least == 0 {
 		into.SetZero()
@@ -193,7 +196,8 @@ func (w *walker) list(node *yaml.Node, into reflect.Value, path string, tag refl
 		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
 		return w.decode(node, into.Index(0), path, tag)
 	}
-	if count := len(node.Content); node.Kind != yaml.SequenceNode || count < least || count > most {
+	count := len(node.Content)
+	if node.Kind != yaml.SequenceNode || count < least || count > most {
 		return fault(node, path, "must be a list of %d to %d entries", least, most)
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))

@@ -30,7 +30,8 @@ const (
 func Build(ctx context.Context, folder string, flags ...string) error {
 	for name, source := range map[string]string{Eshop: "eshop/cmd/eshop", NATS: "github.com/nats-io/nats-server/v2"} {
 		build := exec.CommandContext(ctx, "go", append(append([]string{"build", "-o", filepath.Join(folder, name)}, flags...), source)...)
-		if output, err := build.CombinedOutput(); err != nil {
+		output, err := build.CombinedOutput()
+		if err != nil {
 			return fmt.Errorf("building %s: %w: %s", name, err, output)
 		}
 	}
@@ -53,7 +54,8 @@ type Process struct {
 
 	lock   sync.Mutex
 	output bytes.Buffer
-	grown  chan struct{} // closed at the next write
+	// grown is closed at the next write.
+	grown chan struct{}
 }
 
 // Start gives the program those variables, beside the bed's. One that cannot start has ended, with the cause as its output.
@@ -70,7 +72,7 @@ func (b *Bed) Start(program string, arguments []string, env ...string) *Process 
 		if err != nil {
 			_, _ = fmt.Fprintln(p, err)
 		}
-		_ = p.Wait() // its ProcessState tells
+		_ = p.Wait() // ProcessState tells how it ended.
 	}()
 	return p
 }

@@ -28,7 +28,8 @@ func (b *Bed) StartCluster(ctx context.Context, config string, nodes int) (c *Cl
 	c = &Cluster{bed: b, TokenFile: filepath.Join(b.Folder, "token"), Nodes: make([]*Process, nodes), env: make([][]string, nodes)}
 	token := rand.Text()
 	c.config, err = filepath.Abs(config)
-	if err = cmp.Or(err, os.WriteFile(c.TokenFile, []byte(token), 0o600)); err != nil {
+	err = cmp.Or(err, os.WriteFile(c.TokenFile, []byte(token), 0o600))
+	if err != nil {
 		return nil, err
 	}
 	var urls, routes []string

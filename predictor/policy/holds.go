@@ -94,11 +94,12 @@ func (h *Holds) Decide(point Point, seen *Observation, urgencies [events.Ranks]f
 	expires := now.Add(max(shortestHold, holdIntervals*seen.Interval))
 	for _, target := range wanted[:count] {
 		index := h.index(target)
-		if index < 0 {
+		switch {
+		case index < 0:
 			h.Held = append(h.Held, schemas.Preparation{UE: seen.UE, Target: target, Begin: now, End: expires})
-		} else if h.Held[index].End.Sub(now) < holdIntervals*seen.Interval-seen.Interval/2 {
+		case h.Held[index].End.Sub(now) < holdIntervals*seen.Interval-seen.Interval/2:
 			h.Held[index].End = expires
-		} else {
+		default:
 			continue
 		}
 		send(schemas.Prepare, target, expires)

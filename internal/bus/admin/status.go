@@ -32,19 +32,21 @@ type StreamStatus struct {
 	Topic    schemas.Topic `json:"topic"`
 	Messages uint64        `json:"messages"`
 	Bytes    uint64        `json:"bytes"`
-	MaxBytes int64         `json:"max_bytes"` // -1 for no limit
-	First    uint64        `json:"first_sequence"`
-	Last     uint64        `json:"last_sequence"`
-	Oldest   time.Time     `json:"oldest,omitzero"`
-	Replicas int           `json:"replicas"`
+	// MaxBytes is -1 if the stream has no limit.
+	MaxBytes int64     `json:"max_bytes"`
+	First    uint64    `json:"first_sequence"`
+	Last     uint64    `json:"last_sequence"`
+	Oldest   time.Time `json:"oldest,omitzero"`
+	Replicas int       `json:"replicas"`
 	// IsFull is for a stream that outsiders write. Their plain publishes are then being lost.
 	IsFull bool `json:"full"`
 }
 
 // StageStatus is a stage that runs, or that holds reports back; or a router, which has one partition.
 type StageStatus struct {
-	Stage      string            `json:"stage"`
-	Subject    string            `json:"subject,omitempty"` // that a router reads
+	Stage string `json:"stage"`
+	// Subject is the one that a router reads.
+	Subject    string            `json:"subject,omitempty"`
 	LagS       float64           `json:"lag_s"`
 	Rate       float64           `json:"reports_per_s"`
 	Workers    []WorkerStatus    `json:"workers"`
@@ -74,7 +76,8 @@ type PartitionStatus struct {
 func GetStatus(ctx context.Context, conn *bus.Bus) (status *Status, err error) {
 	err = conn.Retry(ctx, func(ctx context.Context) (err error) {
 		status = &Status{Namespace: conn.Namespace}
-		if status.Streams, err = streamStatuses(ctx, conn); err != nil {
+		status.Streams, err = streamStatuses(ctx, conn)
+		if err != nil {
 			return err
 		}
 		status.Stages, err = stageStatuses(ctx, conn)

@@ -44,14 +44,18 @@ type Config struct {
 	SyncAlways bool
 }
 
-// NoSigs: the server's own handler would exit the process before the stages had committed.
+// options sets NoSigs, because the server's own signal handler would exit the process before the stages had committed.
 func (c Config) options() (options *server.Options, err error) {
 	options = &server.Options{JetStream: true, StoreDir: c.Store, NoSigs: true, SyncAlways: c.SyncAlways}
-	if options.Authorization, err = bus.ReadToken(c.Token); err != nil {
+	options.Authorization, err = bus.ReadToken(c.Token)
+	if err != nil {
 		return nil, err
-	} else if options.Host, options.Port, err = address(c.Listen, c.Token != ""); err != nil {
+	}
+	options.Host, options.Port, err = address(c.Listen, c.Token != "")
+	if err != nil {
 		return nil, err
-	} else if c.Certificate != "" || c.Key != "" {
+	}
+	if c.Certificate != "" || c.Key != "" {
 		options.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: c.Certificate, KeyFile: c.Key})
 	}
 	return options, err
@@ -125,10 +129,12 @@ func lockStore(store string) (*flock.Flock, error) {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(store, lockFile))
-	if locked, err := lock.TryLock(); err != nil || locked {
+	locked, err := lock.TryLock()
+	if err != nil || locked {
 		return lock, err
 	}
-	if url, err := os.ReadFile(filepath.Join(store, urlFile)); err == nil {
+	url, err := os.ReadFile(filepath.Join(store, urlFile))
+	if err == nil {
 		return nil, fmt.Errorf("store %s is in use by another eshop; join its broker with --nats %s", store, url)
 	}
 	return nil, fmt.Errorf("store %s is in use by another eshop", store)

@@ -60,7 +60,8 @@ type Store struct {
 	conn      *bus.Bus
 	stage     string
 	partition int
-	Revision  uint64 // the commit's sequence in its stream
+	// Revision is the commit's sequence in its stream.
+	Revision uint64
 	Commit
 }
 
@@ -77,7 +78,8 @@ func Open(ctx context.Context, conn *bus.Bus, stage string, partition int) (*Sto
 	}
 	s.Revision = message.Sequence
 	var stated struct{ Version int }
-	if err = json.Unmarshal(message.Data, &stated); err == nil {
+	err = json.Unmarshal(message.Data, &stated)
+	if err == nil {
 		if err := schemas.CheckVersion("the last commit", stated.Version); err != nil {
 			return nil, err
 		}
@@ -95,7 +97,8 @@ func (s *Store) Update(ctx context.Context, change func(next *Commit)) (err erro
 	next.Version, next.Receipt, next.ReceiptBlob = schemas.Version, nil, nil
 	change(&next)
 	if len(next.Receipt) > maxInlineReceipt {
-		if next.ReceiptBlob, err = s.Put(ctx, next.Receipt); err != nil {
+		next.ReceiptBlob, err = s.Put(ctx, next.Receipt)
+		if err != nil {
 			return err
 		}
 		next.Receipt = nil
@@ -116,7 +119,8 @@ func (s *Store) FencedOr(ctx context.Context, failure error) error {
 	if failure == nil || bus.IsPassing(failure) || ctx.Err() != nil {
 		return failure
 	}
-	if newest, err := s.conn.LastOn(ctx, schemas.Commits, s.subject()); err == nil && newest.Sequence != s.Revision {
+	newest, err := s.conn.LastOn(ctx, schemas.Commits, s.subject())
+	if err == nil && newest.Sequence != s.Revision {
 		return bus.ErrFenced
 	}
 	return failure

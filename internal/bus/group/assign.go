@@ -16,7 +16,8 @@ func Assign(members []Member) (p Plan) {
 	members = slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	held := map[string]int{}
 	for partition := range p.Owners {
-		var newest uint64 // the compare-and-set refuses any earlier claim's worker
+		// The newest claim wins, as the compare-and-set refuses the worker of any earlier one.
+		var newest uint64
 		for i := range members {
 			if claim := members[i].Claims[partition]; claim > newest {
 				newest, p.Owners[partition] = claim, members[i].ID
@@ -28,10 +29,13 @@ func Assign(members []Member) (p Plan) {
 	if len(members) == 0 {
 		return p
 	}
-	room, each, over := map[string]int{}, schemas.Partitions/len(members), schemas.Partitions%len(members)
-	for _, needsMore := range []bool{true, false} { // the odd ones go first to those who have them
+	room := map[string]int{}
+	each, over := schemas.Partitions/len(members), schemas.Partitions%len(members)
+	// The partitions that are left over go first to members that already hold more than an even share.
+	for _, needsMore := range []bool{true, false} {
 		for i := range members {
-			if id := members[i].ID; held[id] > each == needsMore {
+			id := members[i].ID
+			if held[id] > each == needsMore {
 				room[id] = each
 				if over > 0 {
 					room[id], over = each+1, over-1

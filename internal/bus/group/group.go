@@ -33,7 +33,8 @@ type Member struct {
 	Host    string `json:"host"`
 	PID     int    `json:"pid"`
 	Leaving bool   `json:"leaving,omitempty"`
-	Started int64  `json:"started,omitempty"` // in ns
+	// Started is when the worker started, in nanoseconds.
+	Started int64 `json:"started,omitempty"`
 	Options
 	// Claims are the revisions with which it took the partitions that it serves. Ready marks those that it could take at once.
 	Claims [schemas.Partitions]uint64 `json:"claims"`
@@ -53,7 +54,8 @@ func (m Member) hasLeft() bool { return m.Leaving && slices.Max(m.Claims[:]) == 
 // Announce drops a heartbeat that cannot be sent now. The client would keep it, and send it stale.
 func Announce(conn *bus.Bus, subject string, member *Member) {
 	member.Version = schemas.Version
-	if data, err := json.Marshal(member); err == nil && conn.Conn.IsConnected() {
+	data, err := json.Marshal(member)
+	if err == nil && conn.Conn.IsConnected() {
 		_ = conn.Conn.Publish(subject, data)
 	}
 }
@@ -63,29 +65,39 @@ type Group struct {
 	conn         *bus.Bus
 	monitor      *Monitor
 	subscription *nats.Subscription
-	IsFirst      bool       // the stage had no other worker when this one joined
-	conflict     chan error // with an older worker that has other options
+	// IsFirst means that the stage had no other worker when this one joined.
+	IsFirst bool
+	// conflict receives an error if an older worker has other options.
+	conflict chan error
 
-	lock        sync.Mutex
-	self        Member
-	others      map[string]Member
-	heard       map[string]int // the round in which each was
-	round       int
-	echoed      time.Time
-	needs       uint64
-	needed      int // the round in which that was last asked
+	lock   sync.Mutex
+	self   Member
+	others map[string]Member
+	// heard holds the round in which each of the others was last heard.
+	heard  map[string]int
+	round  int
+	echoed time.Time
+	needs  uint64
+	// needed is the round in which needs was last asked for.
+	needed      int
 	assignments [schemas.Partitions]Assignment
-	Changed     [schemas.Partitions]chan struct{} // each holds one signal
+	// Changed has a channel for each partition, which holds one signal.
+	Changed [schemas.Partitions]chan struct{}
 }
 
 // Assignment is what a partition's goroutine is to do.
 type Assignment struct {
-	Mine      bool // it is this worker's to serve
-	Free      bool // no other worker serves it
-	Successor bool // it is another worker's, who is ready for it
-	Abandoned bool // it is nobody's, as all are leaving
-	Ousted    bool // another worker has claimed it since this one did
-	Needs     uint64
+	// Mine means that the partition is this worker's to serve.
+	Mine bool
+	// Free means that no other worker serves it.
+	Free bool
+	// Successor means that it is assigned to another worker, which is ready for it.
+	Successor bool
+	// Abandoned means that it is assigned to nobody, as all workers are leaving.
+	Abandoned bool
+	// Ousted means that another worker has claimed it since this one did.
+	Ousted bool
+	Needs  uint64
 }
 
 // Join fails if the stage's running workers have other options.
@@ -111,7 +123,8 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, mon
 		g.note(member)
 	}
 	g.IsFirst = len(g.others) == 0
-	if g.subscription, err = conn.Conn.Subscribe(conn.Namespace.Wildcard(schemas.Heartbeats), g.hear); err != nil {
+	g.subscription, err = conn.Conn.Subscribe(conn.Namespace.Wildcard(schemas.Heartbeats), g.hear)
+	if err != nil {
 		return nil, err
 	}
 	g.Update(func(*Member) {})
@@ -120,7 +133,7 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, mon
 
 // Leave's last heartbeat claims nothing, so nobody waits for it to fall silent.
 func (g *Group) Leave() {
-	_ = g.subscription.Unsubscribe() // it fails only if the connection is closed already
+	_ = g.subscription.Unsubscribe() // It fails only if the connection is closed already.
 	g.Update(func(self *Member) { *self = Member{Stage: self.Stage, ID: self.ID, Leaving: true} })
 	if g.conn.Conn.IsConnected() {
 		_ = g.conn.Conn.FlushTimeout(HeartbeatInterval)
@@ -134,7 +147,8 @@ func (g *Group) hear(message *nats.Msg) {
 	if message.Reply != "" && g.monitor.Vitals().Stuck < StuckAfter {
 		g.announce(message.Reply)
 	} else if json.Unmarshal(message.Data, &member) == nil {
-		if err := g.self.checkPeer(&member); err != nil && g.self.yieldsTo(&member) {
+		err := g.self.checkPeer(&member)
+		if err != nil && g.self.yieldsTo(&member) {
 			bus.Offer(g.conflict, err)
 		}
 		g.note(member)

@@ -33,12 +33,14 @@ func (p *PartitionMonitor) BeginStep() { p.Busy.Store(time.Now().UnixNano()) }
 // as on a volume that hangs, falls silent, so that the others take its partitions.
 const StuckAfter = 2 * time.Minute
 
-// Vitals are a worker's at one moment.
+// Vitals are a worker's health figures at one instant.
 type Vitals struct {
 	// Handled counts input when it is handled, so again if its commit is lost.
-	Handled    stage.Counts
-	Recoveries int // times that a partition's state was rebuilt
-	Partitions int // served now
+	Handled stage.Counts
+	// Recoveries counts the times that a partition's state was rebuilt.
+	Recoveries int
+	// Partitions is how many the worker serves now.
+	Partitions int
 	// Lag is the age of the oldest input that waits in its partitions, and Stuck the longest that a step has been in hand.
 	Lag, Stuck time.Duration
 }
@@ -61,7 +63,8 @@ func (m *Monitor) Vitals() Vitals {
 			v.Partitions++
 		}
 	}
-	v.Lag = max(v.Lag, v.Stuck) // whatever comes meanwhile waits unseen
+	// Input that comes while a step is stuck waits unseen, so the lag is at least that long.
+	v.Lag = max(v.Lag, v.Stuck)
 	return v
 }
 

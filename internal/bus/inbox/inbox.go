@@ -50,7 +50,9 @@ func Open(ctx context.Context, conn *bus.Bus, subject string) (*Inbox, error) {
 	own := conn.Namespace.Wildcard(schemas.JSON)
 	if subject == "" || subject == own {
 		return &Inbox{own, conn, conn.Streams[schemas.JSON], ownRouter, conn.Namespace.Stream(schemas.JSON)}, nil
-	} else if first, _, _ := strings.Cut(subject, "."); !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
+	}
+	first, _, _ := strings.Cut(subject, ".")
+	if !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
 		return nil, fmt.Errorf("subject %q must be a NATS subject that begins with a plain word, and not with eshop or _INBOX", subject)
 	}
 	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(subject)))
@@ -181,7 +183,8 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 		return err
 	}
 	// A drain would not meet messages that were removed from the stream's very end.
-	if removed := bus.RemovedAfter(info, f.Input.Sequence); removed != nil && f.Revision > 0 && info.State.Msgs == 0 {
+	removed := bus.RemovedAfter(info, f.Input.Sequence)
+	if removed != nil && f.Revision > 0 && info.State.Msgs == 0 {
 		f.Input = bus.Offset{Sequence: removed.Last}
 		if err := f.Update(ctx, func(*checkpoint.Commit) {}); err != nil {
 			return err

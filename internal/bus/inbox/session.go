@@ -39,7 +39,8 @@ type session struct {
 }
 
 func (s *session) follow(ctx context.Context, end uint64) error {
-	steady := context.WithoutCancel(ctx) // Ctrl-C stops the reading, never a commit
+	// Ctrl-C stops the reading, but never a commit.
+	steady := context.WithoutCancel(ctx)
 	reader, stop := context.WithCancel(ctx)
 	defer stop()
 	messages, ended := make(chan bus.Message, maxBurst), make(chan error, 1)

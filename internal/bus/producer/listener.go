@@ -25,7 +25,8 @@ type Listener struct {
 	heard         []Heard
 	sent, handled [schemas.Partitions]uint64
 	answered      time.Time
-	progressed    chan struct{} // holds one signal
+	// progressed holds at most one signal.
+	progressed chan struct{}
 }
 
 // Heard is a trigger's message, and when it came.
@@ -37,7 +38,8 @@ type Heard struct {
 // Listen begins with the triggers that are published after it returns.
 func Listen(ctx context.Context, conn *bus.Bus, stage string) (*Listener, error) {
 	l := &Listener{producer: New(ctx, conn), answered: time.Now(), stop: make(chan struct{}), progressed: make(chan struct{}, 1)}
-	messages := make(chan *nats.Msg, 1<<16) // one channel keeps the order between the two subjects
+	// Both subjects share one channel, which keeps their messages in order.
+	messages := make(chan *nats.Msg, 1<<16)
 	progress := strings.TrimSuffix(conn.Namespace.StageSubject(schemas.Progress, stage, 0), "0")
 	for _, subject := range []string{conn.Namespace.Wildcard(schemas.Triggers), progress + "*"} {
 		subscription, err := conn.Conn.ChanSubscribe(subject, messages)
@@ -73,7 +75,8 @@ func (l *Listener) hear(message *nats.Msg, progress string) {
 		return
 	}
 	sequence, _ := strconv.ParseUint(string(message.Data), 10, 64)
-	if partition, err := strconv.ParseUint(number, 10, 8); err == nil && partition < schemas.Partitions {
+	partition, err := strconv.ParseUint(number, 10, 8)
+	if err == nil && partition < schemas.Partitions {
 		l.handled[partition], l.answered = max(l.handled[partition], sequence), time.Now()
 	}
 	bus.Offer(l.progressed, struct{}{})
@@ -137,7 +140,7 @@ func (l *Listener) Take() []Heard {
 // Close ends the subscriptions.
 func (l *Listener) Close() {
 	for _, subscription := range l.subscriptions {
-		_ = subscription.Unsubscribe() // it fails only if the connection is closed already
+		_ = subscription.Unsubscribe() // It fails only if the connection is closed already.
 	}
 	close(l.stop)
 }

@@ -61,7 +61,9 @@ func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
 	info, err := conn.State(ctx, reports)
 	if err != nil || !isNearlyFull(info) {
 		return "", err
-	} else if grown, err := conn.Grow(ctx, info.Config); grown {
+	}
+	grown, err := conn.Grow(ctx, info.Config)
+	if grown {
 		return "", err
 	}
 	holders, err := Holders(ctx, conn)
@@ -84,7 +86,8 @@ func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
 			return "", err
 		}
 	}
-	if laggard != "" { // half the stream, so that this is seldom asked
+	// The request covers half of the stream, so that it is seldom needed.
+	if laggard != "" {
 		group.Announce(conn, conn.Namespace.Wildcard(schemas.Heartbeats), &group.Member{Needs: (info.State.FirstSeq + info.State.LastSeq + 1) / 2})
 	}
 	if keep <= info.State.FirstSeq {
@@ -94,7 +97,8 @@ func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
 	if err == nil && record.Input.Sequence < keep-1 {
 		err = record.Update(ctx, func(next *checkpoint.Commit) { next.Input.Sequence = keep - 1 })
 	}
-	if errors.Is(err, bus.ErrFenced) { // somebody else is at it
+	if errors.Is(err, bus.ErrFenced) {
+		// Another worker is purging already.
 		return "", nil
 	} else if err != nil {
 		return "", err

@@ -10,7 +10,8 @@ import (
 // checkpointer stores a session's state. It has at most one snapshot on its way at a time.
 type checkpointer[O any] struct {
 	*session[O]
-	upload chan upload // nil while there is none
+	// upload is nil while no snapshot is on its way.
+	upload chan upload
 }
 
 // upload is a snapshot that has been stored, and is yet to be committed.
@@ -69,9 +70,12 @@ func (c *checkpointer[O]) awaitUpload(ctx context.Context) error {
 func (c *checkpointer[O]) handOver(ctx context.Context, isShadowed bool) error {
 	if isShadowed {
 		return c.commit(ctx)
-	} else if err := c.awaitUpload(ctx); err != nil || !c.hasUnsavedState() {
+	}
+	err := c.awaitUpload(ctx)
+	if err != nil || !c.hasUnsavedState() {
 		return err
-	} else if err := c.begin(ctx); err != nil {
+	}
+	if err := c.begin(ctx); err != nil {
 		return err
 	}
 	return c.awaitUpload(ctx)

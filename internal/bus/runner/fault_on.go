@@ -16,10 +16,16 @@ var arrivals atomic.Int64
 func reach(step string) {
 	var wanted string
 	var count, signal int64
-	if _, err := fmt.Sscan(os.Getenv("CHAOS_AT"), &wanted, &count, &signal); err != nil || wanted != step || arrivals.Add(1) != count {
+	_, err := fmt.Sscan(os.Getenv("CHAOS_AT"), &wanted, &count, &signal)
+	if err != nil || wanted != step {
+		return
+	}
+	arrival := arrivals.Add(1)
+	if arrival != count {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "chaos: struck at", step)
 	_ = syscall.Kill(os.Getpid(), syscall.Signal(signal))
-	time.Sleep(100 * time.Millisecond) // the signal may reach another thread first
+	// The signal may reach another thread first, so this one must not run on.
+	time.Sleep(100 * time.Millisecond)
 }

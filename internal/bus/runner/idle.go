@@ -19,15 +19,17 @@ const markersPerMessage = 1000
 // sweeper closes the UEs whose producer has gone without doing so. It puts markers into the stream, so every
 // stage and every replay ends them at the same place. A marker does nothing to a UE that has spoken since.
 type sweeper struct {
-	conn       *bus.Bus
-	upstream   *upstream
-	period     time.Duration
-	partition  int
-	closer     stage.Closer
-	ticks      <-chan time.Time // nil if it has nothing to do
+	conn      *bus.Bus
+	upstream  *upstream
+	period    time.Duration
+	partition int
+	closer    stage.Closer
+	// ticks is nil if the sweeper has nothing to do.
+	ticks      <-chan time.Time
 	stop       func()
 	reconnects uint64
-	wasHeldUp  bool // at the last sweep
+	// wasHeldUp means that input was held up at the last sweep.
+	wasHeldUp bool
 }
 
 func (s *session[O]) newSweeper() *sweeper {
@@ -44,7 +46,8 @@ func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 	idle, reconnects, wasHeldUp := s.closer.Idle(), s.reconnects, s.wasHeldUp
 	s.reconnects = s.conn.Conn.Stats().Reconnects
 	if s.reconnects != reconnects || !s.conn.Conn.IsConnected() {
-		s.wasHeldUp = true // for all that can be told
+		// After a lost connection nothing shows whether input was held up, so assume that it was.
+		s.wasHeldUp = true
 		return
 	}
 	s.wasHeldUp = s.upstream.isHeldUp(ctx, s.conn, s.period)

@@ -29,9 +29,12 @@ func (s *session[O]) outbox() outbox[O] { return outbox[O]{s.partition, s.sink, 
 
 // delivery is in the headers of each output message. It tells a successor how far delivery got.
 type delivery struct {
-	revision    uint64     // of the message's commit
-	done, total int        // the message's number, and how many the commit has
-	input       bus.Offset // of that commit
+	// revision is that of the message's commit.
+	revision uint64
+	// done is the message's number, and total is how many messages the commit has.
+	done, total int
+	// input is the commit's input offset.
+	input bus.Offset
 }
 
 const (
@@ -107,7 +110,8 @@ func (o outbox[O]) finishDelivery(ctx context.Context, last *jetstream.RawStream
 	}
 	receipt := o.store.Receipt
 	if o.store.ReceiptBlob != nil {
-		if receipt, err = o.store.Get(ctx, o.store.ReceiptBlob); err != nil {
+		receipt, err = o.store.Get(ctx, o.store.ReceiptBlob)
+		if err != nil {
 			return err
 		}
 	}

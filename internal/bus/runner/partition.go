@@ -23,14 +23,18 @@ type partition[O any] struct {
 	peers *group.Group
 	// slots are for work that can wait: building a shadow, and a timed checkpoint. All partitions at once would
 	// take every core from those that are serving, and memory for a second copy of all state.
-	slots         chan struct{}
-	upstream      *upstream
-	number        int
-	committed     stage.Counts
-	delivered     uint64        // the sequence of the partition's last output
-	serverRepeats bool          // its output in public, so that the worker must not
-	warned        bool          // of late records
-	checkpointed  chan struct{} // signalled after each checkpoint
+	slots     chan struct{}
+	upstream  *upstream
+	number    int
+	committed stage.Counts
+	// delivered is the sequence of the partition's last output.
+	delivered uint64
+	// serverRepeats means that the server republishes the output on the public subject, so that the worker must not.
+	serverRepeats bool
+	// warned means that late records have been warned of.
+	warned bool
+	// checkpointed is signalled after each checkpoint.
+	checkpointed chan struct{}
 }
 
 func (p *partition[O]) run(staying, working context.Context) error {
@@ -39,7 +43,8 @@ func (p *partition[O]) run(staying, working context.Context) error {
 		switch {
 		case errors.Is(err, bus.ErrFenced), errors.Is(err, bus.ErrRewound):
 			p.conn.Logger.Debug().Msgf("partition %d: %v", p.number, err)
-			_ = bus.Pause(staying, bus.RetryPause) // for the heartbeat of whoever has it
+			// The pause gives time for a heartbeat from the worker that now has the partition.
+			_ = bus.Pause(staying, bus.RetryPause)
 		case err != nil && !errors.Is(err, staying.Err()) && !errors.Is(err, context.Cause(staying)):
 			return fmt.Errorf("partition %d: %w", p.number, err)
 		}
@@ -125,7 +130,8 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	}()
 	if !p.Shadow {
 		p.announce(0, true)
-		if err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !assigned.Mine }); err != nil || !p.peers.Assignment(p.number).Mine {
+		err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !assigned.Mine })
+		if err != nil || !p.peers.Assignment(p.number).Mine {
 			return err
 		}
 	}
@@ -149,7 +155,8 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 		monitor.Waiting.CompareAndSwap(0, time.Now().UnixNano())
 		monitor.BeginStep()
 	}
-	if s.stage, s.sink, err = p.Open(p.number); err != nil {
+	s.stage, s.sink, err = p.Open(p.number)
+	if err != nil {
 		return err
 	}
 	defer func() { s.sink.Discard(s.isRefused) }()
@@ -158,7 +165,8 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	}
 	defer start.beginReading(working)()
 	monitor.Busy.Store(0)
-	if err := start.shadow(staying); err != nil || !p.peers.Assignment(p.number).Mine {
+	err = start.shadow(staying)
+	if err != nil || !p.peers.Assignment(p.number).Mine {
 		return err
 	}
 	s.releaseSlot()

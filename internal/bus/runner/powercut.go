@@ -61,7 +61,8 @@ func (o outbox[O]) checkOutputTail(ctx context.Context, last *jetstream.RawStrea
 // lostReceipts are those that the sink has revealed, and whose commits the server no longer has.
 type lostReceipts struct {
 	receipts [][]byte
-	last     uint64 // the number of the sink's newest receipt
+	// last is the number of the sink's newest receipt.
+	last uint64
 }
 
 // readJournal must come before the claim's commit. If that succeeds, no other worker has committed meanwhile.

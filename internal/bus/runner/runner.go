@@ -24,8 +24,10 @@ const handOverTimeout = 8 * time.Second
 
 // Worker says how to run a stage on the bus.
 type Worker[O any] struct {
-	Name    string        // workers of one name share the partitions
-	Topic   schemas.Topic // where its sink's messages go, if it has any
+	// Name is the stage's name. Workers of one name share the partitions.
+	Name string
+	// Topic is where the sink's messages go, if it has any.
+	Topic   schemas.Topic
 	Options group.Options
 	// Open makes a partition's stage and sink, anew each time the partition is recovered.
 	Open func(partition int) (stage.Stage[O], stage.Sink[O], error)
@@ -53,7 +55,8 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	worker.Monitor = cmp.Or(worker.Monitor, new(group.Monitor))
 	var ends [schemas.Partitions]uint64
 	if worker.Drain {
-		if ends, err = conn.Ends(ctx); err != nil {
+		ends, err = conn.Ends(ctx)
+		if err != nil {
 			return total, err
 		}
 	}
@@ -111,11 +114,12 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	}
 	err = serving.Wait()
 	halt()
-	_ = helpers.Wait() // they end only with their context
+	_ = helpers.Wait() // The helpers end only when their context does.
 	for i := range partitions {
 		total.Add(partitions[i].committed)
 	}
-	if cause := context.Cause(staying); (err == nil || errors.Is(err, errUncommitted) && ctx.Err() == nil) && !errors.Is(cause, errDrained) {
+	cause := context.Cause(staying)
+	if (err == nil || errors.Is(err, errUncommitted) && ctx.Err() == nil) && !errors.Is(cause, errDrained) {
 		err = cause
 	}
 	return total, err

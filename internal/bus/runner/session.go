@@ -23,17 +23,23 @@ type session[O any] struct {
 
 	decoder  schemas.Decoder
 	messages chan bus.Message
-	failed   chan error   // the reading
-	ahead    *bus.Message // taken from messages, and not yet handled
-	position bus.Offset   // the last input that the stage has seen
-	isBehind bool         // more is stored
+	// failed receives the error that ended the reading.
+	failed chan error
+	// ahead is a message that has been taken from messages, and not yet handled.
+	ahead *bus.Message
+	// position is the offset of the last input that the stage has seen.
+	position bus.Offset
+	// isBehind means that more input is stored after that.
+	isBehind bool
 	serials  bus.Serials
 
 	uncommitted  stage.Counts
 	checkpointer checkpointer[O]
-	wasHolding   bool // so eshop's own purges have removed nothing that it needs
-	hasSlot      bool
-	isRefused    bool // its last commit
+	// wasHolding means that the stage was holding reports back, so eshop's own purges have removed nothing that it needs.
+	wasHolding bool
+	hasSlot    bool
+	// isRefused means that the session's last commit was refused.
+	isRefused bool
 }
 
 // serve handles messages until the partition is to go to another worker, or ctx ends. A commit is never cut short.
@@ -114,7 +120,8 @@ func (s *session[O]) handle(ctx context.Context, message bus.Message) error {
 	}
 	s.isBehind = message.Pending > 0
 	if message.Sequence <= s.store.Input.Sequence {
-		if batch, err := s.decode(message); err == nil {
+		batch, err := s.decode(message)
+		if err == nil {
 			s.stage.Handle(batch)
 		}
 		s.position = message.Offset()
@@ -144,7 +151,8 @@ func (s *session[O]) showProgress() {
 }
 
 func (s *session[O]) handleNew(ctx context.Context, message bus.Message) error {
-	if missing := s.serials.Observe(message.Serial); missing > 0 {
+	missing := s.serials.Observe(message.Serial)
+	if missing > 0 {
 		if err := s.reportGap(ctx, message.Sequence, fmt.Sprintf("%d of a producer's messages are missing before message %d", missing, message.Sequence)); err != nil {
 			return err
 		}
@@ -170,7 +178,8 @@ func (s *session[O]) handleNew(ctx context.Context, message bus.Message) error {
 			return err
 		}
 	}
-	if err := s.sink.Add(output); err != nil || !s.sink.Due() {
+	err = s.sink.Add(output)
+	if err != nil || !s.sink.Due() {
 		return err
 	}
 	return s.commit(ctx)

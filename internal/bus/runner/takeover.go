@@ -27,7 +27,8 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if t.store, err = checkpoint.Open(ctx, t.conn, t.Name, t.number); err != nil {
+	t.store, err = checkpoint.Open(ctx, t.conn, t.Name, t.number)
+	if err != nil {
 		return err
 	}
 	if err := t.outbox().catchUpWithOutput(ctx, last); err != nil {
@@ -184,7 +185,8 @@ func (t takeover[O]) claim(ctx context.Context) error {
 		return err
 	}
 	if t.serverRepeats { // Another worker may have migrated the stream while this one was cut off.
-		if t.serverRepeats, err = t.conn.StopRepublishing(ctx, t.Topic, false); err != nil {
+		t.serverRepeats, err = t.conn.StopRepublishing(ctx, t.Topic, false)
+		if err != nil {
 			t.serverRepeats = true
 			return err
 		}

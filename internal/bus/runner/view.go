@@ -83,7 +83,9 @@ func catchUp(ctx context.Context, conn *bus.Bus, name string, partition int, end
 	var snapshot []byte
 	var decoder schemas.Decoder
 	err = bus.Reader{Bus: conn, Stream: reports, Subject: conn.Namespace.Subject(schemas.Reports, partition), After: position, End: end, FromOldest: true}.Each(ctx, func(message bus.Message) error {
-		if batch, err := message.Decode(&decoder); err == nil { // the other stages tell of a broken one
+		// A broken message is skipped in silence, because the other stages report it.
+		batch, err := message.Decode(&decoder)
+		if err == nil {
 			logic.Handle(batch)
 			position = message.Offset()
 		}
@@ -95,7 +97,8 @@ func catchUp(ctx context.Context, conn *bus.Bus, name string, partition int, end
 	if err == nil {
 		err = f.Checkpoint(ctx, position, snapshot)
 	}
-	if errors.Is(err, bus.ErrFenced) { // another has stored as much
+	if errors.Is(err, bus.ErrFenced) {
+		// Another worker has stored as much already.
 		return position, nil
 	}
 	return position, err
