@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 WITH_LIBTORCH := trainer/torch/shim/with-libtorch.sh
 
-.PHONY: build demo reproduce test chaos lint install dist starter reference bench check-gpu clean bin/eshop bin/eshop-train
+.PHONY: build demo reproduce test chaos lint install dist general reference bench check-gpu clean bin/eshop bin/eshop-train
 
 build: bin/eshop bin/eshop-train
 
@@ -41,13 +41,11 @@ RELEASE = eshop-$(shell git describe --tags --always --dirty 2>/dev/null || echo
 dist:
 	rm -rf dist
 	$(MAKE) install PREFIX=dist/$(RELEASE)
-	cp -r --parents README.md CHANGELOG.md LICENSE docs examples/mappings producers/feed/presets schemas/json schemas/proto dist/$(RELEASE)
+	cp -r --parents README.md CHANGELOG.md LICENSE docs examples/mappings examples/pytorch producers/feed/presets schemas/json schemas/proto dist/$(RELEASE)
 	tar -C dist --owner=0 --group=0 --remove-files -I 'gzip -1' -cf dist/$(RELEASE).tar.gz $(RELEASE)
 
-# Its seed is one that no command takes by default, so that no score is of UEs that it has seen.
-starter: build
-	bin/eshop run --seed 7001 --device cpu --out out/starter
-	cp out/starter/model.safetensors predictor/starter/starter.safetensors
+general:
+	go run ./trainer/general/build --out predictor/general/general.safetensors
 
 reference:
 	go test ./cmd/eshop -run TestTheReferenceIsCurrent -update

@@ -72,8 +72,8 @@ func TestANewerVersionIsRefusedByName(t *testing.T) {
 	}
 	_, err := schemas.UnmarshalBatch(newer("batch.pb", "\x08\x01", "\x08\x02"))
 	require.ErrorContains(t, err, "format version 2; this eshop reads version 1")
-	_, err = model.Unmarshal(newer("model.safetensors", `"version":"1"`, `"version":"2"`))
-	require.ErrorContains(t, err, `format version "2"; this eshop reads version 1`)
+	_, err = model.Unmarshal(newer("model.safetensors", `"version":"1"`, `"version":"3"`))
+	require.ErrorContains(t, err, `format version "3"; this eshop reads versions 1 and 2`)
 	rows := fixture.File(t, "rows.parquet", string(newer("rows.parquet", "eshop.version\x18\x011", "eshop.version\x18\x012")))
 	require.ErrorContains(t, dataset.CheckRows(rows), "format version 2; this eshop reads version 1")
 }

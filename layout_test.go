@@ -11,8 +11,8 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"internal/atomicfile", "internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn"},
-	{"schemas"},
+	{"internal/atomicfile", "internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn", "predictor/trees"},
+	{"schemas", "trainer/boost"},
 	{"internal/parquetfile", "internal/packed", "internal/snapshot", "internal/stage", "internal/extsort"},
 	{"internal/bus"},
 	{"internal/bus/broker", "internal/bus/checkpoint", "internal/bus/group"},
@@ -23,13 +23,16 @@ var layers = [][]string{
 	{"producers", "producers/feed", "producers/simulator/handover", "processors/episodes", "processors/features"},
 	{"processors/estimate"},
 	{"producers/simulator/scenario", "producers/inspect", "producers/client", "producers/router", "producers/replay", "processors/labels", "predictor/policy"},
+	{"predictor/candidate"},
 	{"producers/simulator/sim", "processors", "predictor/model", "evaluation/score", "trainer/corpus"},
-	{"predictor", "predictor/onnx", "predictor/starter", "predictor/registry"},
+	{"predictor/general"},
+	{"predictor", "predictor/onnx", "predictor/registry"},
 	{"evaluation/evaluate", "evaluation/closedloop"},
+	{"trainer/forest"},
 	{"trainer", "trainer/retrain", "evaluation/report", "evaluation/closedloop/gnb"},
-	{"trainer/torch", "trainer/job", "internal/fixture"},
+	{"trainer/torch", "trainer/job", "trainer/exchange", "trainer/general", "internal/fixture"},
 	{"pipeline"},
-	{"cmd/eshop", "cmd/eshop-train", "bench/reproduce", "bench/live", "bench/peers", "examples/client", "examples/export", "internal/chaos", "deploy"},
+	{"cmd/eshop", "cmd/eshop-train", "trainer/general/build", "bench/reproduce", "bench/live", "bench/peers", "examples/client", "examples/export", "internal/chaos", "deploy"},
 }
 
 // pure packages touch no bus, disk or network.
@@ -37,7 +40,8 @@ var pure = []string{
 	"schemas", "internal/packed", "internal/snapshot", "internal/strictyaml", "producers/skew",
 	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario",
 	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels", "processors/estimate",
-	"predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "predictor/starter", "evaluation/score",
+	"predictor/trees", "predictor/candidate", "predictor/general", "trainer/boost",
+	"predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "evaluation/score",
 }
 
 // onlyImporters confines a dependency to the packages that own it.

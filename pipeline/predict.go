@@ -80,6 +80,9 @@ func (p Predictor) decider(m *model.Model) string {
 	} else if p.judge(m).Known.IsRule() {
 		return model.Name(m) + ", triggering by the rule"
 	}
+	if m.Forest != nil {
+		return model.Name(m) + " (" + m.Preset + ")"
+	}
 	return model.Name(m) + " (" + m.Network.Kernel() + ")"
 }
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -23,11 +23,10 @@ import (
 	"eshop/internal/ops"
 	"eshop/internal/stage"
 	"eshop/predictor"
+	"eshop/predictor/general"
 	"eshop/predictor/model"
-	"eshop/predictor/starter"
 	"eshop/producers"
 	"eshop/producers/feed"
-	"eshop/producers/simulator/scenario"
 	"eshop/producers/simulator/sim"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
@@ -46,14 +45,14 @@ type Run struct {
 	// WithSource opens the source for the time of use. It passes the simulator too, if that is the source, and puts dead letters at that path.
 	WithSource func(rejects string, use func(stage.Source, *sim.Simulator) error) error
 
-	lacksTrainer bool
+	// isUntrained means that the feed had too little data, so that the general model stands in.
+	isUntrained bool
 }
 
 // Do leaves the results in Out, and returns the scores and their summary.
 func (r *Run) Do(ctx context.Context, log zerolog.Logger) (result Result, summary string, err error) {
-	if _, err := FindTrainer(); err != nil {
-		r.lacksTrainer = true
-		log.Warn().Msgf("skipping training, and using the starter model: %v", err)
+	if _, err := UsesTrainer(r.Training); err != nil {
+		return result, "", err
 	}
 	folder, err := beginRun(r.Out)
 	if err != nil {
@@ -88,8 +87,8 @@ func (r *Run) Do(ctx context.Context, log zerolog.Logger) (result Result, summar
 
 func (r *Run) summarise(result Result) string {
 	text := "\n" + result.Summary()
-	if r.lacksTrainer {
-		text = "\nTraining was skipped, as there is no trainer. The starter model on " + result.Test.Summary()
+	if r.isUntrained {
+		text = "\nTraining was skipped, as there is too little data. The general model on " + result.Test.Summary()
 	}
 	if result.Loop != nil {
 		text += "\n" + result.Loop.Summary()
@@ -160,12 +159,11 @@ func (r *Run) fit(ctx context.Context, log zerolog.Logger, source stage.Source, 
 	var m *model.Model
 	// The trainer will make the same split, as it has the same seed.
 	splits, err := data.Episodes.Split(r.Training.Seed)
-	if r.lacksTrainer {
-		if err != nil {
-			// There are too few episodes to split. None is needed for training, so all are used for the test.
-			splits.Test = data.Episodes
-		}
-		m, result.Test, err = r.useStarter(ctx, source, folder, splits.Test)
+	r.isUntrained = errors.Is(err, corpus.ErrTooLittle) && r.Training.Preset == trainer.Auto && len(data.Episodes) > 0
+	if r.isUntrained {
+		log.Warn().Msgf("%v; using the general model", err)
+		splits.Test = data.Episodes
+		m, result.Test, err = r.useGeneral(ctx, folder, splits.Test)
 	} else if err == nil {
 		m, result, err = r.train(ctx, log, folder)
 	}
@@ -186,6 +184,8 @@ func (r *Run) fit(ctx context.Context, log zerolog.Logger, source stage.Source, 
 	if err := cmp.Or(err, data.Err()); err != nil {
 		return result, err
 	}
+	result.Test.CostRatio = result.Test.Model.CostRatio
+	result.CostRatio = result.Test.CostRatio
 	return result, predictor.WriteResults(folder.path(""), output)
 }
 
@@ -216,7 +216,7 @@ func overBus(ctx context.Context, log zerolog.Logger, store string, source stage
 
 func (r *Run) train(ctx context.Context, log zerolog.Logger, folder *runFolder) (m *model.Model, result trainer.Result, err error) {
 	training := job.Job{Data: []string{folder.path(dataFolder)}, Out: folder.path(modelFile), Flags: r.Training}
-	if err := Train(ctx, training, io.Discard); err != nil {
+	if err := Train(ctx, log, training, io.Discard); err != nil {
 		// An interrupted trainer leaves its best model so far.
 		kept := filepath.Join(r.Out, "interrupted-"+time.Now().Format("20060102-150405")+".safetensors")
 		renameErr := os.Rename(training.Out, kept)
@@ -233,17 +233,14 @@ func (r *Run) train(ctx context.Context, log zerolog.Logger, folder *runFolder) 
 	return m, result, err
 }
 
-func (r *Run) useStarter(ctx context.Context, source stage.Source, folder *runFolder, test corpus.Episodes) (m *model.Model, scores evaluate.Report, err error) {
-	simulator, isSimulated := source.(*sim.Simulator)
-	file, err := starter.File(isSimulated && reflect.DeepEqual(simulator.Scenario, scenario.BuiltIn(scenario.PaperLOS).Complete()))
-	if err == nil {
-		m, err = model.Unmarshal(file)
-	}
-	if err == nil {
-		scores, err = evaluate.Run(ctx, m, test, r.Training.Preparation)
-	}
+func (r *Run) useGeneral(ctx context.Context, folder *runFolder, test corpus.Episodes) (m *model.Model, scores evaluate.Report, err error) {
+	m, file, err := general.Model(r.Training.Ready, r.Training.Preparation)
 	if err != nil {
-		return nil, scores, fmt.Errorf("with the starter model: %w", err)
+		return nil, scores, err
+	}
+	scores, err = evaluate.Run(ctx, m, test, r.Training.Preparation)
+	if err != nil {
+		return nil, scores, fmt.Errorf("with the general model: %w", err)
 	}
 	return m, scores, atomicfile.Write(folder.path(modelFile), file)
 }

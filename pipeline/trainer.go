@@ -11,7 +11,10 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/rs/zerolog"
+
 	"eshop/internal/cli"
+	"eshop/trainer"
 	"eshop/trainer/job"
 )
 
@@ -27,15 +30,34 @@ func FindTrainer() (string, error) {
 	if path, err := exec.LookPath(trainerName); err == nil {
 		return path, nil
 	}
-	return "", errors.New("training needs " + trainerName + " beside eshop or on the PATH; on Linux, 'make install' in eshop's source or the release archive gives both")
+	return "", errors.New("training a TCN needs " + trainerName + " beside eshop or on the PATH; on Linux, 'make install' in eshop's source or the release archive gives both")
 }
 
-// Train runs the trainer, which logs to standard error and prints its scores to output.
-func Train(ctx context.Context, training job.Job, output io.Writer) error {
-	return RunTrainer(ctx, output, training.Arguments()...)
+// Train prints the scores to output. It fits trees in this process, and starts the trainer for a TCN.
+func Train(ctx context.Context, log zerolog.Logger, training job.Job, output io.Writer) error {
+	usesTrainer, err := UsesTrainer(training.Flags)
+	if err != nil {
+		return err
+	}
+	if usesTrainer {
+		return RunTrainer(ctx, output, training.Arguments()...)
+	}
+	return training.Execute(ctx, log, nil, output)
 }
 
-// RunTrainer is Train with any arguments.
+// UsesTrainer reports whether a training will start the trainer. It fails if the training needs one, and there is none.
+func UsesTrainer(flags job.Flags) (bool, error) {
+	_, err := FindTrainer()
+	switch flags.Preset {
+	case trainer.Trees:
+		return false, nil
+	case trainer.Auto:
+		return err == nil, nil
+	}
+	return true, err
+}
+
+// RunTrainer runs the trainer, which logs to standard error and prints to output.
 func RunTrainer(ctx context.Context, output io.Writer, arguments ...string) error {
 	path, err := FindTrainer()
 	if err != nil {
@@ -62,15 +84,15 @@ func RunTrainer(ctx context.Context, output io.Writer, arguments ...string) erro
 // loaderFailure is the exit code of a program whose shared libraries are missing.
 const loaderFailure = 127
 
-// TrainCandidate trains in a process of its own, so that whatever libtorch holds on to ends with each round.
-func TrainCandidate(ctx context.Context, training job.Job, files []string) ([]byte, error) {
+// TrainCandidate is Train for a round of retraining. A TCN is trained in a process of its own, so that whatever libtorch holds on to ends with each round.
+func TrainCandidate(ctx context.Context, log zerolog.Logger, training job.Job, files []string) ([]byte, error) {
 	folder, err := os.MkdirTemp("", "eshop-candidate-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	training.Data, training.Out = files, filepath.Join(folder, modelFile)
-	err = Train(ctx, training, os.Stdout)
+	err = Train(ctx, log, training, os.Stdout)
 	if ctx.Err() != nil || err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}

@@ -10,19 +10,33 @@ import (
 
 	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
+	"eshop/predictor/general"
 	"eshop/predictor/model"
+	"eshop/predictor/policy"
 	"eshop/processors/dataset"
 	"eshop/schemas"
 )
 
-// LoadModel reads a model file.
+// LoadModel reads a model file, or returns the general model for its name.
 func LoadModel(path string) (*model.Model, error) {
 	loaded, _, err := ReadModel(path)
 	return loaded, err
 }
 
+// IsGeneral reports whether the path stands for the built-in model. A file of that name wins.
+func IsGeneral(path string) bool {
+	if path != general.Name {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err != nil || info.IsDir()
+}
+
 // ReadModel is LoadModel, and returns the file's bytes too.
 func ReadModel(path string) (*model.Model, []byte, error) {
+	if IsGeneral(path) {
+		return general.Model(general.DefaultReady, policy.DefaultPreparation)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, nil, err
@@ -116,8 +130,8 @@ func PredictInto(ctx context.Context, source stage.Source, judge Judge, folder s
 	stages := make([]stage.Stage[Output], min(runtime.GOMAXPROCS(0), maxStages))
 	for i := range stages {
 		logic := NewStage(judge)
-		// A run over files never restarts or changes its judge, so it needs no history of past reports.
-		logic.retained = 0
+		logic.isFinal = true
+		logic.SetJudge(judge)
 		stages[i] = logic
 	}
 	err = withResults(folder, func(write func(Output) error) (err error) {

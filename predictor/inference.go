@@ -2,85 +2,135 @@ package predictor
 
 import (
 	"slices"
+	"time"
 
 	"eshop/internal/packed"
+	"eshop/predictor/candidate"
 	"eshop/predictor/model"
-	"eshop/predictor/tcn"
+	"eshop/predictor/policy"
 	"eshop/processors/episodes"
 	"eshop/schemas"
 )
 
-// warmState is a model's state for one UE, together with the model that it belongs to.
-type warmState struct {
-	tcn.State
+// family is how one kind of model takes reports.
+type family interface {
+	// period is the time between the model's steps, or zero if it takes each report as it comes.
+	period() time.Duration
+	// add takes an episode's next report, with the cells that the observer returned.
+	add(episode *Episode, report *episodes.Report, cells []schemas.Cell, input *Input)
+	// run gives each input that has been added its outputs. They are cut from the buffer, which it returns.
+	run(buffer []float32) []float32
+}
+
+// Inference turns reports into a judge's inputs. Serving, tuning and scoring all go through it.
+type Inference struct {
+	// IsDueOnly allows a model to leave out the outputs that no trigger depends on.
+	IsDueOnly bool
+	// KeepsOutputs makes each run's outputs stay valid after the next.
+	KeepsOutputs bool
+
 	model *model.Model
-	// outputs are those of the state's last step.
-	outputs []float32
+	// family is nil if there is no model.
+	family   family
+	observer policy.Observer
+	// retained is the least number of reports, and of steps, that each UE's history keeps. It is zero if no other model can take over.
+	retained int
+	outputs  []float32
+	packed   []byte
 }
 
-// inference runs one model over a batch of reports.
-type inference struct {
-	model        *model.Model
-	stream       *tcn.Stream
-	live, warmUp rows
-	history      packed.Reader
+// NewInference runs a model, or for nil only finds each report's candidates.
+func NewInference(m *model.Model) *Inference {
+	n := &Inference{model: m}
+	switch {
+	case m == nil:
+	case m.Forest != nil:
+		n.family = &forest{Inference: n}
+	default:
+		n.family = newSequence(m)
+		n.observer.IsRaw = !m.Features.OnLeads
+	}
+	return n
 }
 
-// rows is the input of one call to the model.
-type rows struct {
-	states          []*tcn.State
-	inputs, outputs []float32
+func (n *Inference) period() time.Duration {
+	if n.family == nil {
+		return 0
+	}
+	return n.family.period()
 }
 
-func newInference(m *model.Model) *inference {
-	return &inference{model: m, stream: m.Network.NewStream()}
+// Add fills in the input for an episode's next report, all but its outputs. The input must stay where it is until Run.
+func (n *Inference) Add(episode *Episode, report *episodes.Report, input *Input) {
+	if n.model != nil {
+		criteria := n.model.Criteria.In(report.Serving, report.Criteria)
+		input.IsEstimated = criteria != report.Criteria
+		report.Criteria = criteria
+	}
+	n.observer.Reset()
+	cells := n.observer.Observe(report, &input.Observation)
+	if n.retained > 0 || n.model != nil && n.model.Forest != nil {
+		episode.Track.Add(&input.Observation, cells, report.Criteria)
+	}
+	isFirstInCell := n.resample(episode, report, input)
+	if n.family != nil {
+		input.Known = n.model.Knows(&input.Observation)
+		n.family.add(episode, report, cells, input)
+	}
+	if n.retained > 0 {
+		n.packed = packed.Append(n.packed[:0], report.Serving, cells)
+		n.packed = appendTrailer(n.packed, report.Time, input.Steps, isFirstInCell)
+		episode.History.add(n.packed, n.retained)
+	}
 }
 
-// warm brings an episode's state up to its history, if the state is not this model's.
-func (n *inference) warm(episode *Episode) {
-	state := &episode.inference
-	if state.model == n.model {
+// resample says how many steps the model takes on the report, and reports whether that is the UE's first in its cell.
+func (n *Inference) resample(episode *Episode, report *episodes.Report, input *Input) (isFirstInCell bool) {
+	var card *model.Card
+	period := n.period()
+	if period > 0 {
+		card = &n.model.Card
+	}
+	if episode.History.Period != period {
+		episode.History.Period = period
+		episode.Grid = episode.History.resample(card)
+		episode.sequence = warmState{}
+	}
+	isFirstInCell = !episode.Grid.Begun || report.Serving != episode.Grid.Serving
+	input.Steps = episode.Grid.Steps(card, report.Time, report.Serving, report.Interval)
+	input.Age = report.Time.Sub(episode.Grid.Stepped)
+	return isFirstInCell
+}
+
+// Run gives their outputs to the inputs that have been added since the last run.
+func (n *Inference) Run() {
+	if n.family == nil {
 		return
 	}
-	// An output depends on nothing older than the receptive field, so this gives the very
-	// state that the model would have, had it been running all along.
-	*state = warmState{model: n.model}
-	surplus := episode.History.Steps - n.model.Architecture.ReceptiveField()
-	for past := range episode.History.entries() {
-		steps := min(past.steps(), past.steps()-surplus)
-		surplus -= past.steps()
-		if steps <= 0 {
-			continue
-		}
-		n.history.Data = past
-		serving, cells := n.history.Report()
-		for range steps {
-			n.add(&n.warmUp, &state.State, serving, cells)
-		}
+	n.outputs = n.family.run(n.outputs)[:0]
+	if n.KeepsOutputs {
+		n.outputs = make([]float32, 0, cap(n.outputs))
 	}
-	outputs := n.step(&n.warmUp)
-	state.outputs = slices.Clone(outputs[max(len(outputs)-n.model.Architecture.Outputs, 0):])
 }
 
-// queue adds a step to the next run.
-func (n *inference) queue(episode *Episode, report *episodes.Report) {
-	n.add(&n.live, &episode.inference.State, report.Serving, report.Cells)
+// extend returns the buffer with room for that many more values, and that room.
+func extend(buffer []float32, count int) (longer, added []float32) {
+	longer = slices.Grow(buffer, count)[:len(buffer)+count]
+	return longer, longer[len(buffer):]
 }
 
-// run returns the outputs for the queued reports, valid until the next run.
-func (n *inference) run() []float32 { return n.step(&n.live) }
-
-func (n *inference) add(to *rows, state *tcn.State, serving string, cells []schemas.Cell) {
-	start, width := len(to.inputs), n.model.Architecture.Inputs
-	to.states, to.inputs = append(to.states, state), slices.Grow(to.inputs, width)[:start+width]
-	n.model.Encoder.Encode(to.inputs[start:], serving, cells)
+// forest is the family of boosted trees. They score each report at once, from the UE's track.
+type forest struct {
+	*Inference
+	encoder candidate.Encoder
 }
 
-func (n *inference) step(from *rows) []float32 {
-	size := len(from.states) * n.model.Architecture.Outputs
-	from.outputs = slices.Grow(from.outputs[:0], size)[:size]
-	n.stream.Step(from.states, from.inputs, from.outputs)
-	clear(from.states)
-	from.states, from.inputs = from.states[:0], from.inputs[:0]
-	return from.outputs
+func (*forest) period() time.Duration { return 0 }
+
+func (f *forest) add(episode *Episode, report *episodes.Report, _ []schemas.Cell, input *Input) {
+	f.outputs, input.Outputs = extend(f.outputs, f.model.Outputs())
+	scored := candidate.Report{Report: report, Seen: &input.Observation, Track: &episode.Track, Preparation: f.model.Preparation}
+	f.model.Score(&f.encoder, &scored, input.Known, f.IsDueOnly, input.Outputs)
 }
+
+func (*forest) run(buffer []float32) []float32 { return buffer }

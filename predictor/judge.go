@@ -57,11 +57,13 @@ func (j Judge) WithRuleAt(marginDB float32) Judge {
 
 // ByModel judges as the model's training chose: by its outputs if they beat the tuned rule, and else by that rule.
 //
-// Among unknown cells the rule always triggers. The model does well on a site like its own, but on
-// one of another kind far worse than the rule, and no validation data can tell which it is.
+// Among unknown cells the general trees trigger, if the model has them and they beat that rule. A TCN never does. It does well
+// on a site like its own, but on one of another kind far worse than the rule, and no validation data can tell which it is.
 func ByModel(m *model.Model) Judge {
 	judge := ByOutputs(m)
-	judge.Unknown = judge.Fallback
+	if !m.Points.ServesUnknown {
+		judge.Unknown = judge.Fallback
+	}
 	if !m.Points.BeatsRule {
 		judge.Known = judge.Fallback
 	}
@@ -76,11 +78,6 @@ func ByOutputs(m *model.Model) Judge {
 	}
 }
 
-// Knows reports whether training met the serving cell and its best neighbour.
-func Knows(encoder *features.Encoder, seen *policy.Observation) bool {
-	return encoder.Knows(seen.Serving) && (seen.Count == 0 || encoder.Knows(seen.Neighbours[0]))
-}
-
 // Memory is what a Judge remembers of one episode.
 type Memory struct {
 	Holds  policy.Holds
@@ -91,8 +88,10 @@ type Memory struct {
 // Input is a report as a Judge needs it.
 type Input struct {
 	policy.Observation
-	// Known means that the model knows the serving cell and the best neighbour; see Knows.
+	// Known means that the model knows reports like this one; see model.Model.Knows.
 	Known bool
+	// IsEstimated means that the settings are the model's own estimates.
+	IsEstimated bool
 	// Outputs are the model's outputs for the report.
 	Outputs []float32
 	// Steps is how often the model took this report; see model.Grid. With none, Outputs are Age old.
@@ -131,6 +130,8 @@ type Unfit struct {
 	Quantity int `json:"no_quantity"`
 	// Cell counts the reports whose serving cell or best neighbour the model does not know.
 	Cell int `json:"unknown_cell"`
+	// Estimated counts the reports that came with the paper's settings, and were given the model's estimated ones.
+	Estimated int `json:"estimated_settings,omitempty"`
 }
 
 // Add adds other's counts.
@@ -141,6 +142,7 @@ func (u *Unfit) Add(other Unfit) {
 	u.Resampled += other.Resampled
 	u.Quantity += other.Quantity
 	u.Cell += other.Cell
+	u.Estimated += other.Estimated
 }
 
 // applies reports whether the model has anything to say. The paper's knows nothing but its own cells.
@@ -170,6 +172,9 @@ func (j *Judge) Decide(memory *Memory, input *Input, out *Output) (tef float32) 
 		point = j.Known
 		if !input.Known {
 			point = j.Unknown
+		}
+		if j.Model.Forest != nil {
+			point = point.At(j.Model.Preparation, input.Interval)
 		}
 	}
 	if j.isRuleTuned && !j.Model.Features.OnLeads && !j.fitsSettings(input) {
@@ -236,6 +241,9 @@ func (j *Judge) Report(memory *Memory, input *Input, out *Output) {
 		out.Unfit.Settings++
 	case !input.Known:
 		out.Unfit.Cell++
+	}
+	if input.IsEstimated {
+		out.Unfit.Estimated++
 	}
 	if j.applies(input) && input.Steps != 1 {
 		out.Unfit.Resampled++

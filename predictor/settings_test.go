@@ -11,16 +11,12 @@ import (
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
-	"eshop/predictor/starter"
 	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
 
 func starterModel(t *testing.T) *model.Model {
-	file, err := starter.File(true)
-	require.NoError(t, err)
-	m, err := model.Unmarshal(file)
-	require.NoError(t, err)
+	m, _ := fixture.Starter(t)
 	return m
 }
 
@@ -116,7 +112,7 @@ func TestAStrongerSecondCarrierChangesNoTrigger(t *testing.T) {
 			}
 		}
 		require.NoError(t, layered.Validate())
-		for _, judge := range []predictor.Judge{predictor.ByRule(policy.DefaultRule()), predictor.ByModel(starterModel(t))} {
+		for _, judge := range []predictor.Judge{predictor.ByRule(policy.DefaultRule()), predictor.ByModel(starterModel(t)), byGeneral(t)} {
 			want := whole(judge, drives).Triggers
 			require.NotEmpty(t, want)
 			require.Equal(t, want, whole(judge, layered).Triggers)

@@ -34,4 +34,6 @@ func (e *Episode) fields(c *snapshot.Codec) {
 	snapshot.Int(c, &e.History.Steps)
 	snapshot.Int(c, &e.History.Period)
 	snapshot.Int(c, &e.History.Joined)
+
+	e.Track.Fields(c)
 }

@@ -13,6 +13,7 @@ import (
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
 	"eshop/predictor"
+	"eshop/predictor/general"
 	"eshop/predictor/policy"
 	"eshop/producers/simulator/sim"
 	"eshop/schemas"
@@ -85,6 +86,12 @@ func eager(t *testing.T, seed uint64) predictor.Judge {
 	return predictor.ByModel(m)
 }
 
+func byGeneral(t *testing.T) predictor.Judge {
+	m, _, err := general.Model(0.99, policy.DefaultPreparation)
+	require.NoError(t, err)
+	return predictor.ByModel(m)
+}
+
 func TestTheRuleStandsInWhereTheModelWasNotTrained(t *testing.T) {
 	judge := eager(t, 1)
 	slow := margins(1000, 0, 2)
@@ -151,8 +158,9 @@ func whole(judge predictor.Judge, batch *schemas.Batch) predictor.Output {
 }
 
 func TestOutputDoesNotDependOnBatchesOrRestarts(t *testing.T) {
-	judge := eager(t, 1)
+	judges := []predictor.Judge{eager(t, 1), byGeneral(t)}
 	fixture.Check(t, func(t *rapid.T) {
+		judge := judges[rapid.IntRange(0, 1).Draw(t, "judge")]
 		batch := fixture.Stream(t)
 		got := join(fixture.Restarting(t, batch, func() stage.Stage[predictor.Output] { return predictor.NewStage(judge) }))
 		require.Equal(t, whole(judge, batch), got)
@@ -167,8 +175,9 @@ func TestOutputDoesNotDependOnBatchesOrRestarts(t *testing.T) {
 }
 
 func TestCuttingAFeedShortChangesNoEarlierOutput(t *testing.T) {
-	judge := eager(t, 1)
+	judges := []predictor.Judge{eager(t, 1), byGeneral(t)}
 	fixture.Check(t, func(t *rapid.T) {
+		judge := judges[rapid.IntRange(0, 1).Draw(t, "judge")]
 		batch := fixture.Stream(t)
 		full := whole(judge, batch)
 		batch.Records = batch.Records[:rapid.IntRange(0, len(batch.Records)).Draw(t, "cut")]
@@ -181,17 +190,27 @@ func TestCuttingAFeedShortChangesNoEarlierOutput(t *testing.T) {
 
 func TestANewModelPredictsAsIfItHadAlwaysRun(t *testing.T) {
 	paper, _ := fixture.Model(t, "paper", 1)
-	parts, next := fixture.Cut(fixture.Drives(t, 3, 24*time.Second), 1200), eager(t, 2)
-	always := predictor.NewStage(next)
-	always.Handle(parts[0])
-	want, _ := always.Handle(parts[1])
-	for _, earlier := range []predictor.Judge{predictor.ByRule(policy.PlainRule(2)), eager(t, 1), predictor.ByModel(paper)} {
-		changed := predictor.NewStage(earlier)
-		changed.Handle(parts[0])
-		changed.SetJudge(next)
-		got, _ := changed.Handle(parts[1])
-		require.Equal(t, want.Predictions, got.Predictions)
+	parts := fixture.Cut(fixture.Drives(t, 3, 24*time.Second), 1200)
+	for _, next := range []predictor.Judge{eager(t, 2), byGeneral(t)} {
+		always := predictor.NewStage(next)
+		always.Handle(parts[0])
+		want, _ := always.Handle(parts[1])
+		for _, earlier := range []predictor.Judge{predictor.ByRule(policy.PlainRule(2)), eager(t, 1), predictor.ByModel(paper), byGeneral(t)} {
+			changed := predictor.NewStage(earlier)
+			changed.Handle(parts[0])
+			changed.SetJudge(next)
+			got, _ := changed.Handle(parts[1])
+			require.Equal(t, want.Predictions, got.Predictions)
+		}
 	}
+}
+
+func TestTreesTriggerAlikeWithoutTheirPredictions(t *testing.T) {
+	drives, terse := fixture.Drives(t, 3, 12*time.Second), predictor.NewStage(byGeneral(t))
+	terse.TriggersOnly = true
+	got, _ := terse.Handle(drives)
+	require.NotEmpty(t, got.Triggers)
+	require.Equal(t, whole(byGeneral(t), drives).Triggers, got.Triggers)
 }
 
 func TestANewModelIsWarmedAtItsOwnPeriod(t *testing.T) {

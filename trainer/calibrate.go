@@ -7,20 +7,20 @@ import (
 	"eshop/evaluation/evaluate"
 	"eshop/predictor/model"
 	"eshop/processors/events"
-	"eshop/trainer/corpus"
 )
 
 // minPositives is how many true cases a probability needs before it is recalibrated.
 const minPositives = 30
 
-// calibrate rescales the log-odds of each horizon, and of each lead, to fit the validation UEs
-// (Platt scaling). That is folded into the output layer, so serving pays nothing for it.
-func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error) {
+// Calibrate rescales a model's log-odds to fit what it made of the validation UEs (Platt scaling). For a TCN that is done for each
+// horizon and each lead, and folded into the output layer, so serving pays nothing for it. Trees are fitted to whether a target
+// is due by that very measure, so only their horizons need it.
+func Calibrate(m *model.Model, validation *evaluate.Recording) (*model.Model, error) {
 	var groups [][]int
 	for horizon := range m.Horizons {
 		groups = append(groups, []int{m.HorizonOutput(horizon)})
 	}
-	for lead := range m.Leads {
+	for lead := 0; lead < len(m.Leads) && m.Forest == nil; lead++ {
 		groups = append(groups, nil)
 		for rank := range events.Ranks {
 			groups[len(groups)-1] = append(groups[len(groups)-1], m.DueOutput(lead, rank))
@@ -28,13 +28,13 @@ func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error)
 	}
 	cases, outputs := make([][]outcome, len(groups)), m.Outputs()
 	values := make([]float32, 2*outputs)
-	for i, frames := range evaluate.Record(m, m.Encoder, validation).Frames {
+	for i, frames := range validation.Frames {
 		for j := range frames {
 			clear(values)
 			if frames[j].Age > 0 || frames[j].Event != m.Features.Event {
 				continue
 			}
-			fillTargets(&m.Card, evaluate.TruthOf(&validation[i]), &frames[j].Row, &frames[j].Observation, values, values[outputs:])
+			fillTargets(&m.Card, evaluate.TruthOf(&validation.Episodes[i]), &frames[j].Row, &frames[j].Observation, values, values[outputs:])
 			for g, group := range groups {
 				for _, output := range group {
 					if values[outputs+output] > 0 {
@@ -45,6 +45,20 @@ func calibrate(m *model.Model, validation corpus.Episodes) (*model.Model, error)
 		}
 	}
 
+	if m.Forest == nil {
+		return foldIntoOutputs(m, groups, cases)
+	}
+	card := m.Card
+	card.Forest = new(*card.Forest)
+	card.Forest.Horizons = make([]model.Affine, len(groups))
+	for g, before := range m.Card.Forest.Horizons {
+		scale, shift := platt(cases[g])
+		card.Forest.Horizons[g] = model.Affine{Scale: scale * before.Scale, Shift: scale*before.Shift + shift}
+	}
+	return model.NewForest(card, *m.Forest)
+}
+
+func foldIntoOutputs(m *model.Model, groups [][]int, cases [][]outcome) (*model.Model, error) {
 	parameters, layers := slices.Clone(m.Parameters), m.Architecture.Layers()
 	last := layers[len(layers)-1]
 	biases := parameters[len(parameters)-last.Out:]

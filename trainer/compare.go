@@ -45,17 +45,20 @@ func Compare(ctx context.Context, reference, other Backend, all corpus.Episodes,
 		return err
 	}
 	for _, preset := range presets {
+		if !preset.IsTCN() {
+			continue
+		}
 		for _, comparison := range []Comparison{{Steps: earlySteps, Tolerance: earlyTolerance}, {Steps: lateSteps, Tolerance: lateTolerance}} {
 			comparison.Preset = preset.Name
 			options := Options{Preset: preset.Name, Preparation: policy.DefaultPreparation, Steps: comparison.Steps, Seed: 1}
 			for i, backend := range []Backend{reference, other} {
 				started := time.Now()
-				_, account, err := fitted(ctx, backend, splits, options, func(int, int, float64) {})
+				_, account, err := fitted(ctx, backend, splits, options, func(string, int, int, float64) {})
 				err = cmp.Or(err, context.Cause(ctx))
 				if err != nil {
 					return err
 				}
-				comparison.Losses[i], comparison.Times[i] = account.ValidationLoss, time.Since(started)
+				comparison.Losses[i], comparison.Times[i] = float64(account.ValidationLoss), time.Since(started)
 			}
 			each(comparison)
 		}

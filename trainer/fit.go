@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"eshop/evaluation/score"
 	"eshop/predictor/model"
 	"eshop/trainer/corpus"
 )
@@ -27,7 +28,7 @@ const (
 )
 
 // Progress is told of each step. The loss is the latest on validation UEs, or NaN before the first.
-type Progress func(step, steps int, validationLoss float64)
+type Progress func(preset string, step, steps int, validationLoss float64)
 
 // Ending is why the training loop stopped.
 type Ending string
@@ -37,6 +38,8 @@ const (
 	Finished     Ending = "finished"
 	StoppedEarly Ending = "stopped early"
 	Interrupted  Ending = "interrupted"
+	// Imported means that the loop ran elsewhere, so nothing is known of it.
+	Imported Ending = "imported"
 )
 
 // Fit is the account of a training loop.
@@ -44,8 +47,8 @@ type Fit struct {
 	Steps    int `json:"steps"`
 	BestStep int `json:"best_step"`
 	// ValidationLoss is the loss at the best step.
-	ValidationLoss float64 `json:"validation_loss"`
-	Ending         Ending  `json:"ending"`
+	ValidationLoss score.Figure `json:"validation_loss"`
+	Ending         Ending       `json:"ending"`
 }
 
 // fitting is one run of the training loop. The table holds a row of zeros, the validation rows,
@@ -124,7 +127,7 @@ func (f *fitting) run(ctx context.Context, recipe Preset, progress Progress) err
 			}
 			latest = f.losses[len(f.losses)-1]
 		}
-		progress(f.Steps, recipe.Steps, latest)
+		progress(recipe.Name, f.Steps, recipe.Steps, latest)
 	}
 	return nil
 }
@@ -160,14 +163,14 @@ func (f *fitting) validate() error {
 	}
 	loss := sum / batches
 	f.losses = append(f.losses, loss)
-	if loss < f.ValidationLoss || f.best == nil && !math.IsNaN(loss) {
+	if loss < float64(f.ValidationLoss) || f.best == nil && !math.IsNaN(loss) {
 		var err error
 		f.best, err = f.learner.Parameters()
-		f.ValidationLoss, f.BestStep = loss, f.Steps
+		f.ValidationLoss, f.BestStep = score.Figure(loss), f.Steps
 		return err
 	}
 	if f.Ending == "" && len(f.losses) > maxWorseValidations &&
-		!(slices.Min(f.losses[len(f.losses)-maxWorseValidations:]) <= tolerance*f.ValidationLoss) {
+		!(slices.Min(f.losses[len(f.losses)-maxWorseValidations:]) <= tolerance*float64(f.ValidationLoss)) {
 		f.Ending = StoppedEarly
 	}
 	return nil

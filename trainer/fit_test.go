@@ -69,7 +69,7 @@ func run(ctx context.Context, t *testing.T, backend *scripted, ues int, progress
 	return trained.Parameters[0], result, nil
 }
 
-func quiet(int, int, float64) {}
+func quiet(string, int, int, float64) {}
 
 func TestTrainingStopsOnceValidationGetsWorseAndKeepsTheBest(t *testing.T) {
 	overfits := &scripted{tableBytes: 1 << 30, loss: func(step int) float64 { return 1 + math.Abs(float64(step-30)) }}
@@ -93,7 +93,7 @@ func TestAPlateauDoesNotStopTraining(t *testing.T) {
 func TestAnInterruptKeepsTheBestSoFar(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	improves := &scripted{tableBytes: 1 << 30, loss: func(step int) float64 { return 1 / float64(step) }}
-	marker, result, err := run(ctx, t, improves, 12, func(step, _ int, _ float64) {
+	marker, result, err := run(ctx, t, improves, 12, func(_ string, step, _ int, _ float64) {
 		if step == 44 {
 			interrupt()
 		}

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"eshop/predictor/model"
@@ -34,9 +33,19 @@ type Preset struct {
 	validateEvery int
 }
 
+// These are the names of the presets that other code asks for.
+const (
+	Trees   = "trees"
+	Compact = "compact"
+)
+
+// IsTCN reports whether the preset needs a Backend.
+func (p Preset) IsTCN() bool { return p.Features != features.Candidate }
+
 var presets = []Preset{
+	{Name: Trees, Features: features.Candidate, Horizons: []int{1, 2, 4, 8, 16}},
 	{
-		Name: "compact", Features: features.Relative, Horizons: []int{1, 2, 4, 8, 16}, Rate: 5e-3, Steps: 8000,
+		Name: Compact, Features: features.Relative, Horizons: []int{1, 2, 4, 8, 16}, Rate: 5e-3, Steps: 8000,
 		Architecture: tcn.Architecture{Width: 32, Kernel: 3, Dilations: []int{1, 2, 4, 8, 16, 32}, Dense: []int{32}, Embed: true},
 	},
 	{
@@ -53,17 +62,21 @@ func FindPreset(name string) (Preset, error) {
 			return preset, nil
 		}
 	}
-	return Preset{}, fmt.Errorf("preset %q is not compact or paper", name)
+	return Preset{}, fmt.Errorf("preset %q is not auto, trees, compact or paper", name)
 }
 
-// Untrained fits the preset's features and scales to the training episodes, and draws its first weights.
-func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, random *rand.Rand) (*model.Model, error) {
+// card describes the training episodes' event, settings, period and countdown.
+func (p Preset) card(train corpus.Episodes, preparation time.Duration) (model.Card, error) {
 	card := model.Card{
-		Preset: p.Name, Architecture: p.Architecture, Features: features.Fit(p.Features, candidateRows(train)),
-		Period: medianPeriod(train.AtMost(periodRows)), Preparation: preparation, Points: model.Untuned(),
+		Preset: p.Name, Architecture: p.Architecture, Features: features.Spec{Set: p.Features},
+		Period: train.Period(), Preparation: preparation, Points: model.Untuned(),
 	}
-	if card.Period == 0 || len(card.Features.Cells) == 0 {
-		return nil, errors.New("too little data to train on: no UE has two reports in a row with measurements")
+	leads := 1
+	if p.IsTCN() {
+		card.Features, leads = features.Fit(p.Features, candidateRows(train)), len(leadWeights)
+	}
+	if card.Period == 0 || p.IsTCN() && len(card.Features.Cells) == 0 {
+		return card, errors.New("too little data to train on: no UE has two reports in a row with measurements")
 	}
 	card.Features.OnLeads = true
 	card.Settings = schemas.PaperSettings()
@@ -76,15 +89,24 @@ func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, rand
 	if len(settings) > 0 {
 		card.Settings, card.OtherSettings = settings[0], settings[1:]
 	}
-	encoder, err := features.NewEncoder(card.Features)
-	if err != nil {
-		return nil, err
-	}
 	for _, periods := range p.Horizons {
 		card.Horizons = append(card.Horizons, time.Duration(periods)*card.Period)
 	}
-	for i := 0; i < len(leadWeights) && len(p.Horizons) > 0; i++ {
+	for i := 0; i < leads && len(p.Horizons) > 0; i++ {
 		card.Leads = append(card.Leads, preparation+time.Duration(i+1)*card.Period)
+	}
+	return card, nil
+}
+
+// Untrained fits a TCN's features and scales to the training episodes, and draws its first weights.
+func (p Preset) Untrained(train corpus.Episodes, preparation time.Duration, random *rand.Rand) (*model.Model, error) {
+	card, err := p.card(train, preparation)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := features.NewEncoder(card.Features)
+	if err != nil {
+		return nil, err
 	}
 	card.Architecture.Inputs, card.Architecture.Outputs = encoder.Width(), card.Outputs()
 	return model.New(card, initialParameters(card.Architecture, random))
@@ -103,26 +125,6 @@ func candidateRows(all corpus.Episodes) iter.Seq[*schemas.Row] {
 	}
 }
 
-// periodRows is how many rows the report period is taken from.
-const periodRows = 1 << 18
-
-// medianPeriod is zero if no episode has two rows.
-func medianPeriod(all corpus.Episodes) time.Duration {
-	var steps []time.Duration
-	var last schemas.Time
-	for row := range all.Rows() {
-		if row.Time > row.Episode && last >= row.Episode && row.Time > last {
-			steps = append(steps, row.Time.Sub(last))
-		}
-		last = row.Time
-	}
-	if len(steps) == 0 {
-		return 0
-	}
-	slices.Sort(steps)
-	return steps[len(steps)/2]
-}
-
 func countdownScale(train corpus.Episodes, event schemas.Event) model.Scale {
 	var count, sum, squares, longest float64
 	for row := range train.Rows() {
@@ -130,6 +132,7 @@ func countdownScale(train corpus.Episodes, event schemas.Event) model.Scale {
 			count, sum, squares, longest = count+1, sum+row.TEF, squares+row.TEF*row.TEF, max(longest, row.TEF)
 		}
 	}
+	count = max(count, 1)
 	mean := sum / count
 	return model.Scale{Mean: float32(mean), Spread: float32(math.Sqrt(max(squares/count-mean*mean, 1e-4))), Longest: float32(longest)}
 }

@@ -7,7 +7,6 @@ import (
 
 	"eshop/evaluation/evaluate"
 	"eshop/predictor/model"
-	"eshop/predictor/policy"
 	"eshop/trainer/corpus"
 )
 
@@ -83,19 +82,14 @@ func cut(all corpus.Episodes, longest int) (segments []segment) {
 
 // store writes the segments into the table from a row on, and notes in each where it went.
 func (b *batcher) store(learner Learner, segments []segment, row int) error {
-	in, out, width := b.model.Architecture.Inputs, b.model.Architecture.Outputs, RowWidth(b.model.Architecture)
-	var observer policy.Observer
-	var seen policy.Observation
+	width := RowWidth(b.model.Architecture)
+	encoder := rowEncoder{model: b.model}
 	for i := range segments {
 		s := &segments[i]
 		b.rows = slices.Grow(b.rows[:0], s.count*width)[:s.count*width]
-		clear(b.rows)
 		values, truth := b.rows, evaluate.TruthOf(s.episode)
 		for r := range s.episode.Rows(s.first, s.count) {
-			b.model.Encoder.Encode(values, r.Serving, observer.ObserveRow(r, 0, &seen))
-			if seen.Event == b.model.Features.Event { // Rows under another event count for nothing.
-				fillTargets(&b.model.Card, truth, r, &seen, values[in:], values[in+out:])
-			}
+			encoder.encode(values[:width], truth, r)
 			values = values[width:]
 		}
 		if err := learner.Store(row, b.rows); err != nil {

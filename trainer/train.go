@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"eshop/evaluation/evaluate"
@@ -37,15 +36,24 @@ type Options struct {
 // Validate checks the options, before any data is read.
 func (o Options) Validate() error {
 	switch {
-	case !(o.Ready > 0 && o.Ready <= 1):
-		return fmt.Errorf("the readiness goal must be above 0 and at most 1, not %v", o.Ready)
 	case o.Targets < 1 || o.Targets > events.Ranks:
 		return fmt.Errorf("the number of targets must be from 1 to %d, not %d", events.Ranks, o.Targets)
 	case o.Steps < 0:
 		return fmt.Errorf("the number of steps cannot be %d", o.Steps)
 	}
-	_, err := FindPreset(o.Preset)
-	return cmp.Or(err, ValidatePreparation(o.Preparation))
+	var err error
+	if o.Preset != Auto {
+		_, err = FindPreset(o.Preset)
+	}
+	return cmp.Or(err, ValidateReady(o.Ready), ValidatePreparation(o.Preparation))
+}
+
+// ValidateReady checks a readiness goal.
+func ValidateReady(ready float64) error {
+	if !(ready > 0 && ready <= 1) {
+		return fmt.Errorf("the readiness goal must be above 0 and at most 1, not %v", ready)
+	}
+	return nil
 }
 
 // ValidatePreparation checks a preparation time.
@@ -56,51 +64,112 @@ func ValidatePreparation(preparation time.Duration) error {
 	return nil
 }
 
-// Result is the account of a training. The model's file keeps a copy.
-type Result struct {
-	Options    Options         `json:"options"`
-	Parameters int             `json:"parameters"`
-	Device     string          `json:"device"`
-	Fit        Fit             `json:"fit"`
-	Train      corpus.Size     `json:"train"`
-	Validation corpus.Size     `json:"validation"`
-	Tuning     evaluate.Tuning `json:"tuning"`
-	BeatsRule  bool            `json:"beats_rule"`
-	// Reached says whether the model, as it is served, met the readiness goal on the validation UEs.
-	Reached bool            `json:"reached"`
-	Test    evaluate.Report `json:"test"`
+// trained is a model that has been fitted but not tuned.
+type trained struct {
+	Model      *model.Model
+	Fit        Fit
+	Device     string
+	Train      corpus.Size
+	Validation evaluate.Validation
+	// Folds is set if the validation is a cross-validation.
+	Folds int
 }
 
-// Train fits, tunes and scores a model. On one kind of CPU, equal data and options give an equal model.
-// If ctx ends while it is fitting, it goes on with the best weights so far.
+// Train fits, tunes and scores a model. The backend is needed only for a TCN. On one kind of CPU, equal data and options give
+// an equal model. If ctx ends while it is fitting, it goes on with the best weights so far.
 func Train(ctx context.Context, backend Backend, data *corpus.Corpus, options Options, progress Progress) (*model.Model, Result, error) {
 	splits, err := data.Episodes.Split(options.Seed)
 	if err != nil {
 		return nil, Result{}, err
 	}
-	trained, account, err := fitted(ctx, backend, splits, options, progress)
+	var m *model.Model
+	var result Result
+	if options.Preset == Auto {
+		m, result, err = trainBest(ctx, backend, splits, options, progress)
+	} else {
+		m, result, err = trainPreset(ctx, options.Preset, backend, splits, options, progress)
+	}
 	if err != nil {
 		return nil, Result{}, err
 	}
+	return finish(ctx, m, result, data, splits.Test)
+}
+
+func trainPreset(ctx context.Context, name string, backend Backend, splits corpus.Splits, options Options, progress Progress) (*model.Model, Result, error) {
+	recipe, err := FindPreset(name)
+	if err != nil {
+		return nil, Result{}, err
+	}
+	var fit trained
+	if recipe.IsTCN() {
+		own := options
+		own.Preset = name
+		fit, err = fitTCN(ctx, backend, splits, own, progress)
+	} else {
+		fit, err = fitTrees(ctx, recipe, splits, options, progress)
+	}
+	if err != nil {
+		return nil, Result{}, err
+	}
+	return tune(fit, options)
+}
+
+func fitTCN(ctx context.Context, backend Backend, splits corpus.Splits, options Options, progress Progress) (trained, error) {
+	m, account, err := fitted(ctx, backend, splits, options, progress)
+	if err != nil {
+		return trained{}, err
+	}
+	return validateTCN(m, splits, account, backend.Name())
+}
+
+// validateTCN calibrates first, as that changes the outputs which are then tuned on.
+func validateTCN(m *model.Model, splits corpus.Splits, account Fit, device string) (trained, error) {
 	validation := splits.Validation.AtMost(tuningRows)
-	trained, err = calibrate(trained, validation)
+	m, err := Calibrate(m, evaluate.Record(m, validation))
 	if err != nil {
-		return nil, Result{}, err
+		return trained{}, err
 	}
-	trained.Ready, trained.Files = options.Ready, data.Files
-	result := Result{
-		Options: options, Parameters: len(trained.Parameters), Device: backend.Name(), Fit: account,
-		Train: splits.Train.Size(), Validation: validation.Size(), Tuning: evaluate.Tune(trained, validation, options.Targets),
+	return trained{Model: m, Fit: account, Device: device, Train: splits.Train.Size(), Validation: evaluate.Validate(m, validation)}, nil
+}
+
+// tune sets the operating points, and keeps the best of the fitted model, the general one and the rule.
+func tune(fit trained, options Options) (m *model.Model, result Result, err error) {
+	m, validation := fit.Model, fit.Validation.AtHome
+	m.Ready = options.Ready
+	result = Result{
+		Options: options, Preset: m.Preset, Device: fit.Device, Fit: fit.Fit, Train: fit.Train, Validation: validation.Episodes.Size(), Folds: fit.Folds,
+		Tuning: evaluate.Tune(m, fit.Validation, options.Targets), Chosen: ChoseFitted,
 	}
-	result.BeatsRule = trained.Points.BeatsRule
+	if m.Forest != nil {
+		if !result.goal().Beats(result.Tuning.Known, result.Tuning.Unknown) || m.Forest.Site.Trees == 0 {
+			m, result.Chosen = m.Elsewhere(), ChoseGeneral
+			m.Points.Known, m.Points.BeatsRule = m.Points.Unknown, m.Points.ServesUnknown
+		}
+		m, err = Calibrate(m, validation)
+		if err != nil {
+			return nil, result, err
+		}
+	}
+	result.Parameters, result.BeatsRule = m.Size(), m.Points.BeatsRule
+	result.EstimatedCells = max(len(m.Estimated)-1, 0)
+	if !result.BeatsRule {
+		result.Chosen = ChoseRule
+	}
 	result.Reached = float64(result.served().Ready) >= options.Ready
-	result.Test, err = evaluate.Run(context.WithoutCancel(ctx), trained, splits.Test, options.Preparation)
+	return m, result, nil
+}
+
+// finish scores the model on the test UEs, and gives it the account of its training.
+func finish(ctx context.Context, m *model.Model, result Result, data *corpus.Corpus, test corpus.Episodes) (_ *model.Model, _ Result, err error) {
+	m.Files = data.Files
+	result.Test, err = evaluate.Run(context.WithoutCancel(ctx), m, test, m.Preparation)
 	err = cmp.Or(err, data.Err())
 	if err != nil {
 		return nil, Result{}, err
 	}
-	trained.Training, err = json.Marshal(result)
-	return trained, result, err
+	result.CostRatio = result.Test.CostRatio
+	m.Training, err = json.Marshal(result)
+	return m, result, err
 }
 
 func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options Options, progress Progress) (*model.Model, Fit, error) {
@@ -135,28 +204,4 @@ func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options 
 	}
 	trained, err := model.New(start.Card, parameters)
 	return trained, account, err
-}
-
-func (r Result) served() evaluate.Trial {
-	if r.BeatsRule {
-		return r.Tuning.Known
-	}
-	return r.Tuning.Rule
-}
-
-// Summary says what training chose, and how that did on the test UEs.
-func (r Result) Summary() string {
-	lines := []string{
-		fmt.Sprintf("The %s model (%d parameters) on %d UEs, on %s: %s after %d steps, keeping step %d.",
-			r.Options.Preset, r.Parameters, r.Train.UEs, r.Device, r.Fit.Ending, r.Fit.Steps, r.Fit.BestStep),
-		fmt.Sprintf("Set for a readiness of %g on %d validation UEs. The model: %s. The rule: %s.",
-			r.Options.Ready, r.Validation.UEs, r.Tuning.Known, r.Tuning.Rule),
-	}
-	if !r.BeatsRule {
-		lines = append(lines, "The model does not beat the rule, so it triggers by the rule.")
-	}
-	if !r.Reached {
-		lines = append(lines, fmt.Sprintf("A readiness of %g is out of reach. The model uses its cheapest setting near the readiest, which gave %.3f.", r.Options.Ready, r.served().Ready))
-	}
-	return strings.Join(lines, "\n") + "\n\nOn unseen test UEs: " + r.Test.Summary()
 }

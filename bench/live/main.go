@@ -23,7 +23,7 @@ import (
 
 type command struct {
 	cli.LogFlags
-	Model    string        `default:"predictor/starter/starter.safetensors" type:"existingfile" help:"A model of the default architecture."`
+	Model    string        `default:"testdata/v1/starter.safetensors" help:"A model file, or general. The default is a compact TCN."`
 	Only     []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak" help:"Of ${enum}."`
 	UEs      int           `name:"ues" default:"2500" help:"For all but capacity."`
 	Capacity int           `default:"10000" help:"Its UEs."`

@@ -24,7 +24,7 @@ const (
 var onnxRuntime = script{"onnx_stream", "onnx, onnxruntime"}
 
 func (b *bench) compareCompact(ctx context.Context) ([]comparison, error) {
-	return b.compareModel(ctx, "compact", "Default model", 3)
+	return b.compareModel(ctx, "compact", "The compact TCN", 3)
 }
 
 func (b *bench) comparePaper(ctx context.Context) ([]comparison, error) {

@@ -62,7 +62,7 @@ func (b *bench) compareTraining(ctx context.Context) ([]comparison, error) {
 	var line string
 	var validation float64
 	for _, steps = range stepCounts {
-		line = fmt.Sprintf("train --data %s --out %s --device cpu --seed %d --steps %d", rowsOf(feed), trainedModel, trainingSeed, steps)
+		line = fmt.Sprintf("train --data %s --out %s --preset compact --device cpu --seed %d --steps %d", rowsOf(feed), trainedModel, trainingSeed, steps)
 		if err := b.emptyOut(); err != nil {
 			return nil, err
 		}

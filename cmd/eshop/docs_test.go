@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"eshop/internal/fixture"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -44,7 +46,7 @@ func (s *shell) follow(page string) {
 func TestTheTutorial(t *testing.T) {
 	s := newTrainingShell(t)
 	s.follow("docs/tutorial.md")
-	require.Contains(t, s.run("model show first/model.safetensors"), "compact")
+	require.Contains(t, s.run("model show first/model.safetensors"), "trees")
 }
 
 // service is a command that runs until it is stopped.
@@ -59,6 +61,8 @@ func TestTheManualsCommands(t *testing.T) {
 	s.run("run --out out/demo")
 	s.write("other.safetensors", s.read("out/demo/model.safetensors"))
 	s.write("model.safetensors", s.read("other.safetensors"))
+	_, tcn := fixture.Starter(t)
+	s.write("tcn.safetensors", string(tcn))
 	s.write("mended.yaml", "{time: time, ue: ue, unit: nr-index, measurements: {cell: cell, rsrp: rsrp}}")
 	s.write("cells.csv", "cell,time_to_trigger_ms\n1,80\n")
 	s.write("mixed.csv", "time,ue,cell,rsrp\n2026-01-01T08:30:00Z,phone 7,a,-80\n2026-01-01T08:30:00Z,phone 8,a,-80\n2026-01-01T08:30:00Z,other,a,76\n")

@@ -23,7 +23,8 @@ import (
 )
 
 type evaluateCommand struct {
-	Model       string         `required:"" placeholder:"MODEL" help:"A model from 'eshop train'."`
+	Model string `required:"" placeholder:"MODEL" help:"A model from 'eshop train', or general for the built-in one."`
+	readyFlag
 	Preparation *time.Duration `placeholder:"DURATION" help:"Score for another preparation time than the model was set for. In closed loop, every preparation then takes this long."`
 	JSON        bool           `help:"Print the scores as JSON."`
 	Report      string         `placeholder:"FILE.html" help:"Write them as a page with figures too."`
@@ -43,10 +44,10 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if len(c.Feed.In) == 0 && c.Scenario.Scenario == "" {
 		return errors.New("evaluating needs a feed after --in, or a --scenario")
 	}
-	if err := checkSourceFlags(typed, len(c.Feed.In) > 0); err != nil {
+	if err := cmp.Or(checkSourceFlags(typed, len(c.Feed.In) > 0), checkGeneralFlags(typed, c.Model, "ready")); err != nil {
 		return err
 	}
-	m, err := predictor.LoadModel(c.Model)
+	m, _, err := c.readModel(c.Model, c.Preparation)
 	if err != nil {
 		return err
 	}

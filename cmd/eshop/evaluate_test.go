@@ -8,15 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/evaluation/score"
+	"eshop/internal/fixture"
 	"eshop/pipeline"
-	"eshop/predictor/starter"
 	"eshop/producers/simulator/handover"
 )
 
 func newStarterShell(t *testing.T) *shell {
 	s := newShell(t)
-	file, err := starter.File(true)
-	require.NoError(t, err)
+	_, file := fixture.Starter(t)
 	s.write("model", string(file))
 	return s
 }
@@ -87,9 +86,10 @@ func TestThePreparationTimeReachesTheClosedLoop(t *testing.T) {
 	for _, result := range []evaluation{evaluated, {ran.Test, ran.Loop}} {
 		require.Equal(t, [2]score.Figure{300, 300}, result.Loop.PreparationMs)
 		require.InDelta(t, 2+300+2, float64(result.Loop.Schemes[handover.Legacy].DelayMs.Value), 1e-6)
-		require.Less(t, float64(result.Model.Ready), 0.1)
-		require.Less(t, float64(result.Loop.Schemes[handover.ESHOP].NoWait.Value), 10.0)
 	}
+	require.Less(t, float64(evaluated.Model.Ready), 0.1, "that model was set for 35 ms")
+	require.Less(t, float64(evaluated.Loop.Schemes[handover.ESHOP].NoWait.Value), 10.0)
+	require.Greater(t, float64(ran.Loop.Schemes[handover.ESHOP].NoWait.Value), 80.0, "a run trains for the preparation time")
 }
 
 func TestTheDefaultRuleSuitsTheSettingsAndTheUsersOwnStands(t *testing.T) {

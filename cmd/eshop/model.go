@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/atomicfile"
@@ -29,6 +30,8 @@ type modelCommand struct {
 	Rollback rollbackCommand `cmd:"" help:"Undo the last promotion."`
 	Amend    amendCommand    `cmd:"" help:"Correct the event settings that a model is taken to have been trained for."`
 	Export   exportCommand   `cmd:"" help:"Write a model as ONNX, or fetch its file."`
+	Features featuresCommand `cmd:"" help:"Write a TCN's inputs, targets and loss weights as Parquet, to train it elsewhere."`
+	Import   importCommand   `cmd:"" help:"Calibrate, tune and score weights that were trained elsewhere."`
 }
 
 type listCommand struct {
@@ -66,7 +69,9 @@ func (c *listCommand) Run(ctx context.Context, log zerolog.Logger) error {
 
 // modelArgument names a model by its file, or by its id on the bus.
 type modelArgument struct {
-	Model string `arg:"" help:"A model file, or the start of a stored model's id."`
+	Model string `arg:"" help:"A model file, the start of a stored model's id, or general for the built-in model."`
+	readyFlag
+	Preparation *time.Duration `placeholder:"DURATION" help:"For the general model: how long preparing a target takes (default: 35ms)."`
 	busFlags
 }
 
@@ -77,9 +82,12 @@ func (a modelArgument) isID() bool {
 }
 
 // load goes to the bus only for an id.
-func (a modelArgument) load(ctx context.Context, log zerolog.Logger) (m *model.Model, file []byte, err error) {
+func (a modelArgument) load(ctx context.Context, log zerolog.Logger, typed *kong.Context) (m *model.Model, file []byte, err error) {
+	if err := checkGeneralFlags(typed, a.Model, "ready", "preparation"); err != nil {
+		return nil, nil, err
+	}
 	if !a.isID() {
-		return predictor.ReadModel(a.Model)
+		return a.readModel(a.Model, a.Preparation)
 	}
 	err = a.withExisting(ctx, log, func(connection *bus.Bus) (err error) {
 		file, err = registry.Registry{Bus: connection}.Find(ctx, a.Model)
@@ -96,8 +104,8 @@ type showCommand struct {
 	JSON bool `help:"Print the whole card as JSON."`
 }
 
-func (c *showCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	m, _, err := c.load(ctx, log)
+func (c *showCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	m, _, err := c.load(ctx, log, typed)
 	if err != nil {
 		return err
 	}
@@ -134,8 +142,8 @@ func (c *pushCommand) Run(ctx context.Context, log zerolog.Logger) error {
 
 type promoteCommand struct{ modelArgument }
 
-func (c *promoteCommand) Run(ctx context.Context, log zerolog.Logger) error {
-	m, file, err := c.load(ctx, log)
+func (c *promoteCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
+	m, file, err := c.load(ctx, log, typed)
 	if err != nil {
 		return err
 	}
@@ -174,12 +182,12 @@ type exportCommand struct {
 	Out string `required:"" placeholder:"FILE" help:"Ending in .onnx for ONNX, or in .safetensors for eshop's own file."`
 }
 
-func (c *exportCommand) Run(ctx context.Context, log zerolog.Logger) error {
+func (c *exportCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
 	extension := strings.ToLower(filepath.Ext(c.Out))
 	if extension != ".onnx" && extension != ".safetensors" {
 		return fmt.Errorf("%s must end in .onnx or .safetensors", c.Out)
 	}
-	m, file, err := c.load(ctx, log)
+	m, file, err := c.load(ctx, log, typed)
 	if err == nil && extension == ".onnx" {
 		file, err = onnx.Export(m)
 	}

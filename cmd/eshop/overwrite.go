@@ -10,12 +10,13 @@ import (
 	"github.com/alecthomas/kong"
 
 	"eshop/producers/feed"
+	"eshop/trainer/exchange"
 )
 
 // These flags and arguments name files, in every command that has them.
 var (
 	outputFlags = []string{"out", "rejects", "report"}
-	inputFlags  = []string{"in", "feed", "data", "settings", "mapping", "id-key-file", "scenario", "model", "config"}
+	inputFlags  = []string{"in", "feed", "data", "settings", "mapping", "id-key-file", "scenario", "model", "weights", "features", "config"}
 )
 
 // AfterApply refuses an output that is, by any path, a file that the command reads or another of its outputs.
@@ -60,6 +61,13 @@ func pathsByFlag(typed *kong.Context) map[string][]string {
 				paths[value.Name] = []string{value.Target.String()}
 			}
 		}
+	}
+	// A folder of features stands for the files in it.
+	if len(paths["features"]) > 0 {
+		paths["features"] = exchange.Paths(paths["features"][0])
+	}
+	if typed.Command() == "model features" && len(paths["out"]) > 0 {
+		paths["out"] = exchange.Paths(paths["out"][0])
 	}
 	return paths
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -19,12 +20,13 @@ import (
 )
 
 type predictCommand struct {
-	Model       string         `placeholder:"MODEL" help:"A model file. Without one: on the bus, whichever model is promoted; else the rule."`
+	Model       string         `placeholder:"MODEL" help:"A model file, or general for the built-in model. Without one: on the bus, whichever model is promoted; else the rule."`
 	Policy      string         `default:"auto" enum:"auto,model,rule,plain-rule" help:"What triggers: auto (as training chose), model (even among unknown cells or if it lost to the rule), rule, or plain-rule (which ignores the settings)."`
 	RuleDB      float32        `name:"rule-db" default:"2" help:"For a rule that is not a model's own: prepare when a neighbour is this far above the serving cell. The rule moves that with each cell's settings, and its default with the flags too."`
-	Preparation *time.Duration `placeholder:"DURATION" help:"How long preparing a target takes, for the rule's timers and the outcomes (default: the model's, or 35ms)."`
-	Out         string         `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
-	Feed        inFlags        `embed:"" group:"Feed"`
+	Preparation *time.Duration `placeholder:"DURATION" help:"How long preparing a target takes, for the general model, the rule's timers and the outcomes (default: the model's, or 35ms)."`
+	readyFlag
+	Out  string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
+	Feed inFlags `embed:"" group:"Feed"`
 	workerFlags
 }
 
@@ -37,7 +39,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	case c.Model == "" && c.Policy == "model" && c.Out != "":
 		return errors.New("--policy model needs --model")
 	}
-	if err := c.Feed.check(typed); err != nil {
+	if err := cmp.Or(c.Feed.check(typed), checkGeneralFlags(typed, c.Model, "ready")); err != nil {
 		return err
 	}
 	if c.Preparation != nil {
@@ -50,10 +52,14 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		predict.RuleDB = &c.RuleDB
 	}
 	if c.Model != "" {
-		predict.Model, err = predictor.LoadModel(c.Model)
+		predict.Model, _, err = c.readModel(c.Model, c.Preparation)
 		if err != nil {
 			return err
 		}
+	}
+	m := predict.Model
+	if m != nil && c.Preparation != nil && *c.Preparation != m.Preparation {
+		log.Warn().Msgf("the model was set for a preparation of %s, and still triggers for that; train it again for %s", m.Preparation, *c.Preparation)
 	}
 	if len(c.Feed.In) == 0 {
 		defer tuneCollector(statefulGrowth)()

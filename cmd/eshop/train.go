@@ -37,12 +37,12 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 		if err := c.Check(); err != nil {
 			return err
 		}
-		return pipeline.Train(ctx, c.Job, os.Stdout)
+		return pipeline.Train(ctx, log, c.Job, os.Stdout)
 	}
 	if c.Every < 1 || c.Window < 1 || len(c.Data) > 1 {
 		return errors.New("--follow takes a positive --every and --window, and at most one --data")
 	}
-	_, err := pipeline.FindTrainer()
+	_, err := pipeline.UsesTrainer(c.Flags)
 	err = cmp.Or(c.Options().Validate(), err)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 		follower := &retrain.Follower{
 			Registry: registry.Registry{Bus: connection}, Log: log, Seed: c.Seed,
 			Train: func(ctx context.Context, files []string, holder *model.Model) ([]byte, error) {
-				return pipeline.TrainCandidate(ctx, c.inherit(typed, holder), files)
+				return pipeline.TrainCandidate(ctx, log, c.inherit(typed, holder), files)
 			},
 			Every: c.Every, Window: c.Window, Folder: strings.Join(c.Data, ""), Promoted: c.keep,
 		}
@@ -65,12 +65,14 @@ func (c *trainCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 // inherit keeps what the operator set for the promoted model, except where a flag says otherwise.
 func (c *trainCommand) inherit(typed *kong.Context, holder *model.Model) job.Job {
 	training := c.Job
-	var earlier trainer.Result
-	if holder == nil || json.Unmarshal(holder.Training, &earlier) != nil {
+	if holder == nil {
 		return training
 	}
+	// The general model has no account of a training, so its card must tell.
+	earlier := trainer.Result{Options: trainer.Options{Ready: holder.Ready, Preparation: holder.Preparation, Targets: holder.Points.Known.Targets}}
+	_ = json.Unmarshal(holder.Training, &earlier)
 	if !cli.IsSet(typed, "ready") {
-		training.Ready = earlier.Options.Ready
+		training.Ready = cmp.Or(earlier.Options.Ready, training.Ready)
 	}
 	if !cli.IsSet(typed, "preparation") {
 		training.Preparation = earlier.Options.Preparation

@@ -54,7 +54,7 @@ func TestRun(t *testing.T) {
 	require.Regexp(t, `(?s)rule at .* dB.*paper: LOS.*RMSE.*0\.142.*Ready`, table)
 	require.Equal(t, 20*300, s.episodes("out/data").Size().Reports, "a second run replaces the first")
 
-	_, log, code := s.try("run --ues 2 --duration 5s --out out")
+	_, log, code := s.try("run --ues 2 --duration 5s --out out --preset compact")
 	require.Equal(t, 1, code)
 	require.Contains(t, log, "eshop: too little data to train on")
 	require.FileExists(t, s.path("out/model.safetensors"), "a failed run leaves the last one's results")
@@ -137,8 +137,9 @@ func TestAModelLearnsA5(t *testing.T) {
 	require.Contains(t, log, "the rule stood in on 200 reports whose handovers follow another event")
 }
 
-func TestAModelKeepsTheSettingsOfItsRows(t *testing.T) {
+func TestATCNKeepsTheSettingsOfItsRows(t *testing.T) {
 	s := newTrainingShell(t)
+	s.env = append(s.env, "ESHOP_PRESET=compact")
 	s.run("simulate --offset 0 --time-to-trigger 80ms --ues 20 --duration 12s --out feed.parquet")
 	s.run("process --in feed.parquet --offset 0 --out data/own")
 	require.Zero(t, s.result("train --data data --out model --steps 1").Test.Unfit.Settings)
@@ -159,7 +160,7 @@ func TestRunOnOtherPeoplesData(t *testing.T) {
 		15_742:  s.result("run --steps 50 --out flights --mapping nemo --in", flights),
 		467_050: s.result("run --steps 50 --out drives --in", drives),
 	} {
-		require.Equal(t, want, result.Train.Reports+result.Validation.Reports+result.Test.Reports)
+		require.Equal(t, want, result.Train.Reports+result.Test.Reports)
 		require.Positive(t, float64(result.Test.Rule.Ready))
 	}
 }
@@ -192,5 +193,5 @@ func TestRetrainingGoesOnAfterTheSettingsChange(t *testing.T) {
 	result := s.result("train --follow --drain --every 100 --steps 1")
 	require.Zero(t, result.Test.ModelSettings.OffsetDB)
 	require.Zero(t, result.Test.Unfit.Settings, "it serves both")
-	require.Equal(t, 80, result.Train.UEs+result.Validation.UEs+result.Test.UEs)
+	require.Equal(t, 80, result.Train.UEs+result.Test.UEs)
 }

@@ -27,10 +27,11 @@ type Countdown struct{ Since, Actual, Predicted float64 }
 
 // Draw plays the model over the episodes, for targets that take that long to prepare.
 func Draw(m *model.Model, all corpus.Episodes, preparation time.Duration) Curves {
-	recording := Record(m, m.Encoder, all.AtMost(curveRows))
+	recording := Record(m, all.AtMost(curveRows))
 	sweep := func(tuned policy.Point, enters []float32, judgeAt func(policy.Point) predictor.Judge) []Trial {
 		return inParallel(enters, func(enter float32) Trial {
 			point := tuned
+			point.Shifts = [policy.NoticeClasses]float32{} // One threshold then holds at every report rate.
 			point.Enter, point.Keep = enter, enter-(tuned.Enter-tuned.Keep)
 			if tuned.Signal == policy.Countdown {
 				point.Keep = enter * tuned.Keep / tuned.Enter

@@ -19,6 +19,8 @@ import (
 type Report struct {
 	corpus.Size
 	PreparationMs float64 `json:"preparation_ms"`
+	// CostRatio repeats the model's, as the one figure that prices it.
+	CostRatio score.Figure `json:"cost_ratio"`
 	// Goal is the readiness that the model was set for.
 	Goal float64 `json:"ready_goal"`
 	// Settings are the commonest in the scored reports, and ModelSettings in those that the model was trained on.
@@ -32,7 +34,9 @@ type Report struct {
 	Network *score.Scores `json:"network,omitempty"`
 	// BeatsRule means that the model beat the rule on its validation UEs.
 	BeatsRule bool `json:"beats_rule"`
-	Starter   bool `json:"starter_model,omitempty"`
+	// ServesUnknown means that the general trees trigger where the model was not trained, and not the rule.
+	ServesUnknown bool `json:"serves_unknown,omitempty"`
+	Starter       bool `json:"starter_model,omitempty"`
 	// The baselines were tuned on the model's validation UEs.
 	Rule          score.Scores `json:"rule"`
 	Extrapolation score.Scores `json:"extrapolation"`
@@ -51,12 +55,29 @@ func baseline(m *model.Model, point policy.Point) predictor.Judge {
 	return predictor.Judge{Fallback: point, Line: m.Points.Line, Preparation: m.Preparation, Settings: m.Settings}
 }
 
+// withBaselinesFor stands in for tuning where there was none. The general model has met no feed, so its period, its usual lead
+// times and its extrapolation follow from the episodes' report period. None of those changes the model's own triggers.
+func withBaselinesFor(m *model.Model, all corpus.Episodes) *model.Model {
+	if !m.Starter || m.Forest == nil {
+		return m
+	}
+	own := *m
+	own.Period = cmp.Or(all.Period(), m.Period)
+	notice, points := policy.Notice(own.Preparation, own.Period), &own.Points
+	points.LineTrigger = policy.Point{Signal: policy.Extrapolation, Enter: -float32(notice.Seconds()), Keep: -2 * float32(notice.Seconds()), Targets: 1}
+	for _, point := range []*policy.Point{&points.Known, &points.Unknown, &points.Rule, &points.PlainRule, &points.LineTrigger} {
+		point.Lead = notice + own.Period/2
+	}
+	return &own
+}
+
 // Run scores the model on the episodes, for targets that take that long to prepare.
 func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation time.Duration) (Report, error) {
 	events := all.Events()
 	if len(events) > 0 && !slices.Contains(events, m.Features.Event) {
 		return Report{}, fmt.Errorf("the model foretells %s, but these handovers follow %s", m.Features.Event, events[0])
 	}
+	m = withBaselinesFor(m, all)
 	judge, points := predictor.ByModel(m), m.Points
 	settings := append(all.Settings(m.Features.Event), m.Settings)[0]
 	if !m.Features.OnLeads && !m.FitsSettings(settings) {
@@ -71,17 +92,20 @@ func Run(ctx context.Context, m *model.Model, all corpus.Episodes, preparation t
 	for _, p := range players {
 		p.tally.Preparation = preparation
 	}
-	if err := playAll(ctx, m, all, players...); err != nil {
+	plainRules := frontierPlayers(all, preparation)
+	if err := playAll(ctx, m, all, append(players, plainRules...)...); err != nil {
 		return Report{}, err
 	}
+	frontier := frontierOf(plainRules)
 	report := Report{
-		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter,
+		Size: all.Size(), PreparationMs: 1000 * preparation.Seconds(), BeatsRule: points.BeatsRule, Starter: m.Starter, ServesUnknown: points.ServesUnknown,
 		Goal: m.Ready, Settings: settings, ModelSettings: m.Settings,
-		RuleDB: judge.Fallback.MarginDB(settings, m.Preparation, m.Period), PlainRule: plain.tally.Scores(), PlainRuleDB: plainPoint.Enter,
-		Model: served.tally.Scores(), Rule: rule.tally.Scores(), Extrapolation: line.tally.Scores(), Unfit: served.out.Unfit,
+		RuleDB: judge.Fallback.MarginDB(settings, m.Preparation, m.Period), PlainRule: plain.tally.Scores(frontier), PlainRuleDB: plainPoint.Enter,
+		Model: served.tally.Scores(frontier), Rule: rule.tally.Scores(frontier), Extrapolation: line.tally.Scores(frontier), Unfit: served.out.Unfit,
 	}
-	if !report.IsUnderOtherSettings() && (!report.BeatsRule || report.Unfit.Cell > report.Reports/100) {
-		report.Network = new(network.tally.Scores())
+	report.CostRatio = report.Model.CostRatio
+	if !report.IsUnderOtherSettings() && (!report.BeatsRule || !report.ServesUnknown && report.Unfit.Cell > report.Reports/100) {
+		report.Network = new(network.tally.Scores(frontier))
 	}
 	return report, nil
 }
@@ -95,7 +119,7 @@ func Served(m *model.Model, all corpus.Episodes, output predictor.Output, prepar
 	for _, trigger := range output.Triggers {
 		triggers[trigger.UE] = append(triggers[trigger.UE], trigger)
 	}
-	judge := predictor.ByModel(m)
+	judge := predictor.ByModel(withBaselinesFor(m, all))
 	tally := newTally(judge, judge.Known)
 	tally.Preparation = preparation
 	for i := range all {
@@ -116,5 +140,7 @@ func Served(m *model.Model, all corpus.Episodes, output predictor.Output, prepar
 		tally.Triggers(rest[:count])
 		triggers[episode.UE] = rest[count:]
 	}
-	return tally.Scores(), nil
+	plainRules := frontierPlayers(all, preparation)
+	err := playAll(context.Background(), nil, all, plainRules...)
+	return tally.Scores(frontierOf(plainRules)), err
 }

@@ -66,9 +66,9 @@ func TestASlowerPreparationMakesTheBaselinesPrepareEarlier(t *testing.T) {
 	m, _ := fixture.Model(t, "compact", 1)
 	validation := fixture.Corpus(t, fixture.Drives(t, 12, 20*time.Second)).Episodes
 	m.Ready = 0.95
-	quick := evaluate.Tune(m, validation, 2)
+	quick := evaluate.Tune(m, evaluate.Validate(m, validation), 2)
 	m.Preparation = 400 * time.Millisecond
-	slow := evaluate.Tune(m, validation, 2)
+	slow := evaluate.Tune(m, evaluate.Validate(m, validation), 2)
 	require.Less(t, slow.Rule.Point.Enter, quick.Rule.Point.Enter)
 	require.Less(t, slow.Extrapolation.Point.Enter, quick.Extrapolation.Point.Enter)
 	require.GreaterOrEqual(t, float64(slow.Rule.Ready), 0.95)

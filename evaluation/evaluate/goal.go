@@ -10,9 +10,6 @@ import (
 	"eshop/predictor/policy"
 )
 
-// wasteCostMs is how many milliseconds of holding one wasted preparation's signalling is taken to cost.
-const wasteCostMs = 100
-
 // Trial is how an operating point did.
 type Trial struct {
 	Point  policy.Point `json:"point"`
@@ -21,14 +18,20 @@ type Trial struct {
 	Wasted score.Figure `json:"wasted"`
 	// Expected is the best estimate of the readiness on other UEs.
 	Expected score.Figure `json:"expected_ready"`
-	risked   float64
+	// CostRatio is set for a point that tuning has chosen.
+	CostRatio *score.Interval `json:"cost_ratio,omitempty"`
+	risked    float64
 }
 
 func (t Trial) String() string {
-	return fmt.Sprintf("ready %.3f, held %.0f ms, wasted %.3f", t.Ready, t.HeldMs, t.Wasted)
+	text := fmt.Sprintf("ready %.3f, held %.0f ms, wasted %.3f", t.Ready, t.HeldMs, t.Wasted)
+	if t.CostRatio != nil {
+		text += ", cost ratio " + t.CostRatio.Value.Show("%.2f")
+	}
+	return text
 }
 
-func (t Trial) cost() score.Figure { return t.HeldMs + wasteCostMs*t.Wasted }
+func (t Trial) cost() score.Figure { return score.Cost(t.HeldMs, t.Wasted) }
 
 // Goal is a wanted readiness, and the number of handovers on which it is measured.
 type Goal struct {
@@ -56,6 +59,22 @@ func (g Goal) expect(trials []Trial) {
 			weight := max(counted, trial.risked)
 			trial.Expected = score.Figure(readiest - (weight*counted+trustedMisses*trial.risked)/(weight+trustedMisses)/handovers)
 		}
+	}
+}
+
+// rescaleRisks corrects the risks of a model whose small chances have not been calibrated. It compares them with the misses at the
+// most eager point that has enough of those to count. Without it, such a model overshoots its goal, and holds targets longer than it needs to.
+func (g Goal) rescaleRisks(trials []Trial) {
+	readiest := readiestOf(trials)
+	missesOf := func(trial Trial) float64 { return (readiest - float64(trial.Ready)) * float64(g.Handovers) }
+	enough := min(trustedMisses, float64(g.Handovers)/5)
+	countable := slices.DeleteFunc(slices.Clone(trials), func(trial Trial) bool { return !(missesOf(trial) >= enough && trial.risked > 0) })
+	if len(countable) == 0 {
+		return
+	}
+	reference := slices.MinFunc(countable, func(a, b Trial) int { return cmp.Compare(a.risked, b.risked) })
+	for i := range trials {
+		trials[i].risked *= missesOf(reference) / reference.risked
 	}
 }
 

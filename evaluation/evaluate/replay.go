@@ -6,15 +6,15 @@ package evaluate
 import (
 	"context"
 	"iter"
+	"runtime"
 	"slices"
+	"sync"
 
 	"eshop/evaluation/score"
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
-	"eshop/predictor/tcn"
 	"eshop/processors/episodes"
-	"eshop/processors/features"
 	"eshop/schemas"
 	"eshop/trainer/corpus"
 )
@@ -33,42 +33,37 @@ func TruthOf(episode *corpus.Episode) score.Truth {
 // framesPerBlock bounds the memory that a long episode takes.
 const framesPerBlock = 1024
 
-// frames runs the streaming model that serves over an episode, block by block. The caller may keep the blocks.
-func frames(m *model.Model, encoder *features.Encoder, stream *tcn.Stream, episode *corpus.Episode) iter.Seq[[]Frame] {
+// frames runs the inference that serves over an episode, block by block. The caller may keep the blocks.
+func frames(inference *predictor.Inference, episode *corpus.Episode) iter.Seq[[]Frame] {
 	return func(yield func([]Frame) bool) {
-		in, out := m.Architecture.Inputs, m.Architecture.Outputs
-		state, block := new(tcn.State), make([]Frame, 0, min(framesPerBlock, episode.Count))
-		var inputs, latest []float32
-		var resampler model.Resampler
-		observer := policy.Observer{IsRaw: !m.Features.OnLeads}
+		var state predictor.Episode
+		var block []Frame
 		done := 0
-		for row := range episode.Rows(0, episode.Count) {
-			frame := Frame{Row: *row}
-			frame.Steps = resampler.Next(&m.Card, row.Time, row.Serving)
-			cells := observer.ObserveRow(row, resampler.Interval, &frame.Observation)
-			for range frame.Steps {
-				inputs = slices.Grow(inputs, in)[:len(inputs)+in]
-				encoder.Encode(inputs[len(inputs)-in:], row.Serving, cells)
+		for row, report := range episode.Reports() {
+			if len(block) == 0 {
+				block = make([]Frame, 0, min(framesPerBlock, episode.Count-done))
 			}
-			frame.Row.Cells, frame.Known, frame.Age = nil, predictor.Knows(encoder, &frame.Observation), row.Time.Sub(resampler.Stepped)
-			block, done = append(block, frame), done+1
-			if len(block) < cap(block) && done < episode.Count {
+			block = append(block, Frame{Row: *row})
+			frame := &block[len(block)-1]
+			frame.Row.Cells, frame.Row.Numbers = nil, nil
+			inference.Add(&state, report, &frame.Input)
+			done++
+			if len(block) < cap(block) {
 				continue
 			}
-			outputs := make([]float32, len(inputs)/in*out)
-			stream.Step(slices.Repeat([]*tcn.State{state}, len(inputs)/in), inputs, outputs)
-			for i := range block {
-				if steps := block[i].Steps; steps > 0 {
-					latest, outputs = outputs[(steps-1)*out:][:out], outputs[steps*out:]
-				}
-				block[i].Outputs = latest
-			}
+			inference.Run()
 			if !yield(block) {
 				return
 			}
-			inputs, block = inputs[:0], make([]Frame, 0, min(framesPerBlock, episode.Count-done))
+			block = nil
 		}
 	}
+}
+
+func newInference(m *model.Model) *predictor.Inference {
+	inference := predictor.NewInference(m)
+	inference.KeepsOutputs = true
+	return inference
 }
 
 // playAll runs the model once over each episode, and takes every player through it. Only ctx can make it fail.
@@ -77,9 +72,9 @@ func playAll(ctx context.Context, m *model.Model, all corpus.Episodes, players .
 	blocks := make(chan []Frame, 4)
 	go func() {
 		defer close(blocks)
-		stream := m.Network.NewStream()
+		inference := newInference(m)
 		for i := range all {
-			for block := range frames(m, m.Encoder, stream, &all[i]) {
+			for block := range frames(inference, &all[i]) {
 				if ctx.Err() != nil {
 					return
 				}
@@ -113,13 +108,27 @@ type Recording struct {
 	Frames [][]Frame
 }
 
-// Record runs the model over the episodes, with features from the encoder.
-func Record(m *model.Model, encoder *features.Encoder, all corpus.Episodes) *Recording {
-	recording, stream := &Recording{Episodes: all}, m.Network.NewStream()
-	for i := range all {
-		recording.Frames = append(recording.Frames, slices.Concat(slices.Collect(frames(m, encoder, stream, &all[i]))...))
+// Record runs the model over the episodes.
+func Record(m *model.Model, all corpus.Episodes) *Recording {
+	recording := &Recording{Episodes: all, Frames: make([][]Frame, len(all))}
+	shares := runtime.GOMAXPROCS(0)
+	var group sync.WaitGroup
+	for share := range shares {
+		group.Go(func() {
+			inference := newInference(m)
+			for i := share; i < len(all); i += shares {
+				recording.Frames[i] = slices.Concat(slices.Collect(frames(inference, &all[i]))...)
+			}
+		})
 	}
+	group.Wait()
 	return recording
+}
+
+// Append adds the episodes of other UEs, which another model may have scored.
+func (r *Recording) Append(other *Recording) {
+	r.Episodes = append(r.Episodes, other.Episodes...)
+	r.Frames = append(r.Frames, other.Frames...)
 }
 
 func (r *Recording) play(p *player) *player {
@@ -163,10 +172,12 @@ func (p *player) begin(episode *corpus.Episode) {
 func (p *player) play(block []Frame) {
 	for i := range block {
 		frame := &block[i]
-		if p.triggersOnly {
+		switch {
+		case p.triggersOnly && p.isIdle(frame):
+		case p.triggersOnly:
 			p.judge.Decide(&p.memory, &frame.Input, &p.out)
 			p.risk(frame)
-		} else {
+		default:
 			p.out.Predictions = p.out.Predictions[:0]
 			p.judge.Report(&p.memory, &frame.Input, &p.out)
 			p.tally.Prediction(&frame.Row, &p.out.Predictions[0])

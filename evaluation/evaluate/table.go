@@ -13,6 +13,7 @@ var rows = []struct{ name, format string }{
 	{"RMSE in the last 0.5 s, s", "%.3f"}, {"Right target in the last 0.5 s", "%.3f"},
 	{"Ready", "%.3f"}, {"Held per handover, ms", "%.0f"}, {"Wasted per handover", "%.3f"},
 	{"Precision within 80 ms", "%.3f"}, {"Recall within 80 ms", "%.3f"}, {"F1 within 80 ms", "%.3f"},
+	{"Cost ratio to the best plain rule", "%.2f"},
 }
 
 // fewHandovers is where the standard error of a readiness near 0.9 passes 0.02.
@@ -69,8 +70,15 @@ func (r Report) Table() score.Table {
 	return table
 }
 
-// StarterNote goes with every score of the starter model.
-const StarterNote = "This is the starter model that comes with eshop. It was fitted to the paper-los scenario, and not fitted to this data."
+// StarterNote goes with every score of a model that came with eshop.
+const StarterNote = "This model comes with eshop. It was fitted to simulated drives, and not fitted to this data."
+
+func (r Report) amongUnknown() string {
+	if r.ServesUnknown {
+		return "the general model"
+	}
+	return "the rule"
+}
 
 // Notes say how to read the table.
 func (r Report) Notes() (notes []string) {
@@ -83,13 +91,15 @@ func (r Report) Notes() (notes []string) {
 	note(r.TrainingFiles > 0, "The model's training read %d of these files, so its scores are better than on new data.", r.TrainingFiles)
 	note(r.IsUnderOtherSettings(), "The model is for %s. These handovers have %s.", r.ModelSettings, r.Settings)
 	note(r.Unfit.Settings+r.Unfit.Event > 0 && !r.IsUnderOtherSettings(), "The rule stood in on %d reports under an event or settings that the model was not trained for.", r.Unfit.Settings+r.Unfit.Event)
+	note(r.Unfit.Estimated > 0, "On %d reports, the model and the rule went by the settings that training estimated.", r.Unfit.Estimated)
 	note(r.Unfit.Quantity > 0, "%d reports lack the quantity that their event compares, so nothing could trigger on them.", r.Unfit.Quantity)
 	note(!r.BeatsRule, "The model did not beat the rule on its validation UEs, so it triggers by the rule.")
 	note(r.Model.R2 < 0.1, "The countdown is little or no better than always guessing its mean.")
-	note(r.Unfit.Cell > 0, "%d reports came from cells that the model does not know; there it triggers by the rule.", r.Unfit.Cell)
+	note(r.Unfit.Cell > 0, "%d reports came from cells, or at rates or timers, that the model does not know; there %s triggers.", r.Unfit.Cell, r.amongUnknown())
 	note(r.Unfit.Interval > 0, "The rule stood in on %d reports that came at under half the rate that the model was trained on.", r.Unfit.Interval)
 	note(r.Unfit.Resampled > r.Reports/100, "%d reports came off the model's period, and were resampled for it.", r.Unfit.Resampled)
 	note(r.Handovers > 0 && r.Handovers < fewHandovers, "With so few handovers, these scores are rough.")
-	note(true, "The rule and the extrapolation were tuned on the model's validation UEs. The paper's figures are from its own simulator.")
+	note(r.Starter, "The rule and the extrapolation were not tuned on this data. The paper's figures are from its own simulator.")
+	note(!r.Starter, "The rule and the extrapolation were tuned on the model's validation UEs. The paper's figures are from its own simulator.")
 	return notes
 }

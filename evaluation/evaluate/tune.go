@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 	"eshop/trainer/corpus"
 )
 
-// Try returns how a judge does on the episodes. The model to run is the judge's own, or any if it has none.
+// Try returns how a judge does on the episodes. The model to run is the judge's own, which may be nil.
 func Try(judge predictor.Judge, network *model.Model, all corpus.Episodes) Trial {
 	p := newPlayer(judge, judge.Fallback, true)
 	_ = playAll(context.Background(), network, all, p) // Only the end of the context could fail it, and this one never ends.
@@ -24,7 +25,7 @@ func Try(judge predictor.Judge, network *model.Model, all corpus.Episodes) Trial
 func (p *player) trial(point policy.Point) Trial {
 	figures := p.tally.Figures()
 	point.Lead, _ = p.tally.Lead(50)
-	return Trial{point, figures.Ready, figures.HeldMs, figures.Wasted, figures.Ready, p.risked}
+	return Trial{Point: point, Ready: figures.Ready, HeldMs: figures.HeldMs, Wasted: figures.Wasted, Expected: figures.Ready, risked: p.risked}
 }
 
 // Tuning is the points that were chosen, with how they did on the validation UEs.
@@ -34,20 +35,26 @@ type Tuning struct {
 	Rule          Trial `json:"rule"`
 	PlainRule     Trial `json:"plain_rule"`
 	Extrapolation Trial `json:"extrapolation"`
+	// RMSE is that of the model's countdown.
+	RMSE score.Figure `json:"rmse,omitempty"`
 }
 
-// Tune sets the model's operating points and its baselines' on validation episodes, for the card's
-// preparation time and goal, with at most that many targets at once.
-func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
-	goal, recording := Goal{m.Ready, validation.Size().Handovers}, Record(m, m.Encoder, validation)
-	choose := func(recording *Recording, points []policy.Point, judgeAt func(policy.Point) predictor.Judge) Trial {
-		trials := inParallel(points, func(point policy.Point) Trial {
-			return recording.play(newPlayer(judgeAt(point), point, true)).trial(point)
-		})
-		goal.expect(trials)
-		return trials[goal.best(trials)]
-	}
-	withoutNetwork := func(point policy.Point) predictor.Judge { return baseline(m, point) }
+// Validation is what a model made of some UEs that it was not fitted to.
+type Validation struct {
+	// AtHome has its outputs as they are, and Elsewhere those that it would give if it knew none of the cells.
+	AtHome, Elsewhere *Recording
+}
+
+// Validate runs the model over the episodes.
+func Validate(m *model.Model, all corpus.Episodes) Validation {
+	return Validation{Record(m, all), Record(m.Elsewhere(), all)}
+}
+
+// Tune sets the model's operating points and its baselines', for the card's preparation time and goal, with at most that many targets at once.
+func Tune(m *model.Model, validation Validation, targets int) Tuning {
+	recording := validation.AtHome
+	goal := Goal{m.Ready, recording.Episodes.Size().Handovers}
+	withoutModel := func(point policy.Point) predictor.Judge { return baseline(m, point) }
 	asServed := func(point policy.Point) predictor.Judge {
 		judge := predictor.ByModel(m)
 		judge.Known = point
@@ -60,18 +67,76 @@ func Tune(m *model.Model, validation corpus.Episodes, targets int) Tuning {
 	}
 	m.Points.Line = tuneLine(m, recording)
 	tuning := Tuning{
-		Rule:          choose(recording, rulePoints(targets), withoutNetwork),
-		PlainRule:     choose(recording, plainRulePoints(m, targets), withoutNetwork),
-		Extrapolation: choose(recording, countdownPoints(m, policy.Extrapolation), withoutNetwork),
+		Rule:          recording.choose(m.Ready, rulePoints(targets), withoutModel),
+		PlainRule:     recording.choose(m.Ready, plainRulePoints(m, targets), withoutModel),
+		Extrapolation: recording.choose(m.Ready, countdownPoints(m, policy.Extrapolation), withoutModel),
 	}
 	m.Points.Rule, m.Points.PlainRule, m.Points.LineTrigger = tuning.Rule.Point, tuning.PlainRule.Point, tuning.Extrapolation.Point
 
 	points := networkPoints(m, targets)
-	tuning.Known = choose(recording, points, asServed)
-	tuning.Unknown = choose(Record(m, m.Encoder.WithoutCells(), validation), points, amongUnknown)
-	m.Points.Known, m.Points.Unknown = tuning.Known.Point, tuning.Unknown.Point
+	tuning.Unknown = validation.Elsewhere.chooseByRate(m, points, amongUnknown)
+	m.Points.Unknown = tuning.Unknown.Point
+	m.Points.ServesUnknown = m.Forest != nil && goal.Beats(tuning.Unknown, tuning.Rule)
+	tuning.Known = recording.chooseByRate(m, points, asServed)
+	m.Points.Known = tuning.Known.Point
 	m.Points.BeatsRule = goal.Beats(tuning.Known, tuning.Rule)
+
+	tuning.RMSE = recording.play(newPlayer(predictor.ByModel(m), m.Points.Known, false)).tally.Figures().RMSE
+	frontier := recording.frontier(m.Preparation)
+	price := func(trial *Trial, played *Recording, judgeAt func(policy.Point) predictor.Judge) {
+		trial.CostRatio = new(frontier.CostRatio(&played.play(newPlayer(judgeAt(trial.Point), trial.Point, true)).tally))
+	}
+	price(&tuning.Known, recording, asServed)
+	price(&tuning.Unknown, validation.Elsewhere, amongUnknown)
+	price(&tuning.Rule, recording, withoutModel)
 	return tuning
+}
+
+// Sweep returns how a judge does at each point.
+func (r *Recording) Sweep(points []policy.Point, judgeAt func(policy.Point) predictor.Judge) []Trial {
+	return inParallel(points, func(point policy.Point) Trial {
+		return r.play(newPlayer(judgeAt(point), point, true)).trial(point)
+	})
+}
+
+func (r *Recording) choose(ready float64, points []policy.Point, judgeAt func(policy.Point) predictor.Judge) Trial {
+	goal, trials := Goal{ready, r.Episodes.Size().Handovers}, r.Sweep(points, judgeAt)
+	m := judgeAt(points[0]).Model
+	if m != nil && m.Forest != nil {
+		goal.rescaleRisks(trials)
+	}
+	goal.expect(trials)
+	return trials[goal.best(trials)]
+}
+
+// ratedHandovers is how many handovers a report rate needs to have its own threshold tuned.
+const ratedHandovers = 50
+
+// chooseByRate gives a model of trees a threshold for each report rate. A rate with few handovers shares the threshold of the
+// whole recording, and one with none keeps that of the general trees.
+func (r *Recording) chooseByRate(m *model.Model, points []policy.Point, judgeAt func(policy.Point) predictor.Judge) Trial {
+	whole := r.choose(m.Ready, points, judgeAt)
+	if m.Forest == nil {
+		return whole
+	}
+	var byClass [policy.NoticeClasses]Recording
+	for i, frames := range r.Frames {
+		class := &byClass[policy.NoticeClass(m.Preparation, frames[len(frames)/2].Interval)]
+		class.Append(&Recording{r.Episodes[i : i+1], r.Frames[i : i+1]})
+	}
+	point, total := whole.Point, r.Episodes.Size().Handovers
+	slack := point.Enter - point.Keep
+	points = slices.DeleteFunc(slices.Clone(points), func(other policy.Point) bool { return math.Abs(float64(other.Enter-other.Keep-slack)) > 0.01 })
+	for class := range byClass {
+		handovers := byClass[class].Episodes.Size().Handovers
+		switch {
+		case handovers == 0 && !m.Card.Forest.Notices[class]:
+			point.Shifts[class] = m.Card.Forest.Thresholds.At(class, m.Ready) - point.Enter
+		case handovers >= ratedHandovers && total-handovers >= ratedHandovers:
+			point.Shifts[class] = byClass[class].choose(m.Ready, points, judgeAt).Point.Enter - point.Enter
+		}
+	}
+	return r.Sweep([]policy.Point{point}, judgeAt)[0]
 }
 
 // tuneLine returns the extrapolation with the least countdown error.
@@ -110,9 +175,9 @@ func networkPoints(m *model.Model, targets int) (points []policy.Point) {
 	if len(m.Leads) == 0 {
 		return countdownPoints(m, policy.Countdown)
 	}
-	for tenths := 20; tenths >= -70; tenths-- {
+	for tenths := 20; tenths >= -80; tenths-- {
 		logOdds := float32(tenths) / 10
-		for _, slack := range []float32{2, 3} {
+		for _, slack := range []float32{policy.UsualSlack, 1, 3} {
 			points = append(points, policy.Point{Signal: policy.Due, Enter: logOdds, Keep: logOdds - slack, Targets: targets})
 		}
 	}

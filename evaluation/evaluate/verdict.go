@@ -29,7 +29,7 @@ func (r Report) Verdict() (text string, isWarning bool) {
 	case !r.BeatsRule:
 		return fmt.Sprintf("The model did not beat the no-model rule in training, so the rule triggers. It is ready for %.1f%% of handovers.", ours), true
 	case r.IsMostlyUnfit():
-		return fmt.Sprintf("The model was not trained for these cells or this rate, so the rule mostly triggers. It is ready for %.1f%% of handovers.", ours), true
+		return fmt.Sprintf("The model was not trained for these cells, this rate or this timer, so %s mostly triggers. It is ready for %.1f%% of handovers.", r.amongUnknown(), ours), true
 	case r.fallsShort(r.Model.Ready, goal):
 		return fmt.Sprintf("The model misses its goal of %.4g%% here: it is ready for %.1f%% of handovers, and the rule for %.1f%%.", 100*goal, ours, rule), true
 	case !r.fallsShort(r.Rule.Ready, r.Model.Ready) && costOf(r.Model) > dearer*costOf(r.Rule):
@@ -56,6 +56,10 @@ func (r Report) IsMostlyUnfit() bool {
 
 // Cost sets what the model's triggers cost beside the rule's.
 func (r Report) Cost() string {
-	return fmt.Sprintf("For each handover it holds targets for %.0f ms and wastes %.2f preparations, against the rule's %.0f ms and %.2f.",
+	text := fmt.Sprintf("For each handover it holds targets for %.0f ms and wastes %.2f preparations, against the rule's %.0f ms and %.2f.",
 		r.Model.HeldMs, r.Model.Wasted, r.Rule.HeldMs, r.Rule.Wasted)
+	if r.CostRatio.Defined() {
+		text += fmt.Sprintf(" That is %.2f of what the best plain rule costs at the same readiness.", r.CostRatio)
+	}
+	return text
 }

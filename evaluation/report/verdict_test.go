@@ -74,12 +74,12 @@ func TestTheVerdictFollowsTheScoresInHand(t *testing.T) {
 	require.Contains(t, scores.Summary(), good)
 
 	for want, change := range map[string]func(*evaluate.Report){
-		"The model does worse than the rule here: it is ready for 15.9%": func(r *evaluate.Report) { r.Model.Ready = 0.159 },
-		"The model misses its goal of 99% here":                          func(r *evaluate.Report) { r.Model.Ready, r.Rule.Ready = 0.01, 0.007 },
-		"The model costs more than the rule":                             func(r *evaluate.Report) { r.Model.HeldMs = 500 },
-		"The model did not beat the no-model rule":                       func(r *evaluate.Report) { r.BeatsRule = false },
-		"The model was not trained for these cells or this rate":         func(r *evaluate.Report) { r.Unfit.Interval = r.Reports },
-		"The model was trained for other event settings":                 func(r *evaluate.Report) { r.Unfit.Settings = r.Reports },
+		"The model does worse than the rule here: it is ready for 15.9%":     func(r *evaluate.Report) { r.Model.Ready = 0.159 },
+		"The model misses its goal of 99% here":                              func(r *evaluate.Report) { r.Model.Ready, r.Rule.Ready = 0.01, 0.007 },
+		"The model costs more than the rule":                                 func(r *evaluate.Report) { r.Model.HeldMs = 500 },
+		"The model did not beat the no-model rule":                           func(r *evaluate.Report) { r.BeatsRule = false },
+		"The model was not trained for these cells, this rate or this timer": func(r *evaluate.Report) { r.Unfit.Interval = r.Reports },
+		"The model was trained for other event settings":                     func(r *evaluate.Report) { r.Unfit.Settings = r.Reports },
 	} {
 		changed := scores
 		change(&changed)

@@ -39,7 +39,7 @@ func TestChancesAreSetAgainstWhatCameTrue(t *testing.T) {
 		row.Time = fixture.At(int(row.Time))
 		tally.Prediction(&row, &schemas.Prediction{Chances: []schemas.Chance{{Within: 0.04, Probability: 0.75}}})
 	}
-	require.Equal(t, []score.Bin{{Count: 3, Given: 0.75, CameTrue: 2.0 / 3}}, tally.Scores().Reliability)
+	require.Equal(t, []score.Bin{{Count: 3, Given: 0.75, CameTrue: 2.0 / 3}}, tally.Scores(nil).Reliability)
 }
 
 func TestEventsLeadsAndIntervals(t *testing.T) {
@@ -52,7 +52,7 @@ func TestEventsLeadsAndIntervals(t *testing.T) {
 			{Time: fixture.At(1500), Action: schemas.Prepare, Target: "c", Expires: fixture.At(1600)},
 		})
 	}
-	got := tally.Scores()
+	got := tally.Scores(nil)
 	require.Equal(t, []score.Figure{0.83, 81.0 / 200, 0.81, 0.54}, []score.Figure{got.Ready, got.Precision, got.Recall, got.F1})
 	require.Equal(t, map[int]score.Figure{5: 10, 25: 50, 50: 100, 75: 150, 95: 190}, got.LeadMs)
 	margin := 1.96 * math.Sqrt(0.83*0.17/100)
@@ -61,7 +61,7 @@ func TestEventsLeadsAndIntervals(t *testing.T) {
 }
 
 func TestUndefinedScoresAreNull(t *testing.T) {
-	text, err := json.Marshal(new(score.Tally).Scores())
+	text, err := json.Marshal(new(score.Tally).Scores(nil))
 	require.NoError(t, err)
 	require.Contains(t, string(text), `"ready":null,"held_ms":null`)
 }

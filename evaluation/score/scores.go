@@ -53,11 +53,14 @@ type Figures struct {
 	Precision Figure `json:"precision"`
 	Recall    Figure `json:"recall"`
 	F1        Figure `json:"f1"`
+
+	// CostRatio comes from a Frontier.
+	CostRatio Figure `json:"cost_ratio"`
 }
 
 // List points at every figure, in the order of the fields.
 func (f *Figures) List() []*Figure {
-	return []*Figure{&f.R2, &f.EVS, &f.MAPE, &f.MAE, &f.RMSE, &f.NearRMSE, &f.RightTarget, &f.Ready, &f.HeldMs, &f.Wasted, &f.Precision, &f.Recall, &f.F1}
+	return []*Figure{&f.R2, &f.EVS, &f.MAPE, &f.MAE, &f.RMSE, &f.NearRMSE, &f.RightTarget, &f.Ready, &f.HeldMs, &f.Wasted, &f.Precision, &f.Recall, &f.F1, &f.CostRatio}
 }
 
 // The paper's Table 2, from its own simulator, at 25 m/s and 1 dB hysteresis, in the order of List.
@@ -109,8 +112,8 @@ func (t *Tally) Lead(percentile int) (time.Duration, bool) {
 	return 0, false
 }
 
-// Scores returns all the scores so far. The bootstrap is seeded, so they repeat.
-func (t *Tally) Scores() Scores {
+// Scores returns all the scores so far. The bootstrap is seeded, so they repeat. The frontier must be of the same UEs; without one, there is no cost ratio.
+func (t *Tally) Scores(frontier Frontier) Scores {
 	scores := Scores{Figures: t.Figures(), LeadMs: map[int]Figure{}}
 	for _, percentile := range Percentiles {
 		scores.LeadMs[percentile] = None
@@ -132,6 +135,10 @@ func (t *Tally) Scores() Scores {
 	})
 	for i, estimate := range estimates {
 		*scores.Low.List()[i], *scores.High.List()[i] = estimate.Low, estimate.High
+	}
+	if frontier != nil {
+		ratio := frontier.CostRatio(t)
+		scores.CostRatio, scores.Low.CostRatio, scores.High.CostRatio = ratio.Value, ratio.Low, ratio.High
 	}
 	return scores
 }

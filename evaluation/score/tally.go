@@ -64,7 +64,7 @@ func (s *sums) figures() Figures {
 		RightTarget: Figure(per(sumRightTarget, sumNear)),
 		Ready:       Figure(per(sumReady, sumHandovers)), HeldMs: Figure(1000 * per(sumHeldSeconds, sumHandovers)), Wasted: Figure(per(sumWasted, sumHandovers)),
 		Precision: Figure(per(sumTrueEvents, sumEvents)), Recall: Figure(per(sumTrueEvents, sumHandovers)),
-		F1: Figure(2 * s[sumTrueEvents] / (s[sumEvents] + s[sumHandovers])),
+		F1: Figure(2 * s[sumTrueEvents] / (s[sumEvents] + s[sumHandovers])), CostRatio: None,
 	}
 }
 
@@ -114,17 +114,28 @@ type Tally struct {
 	UsualLead time.Duration
 	// RuleLead, if set, replaces UsualLead for the triggers where the rule stood in for a model.
 	RuleLead *time.Duration
+	// Groups, if set, pools the UEs into that many groups, to save memory.
+	Groups int
 
 	truth Truth
 	ues   []sums
-	leads map[time.Duration]int
-	bins  [10]Bin
+	// begun counts the UEs, and current is the index of the sums of the last.
+	begun, current int
+	leads          map[time.Duration]int
+	bins           [10]Bin
 }
 
 // Begin starts an episode.
 func (t *Tally) Begin(truth Truth) {
-	if len(t.ues) == 0 || truth.UE != t.truth.UE {
-		t.ues = append(t.ues, sums{})
+	if t.begun == 0 || truth.UE != t.truth.UE {
+		t.current = t.begun
+		if t.Groups > 0 {
+			t.current %= t.Groups
+		}
+		if t.current == len(t.ues) {
+			t.ues = append(t.ues, sums{})
+		}
+		t.begun++
 	}
 	t.truth = truth
 }
@@ -140,7 +151,7 @@ func (t *Tally) Prediction(row *schemas.Row, prediction *schemas.Prediction) {
 	if !row.Labelled() {
 		return
 	}
-	s, miss := &t.ues[len(t.ues)-1], float64(prediction.TEF)-row.TEF
+	s, miss := &t.ues[t.current], float64(prediction.TEF)-row.TEF
 	s[sumLabelled]++
 	s[sumTruth], s[sumTruthSquared] = s[sumTruth]+row.TEF, s[sumTruthSquared]+row.TEF*row.TEF
 	s[sumMiss], s[sumMissSquared], s[sumAbsoluteMiss] = s[sumMiss]+miss, s[sumMissSquared]+miss*miss, s[sumAbsoluteMiss]+math.Abs(miss)

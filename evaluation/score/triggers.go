@@ -21,7 +21,7 @@ type preparation struct {
 
 // Triggers scores all of the episode's triggers, in time order, as a subscriber would have seen them.
 func (t *Tally) Triggers(triggers []schemas.Trigger) {
-	s, handovers := &t.ues[len(t.ues)-1], t.truth.Handovers
+	s, handovers := &t.ues[t.current], t.truth.Handovers
 	first := schemas.NextHandover(handovers, t.truth.From, "")
 	s[sumHandovers] += float64(len(handovers) - first)
 	made, counted := slices.DeleteFunc(preparations(handovers, triggers), func(p preparation) bool { return p.next < first }), -1

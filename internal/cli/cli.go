@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"reflect"
@@ -111,8 +112,10 @@ func interruptible() (context.Context, func()) {
 }
 
 // PrintJSON writes value to standard output.
-func PrintJSON(value any) error {
-	encoder := json.NewEncoder(Escaping(os.Stdout))
+func PrintJSON(value any) error { return printJSONTo(os.Stdout, value) }
+
+func printJSONTo(output io.Writer, value any) error {
+	encoder := json.NewEncoder(Escaping(output))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }
@@ -137,9 +140,14 @@ func takeFiles(ctx *kong.DecodeContext, target reflect.Value) error {
 
 // Print writes a result to standard output: as JSON, or else as the text.
 func Print(result any, text string, asJSON bool) error {
+	return PrintTo(os.Stdout, result, text, asJSON)
+}
+
+// PrintTo is Print to any output.
+func PrintTo(output io.Writer, result any, text string, asJSON bool) error {
 	if asJSON {
-		return PrintJSON(result)
+		return printJSONTo(output, result)
 	}
-	_, err := fmt.Print(escape(text))
+	_, err := fmt.Fprint(output, escape(text))
 	return err
 }

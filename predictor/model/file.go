@@ -8,19 +8,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
-	"eshop/predictor/tcn"
 	"eshop/schemas"
 )
 
 // A model file is safetensors: the header's length in 8 bytes, the JSON header, then the tensors.
 const (
-	formatName    = "eshop-model"
-	formatVersion = 1
-	lengthBytes   = 8
-	floatBytes    = 4
-	metadataKey   = "__metadata__"
+	formatName = "eshop-model"
+	// Each family is written in the oldest version of the format that can hold it.
+	tcnVersion, forestVersion = "1", "2"
+	lengthBytes               = 8
+	floatBytes                = 4
+	metadataKey               = "__metadata__"
 )
 
 // MaxFileBytes is the largest model file that is read.
@@ -46,12 +45,21 @@ func (m *Model) Marshal() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := binary.Append(nil, binary.LittleEndian, m.Parameters)
-	if err != nil {
-		return nil, err
+	var data []byte
+	entries := map[string]any{}
+	for _, b := range m.blocks() {
+		start := len(data)
+		data, err = binary.Append(data, binary.LittleEndian, b.values)
+		if err != nil {
+			return nil, err
+		}
+		entries[b.name] = tensor{b.dType, b.shape, [2]int{start, len(data)}}
 	}
-	entries := tensors(m.Architecture)
-	entries[metadataKey] = metadata{formatName, strconv.Itoa(formatVersion), string(card), digest(card, data)}
+	version := tcnVersion
+	if m.Forest != nil {
+		version = forestVersion
+	}
+	entries[metadataKey] = metadata{formatName, version, string(card), digest(card, data)}
 	header, err := json.Marshal(entries)
 	if err != nil {
 		return nil, err
@@ -63,17 +71,26 @@ func (m *Model) Marshal() ([]byte, error) {
 	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, data), nil
 }
 
-func tensors(architecture tcn.Architecture) map[string]any {
-	entries, end := map[string]any{}, 0
-	add := func(name string, count int, shape ...int) {
-		entries[name] = tensor{"F32", shape, [2]int{end, end + count*floatBytes}}
-		end += count * floatBytes
+// block is one tensor of a model. Its values are a slice of numbers of a fixed size.
+type block struct {
+	name, dType string
+	shape       []int
+	values      any
+}
+
+func (m *Model) blocks() (all []block) {
+	if m.Forest != nil {
+		return m.Forest.blocks()
 	}
-	for _, layer := range architecture.Layers() {
-		add(layer.Name+".weight", layer.Weights(), layer.Out, layer.In, layer.Kernel)
-		add(layer.Name+".bias", layer.Out, layer.Out)
+	rest := m.Parameters
+	for _, layer := range m.Architecture.Layers() {
+		weights, biases := rest[:layer.Weights()], rest[layer.Weights():][:layer.Out]
+		all = append(all,
+			block{layer.Name + ".weight", "F32", []int{layer.Out, layer.In, layer.Kernel}, weights},
+			block{layer.Name + ".bias", "F32", []int{layer.Out}, biases})
+		rest = rest[len(weights)+len(biases):]
 	}
-	return entries
+	return all
 }
 
 // Unmarshal decodes and checks a model file.
@@ -84,8 +101,8 @@ func Unmarshal(file []byte) (*Model, error) {
 		return nil, err
 	case meta.Format != formatName:
 		return nil, errors.New("a safetensors file, but not an eshop model")
-	case meta.Version != strconv.Itoa(formatVersion):
-		return nil, fmt.Errorf("the model has format version %.10q; this eshop reads version %d", meta.Version, formatVersion)
+	case meta.Version != tcnVersion && meta.Version != forestVersion:
+		return nil, fmt.Errorf("the model has format version %.10q; this eshop reads versions %s and %s", meta.Version, tcnVersion, forestVersion)
 	case meta.SHA256 != digest([]byte(meta.Card), data):
 		return nil, errors.New("the model is damaged or cut short: its checksum does not match")
 	}
@@ -94,16 +111,23 @@ func Unmarshal(file []byte) (*Model, error) {
 	if err := json.Unmarshal([]byte(meta.Card), &card); err != nil {
 		return nil, fmt.Errorf("the model's card: %w", err)
 	}
-	parameters := make([]float32, len(data)/floatBytes)
-	if _, err := binary.Decode(data, binary.LittleEndian, parameters); err != nil {
-		return nil, err
-	}
-	model, err := New(card, parameters)
+	model, err := unmarshalTensors(card, data)
 	if err != nil {
 		return nil, err
 	}
 	model.ID = digest(file)[:12]
 	return model, nil
+}
+
+func unmarshalTensors(card Card, data []byte) (*Model, error) {
+	if card.Forest != nil {
+		return unmarshalForest(card, data)
+	}
+	parameters := make([]float32, len(data)/floatBytes)
+	if _, err := binary.Decode(data, binary.LittleEndian, parameters); err != nil {
+		return nil, err
+	}
+	return New(card, parameters)
 }
 
 func split(file []byte) (metadata, []byte, error) {

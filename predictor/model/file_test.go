@@ -59,7 +59,7 @@ func TestWrongFilesNameTheirFault(t *testing.T) {
 		{append([]byte{2, 0, 0, 0, 0, 0, 0, 0}, "{}"...), "not an eshop model"},
 		{file[:len(file)-100], "damaged or cut short"},
 		{flipped, "damaged or cut short"},
-		{bytes.Replace(file, []byte(`"version":"1"`), []byte(`"version":"2"`), 1), `format version "2"`},
+		{bytes.Replace(file, []byte(`"version":"1"`), []byte(`"version":"3"`), 1), `format version "3"`},
 	} {
 		_, err := model.Unmarshal(c.file)
 		require.ErrorContains(t, err, c.want)

@@ -15,7 +15,10 @@ const (
 )
 
 // FitsInterval reports whether reports at this interval can be resampled to the model's period. An unknown one, zero, fits.
-func (c *Card) FitsInterval(interval time.Duration) bool { return interval < slowest*c.Period }
+// Trees need no resampling, and so fit any.
+func (c *Card) FitsInterval(interval time.Duration) bool {
+	return c.Forest != nil || interval < slowest*c.Period
+}
 
 // Grid resamples one UE's reports, so that the model takes one step a period whenever they come.
 // It uses no later report. The zero value is ready.

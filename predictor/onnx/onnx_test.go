@@ -12,15 +12,34 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/fixture"
+	"eshop/predictor/model"
 	"eshop/predictor/onnx"
 	"eshop/predictor/tcn"
 )
 
-func TestONNXRuntimeGivesOurOutputs(t *testing.T) {
+func findPython(t *testing.T) string {
 	python := os.Getenv("ESHOP_TEST_PYTHON")
 	if python == "" {
 		t.Skip("ESHOP_TEST_PYTHON does not name a Python with onnxruntime")
 	}
+	return python
+}
+
+// runExported decodes into results what ONNX Runtime makes of the features.
+func runExported(t *testing.T, python string, m *model.Model, features, results any) {
+	exported, err := onnx.Export(m)
+	require.NoError(t, err)
+	input, err := json.Marshal(features)
+	require.NoError(t, err)
+	runtime := exec.CommandContext(t.Context(), python, "testdata/run_onnx.py", fixture.File(t, "model.onnx", string(exported)))
+	runtime.Stdin, runtime.Stderr = bytes.NewReader(input), os.Stderr
+	printed, err := runtime.Output()
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(printed, results))
+}
+
+func TestONNXRuntimeGivesOurOutputs(t *testing.T) {
+	python := findPython(t)
 	episodes := fixture.Corpus(t, fixture.Drives(t, 2, 2*time.Minute)).Episodes
 	for _, preset := range []string{"compact", "paper"} {
 		m, _ := fixture.Model(t, preset, 1)
@@ -37,19 +56,11 @@ func TestONNXRuntimeGivesOurOutputs(t *testing.T) {
 		}
 		require.Greater(t, slices.Max(tef)-slices.Min(tef), float32(0.005), "outputs that do not vary would prove nothing")
 
-		exported, err := onnx.Export(m)
-		require.NoError(t, err)
-		input, err := json.Marshal(features)
-		require.NoError(t, err)
-		runtime := exec.CommandContext(t.Context(), python, "testdata/run_onnx.py", fixture.File(t, "model.onnx", string(exported)))
-		runtime.Stdin, runtime.Stderr = bytes.NewReader(input), os.Stderr
-		printed, err := runtime.Output()
-		require.NoError(t, err)
 		var got struct {
 			Outputs, TEF []float32
 			Preset       string
 		}
-		require.NoError(t, json.Unmarshal(printed, &got))
+		runExported(t, python, m, features, &got)
 		require.Equal(t, preset, got.Preset)
 		require.InDeltaSlice(t, outputs, got.Outputs, 1e-5)
 		require.InDeltaSlice(t, tef, got.TEF, 1e-5)

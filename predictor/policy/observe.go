@@ -18,6 +18,8 @@ type Observation struct {
 	Settings schemas.EventSettings
 	// NetworkEntryDB is the margin at which the event enters under the network-wide flags alone.
 	NetworkEntryDB float32
+	// ShiftDB has been added to each neighbour's level in the cells that Observe returns.
+	ShiftDB float32
 	// LacksQuantity means that the report does not measure what the event compares, so it has no candidates.
 	LacksQuantity bool
 	// The first Count of Neighbours are the candidates that are nearest to the event, in order.
@@ -51,7 +53,7 @@ func (o *Observer) Observe(report *episodes.Report, into *Observation) []schemas
 	cells := o.candidates.Of(report.Cells, serving, criteria, shift)
 	*into = Observation{
 		UE: report.UE, Serving: report.Serving, Time: report.Time, Interval: report.Interval, Event: criteria.Event, Settings: criteria.EventSettings,
-		LacksQuantity: events.LacksQuantity(report.Cells, serving, criteria.Event.Quantity),
+		ShiftDB: shift, LacksQuantity: events.LacksQuantity(report.Cells, serving, criteria.Event.Quantity),
 	}
 	if report.Labelling != nil {
 		into.NetworkEntryDB = report.Labelling.EntryMargin()

@@ -38,10 +38,23 @@ type Point struct {
 	Keep   float32 `json:"keep"`
 	// Targets is how many cells may be prepared at once.
 	Targets int `json:"targets"`
+	// Shifts are added to both thresholds, by the class of a UE's notice. They give each report rate its own operating point.
+	Shifts [NoticeClasses]float32 `json:"shifts,omitzero"`
 	// IsFixed is for a rule whose threshold was chosen for the report rate and preparation time in hand, so that those do not move it.
 	IsFixed bool `json:"fixed,omitempty"`
 	// Lead is the median time from a prepare to its A3 report on validation UEs. It only serves scoring.
 	Lead time.Duration `json:"lead_ns"`
+}
+
+// UsualSlack is how far the log-odds of a prepared target must fall before it is cancelled, unless tuning finds better.
+const UsualSlack = 2
+
+// At returns the point for a UE that reports at that interval.
+func (p Point) At(preparation, interval time.Duration) Point {
+	shift := p.Shifts[NoticeClass(preparation, interval)]
+	p.Enter += shift
+	p.Keep += shift
+	return p
 }
 
 // DefaultRuleDB is the margin at which the no-model rule prepares under the paper's settings, unless set otherwise.

@@ -42,7 +42,7 @@ func (t *Timers) Urgencies(point Point, seen *Observation, preparation time.Dura
 	if t.Serving != seen.Serving {
 		t.Serving, t.Running = seen.Serving, t.Running[:0]
 	}
-	notice := noticeFor(preparation, seen.Interval)
+	notice := Notice(preparation, seen.Interval)
 	included := point.includedDB(seen.Settings, notice)
 	var running [events.Ranks]Timer
 	count := 0
@@ -67,7 +67,20 @@ func (t *Timers) Urgencies(point Point, seen *Observation, preparation time.Dura
 	return urgencies
 }
 
-func noticeFor(preparation, interval time.Duration) time.Duration {
+// NoticeClasses is how many ranges of notice can each have a threshold of their own.
+const NoticeClasses = 5
+
+// NoticeClass sorts a notice into up to 100, 200, 400 or 800 ms, or more.
+func NoticeClass(preparation, interval time.Duration) (class int) {
+	notice := Notice(preparation, interval)
+	for limit := 100 * time.Millisecond; notice > limit && class < NoticeClasses-1; limit *= 2 {
+		class++
+	}
+	return class
+}
+
+// Notice is how long before an A3 report its target must be asked for, as waiting for another report would be too late.
+func Notice(preparation, interval time.Duration) time.Duration {
 	return preparation + max(interval, paperPeriod)
 }
 
@@ -86,7 +99,7 @@ func (p Point) MarginDB(settings schemas.EventSettings, preparation, interval ti
 	if p.Signal != Lead {
 		return p.Enter
 	}
-	notice := noticeFor(preparation, interval)
+	notice := Notice(preparation, interval)
 	return settings.EntryMargin() + p.Enter + p.includedDB(settings, notice) - allowance(notice-settings.TimeToTrigger)
 }
 

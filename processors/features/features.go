@@ -20,6 +20,8 @@ const (
 	// Relative describes the serving cell and its best neighbours by rank, which works for any cell,
 	// and adds a fingerprint of the site: inputs of their own for each known cell and its beams.
 	Relative Set = "relative"
+	// Candidate is the set of package candidate, which boosted trees take. No Encoder computes it.
+	Candidate Set = "candidate"
 )
 
 // Limits on a Spec, which keep a model's input small at any size of deployment.

@@ -9,13 +9,14 @@ import (
 
 // labellingOf prefers a UE's own values to the first that any UE has stated.
 func (l *Live) labellingOf(shown events.Evidence, own *hints.Overrides) schemas.Labelling {
-	labelling := l.evidence.WithoutEvents(shown.Source())
+	labelling := schemas.PaperLabelling(shown.Source())
 	labelling.Event.A5 = shown == events.A5Reports
 	stated, isStated := l.evidence.Events[labelling.Event.Kind()]
 	if isStated && labelling.Source == schemas.FromA3 {
 		labelling = stated
 	}
-	own.ApplyFirst(&labelling)
+	l.evidence.First.ApplyTo(&labelling)
+	own.Seen.ApplyTo(&labelling)
 	return l.options.Choices.Apply(labelling)
 }
 

@@ -412,3 +412,12 @@ func TestARouterGoesOnFromASnapshotOfVersionOne(t *testing.T) {
 	require.Equal(t, schemas.FromA3, w.batches[0].Labelling.Source)
 	require.Equal(t, 160*time.Millisecond, w.batches[0].Labelling.TimeToTrigger)
 }
+
+func TestALiveUEThatHasStatedNothingTakesAnothersTimer(t *testing.T) {
+	w := newWire(t, 0)
+	w.send(0, `{"kind":"a3","ue":"u","time":"2026-01-01T00:00:00Z","target":"b","time_to_trigger_ms":320}`)
+	w.send(0, report("v", 40, "a"))
+	w.flush(0)
+	require.Len(t, w.batches, 2)
+	require.Equal(t, []any{schemas.FromServing, 320 * time.Millisecond}, []any{w.batches[1].Labelling.Source, w.batches[1].Labelling.TimeToTrigger})
+}

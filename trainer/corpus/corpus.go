@@ -161,6 +161,7 @@ func (c *Corpus) add(row *schemas.Row) {
 	if row.Labelled() {
 		open.labelled, ue.data = open.labelled+1, binary.AppendUvarint(ue.data, math.Float64bits(row.TEF))
 	}
+	ue.data = packed.AppendContext(ue.data, "", row.Numbers) // The chunk has the carrier.
 	ue.data = packed.Append(ue.data, row.Serving, row.Cells)
 	for _, handover := range row.Handovers {
 		open.handovers, open.after = append(open.handovers, handover), append(open.after, row.Time)

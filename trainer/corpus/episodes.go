@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"eshop/internal/packed"
+	"eshop/processors/episodes"
 	"eshop/schemas"
 )
 
@@ -33,7 +34,7 @@ func (e *Episode) append(next chunk) {
 	e.Count, e.Labelled, e.Last = e.Count+next.rows, e.Labelled+next.labelled, next.end
 }
 
-// Rows yields count rows from the first, each valid until the next. Each has its criteria, but not its numbers.
+// Rows yields count rows from the first, each valid until the next. Each has its criteria.
 func (e *Episode) Rows(first, count int) iter.Seq[*schemas.Row] {
 	return func(yield func(*schemas.Row) bool) {
 		var reader packed.Reader
@@ -61,6 +62,24 @@ func (e *Episode) Rows(first, count int) iter.Seq[*schemas.Row] {
 	}
 }
 
+// Reports yields each row together with the report that a stage would have seen. Both are valid until the next.
+func (e *Episode) Reports() iter.Seq2[*schemas.Row, *episodes.Report] {
+	return func(yield func(*schemas.Row, *episodes.Report) bool) {
+		var pace episodes.Pace
+		var report episodes.Report
+		for row := range e.Rows(0, e.Count) {
+			pace.Observe(row.Time)
+			report = episodes.Report{
+				UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: pace.Interval,
+				Carrier: row.ServingCarrier, Criteria: row.Criteria, Numbers: row.Numbers,
+			}
+			if !yield(row, &report) {
+				return
+			}
+		}
+	}
+}
+
 // read turns a row into the next one.
 func (c *chunk) read(reader *packed.Reader, row *schemas.Row) {
 	row.Time += schemas.Time(reader.Number())
@@ -68,6 +87,7 @@ func (c *chunk) read(reader *packed.Reader, row *schemas.Row) {
 	if row.Labelled() {
 		row.TEF = math.Float64frombits(reader.Number())
 	}
+	_, row.Numbers = reader.Context()
 	row.Serving, row.Cells = reader.Report()
 	from, _ := slices.BinarySearch(c.after, row.Time)
 	to, _ := slices.BinarySearch(c.after, row.Time+1)
@@ -118,6 +138,19 @@ func (all Episodes) UEs() map[string]bool {
 // Of returns the episodes of some UEs.
 func (all Episodes) Of(ues map[string]bool) Episodes {
 	return slices.DeleteFunc(slices.Clone(all), func(episode Episode) bool { return !ues[episode.UE] })
+}
+
+// Folds deals the UEs out in turn into at most that many parts, none of them empty.
+func (all Episodes) Folds(most int) []Episodes {
+	parts := make([]Episodes, min(most, len(all.UEs())))
+	ue := -1
+	for i, episode := range all {
+		if i == 0 || episode.UE != all[i-1].UE {
+			ue++
+		}
+		parts[ue%len(parts)] = append(parts[ue%len(parts)], episode)
+	}
+	return parts
 }
 
 // Since returns the episodes that reach into any of the named files, to be scored from there on.

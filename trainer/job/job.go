@@ -1,4 +1,4 @@
-// Package job holds the flags of a training, which eshop hands to eshop-train. Of eshop it imports only trainer.
+// Package job runs a training as its flags describe it, in eshop or in eshop-train. Of eshop it imports trainer, corpus, atomicfile and cli.
 package job
 
 import (
@@ -11,13 +11,13 @@ import (
 
 // Flags are the settings of a training.
 type Flags struct {
-	Preset      string        `default:"compact" enum:"compact,paper" help:"The network: ${enum}."`
+	Preset      string        `default:"auto" enum:"auto,trees,compact,paper" help:"The model: boosted trees, the compact TCN, or the paper's. auto is trees, or on a small site the better of the first two."`
 	Ready       float64       `default:"0.99" help:"The share of handovers that should find their target prepared."`
 	Preparation time.Duration `default:"35ms" help:"How long preparing a target takes; 87ms is a field median."`
 	MaxTargets  int           `default:"2" help:"How many targets may be prepared at once, up to 3."`
-	Steps       int           `placeholder:"N" help:"Training steps. The default suits the preset and the amount of data."`
+	Steps       int           `placeholder:"N" help:"Training steps, or trees. The default suits the preset and the amount of data."`
 	Seed        uint64        `default:"1" help:"Seeds all that is random."`
-	Device      string        `default:"auto" enum:"auto,cpu,cuda" help:"Where to train: ${enum}."`
+	Device      string        `default:"auto" enum:"auto,cpu,cuda" help:"Where to train a TCN: ${enum}."`
 }
 
 // Options converts the flags.

@@ -30,7 +30,7 @@ func cpu(t *testing.T) torch.Device {
 
 func train(t *testing.T, data *corpus.Corpus, preset string, steps int) (*model.Model, trainer.Result) {
 	options := trainer.Options{Preset: preset, Ready: 0.95, Preparation: policy.DefaultPreparation, Targets: 2, Steps: steps, Seed: 1}
-	trained, result, err := trainer.Train(t.Context(), cpu(t), data, options, func(int, int, float64) {})
+	trained, result, err := trainer.Train(t.Context(), cpu(t), data, options, func(string, int, int, float64) {})
 	require.NoError(t, err)
 	return trained, result
 }

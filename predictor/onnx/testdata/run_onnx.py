@@ -10,9 +10,11 @@ import onnxruntime
 def main(path: str) -> None:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     features = np.array(json.load(sys.stdin), dtype=np.float32)
-    outputs, tef = session.run(["outputs", "tef"], {"features": features})
+    names = [output.name for output in session.get_outputs()]
+    values = session.run(names, {"features": features})
+    results = {name: value.ravel().tolist() for name, value in zip(names, values, strict=True)}
     card = json.loads(session.get_modelmeta().custom_metadata_map["eshop.card"])
-    json.dump({"outputs": outputs.ravel().tolist(), "tef": tef.ravel().tolist(), "preset": card["preset"]}, sys.stdout)
+    json.dump({**results, "preset": card["preset"]}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -66,16 +66,6 @@ func (o *Overrides) isChange(s *Stated) bool {
 	return last != s.Value
 }
 
-// ApplyFirst puts the UE's first value of each setting into its labelling.
-func (o *Overrides) ApplyFirst(labelling *schemas.Labelling) {
-	for wanted := range SettingCount {
-		first, _ := o.Seen.ForEvent(labelling.Event.Kind(), wanted)
-		if first != nil {
-			first.ApplyTo(labelling)
-		}
-	}
-}
-
 // threshold is the row's own, or else the labelling's, which the user has then chosen. A record needs both thresholds.
 func threshold(values StatedSet, wanted Setting, chosen float32) float32 {
 	s, _ := values.ForEvent(schemas.KindA5, wanted)

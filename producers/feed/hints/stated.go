@@ -115,3 +115,13 @@ func (all StatedSet) ForEvent(event schemas.Kind, wanted Setting) (first, other 
 	}
 	return first, other
 }
+
+// ApplyTo puts the first value of each setting into a labelling, as far as it holds for that labelling's event.
+func (all StatedSet) ApplyTo(labelling *schemas.Labelling) {
+	for wanted := range SettingCount {
+		first, _ := all.ForEvent(labelling.Event.Kind(), wanted)
+		if first != nil {
+			first.ApplyTo(labelling)
+		}
+	}
+}
