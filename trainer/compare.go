@@ -53,7 +53,7 @@ func Compare(ctx context.Context, reference, other Backend, all corpus.Episodes,
 			options := Options{Preset: preset.Name, Preparation: policy.DefaultPreparation, Steps: comparison.Steps, Seed: 1}
 			for i, backend := range []Backend{reference, other} {
 				started := time.Now()
-				_, account, err := fitted(ctx, backend, splits, options, func(string, int, int, float64) {})
+				_, account, err := fitted(ctx, backend, preset, splits, options, func(string, int, int, float64) {})
 				err = cmp.Or(err, context.Cause(ctx))
 				if err != nil {
 					return err

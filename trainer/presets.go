@@ -118,7 +118,7 @@ func candidateRows(all corpus.Episodes) iter.Seq[*schemas.Row] {
 		var observer policy.Observer
 		var seen policy.Observation
 		for row := range all.Rows() {
-			if !yield(&schemas.Row{Cells: observer.ObserveRow(row, 0, &seen)}) {
+			if !yield(&schemas.Row{Cells: observer.ObserveRow(row, &seen)}) {
 				return
 			}
 		}

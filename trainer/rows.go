@@ -22,7 +22,7 @@ type rowEncoder struct {
 func (e *rowEncoder) encode(values []float32, truth score.Truth, row *schemas.Row) {
 	clear(values)
 	inputs, targets, weights := e.parts(values)
-	e.model.Encoder.Encode(inputs, row.Serving, e.observer.ObserveRow(row, 0, &e.seen))
+	e.model.Encoder.Encode(inputs, row.Serving, e.observer.ObserveRow(row, &e.seen))
 	if e.seen.Event == e.model.Features.Event { // Rows under another event count for nothing.
 		fillTargets(&e.model.Card, truth, row, &e.seen, targets, weights)
 	}

@@ -45,11 +45,11 @@ func (o Options) Validate() error {
 	if o.Preset != Auto {
 		_, err = FindPreset(o.Preset)
 	}
-	return cmp.Or(err, ValidateReady(o.Ready), ValidatePreparation(o.Preparation))
+	return cmp.Or(err, validateReady(o.Ready), ValidatePreparation(o.Preparation))
 }
 
-// ValidateReady checks a readiness goal.
-func ValidateReady(ready float64) error {
+// validateReady checks a readiness goal.
+func validateReady(ready float64) error {
 	if !(ready > 0 && ready <= 1) {
 		return fmt.Errorf("the readiness goal must be above 0 and at most 1, not %v", ready)
 	}
@@ -102,9 +102,7 @@ func trainPreset(ctx context.Context, name string, backend Backend, splits corpu
 	}
 	var fit trained
 	if recipe.IsTCN() {
-		own := options
-		own.Preset = name
-		fit, err = fitTCN(ctx, backend, splits, own, progress)
+		fit, err = fitTCN(ctx, backend, recipe, splits, options, progress)
 	} else {
 		fit, err = fitTrees(ctx, recipe, splits, options, progress)
 	}
@@ -114,8 +112,8 @@ func trainPreset(ctx context.Context, name string, backend Backend, splits corpu
 	return tune(fit, options)
 }
 
-func fitTCN(ctx context.Context, backend Backend, splits corpus.Splits, options Options, progress Progress) (trained, error) {
-	m, account, err := fitted(ctx, backend, splits, options, progress)
+func fitTCN(ctx context.Context, backend Backend, recipe Preset, splits corpus.Splits, options Options, progress Progress) (trained, error) {
+	m, account, err := fitted(ctx, backend, recipe, splits, options, progress)
 	if err != nil {
 		return trained{}, err
 	}
@@ -172,11 +170,7 @@ func finish(ctx context.Context, m *model.Model, result Result, data *corpus.Cor
 	return m, result, err
 }
 
-func fitted(ctx context.Context, backend Backend, splits corpus.Splits, options Options, progress Progress) (*model.Model, Fit, error) {
-	recipe, err := FindPreset(options.Preset)
-	if err != nil {
-		return nil, Fit{}, err
-	}
+func fitted(ctx context.Context, backend Backend, recipe Preset, splits corpus.Splits, options Options, progress Progress) (*model.Model, Fit, error) {
 	usualSteps := min(recipe.Steps, max(maxEpochs*splits.Train.Size().Reports/batchRows, minSteps))
 	// A shortened run validates at the usual pace, or it would spend much of its time on that.
 	recipe.Steps = cmp.Or(options.Steps, usualSteps)

@@ -43,7 +43,6 @@ func TestOutcomesAgreeWithTheScores(t *testing.T) {
 }
 
 func TestAFileBoundaryCostsNoHandover(t *testing.T) {
-	m, _ := fixture.Model(t, "compact", 1)
 	folder, labeller, drives := t.TempDir(), labels.New(time.Minute), fixture.Drives(t, 10, 20*time.Second)
 	for i, part := range fixture.Cut(drives, len(drives.Records)/2+1) {
 		rows, _ := labeller.Handle(part)
@@ -57,7 +56,7 @@ func TestAFileBoundaryCostsNoHandover(t *testing.T) {
 		defer data.Close()
 		second := data.Episodes.Since(map[string]bool{"1.parquet": true})
 		require.Less(t, second.Size().Handovers, fixture.Corpus(t, drives).Episodes.Size().Handovers)
-		trial := evaluate.Try(predictor.ByRule(policy.PlainRule(2)), m, second)
+		trial := evaluate.Try(predictor.ByRule(policy.PlainRule(2)), second)
 		require.Equal(t, []score.Figure{1, 0}, []score.Figure{trial.Ready, trial.Wasted}, path)
 	}
 }

@@ -15,10 +15,10 @@ import (
 	"eshop/trainer/corpus"
 )
 
-// Try returns how a judge does on the episodes. The model to run is the judge's own, which may be nil.
-func Try(judge predictor.Judge, network *model.Model, all corpus.Episodes) Trial {
+// Try returns how a judge does on the episodes. It runs the judge's model, if there is one.
+func Try(judge predictor.Judge, all corpus.Episodes) Trial {
 	p := newPlayer(judge, judge.Fallback, true)
-	_ = playAll(context.Background(), network, all, p) // Only the end of the context could fail it, and this one never ends.
+	_ = playAll(context.Background(), judge.Model, all, p) // Only the end of the context could fail it, and this one never ends.
 	return p.trial(judge.Fallback)
 }
 

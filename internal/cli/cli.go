@@ -111,10 +111,7 @@ func interruptible() (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
-// PrintJSON writes value to standard output.
-func PrintJSON(value any) error { return printJSONTo(os.Stdout, value) }
-
-func printJSONTo(output io.Writer, value any) error {
+func printJSON(output io.Writer, value any) error {
 	encoder := json.NewEncoder(Escaping(output))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
@@ -146,7 +143,7 @@ func Print(result any, text string, asJSON bool) error {
 // PrintTo is Print to any output.
 func PrintTo(output io.Writer, result any, text string, asJSON bool) error {
 	if asJSON {
-		return printJSONTo(output, result)
+		return printJSON(output, result)
 	}
 	_, err := fmt.Fprint(output, escape(text))
 	return err

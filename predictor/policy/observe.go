@@ -72,10 +72,10 @@ func (o *Observer) Observe(report *episodes.Report, into *Observation) []schemas
 	return cells
 }
 
-// ObserveRow is Observe for a labelled row that has its criteria. It calls Reset.
-func (o *Observer) ObserveRow(row *schemas.Row, interval time.Duration, into *Observation) []schemas.Cell {
+// ObserveRow is Observe for a labelled row that has its criteria. It leaves the interval unknown, and calls Reset.
+func (o *Observer) ObserveRow(row *schemas.Row, into *Observation) []schemas.Cell {
 	o.Reset()
 	return o.Observe(&episodes.Report{
-		UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Interval: interval, Carrier: row.ServingCarrier, Criteria: row.Criteria,
+		UE: row.UE, Time: row.Time, Serving: row.Serving, Cells: row.Cells, Carrier: row.ServingCarrier, Criteria: row.Criteria,
 	}, into)
 }

@@ -108,7 +108,7 @@ func judge(candidate, holder *model.Model, trial corpus.Episodes) (wins bool, re
 		held = predictor.ByModel(holder)
 	}
 	held.Preparation = candidate.Preparation
-	ours, theirs := evaluate.Try(predictor.ByModel(candidate), candidate, trial), evaluate.Try(held, holder, trial)
+	ours, theirs := evaluate.Try(predictor.ByModel(candidate), trial), evaluate.Try(held, trial)
 	goal := evaluate.Goal{Ready: candidate.Ready, Handovers: trial.Size().Handovers}
 	return goal.Beats(ours, theirs), fmt.Sprintf("%s, against %s for %s, on %d fresh handovers", ours, theirs, model.Name(holder), goal.Handovers)
 }
