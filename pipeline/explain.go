@@ -34,7 +34,7 @@ func (p Predictor) ExplainFeed(ctx context.Context, source stage.Source, q expla
 // Without a Model, it takes the one that those triggers name.
 func (p Predictor) ExplainStream(ctx context.Context, log zerolog.Logger, conn *bus.Bus, q explain.Question) (*explain.Explanation, error) {
 	var sent []schemas.Trigger
-	err := conn.ReadOutput(ctx, schemas.Triggers, schemas.PartitionOf(q.UE), func(message bus.Message) error {
+	err := conn.ReadOutput(ctx, schemas.Triggers, conn.Layout.PartitionOf(q.UE), func(message bus.Message) error {
 		trigger, err := schemas.UnmarshalTrigger(message.Data)
 		if err == nil && trigger.UE == q.UE {
 			sent = append(sent, trigger)

@@ -100,9 +100,11 @@ func (w Worker) Archive(ctx context.Context, folder string) error {
 		return err
 	}
 	w.Log.Info().Msgf("archiving namespace %s into %s", w.Bus.Namespace, folder)
-	job := runner.Worker[[]dataset.Archived]{Name: ArchiverName, Options: output.options}
-	job.Open = func(partition int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
-		sink, err := processors.NewArchiveSink(output.destination(partition))
+	job := runner.Worker[[]dataset.Archived]{Name: ArchiverName, Options: output.options, IsByShard: true}
+	job.Open = func(shard int) (stage.Stage[[]dataset.Archived], stage.Sink[[]dataset.Archived], error) {
+		destination := output.destination(shard)
+		destination.StreamID += dataset.ShardsTag(w.Bus.Layout.Shards)
+		sink, err := processors.NewArchiveSink(destination)
 		return new(processors.Archiver), sink, err
 	}
 	return serve(ctx, w, fileTiming, job, func(counts stage.Counts) {

@@ -111,27 +111,37 @@ func isClearlyWorse(pairing evaluate.Pairing, goal float64) bool {
 	return missesGoal && isLessReady || isDearer && !isReadier
 }
 
-// newestReports is a sample of the end of the stream. Where that would span too little time, it takes fewer partitions for longer.
+// newestReports is a sample of the end of the report streams. Where that would span too little time, it takes fewer shards for longer.
 func newestReports(ctx context.Context, log zerolog.Logger, conn *bus.Bus) (*replay.Replay, error) {
-	info, err := conn.State(ctx, conn.Streams[schemas.Reports])
-	if err != nil {
-		return nil, err
+	var bytes, bytesInSpan float64
+	counts, ends := make([]uint64, conn.Layout.Streams), make([]uint64, conn.Layout.Streams)
+	for number, stream := range conn.Streams[schemas.Reports] {
+		info, err := conn.State(ctx, stream)
+		if err != nil {
+			return nil, err
+		}
+		state := info.State
+		counts[number], ends[number] = state.Msgs, state.LastSeq
+		bytes += float64(state.Bytes)
+		bytesInSpan += float64(state.Bytes) * min(sampleSpan.Seconds()/max(state.LastTime.Sub(state.FirstTime).Seconds(), 1), 1)
 	}
-	state, stored := info.State, float64(max(info.State.Bytes, 1))
-	bytesInSpan := stored * min(sampleSpan.Seconds()/max(state.LastTime.Sub(state.FirstTime).Seconds(), 1), 1)
-	window := min(max(bytesInSpan, sampleBytes), schemas.Partitions*sampleBytes)
-	partitions := int(math.Round(schemas.Partitions * sampleBytes / window))
-	messages := uint64(math.Ceil(float64(state.Msgs) * window / stored))
+	oneShardEach := float64(conn.Layout.Shards) * sampleBytes
+	window := min(max(bytesInSpan, sampleBytes), oneShardEach)
+	shards := int(math.Round(oneShardEach / window))
 
 	whole := replay.Stream(conn, log)
-	source := &replay.Replay{Origin: func(ctx context.Context, partition int, selection *replay.Selection, emit func(*schemas.Batch) error) error {
-		if partition >= partitions {
+	sample := whole
+	sample.Read = func(ctx context.Context, shard int, _ *replay.Selection, emit func(*schemas.Batch) error) error {
+		if shard >= shards {
 			return nil
 		}
-		return whole(ctx, partition, selection, emit)
-	}}
-	if messages < state.Msgs {
-		source.FromSequence = state.LastSeq - messages + 1
+		stream := conn.Layout.Stream(shard)
+		messages := uint64(math.Ceil(float64(counts[stream]) * window / max(bytes, 1)))
+		var newest replay.Selection
+		if messages < counts[stream] {
+			newest.FromSequence = ends[stream] - messages + 1
+		}
+		return whole.Read(ctx, shard, &newest, emit)
 	}
-	return source, nil
+	return &replay.Replay{Origin: sample}, nil
 }

@@ -3,6 +3,7 @@ package processors_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,7 +75,7 @@ func TestAnArchiveMayLoseItsOldestDatesButNoOthers(t *testing.T) {
 
 	oneDate, err := dataset.OpenArchive([]string{filepath.Join(folder, "date=2026-01-04")})
 	require.NoError(t, err)
-	require.Equal(t, &dataset.Archive{Files: [schemas.Partitions][]string{whole.Files[0][1:]}}, oneDate)
+	require.Equal(t, &dataset.Archive{Files: slices.Concat([][]string{whole.Files[0][1:]}, whole.Files[1:])}, oneDate)
 
 	moved := filepath.Join(t.TempDir(), "date=2026-01-02")
 	require.NoError(t, os.Rename(filepath.Join(folder, "date=2026-01-02"), moved))

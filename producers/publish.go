@@ -15,8 +15,10 @@ import (
 
 // Log is where batches are stored: the bus.
 type Log interface {
-	// Append returns once the encoded batch is safely at the end of the partition. It does not keep the slice.
-	Append(ctx context.Context, partition int, batch []byte) error
+	// Layout says which shard carries each UE.
+	Layout() schemas.Layout
+	// Append returns once the encoded batch is safely at the end of the shard. It does not keep the slice.
+	Append(ctx context.Context, shard int, batch []byte) error
 }
 
 // settingsKeeper is a Log that keeps the lasting settings for longer than its reports.
@@ -35,15 +37,16 @@ const (
 func Publish(ctx context.Context, source stage.Source, log Log) (reports int, err error) {
 	group, healthy := errgroup.WithContext(context.WithoutCancel(ctx))
 	var stored atomic.Int64
-	var queues [schemas.Partitions]chan *schemas.Batch
-	for partition := range queues {
-		queues[partition] = make(chan *schemas.Batch, queuedBatches)
+	layout := log.Layout()
+	queues := make([]chan *schemas.Batch, layout.Shards)
+	for shard := range queues {
+		queues[shard] = make(chan *schemas.Batch, queuedBatches)
 		group.Go(func() error {
 			var data []byte
-			return coalesce(queues[partition], func(message *schemas.Batch) (err error) {
+			return coalesce(queues[shard], func(message *schemas.Batch) (err error) {
 				data, err = schemas.AppendBatch(data[:0], message)
 				if err == nil {
-					err = log.Append(healthy, partition, data)
+					err = log.Append(healthy, shard, data)
 				}
 				if err == nil {
 					stored.Add(int64(message.Reports()))
@@ -56,11 +59,11 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 		if err := keepSettings(healthy, batch, log); err != nil {
 			return err
 		}
-		for partition, records := range split(batch) {
+		for shard, records := range split(batch, layout) {
 			if len(records) == 0 {
 				continue
 			}
-			if err := stage.Send(healthy, queues[partition], &schemas.Batch{Labelling: batch.Labelling, Records: records}); err != nil {
+			if err := stage.Send(healthy, queues[shard], &schemas.Batch{Labelling: batch.Labelling, Records: records}); err != nil {
 				return err
 			}
 		}
@@ -82,7 +85,7 @@ func keepSettings(ctx context.Context, batch *schemas.Batch, log Log) error {
 	if !ok {
 		return nil
 	}
-	hasCopies := batch.IsPinned && batch.Partition != 0 // A replay gives each partition the settings that are for all.
+	hasCopies := !batch.Pin.Has(0) // A replay gives each shard the settings that are for all.
 	var settings []schemas.Record
 	for i := range batch.Records {
 		record := &batch.Records[i]
@@ -102,21 +105,22 @@ func keepSettings(ctx context.Context, batch *schemas.Batch, log Log) error {
 	return nil
 }
 
-// split gives each partition its UEs' records, and the settings that are for all.
-func split(batch *schemas.Batch) (parts [schemas.Partitions][]schemas.Record) {
+// split gives each shard its UEs' records, and the settings that are for all.
+func split(batch *schemas.Batch, layout schemas.Layout) [][]schemas.Record {
+	parts := make([][]schemas.Record, layout.Shards)
 	records := batch.Records
 	for i := range records {
 		if records[i].IsForAll() {
-			for partition := range parts {
-				if !batch.IsPinned || partition == batch.Partition {
-					parts[partition] = append(parts[partition], records[i])
+			for shard := range parts {
+				if batch.Pin.Has(shard) {
+					parts[shard] = append(parts[shard], records[i])
 				}
 			}
 			continue
 		}
-		part := &parts[schemas.PartitionOf(records[i].UE)]
+		part := &parts[layout.ShardOf(records[i].UE)]
 		if *part == nil {
-			*part = make([]schemas.Record, 0, len(records)/schemas.Partitions*5/4+4)
+			*part = make([]schemas.Record, 0, len(records)/layout.Shards*5/4+4)
 		}
 		*part = append(*part, records[i])
 	}

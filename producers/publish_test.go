@@ -17,6 +17,8 @@ import (
 
 type logFunc func(partition int, data []byte) error
 
+func (logFunc) Layout() schemas.Layout { return schemas.DefaultLayout }
+
 func (f logFunc) Append(ctx context.Context, partition int, data []byte) error {
 	return errors.Join(ctx.Err(), f(partition, data))
 }

@@ -52,7 +52,7 @@ func (c *Clock) Stamp(batch *schemas.Batch) *schemas.Batch {
 
 // withRecords returns a batch of other records, which is to be read and routed as the given one is.
 func withRecords(batch *schemas.Batch, records []schemas.Record) *schemas.Batch {
-	return &schemas.Batch{Labelling: batch.Labelling, Records: records, IsPinned: batch.IsPinned, Partition: batch.Partition}
+	return &schemas.Batch{Labelling: batch.Labelling, Records: records, Pin: batch.Pin}
 }
 
 // Await returns when the clock reaches a time of the source's. It returns at once if the clock has not started, or ctx has ended.

@@ -68,7 +68,7 @@ func (l Labelling) Validate() error {
 	return l.Event.validateNetworkWide()
 }
 
-// Batch is a run of records in stream order. On the bus, all of them belong to one partition.
+// Batch is a run of records in stream order. On the bus, all of them belong to one shard.
 // Records may share their beams' memory, so nobody changes one that has been handed on.
 type Batch struct {
 	Labelling Labelling
@@ -76,10 +76,16 @@ type Batch struct {
 	// Sequence and Stored are its message's, if it was read from the report stream.
 	Sequence uint64
 	Stored   Time
-	// IsPinned means that its settings go to Partition alone, and not to all. A replay gives each partition its own copies.
-	IsPinned  bool
-	Partition int
+	// Pin says which shards are to have its settings for every UE.
+	Pin Pin
 }
+
+// Pin is the shard from which a replay has read a batch. Each has its own copies of the settings, in their place among its reports.
+// The zero value is for a batch that is no replay.
+type Pin struct{ Shard, Shards int }
+
+// Has reports whether the settings go to that shard, of a namespace that has a multiple of the pin's Shards.
+func (p Pin) Has(shard int) bool { return p.Shards == 0 || shard%p.Shards == p.Shard }
 
 // Validate checks the settings and every record.
 func (b *Batch) Validate() error {

@@ -2,24 +2,12 @@ package schemas
 
 import (
 	"fmt"
-	"hash/crc32"
 	"regexp"
 	"strconv"
 	"strings"
-	"unsafe"
 )
 
-// Partitions is how many ordered parts the report stream has. It is part of the format: changing
-// it would move UEs between partitions.
-const Partitions = 16
-
-// PartitionOf places a UE. CRC-32 (IEEE) is in every language's standard library.
-// A plain conversion would put a copy of each id on the heap.
-func PartitionOf(ue string) int {
-	return int(crc32.ChecksumIEEE(unsafe.Slice(unsafe.StringData(ue), len(ue))) % Partitions)
-}
-
-// Topic is one of a namespace's streams.
+// Topic is one kind of a namespace's messages.
 type Topic string
 
 // The topics.
@@ -53,6 +41,14 @@ const (
 	// Evidence is private and not stored. It tells the guard how the model and the rule have done.
 	Evidence Topic = "evidence"
 )
+
+// Part names the topic's stream of that number, where it has several. The first has the topic's own name.
+func (t Topic) Part(number int) Topic {
+	if number == 0 {
+		return t
+	}
+	return t + "-" + Topic(strconv.Itoa(number))
+}
 
 const shadowPrefix = "shadow-"
 

@@ -55,10 +55,12 @@ func (r *retention) UnmarshalText(text []byte) error {
 
 // busFlags choose the server and the namespace.
 type busFlags struct {
-	NATS      string    `name:"nats" placeholder:"URL" group:"Bus" help:"A NATS server with JetStream, or several with commas between. Without it, a broker runs inside this command."`
-	Namespace string    `default:"default" group:"Bus" help:"Keeps pipelines on one server apart."`
-	Retention retention `placeholder:"SIZE" group:"Bus" help:"Set how much the namespace's report stream holds (a new one: 4GiB)."`
-	Replicas  int       `placeholder:"N" group:"Bus" help:"For a new namespace (default: 3 in a cluster)."`
+	NATS       string    `name:"nats" placeholder:"URL" group:"Bus" help:"A NATS server with JetStream, or several with commas between. Without it, a broker runs inside this command."`
+	Namespace  string    `default:"default" group:"Bus" help:"Keeps pipelines on one server apart."`
+	Retention  retention `placeholder:"SIZE" group:"Bus" help:"Set how much the namespace's report streams hold together (a new one: 4GiB)."`
+	Replicas   int       `placeholder:"N" group:"Bus" help:"For a new namespace (default: 3 in a cluster)."`
+	Partitions int       `placeholder:"N" group:"Bus" help:"For a new namespace: the most workers that can share a stage, from 16 to 1024 (default: 16)."`
+	Streams    int       `placeholder:"N" group:"Bus" help:"For a new namespace: how many streams share its reports (default: one for each 32 partitions)."`
 	storeFlag
 	mustExist bool
 
@@ -78,6 +80,7 @@ func (f busFlags) with(ctx context.Context, log zerolog.Logger, use func(*bus.Bu
 func (f busFlags) withServer(log zerolog.Logger, use func(bus.Config) error) error {
 	config := bus.Config{
 		URL: f.NATS, Namespace: schemas.Namespace(f.Namespace), Retention: int64(f.Retention), Replicas: f.Replicas, MustExist: f.mustExist,
+		Layout: schemas.Layout{Partitions: f.Partitions, Streams: f.Streams},
 		Access: bus.Access{Credentials: f.Credentials, NKey: f.NKey, Token: f.Token, CA: f.CA, Certificate: f.Certificate, Key: f.Key},
 	}
 	if err := config.Validate(); err != nil {

@@ -69,7 +69,7 @@ func TestTheNodeExampleMissesNoTriggerAcrossARestart(t *testing.T) {
 	connection, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "default"}, zerolog.Nop())
 	require.NoError(t, err)
 	defer connection.Close()
-	require.NoError(t, connection.Streams[schemas.Triggers].Purge(t.Context()))
+	require.NoError(t, connection.Stream(schemas.Triggers, 0).Purge(t.Context()))
 	third := s.launch(s.node("act.js", "gnb"))
 	require.Contains(t, s.await(third.stderr, ".+"), "may have been missed")
 }

@@ -45,12 +45,12 @@ func (c *replayCommand) Validate() error {
 func (c *replayCommand) openArchive(log zerolog.Logger) (replay.Origin, error) {
 	archive, err := dataset.OpenArchive(c.Archive)
 	if err != nil {
-		return nil, err
+		return replay.Origin{}, err
 	}
 	if len(archive.Missing) > 0 {
 		lack := fmt.Sprintf("the archive lacks %d of its files, such as %s", len(archive.Missing), archive.Missing[0])
 		if !c.SkipMissing {
-			return nil, errors.New(lack + "; restore them, or add --skip-missing")
+			return replay.Origin{}, errors.New(lack + "; restore them, or add --skip-missing")
 		}
 		log.Warn().Msg(lack)
 	}
@@ -79,6 +79,7 @@ func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error)
 		target := origin
 		target.IsReplay = true
 		target.Namespace, origin.Retention, origin.MustExist = schemas.Namespace(c.Into), 0, true
+		origin.Layout = schemas.Layout{}
 		play := func(into *bus.Bus) error {
 			to, err := producer.ForReplay(ctx, into)
 			if err != nil {
@@ -86,18 +87,34 @@ func (c *replayCommand) Run(ctx context.Context, log zerolog.Logger) (err error)
 			}
 			return publishNew(ctx, log, source, to, "--into")
 		}
-		if source.Origin != nil {
+		if c.Archive != nil {
+			target.Layout.Shards = source.Origin.Shards
 			return withConnection(ctx, log, target, play)
 		}
 		return withConnection(ctx, log, origin, func(from *bus.Bus) error {
-			oldest, err := from.Oldest(ctx)
-			if err != nil {
+			if err := c.checkStreams(ctx, log, from); err != nil {
 				return err
-			} else if oldest > 1 && c.FromSequence == 0 {
-				log.Warn().Msgf("namespace %s has purged its messages before number %d, so the replay lacks them; 'eshop archive' keeps such", from.Namespace, oldest)
 			}
 			source.Origin = replay.Stream(from, log)
+			target.Layout.Shards = source.Origin.Shards
 			return withConnection(ctx, log, target, play)
 		})
 	})
+}
+
+// checkStreams warns of reports that have been purged.
+func (c *replayCommand) checkStreams(ctx context.Context, log zerolog.Logger, from *bus.Bus) error {
+	if from.Layout.Streams > 1 && c.FromSequence+c.ToSequence > 0 {
+		return fmt.Errorf("namespace %s has %d report streams, which each count their own sequences; select with --from and --until", from.Namespace, from.Layout.Streams)
+	}
+	for stream := 0; stream < from.Layout.Streams && c.FromSequence == 0; stream++ {
+		oldest, err := from.Oldest(ctx, stream)
+		if err != nil {
+			return err
+		} else if oldest > 1 {
+			log.Warn().Msgf("namespace %s has purged its messages before number %d, so the replay lacks them; 'eshop archive' keeps such", from.Namespace, oldest)
+			return nil
+		}
+	}
+	return nil
 }

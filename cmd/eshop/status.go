@@ -116,7 +116,8 @@ func (s status) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(format string, values ...any) { _, _ = fmt.Fprintf(table, format+"\n", values...) }
-	row("Namespace %s; promoted model: %s\n", s.Namespace, cmp.Or(s.Promoted, "none"))
+	row("Namespace %s; promoted model: %s", s.Namespace, cmp.Or(s.Promoted, "none"))
+	row("Partitions: %d; shards: %d; report streams: %d\n", s.Layout.Partitions, s.Layout.Shards, s.Layout.Streams)
 	row("STREAM\tMESSAGES\tSIZE\tLIMIT\tREPLICAS\tOLDEST")
 	for _, stream := range s.Streams {
 		limit, oldest := "-", "-"
@@ -151,9 +152,17 @@ func (s status) String() string {
 			if worker.Leaving {
 				name += ", leaving"
 			}
-			row("\t\t%.0f\t%s\t%s\t%s", worker.Rate, name, worker.Model, strings.Trim(fmt.Sprint(worker.Partitions), "[]"))
+			row("\t\t%.0f\t%s\t%s\t%s", worker.Rate, name, worker.Model, listOf(worker.Partitions))
 		}
 	}
 	_ = table.Flush() // Writing into memory cannot fail.
 	return text.String() + s.guardLines()
+}
+
+// listOf counts the partitions where they are too many for a line.
+func listOf(partitions []int) string {
+	if len(partitions) > schemas.Partitions {
+		return fmt.Sprintf("%d of them", len(partitions))
+	}
+	return strings.Trim(fmt.Sprint(partitions), "[]")
 }

@@ -83,11 +83,7 @@ func follow(ctx context.Context, connection *bus.Bus, topic schemas.Topic, show 
 	if topic == schemas.Predictions {
 		return connection.Listen(ctx, topic, show)
 	}
-	last, err := connection.Last(ctx, topic)
-	if err != nil {
-		return err
-	}
-	return connection.Follow(ctx, topic, last.Sequence, show)
+	return connection.FollowNew(ctx, topic, show)
 }
 
 func (c *tailCommand) decode(data []byte) (lines []any, err error) {

@@ -29,10 +29,12 @@ type Config struct {
 	URL       string
 	Namespace schemas.Namespace
 	Access    Access
-	// Retention is the report stream's size in bytes. Zero leaves it as it is, or makes it DefaultRetention.
+	// Retention is the size of the report streams together, in bytes. Zero leaves it as it is, or makes it DefaultRetention.
 	Retention int64
 	// Replicas is for a new namespace. Zero means three in a cluster.
 	Replicas int
+	// Layout is for a new namespace, with zero for a default. One that exists must have the rest, or a multiple of the Shards.
+	Layout schemas.Layout
 	// MustExist gives ErrNoNamespace in place of making one.
 	MustExist bool
 	// IsReplay is for a namespace that no outsider writes to, so that no storage is set aside for one.
@@ -51,12 +53,13 @@ type Access struct {
 // Bus is a connection to one namespace. It is safe for concurrent use.
 type Bus struct {
 	Namespace schemas.Namespace
+	Layout    schemas.Layout
 	// RetryTimeout is how long a producer or a draining worker keeps trying a server that does not answer.
 	RetryTimeout time.Duration
 
 	Conn      *nats.Conn
 	JetStream jetstream.JetStream
-	Streams   map[schemas.Topic]jetstream.Stream
+	Streams   map[schemas.Topic][]jetstream.Stream
 	models    jetstream.ObjectStore
 	Logger    zerolog.Logger
 	// ConnectionID tells this connection from every other.
@@ -138,6 +141,12 @@ func (c Config) Validate() error {
 	} else if c.Replicas < 0 || c.Replicas > 5 {
 		return fmt.Errorf("a stream has 1 to 5 replicas, not %d", c.Replicas)
 	}
+	// Only the server knows the partitions of a namespace that exists.
+	if c.Layout.Partitions != 0 {
+		if err := c.Layout.Completed().Validate(); err != nil {
+			return err
+		}
+	}
 	return c.Namespace.Validate()
 }
 
@@ -199,7 +208,7 @@ func withoutURL(err error) error {
 
 // ID tells this namespace from one of the same name in another store. It is safe in a file name.
 func (b *Bus) ID() string {
-	return string(b.Namespace) + "." + strconv.FormatInt(b.Streams[schemas.Commits].CachedInfo().Created.UnixMicro(), 36)
+	return string(b.Namespace) + "." + strconv.FormatInt(b.Stream(schemas.Commits, 0).CachedInfo().Created.UnixMicro(), 36)
 }
 
 // IsConnected is false while the client looks for a server.

@@ -5,14 +5,13 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"eshop/schemas"
 )
 
-func EachPartition(do func(partition int) error) error {
+// Each calls do with every number below count, all at once, so that their requests share a round trip.
+func Each(count int, do func(number int) error) error {
 	var group errgroup.Group
-	for partition := range schemas.Partitions {
-		group.Go(func() error { return do(partition) })
+	for number := range count {
+		group.Go(func() error { return do(number) })
 	}
 	return group.Wait()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -55,7 +56,7 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 		return nil, err
 	}
 	ahead := smallMessagesAhead
-	if stream == b.Streams[schemas.Reports] || stream == b.Streams[schemas.Snapshots] {
+	if slices.Contains(b.Streams[schemas.Reports], stream) || slices.Contains(b.Streams[schemas.Snapshots], stream) {
 		ahead = largeMessagesAhead
 	}
 	// A message larger than a pull would never come.

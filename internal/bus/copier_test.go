@@ -188,7 +188,7 @@ func TestSeveralCopiersShareLiveTriggersAndFinishOnStopping(t *testing.T) {
 
 func TestACopierDoesNotWaitForItsCheckpointWhileTheStreamFills(t *testing.T) {
 	r := newRig(t)
-	config := r.Streams[schemas.Triggers].CachedInfo().Config
+	config := r.Stream(schemas.Triggers, 0).CachedInfo().Config
 	config.MaxMsgs = 40
 	_, err := r.JetStream.UpdateStream(t.Context(), config)
 	require.NoError(t, err)
@@ -213,7 +213,7 @@ func TestACopierDoesNotWaitForItsCheckpointWhileTheStreamFills(t *testing.T) {
 func TestACopierReportsWhatItCouldNotCopy(t *testing.T) {
 	r := newRig(t)
 	purgeBefore := func(sequence uint64) {
-		require.NoError(t, r.Streams[schemas.Triggers].Purge(t.Context(), jetstream.WithPurgeSequence(sequence)))
+		require.NoError(t, r.Stream(schemas.Triggers, 0).Purge(t.Context(), jetstream.WithPurgeSequence(sequence)))
 	}
 	sent := r.sendTriggers(1, 4)
 	purgeBefore(3)
@@ -221,7 +221,7 @@ func TestACopierReportsWhatItCouldNotCopy(t *testing.T) {
 
 	sent = append(sent, r.sendTriggers(5, 10)...)
 	purgeBefore(7)
-	require.NoError(t, r.Streams[schemas.Triggers].DeleteMsg(t.Context(), 9))
+	require.NoError(t, r.Stream(schemas.Triggers, 0).DeleteMsg(t.Context(), 9))
 	_, err := r.JetStream.Publish(t.Context(), r.Namespace.Subject(bus.Outbox(schemas.Triggers), 0), []byte("{"))
 	require.NoError(t, err)
 	require.Equal(t, stage.Counts{Gaps: 2, Broken: 1}, r.copyTriggers())

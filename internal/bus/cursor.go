@@ -28,35 +28,20 @@ func (g *Gap) Error() string {
 	return (&Removed{g.Stream, g.First, g.Last}).Error()
 }
 
-// Cursor reads a whole topic in order, and passes over nothing without saying so.
+// Cursor reads one of a topic's streams in order, and passes over nothing without saying so.
 // One goroutine reads, and any may ask for the place.
 type Cursor struct {
-	bus   *Bus
-	topic schemas.Topic
-	place atomic.Pointer[Offset]
+	bus    *Bus
+	topic  schemas.Topic
+	stream jetstream.Stream
+	place  atomic.Pointer[Offset]
 }
 
-// NewCursor begins with the message after that one.
-func (b *Bus) NewCursor(topic schemas.Topic, after Offset) *Cursor {
-	cursor := &Cursor{bus: b, topic: topic}
+// NewCursor reads the stream of that number, and begins with the message after that one.
+func (b *Bus) NewCursor(topic schemas.Topic, number int, after Offset) *Cursor {
+	cursor := &Cursor{bus: b, topic: topic, stream: b.Streams[topic][number]}
 	cursor.place.Store(&after)
 	return cursor
-}
-
-// End is the place of the topic's newest message, even if retention has removed that.
-func (b *Bus) End(ctx context.Context, topic schemas.Topic) (end Offset, err error) {
-	err = b.Retry(ctx, func(ctx context.Context) error {
-		info, err := b.State(ctx, b.Streams[topic])
-		if err != nil {
-			return err
-		}
-		end.Sequence = info.State.LastSeq
-		if info.State.Msgs > 0 {
-			end.Stored = info.State.LastTime.UnixNano()
-		}
-		return nil
-	})
-	return end, err
 }
 
 // Place is the last message that has been handled, or reported as lost.
@@ -69,7 +54,7 @@ var errStopped = errors.New("the reading was stopped")
 // returned nil for it. After a *Gap the place is past that gap, so that the next Read goes on with what the stream has.
 func (c *Cursor) Read(ctx context.Context, end uint64, each func(Message) error) error {
 	var failure error
-	reader := Reader{Bus: c.bus, Stream: c.stream(), Subject: c.bus.Namespace.Wildcard(c.topic), After: c.Place(), End: end}
+	reader := Reader{Bus: c.bus, Stream: c.stream, Subject: c.bus.Namespace.Wildcard(c.topic), After: c.Place(), End: end}
 	err := reader.Each(ctx, func(message Message) error {
 		failure = c.pass(message, each)
 		if failure != nil {
@@ -90,18 +75,16 @@ func (c *Cursor) Read(ctx context.Context, end uint64, each func(Message) error)
 
 // Check returns a *Gap if the stream has lost the cursor's place. Read does so too, but only if it has something to read.
 func (c *Cursor) Check(ctx context.Context) error {
-	info, err := c.bus.State(ctx, c.stream())
+	info, err := c.bus.State(ctx, c.stream)
 	if err != nil {
 		return err
 	}
-	err = c.bus.CheckOffset(ctx, c.stream(), info, c.Place())
+	err = c.bus.CheckOffset(ctx, c.stream, info, c.Place())
 	if errors.Is(err, ErrRewound) {
 		return c.rewind(ctx)
 	}
 	return err
 }
-
-func (c *Cursor) stream() jetstream.Stream { return c.bus.Streams[c.topic] }
 
 func (c *Cursor) pass(message Message, each func(Message) error) error {
 	if message.Removed != nil {
@@ -118,7 +101,7 @@ func (c *Cursor) pass(message Message, each func(Message) error) error {
 }
 
 func (c *Cursor) skipTo(last uint64) *Gap {
-	gap := &Gap{Stream: c.bus.Namespace.Stream(c.topic), First: c.Place().Sequence + 1, Last: last}
+	gap := &Gap{Stream: c.stream.CachedInfo().Config.Name, First: c.Place().Sequence + 1, Last: last}
 	c.place.Store(&Offset{Sequence: last})
 	return gap
 }
@@ -127,14 +110,14 @@ func (c *Cursor) skipTo(last uint64) *Gap {
 func (c *Cursor) rewind(ctx context.Context) error {
 	var kept uint64
 	err := c.bus.Retry(ctx, func(ctx context.Context) (err error) {
-		kept, err = LastStoredBy(ctx, c.stream(), c.Place().Stored)
+		kept, err = LastStoredBy(ctx, c.stream, c.Place().Stored)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	c.place.Store(&Offset{Sequence: kept})
-	return &Gap{Stream: c.bus.Namespace.Stream(c.topic), First: kept + 1, IsRewound: true}
+	return &Gap{Stream: c.stream.CachedInfo().Config.Name, First: kept + 1, IsRewound: true}
 }
 
 // LastStoredBy returns the sequence after which the stream has only messages that were stored later than that time, in nanoseconds.

@@ -36,7 +36,7 @@ func (b *Bus) Reject(ctx context.Context, reject schemas.Reject) error {
 			return refusal
 		}
 		var info *jetstream.StreamInfo
-		info, err = b.State(ctx, b.Streams[schemas.Rejects])
+		info, err = b.State(ctx, b.Stream(schemas.Rejects, 0))
 		if err == nil && info.Config.Discard == jetstream.DiscardNew {
 			grown, failure := b.Grow(ctx, info.Config)
 			if !grown || failure != nil {

@@ -189,19 +189,15 @@ func (r *Reader) checkEnd(ctx context.Context) error {
 	return err
 }
 
-// LastRaw returns a subject's newest message, which has sequence 0 if there is none.
+// LastIn returns a subject's newest message, which has sequence 0 if there is none.
 // The streams allow no direct gets, so the leader answers, never a lagging replica.
-func (b *Bus) LastRaw(ctx context.Context, topic schemas.Topic, subject string) (*jetstream.RawStreamMsg, error) {
-	return LastIn(ctx, b.Streams[topic], subject)
-}
-
 func LastIn(ctx context.Context, stream jetstream.Stream, subject string) (*jetstream.RawStreamMsg, error) {
 	return orNone(stream.GetLastMsgForSubject(ctx, subject))
 }
 
-// NextReport is like last, for a partition's next report message.
-func (b *Bus) NextReport(ctx context.Context, partition int, sequence uint64) (*jetstream.RawStreamMsg, error) {
-	return NextIn(ctx, b.Streams[schemas.Reports], b.Namespace.Subject(schemas.Reports, partition), sequence)
+// NextReport is NextIn for the shard that carries a partition.
+func (b *Bus) NextReport(ctx context.Context, partition int, after uint64) (*jetstream.RawStreamMsg, error) {
+	return NextIn(ctx, b.Stream(schemas.Reports, partition), b.ReportSubject(partition), after)
 }
 
 func orNone(message *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
@@ -211,14 +207,15 @@ func orNone(message *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg
 	return message, err
 }
 
-// Last returns the topic's newest message, which has sequence 0 if there is none.
+// Last returns the newest message of the topic's first stream, which has sequence 0 if there is none.
 func (b *Bus) Last(ctx context.Context, topic schemas.Topic) (Message, error) {
-	return b.LastOn(ctx, topic, b.Namespace.Wildcard(topic))
+	return b.LastOn(ctx, b.Stream(topic, 0), b.Namespace.Wildcard(topic))
 }
 
-func (b *Bus) LastOn(ctx context.Context, topic schemas.Topic, subject string) (last Message, err error) {
+// LastOn is LastIn, and outlasts a passing fault.
+func (b *Bus) LastOn(ctx context.Context, stream jetstream.Stream, subject string) (last Message, err error) {
 	err = b.Retry(ctx, func(ctx context.Context) error {
-		message, err := b.LastRaw(ctx, topic, subject)
+		message, err := LastIn(ctx, stream, subject)
 		if err == nil {
 			last = Message{Sequence: message.Sequence, Stored: message.Time, Data: message.Data}
 		}
@@ -227,51 +224,28 @@ func (b *Bus) LastOn(ctx context.Context, topic schemas.Topic, subject string) (
 	return last, err
 }
 
-// ReadAll calls each for every message that the topic holds now. It fails with a Removed if retention overtakes it.
-func (b *Bus) ReadAll(ctx context.Context, topic schemas.Topic, each func(Message) error) error {
-	return b.readStored(ctx, topic, b.Namespace.Wildcard(topic), 0, Endless, each)
+// ReadShard is ReadAll for one shard's reports, from and to those sequences. From 0, it begins with the oldest.
+func (b *Bus) ReadShard(ctx context.Context, shard int, from, to uint64, each func(Message) error) error {
+	return b.readStored(ctx, b.Stream(schemas.Reports, shard), b.ReportSubject(shard), from, to, each)
 }
 
-// ReadPartition is ReadAll for one partition's reports, from and to those sequences. From 0, it begins with the oldest.
-func (b *Bus) ReadPartition(ctx context.Context, partition int, from, to uint64, each func(Message) error) error {
-	return b.readStored(ctx, schemas.Reports, b.Namespace.Subject(schemas.Reports, partition), from, to, each)
-}
-
-// ReadAfter is ReadAll for the messages after that sequence.
-func (b *Bus) ReadAfter(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
-	if after == 0 {
-		return b.ReadAll(ctx, topic, each)
-	}
-	return b.readStored(ctx, topic, b.Namespace.Wildcard(topic), after+1, Endless, each)
-}
-
-// ReadOutput is ReadAll for one partition of a stage's output.
+// ReadOutput is ReadAll for the stream that holds a partition's output of a stage.
 func (b *Bus) ReadOutput(ctx context.Context, topic schemas.Topic, partition int, each func(Message) error) error {
-	return b.readStored(ctx, topic, b.Namespace.Subject(topic, partition), 0, Endless, each)
+	// A UE's output was in other partitions before a repartitioning, but never in another stream.
+	return b.readStored(ctx, b.Stream(topic, partition), b.Namespace.Wildcard(topic), 0, Endless, each)
 }
 
-func (b *Bus) readStored(ctx context.Context, topic schemas.Topic, subject string, from, to uint64, each func(Message) error) error {
-	last, err := b.LastOn(ctx, topic, subject)
+func (b *Bus) readStored(ctx context.Context, stream jetstream.Stream, subject string, from, to uint64, each func(Message) error) error {
+	last, err := b.LastOn(ctx, stream, subject)
 	if err != nil {
 		return err
 	}
-	return Reader{Bus: b, Stream: b.Streams[topic], Subject: subject, After: Offset{Sequence: max(from, 1) - 1}, End: min(last.Sequence, to), FromOldest: from == 0}.Each(ctx, func(message Message) error {
+	reader := Reader{Bus: b, Stream: stream, Subject: subject, After: Offset{Sequence: max(from, 1) - 1}, End: min(last.Sequence, to), FromOldest: from == 0}
+	return reader.Each(ctx, func(message Message) error {
 		if message.Removed != nil {
 			return message.Removed
 		}
 		return each(message)
-	})
-}
-
-// Follow calls each for every message of the topic after that sequence, as it comes, until ctx ends.
-// It logs an error if retention overtakes it.
-func (b *Bus) Follow(ctx context.Context, topic schemas.Topic, after uint64, each func(Message) error) error {
-	return Reader{Bus: b, Stream: b.Streams[topic], Subject: b.Namespace.Wildcard(topic), After: Offset{Sequence: after}, End: Endless, FromOldest: after == 0}.Each(ctx, func(message Message) error {
-		if message.Removed == nil {
-			return each(message)
-		}
-		b.Logger.Error().Msg(message.Removed.Error())
-		return nil
 	})
 }
 
@@ -286,11 +260,12 @@ func (m *Message) Decode(decoder *schemas.Decoder) (*schemas.Batch, error) {
 	return batch, err
 }
 
-// Ends returns each partition's last report message.
-func (b *Bus) Ends(ctx context.Context) (ends [schemas.Partitions]uint64, err error) {
-	err = EachPartition(func(partition int) error {
-		last, err := b.LastOn(ctx, schemas.Reports, b.Namespace.Subject(schemas.Reports, partition))
-		ends[partition] = last.Sequence
+// Ends returns each shard's last report message.
+func (b *Bus) Ends(ctx context.Context) ([]uint64, error) {
+	ends := make([]uint64, b.Layout.Shards)
+	err := Each(len(ends), func(shard int) error {
+		last, err := b.LastOn(ctx, b.Stream(schemas.Reports, shard), b.ReportSubject(shard))
+		ends[shard] = last.Sequence
 		return err
 	})
 	return ends, err
@@ -301,9 +276,9 @@ func NextIn(ctx context.Context, stream jetstream.Stream, subject string, after 
 	return orNone(stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject)))
 }
 
-// Oldest is the first sequence that the report stream still has.
-func (b *Bus) Oldest(ctx context.Context) (uint64, error) {
-	info, err := b.State(ctx, b.Streams[schemas.Reports])
+// Oldest is the first sequence that a shard's stream still has.
+func (b *Bus) Oldest(ctx context.Context, shard int) (uint64, error) {
+	info, err := b.State(ctx, b.Stream(schemas.Reports, shard))
 	if err != nil {
 		return 0, err
 	}

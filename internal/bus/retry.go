@@ -110,7 +110,7 @@ func (b *Bus) Persist(ctx context.Context, finite bool, attempt func() error) er
 			first, err = last, b.giveUp(err)
 		} else {
 			err = b.Retry(ctx, func(ctx context.Context) error {
-				_, err := b.LastRaw(ctx, schemas.Commits, b.Namespace.Wildcard(schemas.Commits))
+				_, err := LastIn(ctx, b.Stream(schemas.Commits, 0), b.Namespace.Wildcard(schemas.Commits))
 				return err
 			})
 		}

@@ -10,12 +10,12 @@ import (
 	"eshop/schemas"
 )
 
-// SettingsBefore calls each with a partition's lasting settings that were stored before the report stream's first message
-// after that sequence. A reader that begins there has missed them.
-func (b *Bus) SettingsBefore(ctx context.Context, partition int, after uint64, each func(*schemas.Batch) error) error {
+// SettingsBefore calls each with a partition's lasting settings that were stored before its report stream's first message
+// after that sequence. A reader that begins there has missed them. The layout is that reader's.
+func (b *Bus) SettingsBefore(ctx context.Context, layout schemas.Layout, partition int, after uint64, each func(*schemas.Batch) error) error {
 	var until time.Time
 	err := b.Retry(ctx, func(ctx context.Context) error {
-		next, err := NextIn(ctx, b.Streams[schemas.Reports], b.Namespace.Wildcard(schemas.Reports), after)
+		next, err := NextIn(ctx, b.Stream(schemas.Reports, partition), b.Namespace.Wildcard(schemas.Reports), after)
 		if err == nil {
 			until = next.Time
 		}
@@ -34,7 +34,7 @@ func (b *Bus) SettingsBefore(ctx context.Context, partition int, after uint64, e
 			return fmt.Errorf("message %d of the stored settings: %w", message.Sequence, err)
 		}
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
-			return !record.IsForAll() && schemas.PartitionOf(record.UE) != partition
+			return !record.IsForAll() && layout.PartitionOf(record.UE) != partition
 		})
 		if len(batch.Records) == 0 {
 			return nil

@@ -79,6 +79,7 @@ func (o *Ops) WatchInput(connection *bus.Bus, monitor *group.Monitor, maxLag tim
 	o.count(monitor, "gaps_total", "Places where input was lost.", nil, func(v group.Vitals) int { return v.Handled.Gaps })
 	gauge("lag_seconds", "The age of the oldest input that waits in this worker's partitions.", func() float64 { return monitor.Vitals().Lag.Seconds() })
 	gauge("partitions", "Partitions served.", func() float64 { return float64(monitor.Vitals().Partitions) })
+	gauge("namespace_partitions", "Partitions that the stage's workers have to serve between them.", func() float64 { return float64(monitor.Vitals().Total) })
 	o.watched.Store(&watched{connection, monitor, maxLag})
 }
 

@@ -62,7 +62,7 @@ func (r *rig) report(handovers int, isModelReady bool) {
 func (r *rig) awaitEverywhere(want guard.Decision) {
 	done := errors.New("done")
 	for partition := range schemas.Partitions {
-		reader := bus.Reader{Bus: r.bus, Stream: r.bus.Streams[schemas.Reports], Subject: r.bus.Namespace.Subject(schemas.Reports, partition), End: bus.Endless, FromOldest: true}
+		reader := bus.Reader{Bus: r.bus, Stream: r.bus.Stream(schemas.Reports, 0), Subject: r.bus.Namespace.Subject(schemas.Reports, partition), End: bus.Endless, FromOldest: true}
 		err := reader.Each(r.Context(), func(message bus.Message) error {
 			batch, err := message.Batch()
 			require.NoError(r, err)
@@ -80,6 +80,8 @@ func (r *rig) awaitEverywhere(want guard.Decision) {
 
 // onlySettings is a monitor that dies after it has stored its decision, and before any partition has it.
 type onlySettings struct{ *producer.Producer }
+
+func (onlySettings) Layout() schemas.Layout { return schemas.DefaultLayout }
 
 func (onlySettings) Append(context.Context, int, []byte) error { return nil }
 

@@ -12,9 +12,9 @@ import (
 	"eshop/schemas"
 )
 
-// stagger is the time between two partitions' changes of model. Warming a model costs a few
+// spread is the time over which the partitions change their model. Warming a model costs a few
 // hundred reports' work per UE, and all at once that would hold every trigger up.
-const stagger = 50 * time.Millisecond
+const spread = 800 * time.Millisecond
 
 // Watcher keeps the promoted model loaded, for a predictor.
 type Watcher struct {
@@ -70,7 +70,7 @@ func (w *Watcher) Current() *model.Model { return w.change.Load().to }
 // Setting returns the id of the model that the partition should run now.
 func (w *Watcher) Setting(partition int) string {
 	change := w.change.Load()
-	if time.Since(change.at) < time.Duration(partition)*stagger {
+	if time.Since(change.at) < time.Duration(partition)*spread/time.Duration(w.registry.Bus.Layout.Partitions) {
 		return idOf(change.from)
 	}
 	return idOf(change.to)

@@ -7,7 +7,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"eshop/schemas"
@@ -19,10 +21,21 @@ const ArchivePrefix = "raw."
 // PartitionTag is in the name of each file that a worker writes, after its stream's id.
 func PartitionTag(partition int) string { return fmt.Sprintf(".p%02d.", partition) }
 
+// ShardsTag ends the stream's id in the name of an archive's file, as a replay needs to know how many shards there were.
+func ShardsTag(shards int) string {
+	if shards == schemas.Partitions {
+		return ""
+	}
+	return fmt.Sprintf(".of%d", shards)
+}
+
+// archiveName captures the number of shards, and the shard.
+var archiveName = regexp.MustCompile(`(?:\.of([1-9]\d{1,3}))?\.p(\d{2,4})\.`)
+
 // Archive is the files that some paths hold, checked against the archiver's journals.
 type Archive struct {
-	// Files are each partition's, in the order of their writing.
-	Files [schemas.Partitions][]string
+	// Files are each shard's, in the order of their writing.
+	Files [][]string
 	// Missing are files that the archiver wrote on the dates that were asked for, and that are gone.
 	Missing []string
 	// Expired counts those that are gone with the oldest dates' folders, which is how an archive is trimmed.
@@ -111,14 +124,17 @@ func exists(path string) bool {
 // sort goes by the journals where it can. A name holds its first message's sequence, but a power cut makes the server use sequences again.
 func (a *Archive) sort(files map[string]string, order map[string]int) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		partition := 0
-		for partition < schemas.Partitions && !strings.Contains(name, PartitionTag(partition)) {
-			partition++
-		}
-		if partition == schemas.Partitions {
+		shard, shards, isArchived := shardOf(name)
+		if !isArchived {
 			return fmt.Errorf("%s is not named as 'eshop archive' names its files; a feed goes to 'eshop ingest'", files[name])
 		}
-		a.Files[partition] = append(a.Files[partition], files[name])
+		if a.Files == nil {
+			a.Files = make([][]string, shards)
+		}
+		if shards != len(a.Files) {
+			return fmt.Errorf("%s is from a namespace with %d shards, and other files from one with %d; replay them apart", files[name], shards, len(a.Files))
+		}
+		a.Files[shard] = append(a.Files[shard], files[name])
 		if order[name] == 0 {
 			a.Unlisted++
 		}
@@ -132,4 +148,16 @@ func (a *Archive) sort(files map[string]string, order map[string]int) error {
 		})
 	}
 	return nil
+}
+
+func shardOf(name string) (shard, shards int, ok bool) {
+	match := archiveName.FindStringSubmatch(name)
+	if match == nil {
+		return 0, 0, false
+	}
+	// The pattern has matched only digits.
+	shard, _ = strconv.Atoi(match[2])
+	shards, _ = strconv.Atoi(match[1])
+	shards = cmp.Or(shards, schemas.Partitions)
+	return shard, shards, shard < shards
 }

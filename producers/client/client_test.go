@@ -34,7 +34,7 @@ func publish(t *testing.T, records []schemas.Record) (rows map[string][]schemas.
 	rows = map[string][]schemas.Row{}
 	for partition := range schemas.Partitions {
 		labeller := labels.New(time.Minute)
-		require.NoError(t, reader.ReadPartition(t.Context(), partition, 0, bus.Endless, func(message bus.Message) error {
+		require.NoError(t, reader.ReadShard(t.Context(), partition, 0, bus.Endless, func(message bus.Message) error {
 			batch, err := message.Batch()
 			require.NoError(t, err)
 			settled, late := labeller.Handle(batch)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"eshop/internal/bus"
@@ -23,8 +25,11 @@ var ErrTakenOver = checkpoint.ErrTakenOver
 // ErrBroken is in the error for a message that is no trigger.
 var ErrBroken = errors.New("a broken message was left out")
 
-// Subscription is a place in the stream of triggers. It is for one goroutine.
-type Subscription struct {
+// Subscription is a place in the triggers. It is for one goroutine.
+type Subscription struct{ streams []*streamPlace }
+
+// streamPlace is a subscription's place in one of the namespace's streams of triggers.
+type streamPlace struct {
 	cursor *bus.Cursor
 	// bookmark is nil unless the subscription is durable.
 	bookmark *checkpoint.Bookmark
@@ -32,11 +37,15 @@ type Subscription struct {
 
 // Subscribe begins with the first trigger that is published after it returns. Its place ends with the program.
 func (c *Client) Subscribe(ctx context.Context) (*Subscription, error) {
-	end, err := c.bus.End(ctx, schemas.Triggers)
+	ends, err := c.bus.End(ctx, schemas.Triggers)
 	if err != nil {
 		return nil, err
 	}
-	return &Subscription{cursor: c.bus.NewCursor(schemas.Triggers, end)}, nil
+	subscription := new(Subscription)
+	for stream, end := range ends {
+		subscription.streams = append(subscription.streams, &streamPlace{cursor: c.bus.NewCursor(schemas.Triggers, stream, end)})
+	}
+	return subscription, nil
 }
 
 // SubscribeDurable goes on where the last subscription of that name stopped, in whatever program. A new name begins as
@@ -45,23 +54,68 @@ func (c *Client) Subscribe(ctx context.Context) (*Subscription, error) {
 // The server is told the place every 100 ms, and when Each returns. If the program dies, or cannot reach the
 // server as Each returns, the triggers that it has handled since the last telling come again, in order.
 func (c *Client) SubscribeDurable(ctx context.Context, name string) (*Subscription, error) {
-	end, err := c.bus.End(ctx, schemas.Triggers)
+	subscription, err := c.Subscribe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	bookmark, place, err := checkpoint.TakeBookmark(ctx, c.bus, name, end)
-	if err != nil {
-		return nil, fmt.Errorf("subscribing: %w", err)
+	for stream, own := range subscription.streams {
+		bookmark, place, err := checkpoint.TakeBookmark(ctx, c.bus, name, stream, own.cursor.Place())
+		if err != nil {
+			return nil, fmt.Errorf("subscribing: %w", err)
+		}
+		own.cursor, own.bookmark = c.bus.NewCursor(schemas.Triggers, stream, place), bookmark
 	}
-	return &Subscription{cursor: c.bus.NewCursor(schemas.Triggers, place), bookmark: bookmark}, nil
+	return subscription, nil
 }
 
-// Each calls handle with every trigger in order, until ctx ends or handle fails. It waits for a lost server and
+// Each calls handle with one trigger at a time, each UE's in order, until ctx ends or handle fails. It waits for a lost server and
 // then catches up, so a trigger may be late: judge it by Expires.
 //
 // A trigger is handled once handle has returned nil for it, so the next call begins with one for which handle failed.
 // After a *Gap or ErrBroken, the next call goes on with the trigger that follows. ErrTakenOver is final.
 func (s *Subscription) Each(ctx context.Context, handle func(schemas.Trigger) error) error {
+	if len(s.streams) == 1 {
+		return s.streams[0].each(ctx, handle)
+	}
+	reading, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var handling sync.Mutex
+	inTurn := func(trigger schemas.Trigger) error {
+		handling.Lock()
+		defer handling.Unlock()
+		if reading.Err() != nil {
+			return context.Cause(reading)
+		}
+		err := handle(trigger)
+		if err != nil {
+			stop(errOtherStream)
+		}
+		return err
+	}
+	// Each stream's own error is kept, as it has moved past any gap that it tells of.
+	failures := make([]error, len(s.streams))
+	var readers sync.WaitGroup
+	for i, stream := range s.streams {
+		readers.Go(func() {
+			failures[i] = stream.each(reading, inTurn)
+			stop(errOtherStream)
+		})
+	}
+	readers.Wait()
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == context.Cause(reading) }) //nolint:errorlint // A joined error has more to say.
+	switch len(failures) {
+	case 0:
+		return context.Cause(ctx)
+	case 1:
+		return failures[0]
+	}
+	return errors.Join(failures...)
+}
+
+// errOtherStream ends the reading of the other streams when that of one has ended.
+var errOtherStream = errors.New("another stream's reading has ended")
+
+func (s *streamPlace) each(ctx context.Context, handle func(schemas.Trigger) error) error {
 	if s.bookmark == nil {
 		return s.read(ctx, handle)
 	}
@@ -93,7 +147,7 @@ func (s *Subscription) Each(ctx context.Context, handle func(schemas.Trigger) er
 	return errors.Join(err, unsaved)
 }
 
-func (s *Subscription) saveAtEnd(ctx context.Context) error {
+func (s *streamPlace) saveAtEnd(ctx context.Context) error {
 	saving, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), closeTimeout, errors.New("the NATS server did not answer"))
 	defer cancel()
 	if err := s.bookmark.Save(saving, s.cursor.Place()); err != nil {
@@ -102,7 +156,7 @@ func (s *Subscription) saveAtEnd(ctx context.Context) error {
 	return nil
 }
 
-func (s *Subscription) read(ctx context.Context, handle func(schemas.Trigger) error) error {
+func (s *streamPlace) read(ctx context.Context, handle func(schemas.Trigger) error) error {
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	return s.cursor.Read(reading, bus.Endless, func(message bus.Message) error {
@@ -117,7 +171,7 @@ func (s *Subscription) read(ctx context.Context, handle func(schemas.Trigger) er
 }
 
 // keepSaving returns only an error.
-func (s *Subscription) keepSaving(ctx context.Context) error {
+func (s *streamPlace) keepSaving(ctx context.Context) error {
 	var saved bus.Offset
 	for {
 		if err := bus.Pause(ctx, saveInterval); err != nil {

@@ -205,14 +205,14 @@ func TestRetentionThatOvertakesASubscriptionIsReportedOnce(t *testing.T) {
 	require.NoError(t, err)
 	s.program("gnb")
 	s.trigger(1, 2, 3, 4)
-	require.NoError(t, s.bus.Streams[schemas.Triggers].Purge(t.Context(), jetstream.WithPurgeSequence(3)))
+	require.NoError(t, s.bus.Stream(schemas.Triggers, 0).Purge(t.Context(), jetstream.WithPurgeSequence(3)))
 	s.expectGap(plain, client.Gap{First: 1, Last: 2})
 	s.expect(plain, 3, 4)
 	s.expectGap(s.program("gnb"), client.Gap{First: 1, Last: 2})
 	s.expect(s.program("gnb"), 3, 4)
 
 	// To lose triggers that have been handled, or that came before a subscription, is no gap.
-	require.NoError(t, s.bus.Streams[schemas.Triggers].Purge(t.Context()))
+	require.NoError(t, s.bus.Stream(schemas.Triggers, 0).Purge(t.Context()))
 	late := s.program("late")
 	s.trigger(5)
 	s.expect(s.program("gnb"), 5)

@@ -14,18 +14,18 @@ import (
 
 // Stream replays what a namespace holds now. It passes over a broken message, as the stages did.
 func Stream(connection *bus.Bus, log zerolog.Logger) Origin {
-	return func(ctx context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error {
-		oldest, err := connection.Oldest(ctx)
+	read := func(ctx context.Context, shard int, selection *Selection, emit func(*schemas.Batch) error) error {
+		oldest, err := connection.Oldest(ctx, shard)
 		if err != nil {
 			return err
 		}
 		first := max(oldest, selection.FromSequence)
 		if first > 1 {
-			if err := connection.SettingsBefore(ctx, partition, first-1, emit); err != nil {
+			if err := connection.SettingsBefore(ctx, connection.Layout.ByShard(), shard, first-1, emit); err != nil {
 				return err
 			}
 		}
-		return connection.ReadPartition(ctx, partition, selection.FromSequence, cmp.Or(selection.ToSequence, math.MaxUint64), func(message bus.Message) error {
+		return connection.ReadShard(ctx, shard, selection.FromSequence, cmp.Or(selection.ToSequence, math.MaxUint64), func(message bus.Message) error {
 			batch, err := message.Batch()
 			if err != nil {
 				log.Warn().Msgf("passed over message %d, which is broken: %v", message.Sequence, err)
@@ -34,14 +34,15 @@ func Stream(connection *bus.Bus, log zerolog.Logger) Origin {
 			return emit(batch)
 		})
 	}
+	return Origin{Shards: connection.Layout.Shards, Read: read}
 }
 
 // Archive replays the files that 'eshop archive' has written.
 func Archive(archive *dataset.Archive) Origin {
-	return func(_ context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error {
+	read := func(_ context.Context, shard int, selection *Selection, emit func(*schemas.Batch) error) error {
 		const batchRecords = 1 << 10
 		batch := new(schemas.Batch)
-		for _, path := range archive.Files[partition] {
+		for _, path := range archive.Files[shard] {
 			err := dataset.ReadArchive(path, func(archived dataset.Archived) (err error) {
 				if len(batch.Records) == batchRecords || batch.Labelling != archived.Labelling {
 					err, batch = emit(batch), &schemas.Batch{Labelling: archived.Labelling}
@@ -58,4 +59,5 @@ func Archive(archive *dataset.Archive) Origin {
 		}
 		return emit(batch)
 	}
+	return Origin{Shards: len(archive.Files), Read: read}
 }

@@ -31,10 +31,14 @@ func (s *Selection) hasMessage(sequence uint64) bool {
 	return sequence >= s.FromSequence && (s.ToSequence == 0 || sequence <= s.ToSequence)
 }
 
-// Origin gives one partition's batches in the order of their storing. It may leave out what the selection would.
-type Origin func(ctx context.Context, partition int, selection *Selection, emit func(*schemas.Batch) error) error
+// Origin is where the records are.
+type Origin struct {
+	Shards int
+	// Read gives one shard's batches in the order of their storing. It may leave out what the selection would.
+	Read func(ctx context.Context, shard int, selection *Selection, emit func(*schemas.Batch) error) error
+}
 
-// Replay is a stage.Source. It keeps the records' times, and merges the partitions by them.
+// Replay is a stage.Source. It keeps the records' times, and merges the shards by them.
 type Replay struct {
 	Origin Origin
 	Selection
@@ -42,9 +46,9 @@ type Replay struct {
 	Speed float64
 }
 
-// head is what a partition has still to give of its batch in hand.
+// head is what a shard has still to give of its batch in hand.
 type head struct {
-	partition int
+	pin       schemas.Pin
 	batches   chan *schemas.Batch
 	labelling schemas.Labelling
 	records   []schemas.Record
@@ -53,7 +57,7 @@ type head struct {
 // atOnce is earlier than any record.
 const atOnce schemas.Time = -1
 
-// next is when the head's first record is due. Settings keep their place in the partition, whatever time they hold from.
+// next is when the head's first record is due. Settings keep their place in the shard, whatever time they hold from.
 func (h *head) next() schemas.Time {
 	if h.records[0].Kind == schemas.KindSettings {
 		return atOnce
@@ -61,9 +65,9 @@ func (h *head) next() schemas.Time {
 	return h.records[0].Time
 }
 
-// takeSettings returns the settings that come first, for this partition alone. Each of the others has its own copies.
+// takeSettings returns the settings that come first, for this shard alone. Each of the others has its own copies.
 func (h *head) takeSettings() *schemas.Batch {
-	batch := &schemas.Batch{Labelling: h.labelling, IsPinned: true, Partition: h.partition}
+	batch := &schemas.Batch{Labelling: h.labelling, Pin: h.pin}
 	for len(h.records) > 0 && h.next() == atOnce {
 		batch.Records = append(batch.Records, h.records[0])
 		h.records = h.records[1:]
@@ -76,19 +80,19 @@ func (r *Replay) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 	group, ctx := errgroup.WithContext(ctx)
 	wanted := map[int]map[string]bool{}
 	for _, ue := range r.UEs {
-		partition := schemas.PartitionOf(ue)
-		if wanted[partition] == nil {
-			wanted[partition] = map[string]bool{ue: true}
+		shard := schemas.Layout{Shards: r.Origin.Shards}.ShardOf(ue)
+		if wanted[shard] == nil {
+			wanted[shard] = map[string]bool{ue: true}
 		} else {
-			wanted[partition][ue] = true
+			wanted[shard][ue] = true
 		}
 	}
 	var heads []*head
-	for partition := range schemas.Partitions {
-		if ues := wanted[partition]; ues != nil || r.UEs == nil {
-			h := &head{partition: partition, batches: make(chan *schemas.Batch, 1)}
+	for shard := range r.Origin.Shards {
+		if ues := wanted[shard]; ues != nil || r.UEs == nil {
+			h := &head{pin: schemas.Pin{Shard: shard, Shards: r.Origin.Shards}, batches: make(chan *schemas.Batch, 1)}
 			heads = append(heads, h)
-			group.Go(func() error { return r.read(ctx, partition, ues, h.batches) })
+			group.Go(func() error { return r.read(ctx, shard, ues, h.batches) })
 		}
 	}
 	group.Go(func() error { return r.merge(ctx, heads, emit) })
@@ -96,7 +100,7 @@ func (r *Replay) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 }
 
 // read closes the channel only at a clean end.
-func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, to chan<- *schemas.Batch) error {
+func (r *Replay) read(ctx context.Context, shard int, ues map[string]bool, to chan<- *schemas.Batch) error {
 	type ending struct {
 		last      schemas.Time
 		labelling *schemas.Labelling
@@ -104,7 +108,7 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 	open := map[string]*ending{}
 	// configured holds the UEs that have had settings of their own, which their close ends.
 	configured := map[string]bool{}
-	err := r.Origin(ctx, partition, &r.Selection, func(batch *schemas.Batch) error {
+	err := r.Origin.Read(ctx, shard, &r.Selection, func(batch *schemas.Batch) error {
 		labelling := new(batch.Labelling)
 		batch.Records = slices.DeleteFunc(batch.Records, func(record schemas.Record) bool {
 			was, isOpen := open[record.UE]
@@ -147,7 +151,7 @@ func (r *Replay) read(ctx context.Context, partition int, ues map[string]bool, t
 	return err
 }
 
-// batchRecords is about a full message for each partition.
+// batchRecords is about a full message for each shard.
 const batchRecords = 1 << 13
 
 // ErrNothing is a selection that holds no record.

@@ -28,7 +28,8 @@ type Gate struct {
 	view            *runner.View[history]
 	// wasEmpty means that whatever is late is so within the source itself, as in a replay of a stream that had late records.
 	wasEmpty bool
-	changed  [schemas.Partitions]bool
+	layout   schemas.Layout
+	changed  []bool
 	// reread counts a followed file's settings rows, until its first new record.
 	reread map[string]int
 	// configured are the UEs that have had settings which their next close ends.
@@ -38,22 +39,22 @@ type Gate struct {
 // OpenGate learns where each UE stands. It reads only what has been stored since the last Gate was opened.
 func OpenGate(ctx context.Context, connection *bus.Bus) (*Gate, error) {
 	view, err := runner.Materialise(ctx, connection, "intake", func() history {
-		// UEs are not spread quite evenly over the partitions, so each has a tenth to spare.
-		return newHistory(feed.MaxUEs / schemas.Partitions * 11 / 10)
+		// UEs are not spread quite evenly over the shards, so each has a tenth to spare.
+		return newHistory(feed.MaxUEs / connection.Layout.Shards * 11 / 10)
 	})
 	if err != nil {
 		return nil, err
 	}
-	wasEmpty := !slices.ContainsFunc(view.Stages[:], func(known history) bool { return len(known.spans) > 0 })
-	return &Gate{view: view, wasEmpty: wasEmpty, configured: map[string]bool{}}, nil
+	wasEmpty := !slices.ContainsFunc(view.Stages, func(known history) bool { return len(known.spans) > 0 })
+	return &Gate{view: view, wasEmpty: wasEmpty, layout: connection.Layout, changed: make([]bool, len(view.Stages)), configured: map[string]bool{}}, nil
 }
 
 // Save follows the storing of all that it has admitted, so that the next Gate knows even what is purged meanwhile.
 func (g *Gate) Save(ctx context.Context) error {
 	var group errgroup.Group
-	for partition, isChanged := range g.changed {
+	for shard, isChanged := range g.changed {
 		if isChanged {
-			group.Go(func() error { return g.view.Save(ctx, partition) })
+			group.Go(func() error { return g.view.Save(ctx, shard) })
 		}
 	}
 	return group.Wait()
@@ -86,7 +87,7 @@ func KeepGateFresh(ctx context.Context, connection *bus.Bus) (stop func()) {
 // Admit returns the records that are new, and counts them as stored.
 func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 	fresh, one := &schemas.Batch{Labelling: batch.Labelling, Records: make([]schemas.Record, 0, len(batch.Records))}, new(schemas.Batch)
-	fresh.IsPinned, fresh.Partition = batch.IsPinned, batch.Partition
+	fresh.Pin = batch.Pin
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		if record.Kind == schemas.KindSettings {
@@ -98,8 +99,8 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 			}
 			continue
 		}
-		partition := schemas.PartitionOf(record.UE)
-		table := g.view.Stages[partition]
+		shard := g.layout.ShardOf(record.UE)
+		table := g.view.Stages[shard]
 		isOpen := table.Live[record.UE] != nil
 		one.Labelling, one.Records = batch.Labelling, batch.Records[i:i+1]
 		late := table.Walk(one, table)
@@ -107,7 +108,7 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 		case len(late) > 0:
 			g.drop(record, table)
 		case record.Kind != schemas.KindClose || isOpen && table.Live[record.UE] == nil:
-			fresh.Records, g.changed[partition] = append(fresh.Records, *record), true
+			fresh.Records, g.changed[shard] = append(fresh.Records, *record), true
 			g.reread = nil
 		case g.configured[record.UE] && !isOpen:
 			fresh.Records = append(fresh.Records, *record) // It closes nothing but ends those settings.
@@ -122,15 +123,15 @@ func (g *Gate) Admit(batch *schemas.Batch) *schemas.Batch {
 // ExpectRereading is for a source that begins with what it stored before. Its old settings would undo those that have come since.
 func (g *Gate) ExpectRereading() { g.reread = map[string]int{} }
 
-// isReadAgain holds for the nth copy of a settings record if each of its partitions has had that many.
+// isReadAgain holds for the nth copy of a settings record if each of its shards has had that many.
 func (g *Gate) isReadAgain(record *schemas.Record) bool {
 	if g.reread == nil || !record.IsLasting() {
 		return false
 	}
 	key := digest(*record)
 	g.reread[key]++
-	for partition, known := range g.view.Stages {
-		isOwn := record.IsForAll() || partition == schemas.PartitionOf(record.UE)
+	for shard, known := range g.view.Stages {
+		isOwn := record.IsForAll() || shard == g.layout.ShardOf(record.UE)
 		if isOwn && known.settings[key] < g.reread[key] {
 			return false
 		}

@@ -250,7 +250,8 @@ func TestAReplayFromATimeLeavesOutAnEarlierConnectionsSettings(t *testing.T) {
 	own := schemas.Record{Kind: schemas.KindSettings, UE: "u", Time: fixture.At(0), Settings: &schemas.Settings{OffsetDB: new(float32(6)), UntilClose: true}}
 	end, later := fixture.Event(schemas.KindClose, "u", 0, ""), fixture.Report("u", 5000, "a", -80)
 	source := &replay.Replay{Selection: replay.Selection{From: fixture.At(1000)}}
-	source.Origin = func(_ context.Context, partition int, _ *replay.Selection, emit func(*schemas.Batch) error) error {
+	source.Origin.Shards = schemas.Partitions
+	source.Origin.Read = func(_ context.Context, partition int, _ *replay.Selection, emit func(*schemas.Batch) error) error {
 		if partition != schemas.PartitionOf("u") {
 			return nil
 		}

@@ -63,7 +63,7 @@ func loadSent(ctx context.Context, connection *bus.Bus) (store *checkpoint.Store
 	if err != nil || store.Revision == 0 {
 		return store, nil, err
 	}
-	recovered, err := store.Recover(ctx, connection.Streams[schemas.Reports])
+	recovered, err := store.Recover(ctx, connection.Stream(schemas.Reports, 0))
 	if err != nil || recovered.IsRewound || recovered.Snapshot == nil {
 		return store, nil, err
 	}

@@ -41,13 +41,14 @@ func Delete(ctx context.Context, conn *bus.Bus, force bool) error {
 	if err != nil {
 		return err
 	}
-	for _, topic := range slices.Backward(slices.Concat(bus.Topics, shadows)) { // The reports go last, so that a second try finds the namespace.
+	for _, topic := range shadows {
 		names = append(names, conn.Namespace.Stream(topic))
 	}
 	if err := conn.DeleteModels(ctx); err != nil {
 		return err
 	}
-	for _, name := range names {
+	// The first report stream goes last, so that a second try finds the namespace.
+	for _, name := range slices.Backward(append(conn.StreamNames(), names...)) {
 		if err := conn.JetStream.DeleteStream(ctx, name); err != nil {
 			return err
 		}
@@ -62,7 +63,7 @@ func checkDisposable(ctx context.Context, conn *bus.Bus) error {
 		return err
 	case isLive:
 		return fmt.Errorf("namespace %s has had reports that were no replay; to lose them and its models, add --force", conn.Namespace)
-	case conn.Streams[schemas.Reports].CachedInfo().Config.Metadata[bus.ReplayKey] != "":
+	case conn.Stream(schemas.Reports, 0).CachedInfo().Config.Metadata[bus.ReplayKey] != "":
 		return nil
 	}
 	models, err := conn.Models(ctx)

@@ -36,7 +36,7 @@ func Retire(ctx context.Context, conn *bus.Bus, stage string) error {
 	} else if holders[stage] == nil {
 		return fmt.Errorf("no stage %q holds reports back; those that do are %q", stage, slices.Sorted(maps.Keys(holders)))
 	}
-	return bus.EachPartition(func(partition int) error {
+	return bus.Each(len(holders[stage]), func(partition int) error {
 		f := holders[stage][partition]
 		if f.HasReceipt() {
 			return f.FencedOr(ctx, fmt.Errorf("partition %d has output that was committed and may not be delivered; run the %s once more, and stop it cleanly", partition, stage))

@@ -23,11 +23,12 @@ import (
 // Status is what 'eshop status --json' prints. docs/operations.md defines each field.
 type Status struct {
 	Namespace schemas.Namespace `json:"namespace"`
+	Layout    schemas.Layout    `json:"layout"`
 	Streams   []StreamStatus    `json:"streams"`
 	Stages    []StageStatus     `json:"stages"`
 }
 
-// StreamStatus is how full a stream is.
+// StreamStatus is how full a topic's streams are together. Its sequences count their messages as those of one stream.
 type StreamStatus struct {
 	Topic    schemas.Topic `json:"topic"`
 	Messages uint64        `json:"messages"`
@@ -75,7 +76,7 @@ type PartitionStatus struct {
 // GetStatus asks the streams and the workers.
 func GetStatus(ctx context.Context, conn *bus.Bus) (status *Status, err error) {
 	err = conn.Retry(ctx, func(ctx context.Context) (err error) {
-		status = &Status{Namespace: conn.Namespace}
+		status = &Status{Namespace: conn.Namespace, Layout: conn.Layout}
 		status.Streams, err = streamStatuses(ctx, conn)
 		if err != nil {
 			return err
@@ -86,38 +87,65 @@ func GetStatus(ctx context.Context, conn *bus.Bus) (status *Status, err error) {
 	return status, err
 }
 
-func streamStatuses(ctx context.Context, conn *bus.Bus) (all []StreamStatus, err error) {
+func streamStatuses(ctx context.Context, conn *bus.Bus) ([]StreamStatus, error) {
 	shadows, err := conn.Shadows(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, topic := range slices.Concat(bus.Topics, shadows) {
-		names = append(names, conn.Namespace.Stream(topic))
-	}
+	topics := slices.Concat(bus.Topics, shadows)
 	vendors, err := conn.VendorStreams(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range append(names, vendors...) {
-		stream, err := conn.JetStream.Stream(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		info := stream.CachedInfo()
-		s := StreamStatus{
-			Topic: schemas.Topic(strings.TrimPrefix(name, conn.Namespace.Stream(""))), Messages: info.State.Msgs, Bytes: info.State.Bytes,
-			MaxBytes: bus.LimitOf(&info.Config), First: info.State.FirstSeq, Last: info.State.LastSeq, Replicas: info.Config.Replicas,
-		}
-		if s.Messages > 0 {
-			s.Oldest = info.State.FirstTime
-		}
-		if strings.HasPrefix(string(s.Topic), string(schemas.JSON)) {
-			s.MaxBytes, s.IsFull = info.Config.MaxBytes, inbox.IsTurningAway(info) // Its writers cannot grow it.
-		}
-		all = append(all, s)
+	for _, name := range vendors {
+		topics = append(topics, schemas.Topic(strings.TrimPrefix(name, conn.Namespace.Stream(""))))
 	}
-	return all, nil
+	all := make([]StreamStatus, len(topics))
+	err = bus.Each(len(topics), func(i int) (err error) {
+		all[i], err = topicStatus(ctx, conn, topics[i])
+		return err
+	})
+	return all, err
+}
+
+func topicStatus(ctx context.Context, conn *bus.Bus, topic schemas.Topic) (StreamStatus, error) {
+	infos := make([]*jetstream.StreamInfo, max(len(conn.Streams[topic]), 1))
+	err := bus.Each(len(infos), func(number int) error {
+		stream, err := conn.JetStream.Stream(ctx, conn.Namespace.Stream(topic.Part(number)))
+		if err == nil {
+			infos[number] = stream.CachedInfo()
+		}
+		return err
+	})
+	status := StreamStatus{Topic: topic}
+	for i := 0; i < len(infos) && err == nil; i++ {
+		status.add(infos[i])
+	}
+	return status, err
+}
+
+func (s *StreamStatus) add(info *jetstream.StreamInfo) {
+	state := &info.State
+	s.Messages += state.Msgs
+	s.Bytes += state.Bytes
+	s.Last += state.LastSeq
+	if state.FirstSeq > 0 {
+		s.First = max(s.First, 1) + state.FirstSeq - 1
+	}
+	if state.Msgs > 0 && (s.Oldest.IsZero() || state.FirstTime.Before(s.Oldest)) {
+		s.Oldest = state.FirstTime
+	}
+	s.Replicas = info.Config.Replicas
+	limit := bus.LimitOf(&info.Config)
+	if strings.HasPrefix(string(s.Topic), string(schemas.JSON)) {
+		limit = info.Config.MaxBytes // Its writers cannot grow it.
+		s.IsFull = s.IsFull || inbox.IsTurningAway(info)
+	}
+	if limit < 0 || s.MaxBytes < 0 {
+		s.MaxBytes = bus.Unlimited
+	} else {
+		s.MaxBytes += limit
+	}
 }
 
 // nextMessage returns a partition's first input after that sequence.
@@ -175,7 +203,7 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 func newStageStatus(name string, stores []*checkpoint.Store, members []group.Member) StageStatus {
 	members = slices.DeleteFunc(slices.Clone(members), func(m group.Member) bool { return m.Stage != name })
 	slices.SortFunc(members, func(a, b group.Member) int { return cmp.Compare(a.ID, b.ID) })
-	status, owners := StageStatus{Stage: name, Workers: []WorkerStatus{}}, group.Assign(members).Owners
+	status, owners := StageStatus{Stage: name, Workers: []WorkerStatus{}}, group.Owners(members, len(stores))
 	for partition, f := range stores {
 		status.Partitions = append(status.Partitions, PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence})
 	}

@@ -28,7 +28,7 @@ type Blob struct {
 }
 
 func (s *Store) blobSubject(id string) string {
-	return s.conn.Namespace.StageSubject(schemas.Snapshots, s.stage, s.partition) + "." + id
+	return s.conn.Namespace.StageSubject(s.conn.Part(schemas.Snapshots, s.partition), s.stage, s.partition) + "." + id
 }
 
 // Put reads nothing of the Store that a commit changes, so it can run beside one.
@@ -49,7 +49,7 @@ func (s *Store) Put(ctx context.Context, data []byte) (*Blob, error) {
 
 func (s *Store) Get(ctx context.Context, stored *Blob) ([]byte, error) {
 	data := make([]byte, 0, min(max(stored.Size, 0), 1<<28))
-	chunks := bus.Reader{Bus: s.conn, Stream: s.conn.Streams[schemas.Snapshots], Subject: s.blobSubject(stored.ID), After: bus.Offset{Sequence: max(stored.First, 1) - 1}, End: stored.Last, FromOldest: true}
+	chunks := bus.Reader{Bus: s.conn, Stream: s.stream(schemas.Snapshots), Subject: s.blobSubject(stored.ID), After: bus.Offset{Sequence: max(stored.First, 1) - 1}, End: stored.Last, FromOldest: true}
 	err := chunks.Each(ctx, func(chunk bus.Message) error {
 		data = append(data, chunk.Data...)
 		return nil
@@ -65,7 +65,7 @@ var ErrDamaged = errors.New("the stored state is missing or damaged")
 // DeleteBlobsBefore deletes all blobs from before a committed snapshot. A failure only leaves them for the next time.
 func (s *Store) DeleteBlobsBefore(ctx context.Context, committed *Blob) {
 	if committed.First > 1 {
-		_ = s.conn.Streams[schemas.Snapshots].Purge(ctx, jetstream.WithPurgeSubject(s.blobSubject("*")), jetstream.WithPurgeSequence(committed.First))
+		_ = s.stream(schemas.Snapshots).Purge(ctx, jetstream.WithPurgeSubject(s.blobSubject("*")), jetstream.WithPurgeSequence(committed.First))
 	}
 }
 

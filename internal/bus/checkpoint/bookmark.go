@@ -25,14 +25,15 @@ var ErrTakenOver = errors.New("another program has subscribed under this name")
 type Bookmark struct {
 	conn         *bus.Bus
 	name, holder string
+	stream       int
 }
 
-// TakeBookmark returns the bookmark and its place. A new one is put at start.
-func TakeBookmark(ctx context.Context, conn *bus.Bus, name string, start bus.Offset) (*Bookmark, bus.Offset, error) {
+// TakeBookmark returns the name's bookmark in the stream of that number, and its place. A new one is put at start.
+func TakeBookmark(ctx context.Context, conn *bus.Bus, name string, stream int, start bus.Offset) (*Bookmark, bus.Offset, error) {
 	if !bookmarkName.MatchString(name) {
 		return nil, start, fmt.Errorf("the name %.80q must be 1 to 64 letters, digits, '-' or '_'", name)
 	}
-	bookmark := &Bookmark{conn: conn, name: name, holder: rand.Text()}
+	bookmark := &Bookmark{conn: conn, name: name, holder: rand.Text(), stream: stream}
 	place := start
 	err := conn.Retry(ctx, func(ctx context.Context) error {
 		return bookmark.withNewest(ctx, func(store *Store) error {
@@ -61,7 +62,7 @@ func (b *Bookmark) Save(ctx context.Context, place bus.Offset) error {
 // withNewest reads the commit anew for each write, because one that got no answer may have been stored all the same.
 func (b *Bookmark) withNewest(ctx context.Context, write func(*Store) error) error {
 	for {
-		store, err := Open(ctx, b.conn, bookmarks+"."+b.name, 0)
+		store, err := Open(ctx, b.conn, bookmarks+"."+b.name, b.stream)
 		if err != nil {
 			return err
 		}

@@ -20,6 +20,8 @@ import (
 // Commit is a stage's place in one partition, with the output that got it there. Only the newest is kept.
 type Commit struct {
 	Version int `json:"version"`
+	// Partitions is how many the stage had when it took this one. The first release, which had 16, does not say.
+	Partitions int `json:"partitions,omitempty"`
 	// Input is the last message whose output is committed.
 	Input   bus.Offset  `json:"input"`
 	Serials bus.Serials `json:"serials,omitzero"`
@@ -66,13 +68,17 @@ type Store struct {
 }
 
 func (s *Store) subject() string {
-	return s.conn.Namespace.StageSubject(schemas.Commits, s.stage, s.partition)
+	return s.conn.Namespace.StageSubject(s.conn.Part(schemas.Commits, s.partition), s.stage, s.partition)
+}
+
+func (s *Store) stream(topic schemas.Topic) jetstream.Stream {
+	return s.conn.Stream(topic, s.partition)
 }
 
 // Open reads the newest commit. Its Revision is 0 if there is none.
 func Open(ctx context.Context, conn *bus.Bus, stage string, partition int) (*Store, error) {
 	s := &Store{conn: conn, stage: stage, partition: partition}
-	message, err := conn.LastRaw(ctx, schemas.Commits, s.subject())
+	message, err := bus.LastIn(ctx, s.stream(schemas.Commits), s.subject())
 	if err != nil || message.Sequence == 0 {
 		return s, err
 	}
@@ -91,14 +97,23 @@ func Open(ctx context.Context, conn *bus.Bus, stage string, partition int) (*Sto
 	return s, nil
 }
 
-// OpenAll is Open for every partition.
-func OpenAll(ctx context.Context, conn *bus.Bus, stage string) ([]*Store, error) {
-	stores := make([]*Store, schemas.Partitions)
-	err := bus.EachPartition(func(partition int) (err error) {
-		stores[partition], err = Open(ctx, conn, stage, partition)
-		return err
-	})
-	return stores, err
+// OpenAll is Open for each of a stage's partitions. Every stage has one for each shard, and their commits tell of any more.
+func OpenAll(ctx context.Context, conn *bus.Bus, stage string) (stores []*Store, err error) {
+	for count := conn.Layout.Shards; len(stores) < count; {
+		more := make([]*Store, count-len(stores))
+		err := bus.Each(len(more), func(i int) (err error) {
+			more[i], err = Open(ctx, conn, stage, len(stores)+i)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		stores = append(stores, more...)
+		for _, store := range more {
+			count = max(count, min(store.Partitions, conn.Layout.Partitions))
+		}
+	}
+	return stores, nil
 }
 
 // Update makes the next commit: the last one without its receipt, as change leaves it.
@@ -129,17 +144,17 @@ func (s *Store) FencedOr(ctx context.Context, failure error) error {
 	if failure == nil || bus.IsPassing(failure) || ctx.Err() != nil {
 		return failure
 	}
-	newest, err := s.conn.LastOn(ctx, schemas.Commits, s.subject())
+	newest, err := s.conn.LastOn(ctx, s.stream(schemas.Commits), s.subject())
 	if err == nil && newest.Sequence != s.Revision {
 		return bus.ErrFenced
 	}
 	return failure
 }
 
-// Stages lists those that have ever committed.
+// Stages lists those that have ever committed in the first stream, which has every stage's first partition.
 func Stages(ctx context.Context, conn *bus.Bus) ([]string, error) {
 	all := conn.Namespace.Wildcard(schemas.Commits)
-	info, err := conn.State(ctx, conn.Streams[schemas.Commits], jetstream.WithSubjectFilter(all))
+	info, err := conn.State(ctx, conn.Stream(schemas.Commits, 0), jetstream.WithSubjectFilter(all))
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-// Package copier copies a whole topic into files, each message exactly once, however many workers run and wherever they die.
+// Package copier copies a whole stream into files, each message exactly once, however many workers run and wherever they die.
 // Of eshop it imports schemas, stage, bus and checkpoint.
 //
 // It needs no leader. A worker seals the messages that follow the last commit into hidden files, commits their receipt by
@@ -33,10 +33,12 @@ type Sink[T any] interface {
 	stage.Journal
 }
 
-// Copier says how to copy a topic whose messages are each a T.
+// Copier says how to copy a stream whose messages are each a T.
 type Copier[T any] struct {
 	Bus   *bus.Bus
 	Topic schemas.Topic
+	// Stream is the number of the one that it copies.
+	Stream int
 	// Name is that of the commit. The commit holds no reports back, so nothing takes it for a stage's.
 	Name string
 	// FolderID is the same for workers that share a folder.
@@ -56,7 +58,7 @@ type Copier[T any] struct {
 // A later one with another folder gets ErrOtherFolder, unless it may move the archive there.
 func (c Copier[T]) Join(ctx context.Context, mayMove bool) error {
 	return c.persist(ctx, func() error {
-		store, err := checkpoint.Open(ctx, c.Bus, c.Name, 0)
+		store, err := checkpoint.Open(ctx, c.Bus, c.Name, c.Stream)
 		switch {
 		case err != nil:
 			return err
@@ -77,7 +79,7 @@ func (c Copier[T]) Join(ctx context.Context, mayMove bool) error {
 }
 
 func (c Copier[T]) begin(ctx context.Context, store *checkpoint.Store) error {
-	info, err := c.Bus.State(ctx, c.Bus.Streams[c.Topic])
+	info, err := c.Bus.State(ctx, c.Bus.Streams[c.Topic][c.Stream])
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func (c Copier[T]) awaitCheckpoint(ctx context.Context, copied uint64) {
 	ctx, cancel := context.WithTimeout(ctx, c.Checkpoint)
 	defer cancel()
 	for bus.Pause(ctx, lookInterval) == nil {
-		info, err := c.Bus.State(ctx, c.Bus.Streams[c.Topic])
+		info, err := c.Bus.State(ctx, c.Bus.Streams[c.Topic][c.Stream])
 		// A failure that lasts is met again at the checkpoint.
 		if err == nil && info.Config.MaxMsgs > 0 && info.State.LastSeq > copied+uint64(info.Config.MaxMsgs)/4 {
 			return
@@ -128,7 +130,7 @@ func (c Copier[T]) catchUp(ctx context.Context) (end uint64, err error) {
 	end = bus.Endless
 	for isDone := false; !isDone && err == nil; {
 		err = c.persist(ctx, func() error {
-			info, err := c.Bus.State(ctx, c.Bus.Streams[c.Topic])
+			info, err := c.Bus.State(ctx, c.Bus.Streams[c.Topic][c.Stream])
 			if err != nil {
 				return err
 			}
@@ -159,6 +161,7 @@ func (c Copier[T]) reportGap(ctx context.Context, store *checkpoint.Store, what 
 
 func (c Copier[T]) report(ctx context.Context, letter schemas.Reject, lost stage.Counts) error {
 	letter.Version, letter.Stage, letter.Subject = schemas.Version, c.Name, c.Bus.Namespace.Wildcard(c.Topic)
+	letter.Partition = c.Stream
 	c.Bus.Logger.Error().Msgf("the archive of %s: %s", c.Topic, letter.Detail)
 	if err := c.Bus.Reject(ctx, letter); err != nil {
 		return err

@@ -23,7 +23,7 @@ type attempt[T any] struct {
 
 // step makes at most one set of files, and reports whether the archive has then reached end.
 func (c Copier[T]) step(ctx context.Context, end uint64) (isDone bool, err error) {
-	store, err := checkpoint.Open(ctx, c.Bus, c.Name, 0)
+	store, err := checkpoint.Open(ctx, c.Bus, c.Name, c.Stream)
 	if err != nil {
 		return false, err
 	}
@@ -70,7 +70,7 @@ func (a attempt[T]) read(ctx context.Context, end uint64) (bus.Offset, error) {
 	// A read that has an end gives up on a lost server, which a worker must not do. So it is cut short before that.
 	reading, cancel := context.WithTimeoutCause(ctx, a.Bus.RetryTimeout/2, errEnough)
 	defer cancel()
-	cursor := a.Bus.NewCursor(a.Topic, a.store.Input)
+	cursor := a.Bus.NewCursor(a.Topic, a.Stream, a.store.Input)
 	err := cursor.Check(ctx)
 	if err == nil {
 		err = cursor.Read(reading, end, func(message bus.Message) error { return a.add(ctx, message) })

@@ -7,54 +7,108 @@ import (
 	"eshop/schemas"
 )
 
-// Plan is who serves each partition, and who should. Each is a member's id, or empty.
-type Plan struct{ Owners, Targets [schemas.Partitions]string }
+// Owners returns the id of the member that serves each partition, or an empty one.
+func Owners(members []Member, partitions int) []string {
+	owners, newest := make([]string, partitions), make([]uint64, partitions)
+	for i := range members {
+		for partition, claim := range members[i].Claims {
+			// The newest claim wins, as the compare-and-set refuses the worker of any earlier one.
+			if partition >= 0 && partition < partitions && claim > newest[partition] {
+				owners[partition], newest[partition] = members[i].ID, claim
+			}
+		}
+	}
+	return owners
+}
 
-// Assign spreads the partitions evenly over the members that are staying, moving as few as it can. Each
-// member works this out for itself. The targets stay the same while partitions move towards them.
-func Assign(members []Member) (p Plan) {
-	members = slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+// Assign returns the id of the member that should serve each partition, or an empty one if all are leaving. Each member works
+// this out for itself.
+//
+// It spreads the partitions evenly and moves as few as it can, so the result stays the same while they move towards it. But a worker
+// reads the whole of each shard in which it has a partition. Where that has grown wasteful, each worker gets adjacent ones instead.
+func Assign(members []Member, layout schemas.Layout) []string {
+	owners := Owners(members, layout.Partitions)
+	var ids []string
+	for i := range members {
+		if !members[i].Leaving {
+			ids = append(ids, members[i].ID)
+		}
+	}
+	slices.Sort(ids)
+	targets := assignAround(owners, ids, layout)
+	// Adjacent partitions need fewer readings than this sum.
+	if Readings(targets, layout) > (layout.Shards+len(ids))*5/4 {
+		return assignAround(make([]string, layout.Partitions), ids, layout)
+	}
+	return targets
+}
+
+// assignAround leaves each owner as many of its partitions as its share allows, and deals out the rest shard by shard.
+func assignAround(owners, ids []string, layout schemas.Layout) []string {
+	targets := make([]string, layout.Partitions)
+	if len(ids) == 0 {
+		return targets
+	}
+	room, order := shares(owners, ids), byShard(layout)
+	for _, partition := range order {
+		owner := owners[partition]
+		if room[owner] > 0 {
+			targets[partition] = owner
+			room[owner]--
+		}
+	}
+	for _, partition := range order {
+		if targets[partition] != "" {
+			continue
+		}
+		for room[ids[0]] == 0 {
+			ids = ids[1:]
+		}
+		targets[partition] = ids[0]
+		room[ids[0]]--
+	}
+	return targets
+}
+
+// shares says how many partitions each member is to have. Those that are left over go first to members that hold more than an even share.
+func shares(owners, ids []string) map[string]int {
 	held := map[string]int{}
-	for partition := range p.Owners {
-		// The newest claim wins, as the compare-and-set refuses the worker of any earlier one.
-		var newest uint64
-		for i := range members {
-			if claim := members[i].Claims[partition]; claim > newest {
-				newest, p.Owners[partition] = claim, members[i].ID
-			}
-		}
-		held[p.Owners[partition]]++
+	for _, owner := range owners {
+		held[owner]++
 	}
-	members = slices.DeleteFunc(members, func(m Member) bool { return m.Leaving })
-	if len(members) == 0 {
-		return p
-	}
+	each, over := len(owners)/len(ids), len(owners)%len(ids)
+	ids = slices.Clone(ids)
+	slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(min(max(held[b]-each, 0), 1), min(max(held[a]-each, 0), 1)) })
 	room := map[string]int{}
-	each, over := schemas.Partitions/len(members), schemas.Partitions%len(members)
-	// The partitions that are left over go first to members that already hold more than an even share.
-	for _, needsMore := range []bool{true, false} {
-		for i := range members {
-			id := members[i].ID
-			if held[id] > each == needsMore {
-				room[id] = each
-				if over > 0 {
-					room[id], over = each+1, over-1
-				}
-			}
+	for i, id := range ids {
+		room[id] = each
+		if i < over {
+			room[id]++
 		}
 	}
-	for partition, holder := range p.Owners {
-		if room[holder] > 0 {
-			p.Targets[partition] = holder
-			room[holder]--
+	return room
+}
+
+// byShard lists the partitions, with each shard's together.
+func byShard(layout schemas.Layout) []int {
+	order := make([]int, 0, layout.Partitions)
+	for shard := range layout.Shards {
+		for partition := shard; partition < layout.Partitions; partition += layout.Shards {
+			order = append(order, partition)
 		}
 	}
-	for partition := range p.Targets {
-		if p.Targets[partition] == "" {
-			id := members[slices.IndexFunc(members, func(m Member) bool { return room[m.ID] > 0 })].ID
-			p.Targets[partition] = id
-			room[id]--
-		}
+	return order
+}
+
+// Readings counts how often the shards are read in all, by workers that have those partitions.
+func Readings(workers []string, layout schemas.Layout) int {
+	type reading struct {
+		worker string
+		shard  int
 	}
-	return p
+	all := map[reading]bool{}
+	for partition, worker := range workers {
+		all[reading{worker, layout.Shard(partition)}] = true
+	}
+	return len(all)
 }

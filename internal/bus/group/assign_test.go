@@ -12,56 +12,91 @@ import (
 	"eshop/schemas"
 )
 
+func drawMembers(t *rapid.T, layout schemas.Layout) []Member {
+	members := make([]Member, rapid.IntRange(1, 30).Draw(t, "members"))
+	for i := range members {
+		members[i] = Member{ID: fmt.Sprint(i), Leaving: i > 0 && rapid.IntRange(0, 4).Draw(t, "leaving") == 0, Claims: map[int]uint64{}}
+	}
+	for partition := range layout.Partitions {
+		holder := rapid.IntRange(-1, len(members)-1).Draw(t, "holder")
+		if holder >= 0 {
+			members[holder].Claims[partition] = 1
+		}
+	}
+	return members
+}
+
+// moveOne lets a partition's owner let go of it, or its target take it. It reports whether any was left to move.
+func moveOne(t *rapid.T, members []Member, layout schemas.Layout) bool {
+	owners, targets := Owners(members, layout.Partitions), Assign(members, layout)
+	if slices.Equal(owners, targets) {
+		return false
+	}
+	partition := rapid.IntRange(0, layout.Partitions-1).Draw(t, "moved")
+	for owners[partition] == targets[partition] {
+		partition = (partition + 1) % layout.Partitions
+	}
+	for _, m := range members {
+		delete(m.Claims, partition)
+		if m.ID == targets[partition] && owners[partition] == "" {
+			m.Claims[partition] = 2
+		}
+	}
+	return true
+}
+
+func requireEven(t *rapid.T, members []Member, targets []string) {
+	counts := map[string]int{}
+	for _, target := range targets {
+		counts[target]++
+	}
+	require.Zero(t, counts[""])
+	var shares []int
+	for _, m := range members {
+		if m.Leaving {
+			require.Zero(t, counts[m.ID])
+		} else {
+			shares = append(shares, counts[m.ID])
+		}
+	}
+	require.LessOrEqual(t, slices.Max(shares)-slices.Min(shares), 1)
+}
+
 func TestSharesAreEvenAndStayTheSameWhilePartitionsMove(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
-		members := make([]Member, rapid.IntRange(1, 20).Draw(t, "members"))
-		for i := range members {
-			members[i] = Member{ID: fmt.Sprint(i), Leaving: i > 0 && rapid.IntRange(0, 4).Draw(t, "leaving") == 0}
-		}
-		for partition := range schemas.Partitions {
-			if holder := rapid.IntRange(-1, len(members)-1).Draw(t, "holder"); holder >= 0 {
-				members[holder].Claims[partition] = 1
-			}
-		}
-		first := Assign(members)
-		var counts []int
+		layout := schemas.DefaultLayout
+		members := drawMembers(t, layout)
+		first := Assign(members, layout)
+		requireEven(t, members, first)
 		for _, m := range members {
-			count, held, kept := 0, 0, 0
-			for partition, target := range first.Targets {
+			count, kept := 0, 0
+			for partition, target := range first {
 				if target == m.ID {
 					count, kept = count+1, kept+int(m.Claims[partition])
 				}
-				held += int(m.Claims[partition])
 			}
-			require.Equal(t, min(count, held), kept, "none moves for nothing")
-			require.False(t, m.Leaving && count > 0)
-			if !m.Leaving {
-				counts = append(counts, count)
-			}
+			require.Equal(t, min(count, len(m.Claims)), kept, "none moves for nothing")
 		}
-		require.NotContains(t, first.Targets, "")
-		require.LessOrEqual(t, slices.Max(counts)-slices.Min(counts), 1)
-
-		for now := first; now.Owners != now.Targets; {
-			partition := rapid.IntRange(0, schemas.Partitions-1).Draw(t, "moved")
-			for now.Owners[partition] == now.Targets[partition] {
-				partition = (partition + 1) % schemas.Partitions
-			}
-			for i := range members {
-				if m := &members[i]; m.ID == now.Owners[partition] {
-					m.Claims[partition] = 0
-				} else if m.ID == now.Targets[partition] && now.Owners[partition] == "" {
-					m.Claims[partition] = 2
-				}
-			}
-			now = Assign(members)
-			require.Equal(t, first.Targets, now.Targets)
+		for moveOne(t, members, layout) {
+			require.Equal(t, first, Assign(members, layout))
 		}
 	})
 }
 
+func TestManyPartitionsSettleWithFewReadingsOfEachShard(t *testing.T) {
+	fixture.Check(t, func(t *rapid.T) {
+		layout := schemas.Layout{Partitions: rapid.SampledFrom([]int{48, 96, 100}).Draw(t, "partitions")}.Completed()
+		members := drawMembers(t, layout)
+		for moves := 0; moveOne(t, members, layout); moves++ {
+			require.Less(t, moves, 4*layout.Partitions)
+		}
+		owners := Owners(members, layout.Partitions)
+		requireEven(t, members, owners)
+		require.LessOrEqual(t, Readings(owners, layout), (layout.Shards+len(members))*5/4)
+	})
+}
+
 func TestTheLaterClaimHolds(t *testing.T) {
-	woken, successor := Member{ID: "a"}, Member{ID: "b"}
-	woken.Claims[3], successor.Claims[3] = 10, 11
-	require.Equal(t, "b", Assign([]Member{woken, successor}).Owners[3])
+	woken, successor := Member{ID: "a", Claims: map[int]uint64{3: 10}}, Member{ID: "b", Claims: map[int]uint64{3: 11}}
+	require.Equal(t, "b", Owners([]Member{woken, successor}, schemas.Partitions)[3])
 }

@@ -23,66 +23,42 @@ import (
 const (
 	HeartbeatInterval = 200 * time.Millisecond
 	beatsMissed       = 5
+	// pausePerPartition spaces out the plans. Each takes time in step with the partitions, and so many of those may change at once.
+	pausePerPartition = 20 * time.Microsecond
 )
-
-// Member is a worker's heartbeat.
-type Member struct {
-	Version int    `json:"version"`
-	Stage   string `json:"stage"`
-	ID      string `json:"id"`
-	Host    string `json:"host"`
-	PID     int    `json:"pid"`
-	Leaving bool   `json:"leaving,omitempty"`
-	// Started is when the worker started, in nanoseconds.
-	Started int64 `json:"started,omitempty"`
-	Options
-	// Claims are the revisions with which it took the partitions that it serves. Ready marks those that it could take at once.
-	Claims [schemas.Partitions]uint64 `json:"claims"`
-	Ready  [schemas.Partitions]bool   `json:"ready"`
-	// Needs asks for a checkpoint of all that is stored up to this sequence. With no stage, it asks every stage.
-	Needs uint64 `json:"needs,omitempty"`
-
-	// For people.
-	Positions [schemas.Partitions]uint64 `json:"positions,omitzero"`
-	Rate      float64                    `json:"reports_per_s"`
-	Model     string                     `json:"model,omitempty"`
-}
-
-// hasLeft is true of a worker's last heartbeat.
-func (m Member) hasLeft() bool { return m.Leaving && slices.Max(m.Claims[:]) == 0 }
-
-// Announce drops a heartbeat that cannot be sent now. The client would keep it, and send it stale.
-func Announce(conn *bus.Bus, subject string, member *Member) {
-	member.Version = schemas.Version
-	data, err := json.Marshal(member)
-	if err == nil && conn.Conn.IsConnected() {
-		_ = conn.Conn.Publish(subject, data)
-	}
-}
 
 // Group is one worker's view of its stage's consumer group.
 type Group struct {
 	conn         *bus.Bus
+	layout       schemas.Layout
 	monitor      *Monitor
 	subscription *nats.Subscription
 	// IsFirst means that the stage had no other worker when this one joined.
 	IsFirst bool
+	// Changed has a channel for each partition, which holds one signal.
+	Changed []chan struct{}
 	// conflict receives an error if an older worker has other options.
 	conflict chan error
+	// stale is signalled when the plan must be made again.
+	stale chan struct{}
 
-	lock   sync.Mutex
-	self   Member
-	others map[string]Member
+	lock sync.Mutex
+	self Member
+	// hasNews means that self has changed since the last heartbeat.
+	hasNews bool
+	others  map[string]Member
 	// heard holds the round in which each of the others was last heard.
-	heard  map[string]int
-	round  int
-	echoed time.Time
-	needs  uint64
-	// needed is the round in which needs was last asked for.
-	needed      int
-	assignments [schemas.Partitions]Assignment
-	// Changed has a channel for each partition, which holds one signal.
-	Changed [schemas.Partitions]chan struct{}
+	heard       map[string]int
+	round       int
+	echoed      time.Time
+	needs       []need
+	assignments []Assignment
+}
+
+// need is a request for a checkpoint of one stream, and the round in which it was last made.
+type need struct {
+	sequence uint64
+	round    int
 }
 
 // Assignment is what a partition's goroutine is to do.
@@ -98,10 +74,12 @@ type Assignment struct {
 	// Ousted means that another worker has claimed it since this one did.
 	Ousted bool
 	Needs  uint64
+	// theirs is the newest claim of any other worker.
+	theirs uint64
 }
 
-// Join fails if the stage's running workers have other options.
-func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, monitor *Monitor) (*Group, error) {
+// Join fails if the stage's running workers have other options. The worker must then run SendHeartbeats, which also keeps the assignments current.
+func Join(ctx context.Context, conn *bus.Bus, stage string, layout schemas.Layout, options Options, monitor *Monitor) (*Group, error) {
 	var present []Member
 	err := conn.Retry(ctx, func(ctx context.Context) (err error) {
 		present, err = RollCall(ctx, conn, schemas.Heartbeats, BriefRollCall)
@@ -112,9 +90,15 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, mon
 	}
 	self := newMember(stage)
 	self.Options, self.Started = options, time.Now().UnixNano()
-	g := &Group{conn: conn, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{}, conflict: make(chan error, 1)}
-	for partition := range g.Changed {
-		g.Changed[partition] = make(chan struct{}, 1)
+	self.Claims, self.Ready, self.Positions = map[int]uint64{}, map[int]bool{}, map[int]uint64{}
+	monitor.SetPartitions(layout.Partitions)
+	g := &Group{
+		conn: conn, layout: layout, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{},
+		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true,
+		needs: make([]need, layout.Streams), assignments: make([]Assignment, layout.Partitions),
+	}
+	for range layout.Partitions {
+		g.Changed = append(g.Changed, make(chan struct{}, 1))
 	}
 	for _, member := range present {
 		if err := self.checkPeer(&member); err != nil {
@@ -127,14 +111,17 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, options Options, mon
 	if err != nil {
 		return nil, err
 	}
-	g.Update(func(*Member) {})
+	g.catchUp()
 	return g, nil
 }
 
 // Leave's last heartbeat claims nothing, so nobody waits for it to fall silent.
 func (g *Group) Leave() {
 	_ = g.subscription.Unsubscribe() // It fails only if the connection is closed already.
-	g.Update(func(self *Member) { *self = Member{Stage: self.Stage, ID: self.ID, Leaving: true} })
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	g.self = Member{Stage: g.self.Stage, ID: g.self.ID, Leaving: true}
+	g.announce(g.conn.Namespace.Wildcard(schemas.Heartbeats))
 	if g.conn.Conn.IsConnected() {
 		_ = g.conn.Conn.FlushTimeout(HeartbeatInterval)
 	}
@@ -143,88 +130,157 @@ func (g *Group) Leave() {
 func (g *Group) hear(message *nats.Msg) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
+	stage := message.Header.Get(stageHeader)
 	var member Member
-	if message.Reply != "" && g.monitor.Vitals().Stuck < StuckAfter {
+	switch {
+	case message.Reply != "":
 		g.announce(message.Reply)
-	} else if json.Unmarshal(message.Data, &member) == nil {
+	case message.Header.Get(idHeader) == g.self.ID:
+		g.noteEcho()
+	case stage != "" && stage != g.self.Stage:
+	case json.Unmarshal(message.Data, &member) == nil:
 		err := g.self.checkPeer(&member)
 		if err != nil && g.self.yieldsTo(&member) {
 			bus.Offer(g.conflict, err)
 		}
 		g.note(member)
-		g.replan()
 	}
 }
 
+// announce keeps silent while the worker is stuck, so that the others take its partitions.
 func (g *Group) announce(subject string) {
-	for partition := range g.self.Positions {
-		g.self.Positions[partition] = g.monitor.Partitions[partition].Position.Load()
+	if g.monitor.Vitals().Stuck >= StuckAfter {
+		return
+	}
+	clear(g.self.Positions)
+	for partition := range g.self.Claims {
+		g.self.Positions[partition] = g.monitor.Partition(partition).Position.Load()
 	}
 	Announce(g.conn, subject, &g.self)
 }
 
 // SendHeartbeats goes on until ctx ends. If it hears that this worker must give way to another, it calls leave. model may be nil.
 func (g *Group) SendHeartbeats(ctx context.Context, model func() string, leave context.CancelCauseFunc) {
-	var rate float64
-	for counted, since := 0, time.Now(); bus.Pause(ctx, HeartbeatInterval) == nil; {
-		elapsed := time.Since(since)
-		if elapsed >= time.Second {
-			reports := g.monitor.Vitals().Handled.Reports
-			rate, counted, since = float64(reports-counted)/elapsed.Seconds(), reports, time.Now()
-		}
-		g.Update(func(self *Member) {
-			self.Rate = rate
-			if model != nil {
-				self.Model = model()
-			}
-		})
-		if len(g.conflict) > 0 {
-			leave(<-g.conflict)
-		}
-	}
-}
-
-func (g *Group) note(member Member) {
-	if (member.Stage == g.self.Stage || member.Stage == "") && (member.Needs >= g.needs || g.round-g.needed > beatsMissed) {
-		g.needs, g.needed = member.Needs, g.round
-	}
-	switch {
-	case member.Stage != g.self.Stage:
-	case member.ID != g.self.ID:
-		g.others[member.ID], g.heard[member.ID] = member, g.round
-	case time.Since(g.echoed) >= HeartbeatInterval*3/4:
-		g.round, g.echoed = g.round+1, time.Now()
-		for id, round := range g.heard {
-			if g.round-round > beatsMissed {
-				if other := g.others[id]; !other.hasLeft() {
-					g.conn.Logger.Warn().Msgf("%s %s on %s has fallen silent", other.Stage, id, other.Host)
-				}
-				delete(g.others, id)
-				delete(g.heard, id)
-			}
+	ticker := time.NewTicker(HeartbeatInterval)
+	defer ticker.Stop()
+	rate := rateMeter{since: time.Now()}
+	for {
+		select {
+		case <-ticker.C:
+			g.beat(rate.of(g.monitor), model)
+		case <-g.stale:
+			g.catchUp()
+			_ = bus.Pause(ctx, pausePerPartition*time.Duration(g.layout.Partitions))
+		case err := <-g.conflict:
+			leave(err)
+		case <-ctx.Done():
+			return
 		}
 	}
 }
 
-// Update changes this worker's heartbeat, and sends it.
-func (g *Group) Update(change func(self *Member)) {
+func (g *Group) beat(rate float64, model func() string) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
-	change(&g.self)
-	g.needs = max(g.needs, g.self.Needs)
+	g.self.Rate = rate
+	if model != nil {
+		g.self.Model = model()
+	}
+	g.announce(g.conn.Namespace.Wildcard(schemas.Heartbeats))
+}
+
+// catchUp makes the plan again, and tells the others of any change in this worker.
+func (g *Group) catchUp() {
+	g.lock.Lock()
+	defer g.lock.Unlock()
 	g.replan()
-	if g.monitor.Vitals().Stuck < StuckAfter {
+	if g.hasNews {
+		g.hasNews = false
 		g.announce(g.conn.Namespace.Wildcard(schemas.Heartbeats))
 	}
 }
 
+// note takes in another member's heartbeat.
+func (g *Group) note(member Member) {
+	if member.Stage == g.self.Stage || member.Stage == "" {
+		g.noteNeeds(member.Needs)
+	}
+	if member.Stage != g.self.Stage {
+		return
+	}
+	last := g.others[member.ID]
+	g.others[member.ID], g.heard[member.ID] = member, g.round
+	if !last.leadsToSamePlan(&member) {
+		bus.Offer(g.stale, struct{}{})
+	}
+}
+
+// noteNeeds keeps each stream's highest request, until nobody has made it for a while.
+func (g *Group) noteNeeds(needs map[int]uint64) {
+	for stream, last := range g.needs {
+		if needs[stream] < last.sequence && g.round-last.round <= beatsMissed {
+			continue
+		}
+		g.needs[stream] = need{needs[stream], g.round}
+		if needs[stream] != last.sequence {
+			bus.Offer(g.stale, struct{}{})
+		}
+	}
+}
+
+// noteEcho counts a round when this worker's own heartbeat has come back, and forgets the members that have missed too many.
+func (g *Group) noteEcho() {
+	g.noteNeeds(g.self.Needs)
+	if time.Since(g.echoed) < HeartbeatInterval*3/4 {
+		return
+	}
+	g.round, g.echoed = g.round+1, time.Now()
+	for id, round := range g.heard {
+		if g.round-round <= beatsMissed {
+			continue
+		}
+		other := g.others[id]
+		if !other.hasLeft() {
+			g.conn.Logger.Warn().Msgf("%s %s on %s has fallen silent", other.Stage, id, other.Host)
+		}
+		delete(g.others, id)
+		delete(g.heard, id)
+		bus.Offer(g.stale, struct{}{})
+	}
+}
+
+// Update changes this worker's heartbeat, which is then sent without waiting for its turn.
+func (g *Group) Update(change func(self *Member)) {
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	change(&g.self)
+	g.noteNeeds(g.self.Needs)
+	g.hasNews = true
+	bus.Offer(g.stale, struct{}{})
+}
+
+// Claim says with which revision this worker serves a partition, or 0 if it does not; and whether it could take it at once.
+func (g *Group) Claim(partition int, revision uint64, isReady bool) {
+	g.monitor.Partition(partition).Serving.Store(revision > 0)
+	g.Update(func(self *Member) {
+		delete(self.Claims, partition)
+		delete(self.Ready, partition)
+		if revision > 0 {
+			self.Claims[partition] = revision
+		}
+		if isReady {
+			self.Ready[partition] = true
+		}
+	})
+}
+
 func (g *Group) replan() {
-	p := Assign(append(slices.Collect(maps.Values(g.others)), g.self))
-	for partition, target := range p.Targets {
-		isFree := p.Owners[partition] == "" || p.Owners[partition] == g.self.ID
+	others := slices.Collect(maps.Values(g.others))
+	theirs := Owners(others, g.layout.Partitions)
+	for partition, target := range Assign(append(others, g.self), g.layout) {
 		next := Assignment{
-			Mine: target == g.self.ID, Free: isFree, Successor: g.others[target].Ready[partition], Abandoned: target == "",
-			Ousted: g.self.Claims[partition] > 0 && !isFree, Needs: g.needs,
+			Mine: target == g.self.ID, Successor: g.others[target].Ready[partition], Abandoned: target == "",
+			Needs: g.needs[g.layout.Stream(partition)].sequence, theirs: g.others[theirs[partition]].Claims[partition],
 		}
 		if next != g.assignments[partition] {
 			g.assignments[partition] = next
@@ -233,8 +289,12 @@ func (g *Group) replan() {
 	}
 }
 
+// Assignment follows this worker's own claim at once, and all else with the next plan.
 func (g *Group) Assignment(partition int) Assignment {
 	g.lock.Lock()
 	defer g.lock.Unlock()
-	return g.assignments[partition]
+	assigned, own := g.assignments[partition], g.self.Claims[partition]
+	assigned.Free = assigned.theirs <= own
+	assigned.Ousted = own > 0 && !assigned.Free
+	return assigned
 }

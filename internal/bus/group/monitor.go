@@ -1,12 +1,12 @@
 package group
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"eshop/internal/stage"
-	"eshop/schemas"
 )
 
 // Monitor shows a running worker to its metrics. The zero value is ready, and is safe for concurrent use.
@@ -17,8 +17,14 @@ type Monitor struct {
 	lock       sync.Mutex
 	handled    stage.Counts
 	recoveries int
-	Partitions [schemas.Partitions]PartitionMonitor
+	partitions atomic.Pointer[[]PartitionMonitor]
 }
+
+// SetPartitions comes before the worker serves any.
+func (m *Monitor) SetPartitions(count int) { m.partitions.Store(new(make([]PartitionMonitor, count))) }
+
+// Partition is where that partition's goroutine shows its progress.
+func (m *Monitor) Partition(number int) *PartitionMonitor { return &(*m.partitions.Load())[number] }
 
 type PartitionMonitor struct {
 	Serving  atomic.Bool
@@ -39,8 +45,8 @@ type Vitals struct {
 	Handled stage.Counts
 	// Recoveries counts the times that a partition's state was rebuilt.
 	Recoveries int
-	// Partitions is how many the worker serves now.
-	Partitions int
+	// Partitions is how many the worker serves now, and Total how many the stage has.
+	Partitions, Total int
 	// Lag is the age of the oldest input that waits in its partitions, and Stuck the longest that a step has been in hand.
 	Lag, Stuck time.Duration
 }
@@ -50,14 +56,17 @@ func (m *Monitor) Vitals() Vitals {
 	m.lock.Lock()
 	v := Vitals{Handled: m.handled, Recoveries: m.recoveries}
 	m.lock.Unlock()
+	partitions := *cmp.Or(m.partitions.Load(), new([]PartitionMonitor))
+	v.Total = len(partitions)
+	now := time.Now().UnixNano()
 	age := func(since int64) time.Duration {
 		if since == 0 {
 			return 0
 		}
-		return time.Since(time.Unix(0, since))
+		return time.Duration(now - since)
 	}
-	for i := range m.Partitions {
-		p := &m.Partitions[i]
+	for i := range partitions {
+		p := &partitions[i]
 		v.Lag, v.Stuck = max(v.Lag, age(p.Waiting.Load())), max(v.Stuck, age(p.Busy.Load()))
 		if p.Serving.Load() {
 			v.Partitions++
@@ -76,4 +85,20 @@ func (m *Monitor) Count(counts stage.Counts, recoveries int) {
 	defer m.lock.Unlock()
 	m.handled.Add(counts)
 	m.recoveries += recoveries
+}
+
+// rateMeter measures a worker's reports a second, over about a second.
+type rateMeter struct {
+	since   time.Time
+	counted int
+	rate    float64
+}
+
+func (r *rateMeter) of(monitor *Monitor) float64 {
+	elapsed := time.Since(r.since)
+	if elapsed >= time.Second {
+		reports := monitor.Vitals().Handled.Reports
+		*r = rateMeter{time.Now(), reports, float64(reports-r.counted) / elapsed.Seconds()}
+	}
+	return r.rate
 }

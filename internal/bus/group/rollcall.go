@@ -2,13 +2,10 @@ package group
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,12 +20,6 @@ const (
 	// thoroughRollCall is for a command that destroys something. It outlasts the silence after which workers take one another for dead.
 	thoroughRollCall = 2 * beatsMissed * HeartbeatInterval
 )
-
-// newMember describes this process.
-func newMember(stage string) Member {
-	host, _ := os.Hostname() // It is only shown.
-	return Member{Stage: stage, ID: strings.ToLower(rand.Text()[:8]), Host: host, PID: os.Getpid()}
-}
 
 // RollCall returns those who answer on the topic, or whose heartbeat is heard there, within the wait.
 // It returns at once if the server knows that nobody listens.

@@ -49,14 +49,14 @@ var outsideSubject = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.([^\s.*>]+|\*))*(
 func Open(ctx context.Context, conn *bus.Bus, subject string) (*Inbox, error) {
 	own := conn.Namespace.Wildcard(schemas.JSON)
 	if subject == "" || subject == own {
-		return &Inbox{own, conn, conn.Streams[schemas.JSON], ownRouter, conn.Namespace.Stream(schemas.JSON)}, nil
+		return &Inbox{own, conn, conn.Stream(schemas.JSON, 0), ownRouter, conn.Namespace.Stream(schemas.JSON)}, nil
 	}
 	first, _, _ := strings.Cut(subject, ".")
 	if !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
 		return nil, fmt.Errorf("subject %q must be a NATS subject that begins with a plain word, and not with eshop or _INBOX", subject)
 	}
 	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(subject)))
-	inbox := &Inbox{subject, conn, conn.Streams[schemas.JSON], ownRouter + "-" + id, conn.Namespace.Stream(schemas.Topic("json-" + id))}
+	inbox := &Inbox{subject, conn, conn.Stream(schemas.JSON, 0), ownRouter + "-" + id, conn.Namespace.Stream(schemas.Topic("json-" + id))}
 	name, err := conn.JetStream.StreamNameBySubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		like := &inbox.stream.CachedInfo().Config
@@ -105,7 +105,7 @@ type run struct {
 
 // Serve gives the messages to a handler until ctx ends. The newest worker takes over; one that is fenced out stands by.
 func (in *Inbox) Serve(ctx context.Context, worker Worker) error {
-	peers, err := group.Join(ctx, in.conn, in.stage, worker.Options, worker.Monitor)
+	peers, err := group.Join(ctx, in.conn, in.stage, schemas.Layout{Partitions: 1, Shards: 1, Streams: 1}, worker.Options, worker.Monitor)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (r *run) serve(ctx context.Context) error {
 			return r.attempt(ctx, end)
 		})
 		if errors.Is(err, bus.ErrFenced) {
-			r.Monitor.Partitions[0].Waiting.Store(0)
+			r.Monitor.Partition(0).Waiting.Store(0)
 			r.conn.Logger.Info().Msgf("another router has %s; standing by", r.Subject)
 			err = r.conn.Persist(ctx, r.Drain, func() error { return r.standBy(ctx, end) })
 			if err == nil {
@@ -240,6 +240,5 @@ var vendorStream = regexp.MustCompile(`^eshop-.+-json-[0-9a-f]{12}$`)
 
 // announce shows whether this router serves, as a stage's worker does for a partition.
 func (r *run) announce(claim uint64) {
-	r.Monitor.Partitions[0].Serving.Store(claim > 0)
-	r.peers.Update(func(self *group.Member) { self.Claims[0] = claim })
+	r.peers.Claim(0, claim, false)
 }

@@ -88,7 +88,7 @@ func IsTurningAway(info *jetstream.StreamInfo) bool {
 
 // CheckStopped fails if the router is still committing. That also shows one that sends no heartbeats, as the first release's did not.
 func (r Router) CheckStopped(ctx context.Context, conn *bus.Bus, name string) error {
-	last, err := conn.LastOn(ctx, schemas.Commits, conn.Namespace.StageSubject(schemas.Commits, name, 0))
+	last, err := conn.LastOn(ctx, conn.Stream(schemas.Commits, 0), conn.Namespace.StageSubject(schemas.Commits, name, 0))
 	if err != nil || r.Inbox != nil || time.Since(last.Stored) > time.Minute {
 		return err
 	}

@@ -136,7 +136,7 @@ func (s *session) take(ctx context.Context, message bus.Message) error {
 	} else if message.Sequence == 0 {
 		return nil
 	}
-	shown := &s.Monitor.Partitions[0]
+	shown := s.Monitor.Partition(0)
 	shown.Waiting.Store(message.Stored.UnixNano())
 	if err := s.handler.Take(message); err != nil {
 		return err

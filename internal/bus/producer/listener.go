@@ -21,9 +21,10 @@ type Listener struct {
 	subscriptions []*nats.Subscription
 	stop          chan struct{}
 
-	lock          sync.Mutex
-	heard         []Heard
-	sent, handled [schemas.Partitions]uint64
+	lock  sync.Mutex
+	heard []Heard
+	// sent is by shard, and handled by partition.
+	sent, handled []uint64
 	answered      time.Time
 	// progressed holds at most one signal.
 	progressed chan struct{}
@@ -38,6 +39,7 @@ type Heard struct {
 // Listen begins with the triggers that are published after it returns.
 func Listen(ctx context.Context, conn *bus.Bus, stage string) (*Listener, error) {
 	l := &Listener{producer: New(ctx, conn), answered: time.Now(), stop: make(chan struct{}), progressed: make(chan struct{}, 1)}
+	l.sent, l.handled = make([]uint64, conn.Layout.Shards), make([]uint64, conn.Layout.Partitions)
 	// Both subjects share one channel, which keeps their messages in order.
 	messages := make(chan *nats.Msg, 1<<16)
 	progress := strings.TrimSuffix(conn.Namespace.StageSubject(schemas.Progress, stage, 0), "0")
@@ -75,19 +77,22 @@ func (l *Listener) hear(message *nats.Msg, progress string) {
 		return
 	}
 	sequence, _ := strconv.ParseUint(string(message.Data), 10, 64)
-	partition, err := strconv.ParseUint(number, 10, 8)
-	if err == nil && partition < schemas.Partitions {
+	partition, err := strconv.ParseUint(number, 10, 16)
+	if err == nil && int(partition) < len(l.handled) {
 		l.handled[partition], l.answered = max(l.handled[partition], sequence), time.Now()
 	}
 	bus.Offer(l.progressed, struct{}{})
 }
 
+// Layout is that of its namespace.
+func (l *Listener) Layout() schemas.Layout { return l.producer.Layout() }
+
 // Append is Producer.Append, for a batch that CatchUp is to wait for.
-func (l *Listener) Append(ctx context.Context, partition int, batch []byte) error {
-	sequence, err := l.producer.append(ctx, partition, batch, nats.Header{bus.AwaitedHeader: {"true"}})
+func (l *Listener) Append(ctx context.Context, shard int, batch []byte) error {
+	sequence, err := l.producer.append(ctx, shard, batch, nats.Header{bus.AwaitedHeader: {"true"}})
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	l.sent[partition] = max(l.sent[partition], sequence)
+	l.sent[shard] = max(l.sent[shard], sequence)
 	return err
 }
 
@@ -120,8 +125,8 @@ func (l *Listener) IsSilent(silence time.Duration) bool {
 func (l *Listener) isBehind() bool {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	for partition, sequence := range l.sent {
-		if l.handled[partition] < sequence {
+	for partition, sequence := range l.handled {
+		if sequence < l.sent[l.Layout().Shard(partition)] {
 			return true
 		}
 	}

@@ -24,49 +24,57 @@ type Producer struct {
 	life       context.Context
 	isPrepared atomic.Bool
 	attend     sync.Once
-	partitions [schemas.Partitions]struct {
-		sync.Mutex
-		// last numbers this producer's messages, so that a stage can tell when one is missing.
-		// The stream's own sequence cannot show that to a reader of one partition.
-		last bus.Serial
-	}
-	room struct {
+	shards     []shardState
+	room       struct {
 		sync.Mutex
 		warned time.Time
 	}
 }
 
+// shardState is locked while one of the shard's messages is on its way.
+type shardState struct {
+	sync.Mutex
+	// last numbers this producer's messages, so that a stage can tell when one is missing.
+	// The stream's own sequence cannot show that to a reader of one shard.
+	last bus.Serial
+}
+
 // New returns a producer of live reports. Once ctx has ended, it no longer waits for room in a full stream.
-func New(ctx context.Context, conn *bus.Bus) *Producer { return &Producer{conn: conn, life: ctx} }
+func New(ctx context.Context, conn *bus.Bus) *Producer {
+	return &Producer{conn: conn, life: ctx, shards: make([]shardState, conn.Layout.Shards)}
+}
+
+// Layout is that of its namespace.
+func (p *Producer) Layout() schemas.Layout { return p.conn.Layout }
 
 // Bus is the connection that it appends through.
 func (p *Producer) Bus() *bus.Bus { return p.conn }
 
-// Append stores one encoded batch at the end of a partition's reports. It retries until the server
+// Append stores one encoded batch at the end of a shard's reports. It retries until the server
 // acknowledges it, under one message id, so a retry stores nothing twice. It waits while the stream is full.
-func (p *Producer) Append(ctx context.Context, partition int, batch []byte) error {
-	_, err := p.append(ctx, partition, batch, nil)
+func (p *Producer) Append(ctx context.Context, shard int, batch []byte) error {
+	_, err := p.append(ctx, shard, batch, nil)
 	return err
 }
 
-func (p *Producer) append(ctx context.Context, partition int, batch []byte, header nats.Header) (sequence uint64, err error) {
+func (p *Producer) append(ctx context.Context, shard int, batch []byte, header nats.Header) (sequence uint64, err error) {
 	if err := p.prepare(ctx); err != nil {
 		return 0, err
 	}
-	own := &p.partitions[partition]
+	own := &p.shards[shard]
 	own.Lock()
 	defer own.Unlock()
 	own.last.Number++
 	if own.last.Number == 1 {
 		own.last.Producer = rand.Text()[:bus.ProducerIDLength]
 	}
-	message := &nats.Msg{Subject: p.conn.Namespace.Subject(schemas.Reports, partition), Header: header, Data: batch}
+	message := &nats.Msg{Subject: p.conn.ReportSubject(shard), Header: header, Data: batch}
 	for err == nil {
 		sequence, err = p.conn.PublishOnce(ctx, message, own.last.String())
 		if err == nil {
 			return sequence, nil
 		} else if bus.IsFull(err) {
-			err = p.awaitRoom(ctx)
+			err = p.awaitRoom(ctx, p.conn.Layout.Stream(shard))
 		}
 	}
 	// It may have been stored, so its number can be neither used again nor skipped.
@@ -85,13 +93,13 @@ func (p *Producer) prepare(ctx context.Context) error {
 	return err
 }
 
-// awaitRoom follows a refusal by the full report stream.
-func (p *Producer) awaitRoom(ctx context.Context) error {
+// awaitRoom follows a refusal by the full report stream of that number.
+func (p *Producer) awaitRoom(ctx context.Context, stream int) error {
 	p.room.Lock()
 	defer p.room.Unlock()
 	var obstacle string
 	err := p.conn.Retry(ctx, func(ctx context.Context) (err error) {
-		obstacle, err = retention.MakeRoom(ctx, p.conn)
+		obstacle, err = retention.MakeRoom(ctx, p.conn, stream)
 		return err
 	})
 	switch {

@@ -24,7 +24,7 @@ func ForReplay(ctx context.Context, conn *bus.Bus) (*Producer, error) {
 	}
 	p := New(ctx, conn)
 	p.isPrepared.Store(true)
-	info, err := conn.State(ctx, conn.Streams[schemas.Reports])
+	info, err := conn.State(ctx, conn.Stream(schemas.Reports, 0))
 	if err != nil || info.Config.Metadata[bus.ReplayKey] != "" {
 		return p, err
 	}
@@ -37,7 +37,7 @@ func ForReplay(ctx context.Context, conn *bus.Bus) (*Producer, error) {
 
 func recordLiveInput(ctx context.Context, conn *bus.Bus) error {
 	err := conn.Retry(ctx, func(ctx context.Context) error {
-		info, err := conn.State(ctx, conn.Streams[schemas.Reports])
+		info, err := conn.State(ctx, conn.Stream(schemas.Reports, 0))
 		if err != nil || info.Config.Metadata[bus.ReplayKey] == "" {
 			return err
 		}
@@ -63,14 +63,18 @@ func HasHadLiveInput(ctx context.Context, conn *bus.Bus) (bool, error) {
 	if err != nil {
 		return true, err
 	}
-	for _, name := range append(names, conn.Namespace.Stream(schemas.JSON), conn.Namespace.Stream(schemas.Reports)) {
+	names = append(names, conn.Namespace.Stream(schemas.JSON))
+	first, err := conn.State(ctx, conn.Stream(schemas.Reports, 0))
+	if err != nil {
+		return true, err
+	}
+	for number := 0; number < conn.Layout.Streams && first.Config.Metadata[bus.ReplayKey] == ""; number++ {
+		names = append(names, conn.Namespace.Stream(schemas.Reports.Part(number)))
+	}
+	for _, name := range names {
 		stream, err := conn.JetStream.Stream(ctx, name)
-		if err != nil {
+		if err != nil || stream.CachedInfo().State.LastSeq > 0 {
 			return true, err
-		}
-		info := stream.CachedInfo()
-		if info.State.LastSeq > 0 && info.Config.Metadata[bus.ReplayKey] == "" {
-			return true, nil
 		}
 	}
 	return false, nil

@@ -9,7 +9,7 @@ import (
 	"eshop/schemas"
 )
 
-// KeepSettings stores an encoded batch of lasting settings, before they are appended to the partitions. The report
+// KeepSettings stores an encoded batch of lasting settings, before they are appended to the shards. The report
 // stream is purged, and a stage or a replay that begins after that learns of them from this copy.
 func (p *Producer) KeepSettings(ctx context.Context, batch []byte) error {
 	_, err := p.conn.PublishOnce(ctx, &nats.Msg{Subject: p.conn.Namespace.Subject(schemas.SettingsLog, 0), Data: batch}, rand.Text())

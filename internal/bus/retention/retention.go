@@ -19,7 +19,7 @@ import (
 // The report stream keeps its history until it is nearly full. Then its oldest part is purged, but only
 // as far as every stage has a checkpoint. If that frees too little, producers wait.
 
-// PurgeRecord is the commit that says how far eshop itself has purged.
+// PurgeRecord is the commit that says how far eshop itself has purged. Each stream has one, under its own number.
 const PurgeRecord = "purged"
 
 // isNearlyFull leaves room for the largest message at least.
@@ -51,9 +51,9 @@ func Holders(ctx context.Context, conn *bus.Bus) (map[string][]*checkpoint.Store
 	return holders, nil
 }
 
-// MakeRoom takes one step, if one is due. Where it can purge nothing, it says why.
-func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
-	reports := conn.Streams[schemas.Reports]
+// MakeRoom takes one step in the report stream of that number, if one is due. Where it can purge nothing, it says why.
+func MakeRoom(ctx context.Context, conn *bus.Bus, stream int) (obstacle string, err error) {
+	reports := conn.Streams[schemas.Reports][stream]
 	info, err := conn.State(ctx, reports)
 	if err != nil || !isNearlyFull(info) {
 		return "", err
@@ -69,7 +69,10 @@ func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
 	var lock sync.Mutex
 	keep, laggard := purgeStep(info), ""
 	for name, stores := range holders {
-		err := bus.EachPartition(func(partition int) error {
+		err := bus.Each(len(stores), func(partition int) error {
+			if conn.Layout.Stream(partition) != stream {
+				return nil
+			}
 			needed, err := conn.NextReport(ctx, partition, stores[partition].SnapshotInput.Sequence)
 			lock.Lock()
 			defer lock.Unlock()
@@ -84,12 +87,13 @@ func MakeRoom(ctx context.Context, conn *bus.Bus) (obstacle string, err error) {
 	}
 	// The request covers half of the stream, so that it is seldom needed.
 	if laggard != "" {
-		group.Announce(conn, conn.Namespace.Wildcard(schemas.Heartbeats), &group.Member{Needs: (info.State.FirstSeq + info.State.LastSeq + 1) / 2})
+		needs := map[int]uint64{stream: (info.State.FirstSeq + info.State.LastSeq + 1) / 2}
+		group.Announce(conn, conn.Namespace.Wildcard(schemas.Heartbeats), &group.Member{Needs: needs})
 	}
 	if keep <= info.State.FirstSeq {
 		return fmt.Sprintf("the %s lags; start more of it, raise --retention, or if it is no longer wanted run 'eshop retire %[1]s'", laggard), nil
 	}
-	record, err := checkpoint.Open(ctx, conn, PurgeRecord, 0)
+	record, err := checkpoint.Open(ctx, conn, PurgeRecord, stream)
 	if err == nil && record.Input.Sequence < keep-1 {
 		err = record.Update(ctx, func(next *checkpoint.Commit) { next.Input.Sequence = keep - 1 })
 	}

@@ -26,11 +26,18 @@ func (c *checkpointer[O]) begin(ctx context.Context) error {
 	if err := c.commit(ctx); err != nil {
 		return err
 	}
+	done, input, f := make(chan upload, 1), c.position, c.store
+	if !c.hasChanged {
+		// The partition has been idle while its shard went on, so the last snapshot still holds.
+		done <- upload{blob: f.Snapshot, input: input}
+		c.upload = done
+		return nil
+	}
 	snapshot, err := c.stage.Snapshot()
 	if err != nil {
 		return err
 	}
-	done, input, f := make(chan upload, 1), c.position, c.store
+	c.hasChanged = false
 	go func() {
 		stored, err := f.Put(ctx, snapshot)
 		done <- upload{stored, input, err}
@@ -46,17 +53,21 @@ func (c *checkpointer[O]) end(ctx context.Context, done upload, changes ...func(
 	if done.err != nil {
 		return done.err
 	}
+	isNew := done.blob != c.store.Snapshot
 	err := c.store.Update(ctx, func(next *checkpoint.Commit) {
 		next.Snapshot, next.SnapshotInput, next.Delivered = done.blob, done.input, c.delivered
 		for _, change := range changes {
 			change(next)
 		}
 	})
-	if err == nil {
-		go c.store.DeleteBlobsBefore(ctx, done.blob)
-		bus.Offer(c.checkpointed, struct{}{})
+	if err != nil {
+		return err
 	}
-	return err
+	if isNew {
+		go c.store.DeleteBlobsBefore(ctx, done.blob)
+	}
+	bus.Offer(c.checkpointed, struct{}{})
+	return nil
 }
 
 func (c *checkpointer[O]) awaitUpload(ctx context.Context) error {

@@ -38,7 +38,7 @@ func (s *session[O]) newSweeper() *sweeper {
 		return &sweeper{stop: func() {}}
 	}
 	ticker := time.NewTicker(s.Idle)
-	return &sweeper{s.conn, s.upstream, s.Idle, s.number, closer, ticker.C, ticker.Stop, s.conn.Conn.Stats().Reconnects, false}
+	return &sweeper{s.conn, &s.upstream, s.Idle, s.number, closer, ticker.C, ticker.Stop, s.conn.Conn.Stats().Reconnects, false}
 }
 
 // sweep leaves UEs alone whose silence may be that of the worker, the server, a full stream or a router. One that fails is made up for by the next.
@@ -58,7 +58,7 @@ func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 		for markers := range slices.Chunk(batch.Records, markersPerMessage) {
 			data, err := schemas.MarshalBatch(&schemas.Batch{Labelling: batch.Labelling, Records: markers})
 			if err == nil {
-				_, err = s.conn.JetStream.Publish(ctx, s.conn.Namespace.Subject(schemas.Reports, s.partition), data)
+				_, err = s.conn.JetStream.Publish(ctx, s.conn.ReportSubject(s.partition), data)
 			}
 			if err != nil {
 				s.conn.Logger.Debug().Msgf("partition %d: idle UEs stay open for now: %v", s.partition, err)
@@ -81,9 +81,19 @@ func (u *upstream) isHeldUp(ctx context.Context, conn *bus.Bus, period time.Dura
 	u.Lock()
 	defer u.Unlock()
 	if asked.Sub(u.checked) > period/2 {
-		obstacle, err := retention.MakeRoom(ctx, conn)
-		u.answer = obstacle != "" || err != nil || inbox.IsAnyRouterBehind(ctx, conn, min(period/4, 3*time.Second))
+		u.answer = isAnyStreamFull(ctx, conn) || inbox.IsAnyRouterBehind(ctx, conn, min(period/4, 3*time.Second))
 		u.checked = time.Now()
 	}
 	return u.answer
+}
+
+// isAnyStreamFull counts one that cannot be asked as full. A producer that waits for one stream soon sends to none.
+func isAnyStreamFull(ctx context.Context, conn *bus.Bus) bool {
+	for stream := range conn.Layout.Streams {
+		obstacle, err := retention.MakeRoom(ctx, conn, stream)
+		if obstacle != "" || err != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -72,7 +72,7 @@ func (o outbox[O]) deliver(ctx context.Context, receipt []byte, done int) error 
 func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) error {
 	for i := done; i < len(messages) && o.Topic != ""; i++ {
 		sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
-			Subject: o.conn.Namespace.Subject(bus.Outbox(o.Topic), o.number), Data: messages[i],
+			Subject: o.conn.Namespace.Subject(bus.Outbox(o.conn.Part(o.Topic, o.number)), o.number), Data: messages[i],
 			Header: delivery{o.store.Revision, i + 1, len(messages), o.store.Input}.header(),
 		})
 		if err != nil {

@@ -18,14 +18,9 @@ import (
 
 // partition is one worker's job on one partition.
 type partition[O any] struct {
-	Worker[O]
-	conn  *bus.Bus
-	peers *group.Group
-	// slots are for work that can wait: building a shadow, and a timed checkpoint. All partitions at once would
-	// take every core from those that are serving, and memory for a second copy of all state.
-	slots     chan struct{}
-	upstream  *upstream
+	*process[O]
 	number    int
+	monitor   *group.PartitionMonitor
 	committed stage.Counts
 	// delivered is the sequence of the partition's last output.
 	delivered uint64
@@ -64,31 +59,20 @@ func (p *partition[O]) await(ctx context.Context, isWanted func(group.Assignment
 	return nil
 }
 
-func (p *partition[O]) announce(claim uint64, isReady bool) {
-	p.Monitor.Partitions[p.number].Serving.Store(claim > 0)
-	p.peers.Update(func(self *group.Member) { self.Claims[p.number], self.Ready[p.number] = claim, isReady })
-}
-
 // awaitCommit returns once the output up to end is committed and delivered. A commit follows its predecessor's delivery.
 func (p *partition[O]) awaitCommit(ctx context.Context, end uint64) error {
 	for reached := uint64(0); ; {
-		var f *checkpoint.Store
-		var unread *jetstream.RawStreamMsg
-		err := p.conn.Retry(ctx, func(ctx context.Context) (err error) {
-			f, err = checkpoint.Open(ctx, p.conn, p.Name, p.number)
-			if err == nil && p.Monitor.Partitions[p.number].Waiting.Load() == 0 {
-				unread, err = p.conn.NextReport(ctx, p.number, f.Input.Sequence)
+		// While this worker has a backlog here, it need not ask the server.
+		isBusy := p.monitor.Serving.Load() && p.monitor.Waiting.Load() != 0 && p.monitor.Position.Load() < end
+		if !isBusy {
+			f, hasReached, err := p.hasCommitted(ctx, end)
+			if err != nil {
+				return err
 			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		// Until a worker has claimed it, the commit may be of a stream that has since been rewound or cut.
-		isClaimed := p.Monitor.Partitions[p.number].Serving.Load() || !p.peers.Assignment(p.number).Free
-		if isClaimed && (f.Input.Sequence >= end || unread != nil && unread.Sequence == 0) {
-			reached = cmp.Or(reached, f.Revision)
-			if !f.MayOweOutput(end) || reached != f.Revision {
+			if hasReached {
+				reached = cmp.Or(reached, f.Revision)
+			}
+			if hasReached && (!f.MayOweOutput(end) || reached != f.Revision) {
 				return nil
 			}
 		}
@@ -99,6 +83,24 @@ func (p *partition[O]) awaitCommit(ctx context.Context, end uint64) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// hasCommitted returns the newest commit, and whether that has reached end.
+func (p *partition[O]) hasCommitted(ctx context.Context, end uint64) (f *checkpoint.Store, hasReached bool, err error) {
+	var unread *jetstream.RawStreamMsg
+	err = p.conn.Retry(ctx, func(ctx context.Context) (err error) {
+		f, err = checkpoint.Open(ctx, p.conn, p.Name, p.number)
+		if err == nil && f.Input.Sequence < end && p.monitor.Waiting.Load() == 0 {
+			unread, err = p.conn.NextReport(ctx, p.number, f.Input.Sequence)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	// Until a worker has claimed it, the commit may be of a stream that has since been rewound or cut.
+	isClaimed := p.monitor.Serving.Load() || !p.peers.Assignment(p.number).Free
+	return f, isClaimed && (f.Input.Sequence >= end || unread != nil && unread.Sequence == 0), nil
 }
 
 // reportGap counts it at once: it may be the last that this worker does.
@@ -120,16 +122,16 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	if err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Mine }); err != nil {
 		return err
 	}
-	monitor := &p.Monitor.Partitions[p.number]
+	monitor := p.monitor
 	defer func() {
-		p.announce(0, false)
+		p.peers.Claim(p.number, 0, false)
 		monitor.Busy.Store(0)
 		if !bus.IsPassing(err) {
 			monitor.Waiting.Store(0)
 		}
 	}()
 	if !p.Shadow {
-		p.announce(0, true)
+		p.peers.Claim(p.number, 0, true)
 		err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !assigned.Mine })
 		if err != nil || !p.peers.Assignment(p.number).Mine {
 			return err
@@ -144,7 +146,7 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 			return nil
 		}
 		select {
-		case p.slots <- struct{}{}:
+		case <-s.requestSlot():
 			s.hasSlot = true
 		case <-p.peers.Changed[p.number]:
 		case <-staying.Done():
@@ -160,10 +162,12 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 		return err
 	}
 	defer func() { s.sink.Discard(s.isRefused) }()
+	s.queue = p.fanouts[p.layout.Shard(p.number)].newQueue(p.number)
+	defer s.queue.close()
 	if err := start.restore(staying); err != nil {
 		return err
 	}
-	defer start.beginReading(working)()
+	s.queue.begin(s.position)
 	monitor.Busy.Store(0)
 	err = start.shadow(staying)
 	if err != nil || !p.peers.Assignment(p.number).Mine {

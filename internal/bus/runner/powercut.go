@@ -22,7 +22,7 @@ func (o outbox[O]) lastOutput(ctx context.Context) (*jetstream.RawStreamMsg, err
 	if o.Topic == "" {
 		return new(jetstream.RawStreamMsg), nil
 	}
-	return o.conn.LastRaw(ctx, o.Topic, o.conn.Namespace.Subject(o.Topic, o.number))
+	return bus.LastIn(ctx, o.conn.Stream(o.Topic, o.number), o.conn.Namespace.Subject(o.Topic, o.number))
 }
 
 // catchUpWithOutput moves the commit on if the stream holds output of later commits that have been lost, so that
@@ -51,7 +51,7 @@ func (o outbox[O]) checkOutputTail(ctx context.Context, last *jetstream.RawStrea
 	if err != nil {
 		return err
 	}
-	info, err := o.conn.State(ctx, o.conn.Streams[o.Topic])
+	info, err := o.conn.State(ctx, o.conn.Stream(o.Topic, o.number))
 	if err != nil || last.Sequence >= acknowledged || info.State.FirstSeq > acknowledged {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,6 +34,8 @@ type Worker[O any] struct {
 	// that into effect. A change is committed at an input position, so that a replay changes there too.
 	Setting func(partition int) string
 	Apply   func(ctx context.Context, logic stage.Stage[O], setting string) error
+	// IsByShard is for a stage that keeps the shards as they are. Each is then one partition.
+	IsByShard bool
 	// Checkpoint is about the longest that output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
 	// Shadow builds a partition's state while its last worker still serves it, so that the hand-over leaves no pause.
@@ -54,18 +55,33 @@ type Worker[O any] struct {
 	Monitor *group.Monitor
 }
 
+// process is what a worker's partitions share.
+type process[O any] struct {
+	Worker[O]
+	conn     *bus.Bus
+	layout   schemas.Layout
+	peers    *group.Group
+	fanouts  []*fanout
+	slots    slots
+	upstream upstream
+}
+
 // Run serves this worker's share of the partitions until it has drained or ctx ends, and hands them
 // over before it returns. It counts what this worker committed.
 func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total stage.Counts, err error) {
 	worker.Monitor = cmp.Or(worker.Monitor, new(group.Monitor))
-	var ends [schemas.Partitions]uint64
+	layout := conn.Layout
+	if worker.IsByShard {
+		layout = layout.ByShard()
+	}
+	var ends []uint64
 	if worker.Drain {
 		ends, err = conn.Ends(ctx)
 		if err != nil {
 			return total, err
 		}
 	}
-	peers, err := group.Join(ctx, conn, worker.Name, worker.Options, worker.Monitor)
+	peers, err := group.Join(ctx, conn, worker.Name, layout, worker.Options, worker.Monitor)
 	if err != nil {
 		return total, err
 	}
@@ -100,12 +116,15 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 		go lead(working, conn, worker.Monitor, worker.Lead)
 	}
 
-	var partitions [schemas.Partitions]partition[O]
+	shared := &process[O]{Worker: worker, conn: conn, layout: layout, peers: peers, slots: slots{count: max(runtime.GOMAXPROCS(0)/2, 1)}}
+	for shard := range layout.Shards {
+		shared.fanouts = append(shared.fanouts, newFanout(working, conn, layout, shard))
+	}
+	partitions := make([]partition[O], layout.Partitions)
 	var draining errgroup.Group
-	slots, upstream := make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), new(upstream)
 	for number := range partitions {
 		p := &partitions[number]
-		*p = partition[O]{Worker: worker, conn: conn, peers: peers, slots: slots, upstream: upstream, serverRepeats: serverRepeats, number: number, checkpointed: make(chan struct{}, 1)}
+		*p = partition[O]{process: shared, serverRepeats: serverRepeats, number: number, monitor: worker.Monitor.Partition(number), checkpointed: make(chan struct{}, 1)}
 		serving.Go(func() error {
 			err := p.run(staying, working)
 			if err != nil {
@@ -114,11 +133,11 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 			return err
 		})
 		if worker.Drain {
-			draining.Go(func() error { return p.awaitCommit(staying, ends[number]) })
+			draining.Go(func() error { return p.awaitCommit(staying, ends[layout.Shard(number)]) })
 		}
 	}
 	if worker.Drain {
-		peers.Update(func(self *group.Member) { self.Needs = slices.Max(ends[:]) })
+		peers.Update(func(self *group.Member) { self.Needs = endsByStream(ends, layout) })
 		leave(cmp.Or(draining.Wait(), errDrained))
 	}
 	err = serving.Wait()
@@ -136,11 +155,22 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 
 var errDrained = errors.New("drained")
 
-// keepRoom purges ahead of need, in the worker that serves the first partition, so that producers seldom wait.
+func endsByStream(ends []uint64, layout schemas.Layout) map[int]uint64 {
+	byStream := map[int]uint64{}
+	for shard, end := range ends {
+		stream := layout.Stream(shard)
+		byStream[stream] = max(byStream[stream], end)
+	}
+	return byStream
+}
+
+// keepRoom purges each stream ahead of need, in the worker that serves its first partition, so that producers seldom wait.
 func keepRoom(ctx context.Context, conn *bus.Bus, peers *group.Group) error {
 	for bus.Pause(ctx, time.Second) == nil {
-		if peers.Assignment(0).Mine {
-			_, _ = retention.MakeRoom(ctx, conn) // A producer that is held up does the same, and reports any failure.
+		for stream := range conn.Layout.Streams {
+			if peers.Assignment(stream).Mine {
+				_, _ = retention.MakeRoom(ctx, conn, stream) // A producer that is held up does the same, and reports any failure.
+			}
 		}
 	}
 	return nil

@@ -21,12 +21,10 @@ type session[O any] struct {
 	sink  stage.Sink[O]
 	store *checkpoint.Store
 
-	decoder  schemas.Decoder
-	messages chan bus.Message
-	// failed receives the error that ended the reading.
-	failed chan error
-	// ahead is a message that has been taken from messages, and not yet handled.
-	ahead *bus.Message
+	decoder schemas.Decoder
+	queue   *queue
+	// ahead has been taken from the queue, and not yet handled.
+	ahead []part
 	// position is the offset of the last input that the stage has seen.
 	position bus.Offset
 	// isBehind means that more input is stored after that.
@@ -37,16 +35,20 @@ type session[O any] struct {
 	checkpointer checkpointer[O]
 	// wasHolding means that the stage was holding reports back, so eshop's own purges have removed nothing that it needs.
 	wasHolding bool
-	hasSlot    bool
+	// turn is the session's request for a slot, if it has made one.
+	turn    *turn
+	hasSlot bool
+	// hasChanged means that the stage's state may differ from the newest snapshot.
+	hasChanged bool
 	// isRefused means that the session's last commit was refused.
 	isRefused bool
 }
 
 // serve handles messages until the partition is to go to another worker, or ctx ends. A commit is never cut short.
 func (s *session[O]) serve(ctx context.Context) error {
-	steady, monitor := context.WithoutCancel(ctx), &s.Monitor.Partitions[s.number]
-	// The partitions' timers are spread out, so that few wait for a slot.
-	checkpoints := time.NewTimer(s.Checkpoint - s.Checkpoint/2/schemas.Partitions*time.Duration(s.number))
+	steady, monitor := context.WithoutCancel(ctx), s.monitor
+	// The shards' timers are spread out, so that few wait for a slot.
+	checkpoints := time.NewTimer(s.Checkpoint - s.Checkpoint/2/time.Duration(s.layout.Shards)*time.Duration(s.layout.Shard(s.number)))
 	defer checkpoints.Stop()
 	sweeper := s.newSweeper()
 	defer sweeper.stop()
@@ -56,10 +58,7 @@ func (s *session[O]) serve(ctx context.Context) error {
 	if !s.isBehind {
 		monitor.Waiting.Store(0)
 	}
-	err = nil
-	if s.ahead != nil {
-		err = s.handle(steady, *s.ahead)
-	}
+	err = s.handleAll(steady, s.ahead)
 	for assigned, isDue, isOverdue := s.peers.Assignment(s.number), false, false; err == nil; {
 		monitor.BeginStep()
 		needed := s.store.SnapshotInput.Sequence < assigned.Needs && (s.position.Sequence >= assigned.Needs || !s.isBehind)
@@ -73,16 +72,16 @@ func (s *session[O]) serve(ctx context.Context) error {
 			checkpoints.Reset(s.Checkpoint)
 			continue
 		}
-		var slots chan<- struct{}
+		var slot <-chan struct{}
 		if isDue && s.checkpointer.upload == nil && s.hasUnsavedState() {
-			slots = s.slots
+			slot = s.requestSlot()
 		}
 		monitor.Busy.Store(0)
 		select {
-		case message := <-s.messages:
+		case <-s.queue.filled:
 			monitor.BeginStep()
-			err = s.handle(steady, message)
-		case slots <- struct{}{}:
+			err = s.handleQueued(steady)
+		case <-slot:
 			s.hasSlot = true
 		case done := <-s.checkpointer.upload:
 			monitor.BeginStep()
@@ -98,7 +97,6 @@ func (s *session[O]) serve(ctx context.Context) error {
 			sweeper.sweep(ctx, s.isBehind && time.Since(time.Unix(0, s.position.Stored)) > s.Idle/4)
 		case <-s.peers.Changed[s.number]:
 			assigned = s.peers.Assignment(s.number)
-		case err = <-s.failed:
 		case <-ctx.Done():
 		}
 	}
@@ -110,7 +108,24 @@ func (s *session[O]) hasUnsavedState() bool {
 	return s.position.Sequence >= s.store.Input.Sequence && s.position.Sequence > s.store.SnapshotInput.Sequence
 }
 
-func (s *session[O]) handle(ctx context.Context, message bus.Message) error {
+func (s *session[O]) handleQueued(ctx context.Context) error {
+	parts, err := s.queue.take()
+	if err != nil {
+		return err
+	}
+	return s.handleAll(ctx, parts)
+}
+
+func (s *session[O]) handleAll(ctx context.Context, parts []part) error {
+	for i := range parts {
+		if err := s.handle(ctx, &parts[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session[O]) handle(ctx context.Context, message *part) error {
 	if message.Removed != nil {
 		err := s.skip(ctx, message.Removed)
 		if err != nil || s.position.Sequence != message.Removed.Last {
@@ -120,15 +135,10 @@ func (s *session[O]) handle(ctx context.Context, message bus.Message) error {
 	}
 	s.isBehind = message.Pending > 0
 	if message.Sequence <= s.store.Input.Sequence {
-		batch, err := s.decode(message)
-		if err == nil {
-			s.stage.Handle(batch)
-		}
-		s.position = message.Offset()
-		s.showProgress()
+		s.replay(message)
 		return nil
 	}
-	s.Monitor.Partitions[s.number].Waiting.Store(message.Stored.UnixNano())
+	s.monitor.Waiting.Store(message.Stored.UnixNano())
 	if err := s.checkpointer.followSetting(ctx); err != nil {
 		return err
 	} else if err := s.handleNew(ctx, message); err != nil {
@@ -142,15 +152,27 @@ func (s *session[O]) handle(ctx context.Context, message bus.Message) error {
 	return nil
 }
 
+// replay handles a message whose output is committed already.
+func (s *session[O]) replay(message *part) {
+	if !message.isForOthers() {
+		batch, err := s.decode(message)
+		if err == nil {
+			s.stage.Handle(batch)
+			s.hasChanged = true
+		}
+	}
+	s.position = message.Offset()
+	s.showProgress()
+}
+
 func (s *session[O]) showProgress() {
-	monitor := &s.Monitor.Partitions[s.number]
-	monitor.Position.Store(max(s.position.Sequence, s.store.Input.Sequence))
+	s.monitor.Position.Store(max(s.position.Sequence, s.store.Input.Sequence))
 	if !s.isBehind {
-		monitor.Waiting.Store(0)
+		s.monitor.Waiting.Store(0)
 	}
 }
 
-func (s *session[O]) handleNew(ctx context.Context, message bus.Message) error {
+func (s *session[O]) handleNew(ctx context.Context, message *part) error {
 	missing := s.serials.Observe(message.Serial)
 	if missing > 0 {
 		if err := s.reportGap(ctx, message.Sequence, fmt.Sprintf("%d of a producer's messages are missing before message %d", missing, message.Sequence)); err != nil {
@@ -158,6 +180,9 @@ func (s *session[O]) handleNew(ctx context.Context, message bus.Message) error {
 		}
 	}
 	s.position = message.Offset()
+	if message.isForOthers() {
+		return nil
+	}
 	batch, err := s.decode(message)
 	if err != nil {
 		s.count(stage.Counts{Broken: 1})
@@ -165,6 +190,7 @@ func (s *session[O]) handleNew(ctx context.Context, message bus.Message) error {
 		return s.reject(ctx, message.Sequence, err.Error())
 	}
 	output, late := s.stage.Handle(batch)
+	s.hasChanged = true
 	var counts stage.Counts
 	counts.Count(batch, late)
 	s.count(counts)
@@ -190,15 +216,16 @@ func (s *session[O]) count(counts stage.Counts) {
 	s.Monitor.Count(counts, 0)
 }
 
-func (s *session[O]) decode(message bus.Message) (*schemas.Batch, error) {
+func (s *session[O]) decode(message *part) (*schemas.Batch, error) {
+	message.Data = message.records
 	batch, err := message.Decode(&s.decoder)
 	if err != nil {
 		return nil, err
 	}
 	for i := range batch.Records {
 		ue := batch.Records[i].UE
-		if ue != "" && schemas.PartitionOf(ue) != s.number {
-			return nil, fmt.Errorf("UE %q belongs in partition %d", ue, schemas.PartitionOf(ue))
+		if ue != "" && s.layout.PartitionOf(ue) != s.number {
+			return nil, fmt.Errorf("UE %q belongs in partition %d", ue, s.layout.PartitionOf(ue))
 		}
 	}
 	return batch, nil
@@ -209,7 +236,7 @@ func (s *session[O]) skip(ctx context.Context, removed *bus.Removed) error {
 	if err := s.checkOvertaken(ctx); err != nil {
 		return err
 	}
-	purged, err := checkpoint.Open(ctx, s.conn, retention.PurgeRecord, 0)
+	purged, err := checkpoint.Open(ctx, s.conn, retention.PurgeRecord, s.layout.Stream(s.number))
 	if err != nil || removed.Last <= purged.Input.Sequence && (s.wasHolding || s.store.Revision == 0) {
 		return err
 	}
@@ -253,9 +280,17 @@ func (s *session[O]) commit(ctx context.Context) error {
 	return s.outbox().deliver(ctx, receipt, 0)
 }
 
-func (s *session[O]) releaseSlot() {
-	if s.hasSlot {
-		<-s.slots
-		s.hasSlot = false
+// requestSlot returns a channel that is closed once the session has one.
+func (s *session[O]) requestSlot() <-chan struct{} {
+	if s.turn == nil {
+		s.turn = s.slots.request(s.layout.Shard(s.number))
 	}
+	return s.turn.granted
+}
+
+func (s *session[O]) releaseSlot() {
+	if s.turn != nil {
+		s.slots.release(s.turn)
+	}
+	s.turn, s.hasSlot = nil, false
 }

@@ -29,10 +29,13 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if t.store.Partitions > t.layout.Partitions {
+		return fmt.Errorf("the %s has %d partitions by now; start this worker again, or if 'eshop repartition' was cut short, run that again", t.Name, t.store.Partitions)
+	}
 	if err := t.outbox().catchUpWithOutput(ctx, last); err != nil {
 		return err
 	}
-	recovered, err := t.store.Recover(ctx, t.conn.Streams[schemas.Reports])
+	recovered, err := t.store.Recover(ctx, t.conn.Stream(schemas.Reports, t.number))
 	if err != nil {
 		return err
 	}
@@ -41,6 +44,7 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 	}
 	t.Monitor.Count(stage.Counts{}, 1)
 	t.position, t.wasHolding = t.store.SnapshotInput, t.store.Holds
+	t.hasChanged = recovered.Damage != nil
 	if removed := bus.RemovedAfter(recovered.Input, t.position.Sequence); removed != nil {
 		if err := t.skip(ctx, removed); err != nil {
 			return err
@@ -73,15 +77,16 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 
 // catchUpOnSettings gives the stage the settings of messages that it will never read. They make no output.
 func (t takeover[O]) catchUpOnSettings(ctx context.Context, after uint64) error {
-	return t.conn.SettingsBefore(ctx, t.number, after, func(batch *schemas.Batch) error {
+	return t.conn.SettingsBefore(ctx, t.layout, t.number, after, func(batch *schemas.Batch) error {
 		t.stage.Handle(batch)
+		t.hasChanged = true
 		return nil
 	})
 }
 
 // repairOffset moves a stage that is new to the stream's oldest message, and one whose stream has lost its end to before all that is newer.
 func (t takeover[O]) repairOffset(ctx context.Context, recovered checkpoint.Recovery) error {
-	reports := t.conn.Streams[schemas.Reports]
+	reports := t.conn.Stream(schemas.Reports, t.number)
 	if t.store.Revision == 0 {
 		start := bus.Offset{Sequence: max(recovered.Input.State.FirstSeq, 1) - 1}
 		if t.IsOptional && !t.Drain {
@@ -108,20 +113,6 @@ func (t takeover[O]) repairOffset(ctx context.Context, recovered checkpoint.Reco
 	})
 }
 
-// beginReading returns what ends it.
-func (t takeover[O]) beginReading(ctx context.Context) func() {
-	ctx, cancel := context.WithCancel(ctx)
-	t.messages, t.failed = make(chan bus.Message), make(chan error, 1)
-	input := bus.Reader{Bus: t.conn, Stream: t.conn.Streams[schemas.Reports], Subject: t.conn.Namespace.Subject(schemas.Reports, t.number), After: t.position, End: bus.Endless, FromOldest: false}
-	go func() {
-		err := input.Each(ctx, func(message bus.Message) error { return stage.Send(ctx, t.messages, message) })
-		if ctx.Err() == nil {
-			t.failed <- err
-		}
-	}()
-	return cancel
-}
-
 // shadow replays what the partition's worker has committed, until that lets go or the partition is no longer this worker's.
 func (t takeover[O]) shadow(ctx context.Context) error {
 	ticker := time.NewTicker(shadowPause)
@@ -130,17 +121,21 @@ func (t takeover[O]) shadow(ctx context.Context) error {
 		if assigned := t.peers.Assignment(t.number); assigned.Free || !assigned.Mine {
 			return nil
 		}
-		messages := t.messages
-		if t.ahead != nil {
-			messages = nil
+		filled := t.queue.filled
+		if len(t.ahead) > 0 {
+			filled = nil
 		}
 		select {
-		case message := <-messages:
-			t.ahead = &message
+		case <-filled:
+			var err error
+			t.ahead, err = t.queue.take()
+			if err != nil {
+				return err
+			}
 		case <-ticker.C:
-			if !isReady && (t.ahead != nil || t.position.Sequence >= t.store.Input.Sequence) {
+			if !isReady && (len(t.ahead) > 0 || t.position.Sequence >= t.store.Input.Sequence) {
 				isReady = true
-				t.announce(0, true)
+				t.peers.Claim(t.number, 0, true)
 			}
 			if isReady || time.Since(began) > slotTimeout {
 				t.releaseSlot()
@@ -149,16 +144,13 @@ func (t takeover[O]) shadow(ctx context.Context) error {
 				return err
 			}
 		case <-t.peers.Changed[t.number]:
-		case err := <-t.failed:
-			return err
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		if t.ahead != nil && t.ahead.Sequence <= t.store.Input.Sequence {
-			if err := t.handle(ctx, *t.ahead); err != nil {
+		for ; len(t.ahead) > 0 && t.ahead[0].Sequence <= t.store.Input.Sequence; t.ahead = t.ahead[1:] {
+			if err := t.handle(ctx, &t.ahead[0]); err != nil {
 				return err
 			}
-			t.ahead = nil
 		}
 	}
 }
@@ -203,7 +195,7 @@ func (t takeover[O]) claim(ctx context.Context) error {
 		return err
 	}
 	err = t.store.Update(ctx, func(next *checkpoint.Commit) {
-		next.Holds, next.Delivered = !t.IsOptional, t.delivered
+		next.Partitions, next.Holds, next.Delivered = t.layout.Partitions, !t.IsOptional, t.delivered
 		if len(lost.receipts) == 0 {
 			next.Receipts = max(next.Receipts, lost.last)
 		}
@@ -216,7 +208,7 @@ func (t takeover[O]) claim(ctx context.Context) error {
 		return err
 	}
 	t.serials = t.store.Serials.Clone()
-	t.announce(t.store.Revision, false)
+	t.peers.Claim(t.number, t.store.Revision, false)
 	t.sink.Claimed()
 	bus.Offer(t.checkpointed, struct{}{})
 	t.conn.Logger.Debug().Msgf("serving partition %d from message %d", t.number, t.store.Input.Sequence)

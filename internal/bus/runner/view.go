@@ -10,19 +10,19 @@ import (
 	"eshop/schemas"
 )
 
-// Materialise returns each partition's stage as all the reports stored now leave it. The stage has no output, and
+// Materialise returns each shard's stage as all the reports stored now leave it. The stage has no output, and
 // holds nothing back from being purged. Its state is committed under name, so the next call reads only what is new.
 func Materialise[S stage.Stage[struct{}]](ctx context.Context, conn *bus.Bus, name string, open func() S) (*View[S], error) {
 	ends, err := conn.Ends(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := &View[S]{conn: conn, name: name}
-	err = bus.EachPartition(func(partition int) error {
+	r := &View[S]{conn: conn, name: name, Stages: make([]S, len(ends)), positions: make([]bus.Offset, len(ends))}
+	err = bus.Each(len(ends), func(shard int) error {
 		for {
 			err := conn.Persist(ctx, true, func() (err error) {
-				r.Stages[partition] = open()
-				r.positions[partition], err = catchUp(ctx, conn, name, partition, ends[partition], r.Stages[partition])
+				r.Stages[shard] = open()
+				r.positions[shard], err = catchUp(ctx, conn, name, shard, ends[shard], r.Stages[shard])
 				return err
 			})
 			if !errors.Is(err, bus.ErrFenced) {
@@ -35,37 +35,37 @@ func Materialise[S stage.Stage[struct{}]](ctx context.Context, conn *bus.Bus, na
 
 // View is what Materialise returns.
 type View[S stage.Stage[struct{}]] struct {
-	Stages    [schemas.Partitions]S
+	Stages    []S
 	conn      *bus.Bus
 	name      string
-	positions [schemas.Partitions]bus.Offset
+	positions []bus.Offset
 }
 
 // Save commits a stage that has since been given reports which are now stored, and may be purged before the next
 // Materialise. That gives it the rest again, so it must take no harm from them.
-func (r *View[S]) Save(ctx context.Context, partition int) error {
-	snapshot, err := r.Stages[partition].Snapshot()
+func (r *View[S]) Save(ctx context.Context, shard int) error {
+	snapshot, err := r.Stages[shard].Snapshot()
 	if err != nil {
 		return err
 	}
 	for err = bus.ErrFenced; errors.Is(err, bus.ErrFenced); {
 		err = r.conn.Persist(ctx, true, func() error {
-			f, err := checkpoint.Open(ctx, r.conn, r.name, partition)
+			f, err := checkpoint.Open(ctx, r.conn, r.name, shard)
 			if err != nil {
 				return err
 			}
-			return f.Checkpoint(ctx, r.positions[partition], snapshot)
+			return f.Checkpoint(ctx, r.positions[shard], snapshot)
 		})
 	}
 	return err
 }
 
-func catchUp(ctx context.Context, conn *bus.Bus, name string, partition int, end uint64, logic stage.Stage[struct{}]) (position bus.Offset, err error) {
-	f, err := checkpoint.Open(ctx, conn, name, partition)
+func catchUp(ctx context.Context, conn *bus.Bus, name string, shard int, end uint64, logic stage.Stage[struct{}]) (position bus.Offset, err error) {
+	f, err := checkpoint.Open(ctx, conn, name, shard)
 	if err != nil || f.Revision == 0 && end == 0 {
 		return position, err
 	}
-	reports := conn.Streams[schemas.Reports]
+	reports := conn.Stream(schemas.Reports, shard)
 	recovered, err := f.Recover(ctx, reports)
 	if err != nil {
 		return position, err
@@ -82,7 +82,7 @@ func catchUp(ctx context.Context, conn *bus.Bus, name string, partition int, end
 	}
 	var snapshot []byte
 	var decoder schemas.Decoder
-	err = bus.Reader{Bus: conn, Stream: reports, Subject: conn.Namespace.Subject(schemas.Reports, partition), After: position, End: end, FromOldest: true}.Each(ctx, func(message bus.Message) error {
+	err = bus.Reader{Bus: conn, Stream: reports, Subject: conn.ReportSubject(shard), After: position, End: end, FromOldest: true}.Each(ctx, func(message bus.Message) error {
 		// A broken message is skipped in silence, because the other stages report it.
 		batch, err := message.Decode(&decoder)
 		if err == nil {
