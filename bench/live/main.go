@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command live measures real processes under traffic in real time: latency, capacity, memory, failover, and a soak.
+// Command live measures real processes under traffic in real time: latency, capacity, memory, failover, a soak, and a crowd.
 // Run it from the top of the checkout. docs/performance.md has its figures.
 package main
 
@@ -23,13 +23,16 @@ import (
 
 type command struct {
 	cli.LogFlags
-	Model    string        `default:"testdata/v1/starter.safetensors" help:"A model file, or general. The default is a compact TCN."`
-	Only     []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak" help:"Of ${enum}."`
-	UEs      int           `name:"ues" default:"2500" help:"For all but capacity."`
-	Capacity int           `default:"10000" help:"Its UEs."`
-	Phases   int           `default:"1" help:"Over how many moments in each 10 ms the UEs' reports are spread."`
-	Duration time.Duration `default:"1m" help:"Of a latency or capacity run, after its warm-up."`
-	Soak     time.Duration `default:"20m"`
+	Model      string        `default:"testdata/v1/starter.safetensors" help:"A model file, or general. The default is a compact TCN."`
+	Only       []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak,crowd" help:"Of ${enum}."`
+	UEs        int           `name:"ues" default:"2500" help:"For all but capacity and crowd."`
+	Capacity   int           `default:"10000" help:"Its UEs."`
+	Phases     int           `default:"1" help:"Over how many moments in each 10 ms the UEs' reports are spread."`
+	Duration   time.Duration `default:"1m" help:"Of a latency or capacity run, after its warm-up."`
+	Partitions int           `default:"16"`
+	Crowd      int           `default:"200000" help:"Its UEs."`
+	Period     time.Duration `default:"2s" help:"The time between the reports of each UE in the crowd."`
+	Soak       time.Duration `default:"20m"`
 
 	programs  string
 	recording *recording
@@ -61,12 +64,16 @@ func (c *command) Run(ctx context.Context) (err error) {
 			replicas = 3
 		}
 		fmt.Printf("\n## %s\n\n", name)
-		measure := map[string]func(*rig){"latency": c.latency, "replicated": c.latency, "capacity": c.capacity, "failover": c.failover, "soak": c.soak}[name]
+		measure := map[string]func(*rig){"latency": c.latency, "replicated": c.latency, "capacity": c.capacity, "failover": c.failover, "soak": c.soak, "crowd": c.crowd}[name]
 		if err := c.with(ctx, replicas, measure); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *command) traffic(ues int) traffic {
+	return traffic{recording: c.recording, ues: ues, phases: c.Phases, slowdown: 1}
 }
 
 func printDelays(what string, all []delay) {
@@ -76,7 +83,7 @@ func printDelays(what string, all []delay) {
 
 func (c *command) latency(r *rig) {
 	r.predictor()
-	defer r.play(traffic{c.recording, c.UEs, c.Phases, false})()
+	defer r.play(c.traffic(c.UEs))()
 	r.wait(warmUp)
 	r.listener.Take()
 	r.wait(c.Duration)
@@ -85,16 +92,10 @@ func (c *command) latency(r *rig) {
 
 func (c *command) capacity(r *rig) {
 	predictor, processor := r.predictor(), r.processor()
-	defer r.play(traffic{c.recording, c.Capacity, c.Phases, false})()
+	defer r.play(c.traffic(c.Capacity))()
 	r.wait(warmUp)
 	r.listener.Take()
-	names, pids := []string{"traffic and subscriber", "broker", "predictor", "processor"}, []int{os.Getpid(), r.brokers[0].PID(), predictor.PID(), processor.PID()}
-	var before []float64
-	for _, pid := range pids {
-		cpu, _, _ := r.usage(pid)
-		before = append(before, cpu)
-	}
-	began, handled := time.Now(), r.metric(predictor, "eshop_reports_total")
+	printCosts := r.measureCosts([]process{{"broker", r.brokers[0].PID()}, {"predictor", predictor.PID()}, {"processor", processor.PID()}}, predictor)
 	for part := range 3 {
 		lag := 0.0
 		for range 10 {
@@ -103,17 +104,12 @@ func (c *command) capacity(r *rig) {
 		}
 		printDelays(fmt.Sprintf("Third %d, with the processor's lag at most %.3f s", part+1, lag), r.delays())
 	}
-	elapsed, handled := time.Since(began).Seconds(), r.metric(predictor, "eshop_reports_total")-handled
-	fmt.Printf("\n%d UEs, %.0f reports a second\n\n| Process | Cores | CPU µs a report | Peak MB | KB a UE |\n|---|---|---|---|---|\n", c.Capacity, handled/elapsed)
-	for i, pid := range pids {
-		cpu, _, peak := r.usage(pid)
-		fmt.Printf("| %s | %.2f | %.2f | %.0f | %.1f |\n", names[i], (cpu-before[i])/elapsed, 1e6*(cpu-before[i])/handled, peak/1e6, peak/1e3/float64(c.Capacity))
-	}
+	rate := printCosts(c.Capacity)
 	status, err := admin.GetStatus(r.ctx, r.bus)
 	r.check(err)
 	if err == nil {
 		reports := status.Streams[0]
-		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/(handled/elapsed))
+		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/rate)
 	}
 }
 
@@ -122,7 +118,7 @@ func (c *command) failover(r *rig) {
 	const inTime = 40 * time.Millisecond
 	r.processor()
 	pair := []worker{r.predictor(), r.predictor()}
-	defer r.play(traffic{c.recording, c.UEs, c.Phases, false})()
+	defer r.play(c.traffic(c.UEs))()
 	r.wait(warmUp)
 	fmt.Println("| Event | Longest silence of a partition, s | Last late trigger, s after the event |\n|---|---|---|")
 	observe := func(event string, cause func()) {
@@ -147,7 +143,9 @@ func (c *command) failover(r *rig) {
 
 func (c *command) soak(r *rig) {
 	predictor, processor := r.predictor(), r.processor()
-	defer r.play(traffic{c.recording, c.UEs, c.Phases, true})()
+	source := c.traffic(c.UEs)
+	source.abandons = true
+	defer r.play(source)()
 	fmt.Println("| Minute | Predictor MB | Least heap | Goroutines | Processor MB | Least heap | Goroutines | Broker MB | Streams MB |\n|---|---|---|---|---|---|---|---|---|")
 	for began := time.Now(); time.Since(began) < c.Soak && r.ctx.Err() == nil; {
 		// Resident memory swings with the collector and with each file, so a leak shows best in the heap's low points.

@@ -47,7 +47,7 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 	defer cancel()
 	r := &rig{Bed: &testbed.Bed{Programs: c.programs, Folder: folder}, ctx: ctx, model: c.Model}
 	defer r.Close()
-	config := bus.Config{Namespace: "default", Retention: 1 << 30}
+	config := bus.Config{Namespace: "default", Retention: 1 << 30, Layout: schemas.Layout{Partitions: c.Partitions}}
 	if replicas == 1 {
 		r.brokers = append(r.brokers, r.Eshop("bus --listen 127.0.0.1:0"))
 		config.URL, err = r.brokers[0].Await(ctx, `nats://\S+`)

@@ -18,8 +18,9 @@ import (
 
 const (
 	// burst is the time between SSB bursts. Each UE reports on every fourth.
-	burst     = 10 * time.Millisecond
-	cohortUEs = 20
+	burst        = 10 * time.Millisecond
+	reportPeriod = 4 * burst
+	cohortUEs    = 20
 )
 
 // recording is one cohort's simulated drives. Playing them costs far less than simulating.
@@ -77,6 +78,8 @@ type traffic struct {
 	ues int
 	// phases is over how many moments in each 10 ms the cohorts' bursts are spread.
 	phases int
+	// slowdown stretches the drives, so that the UEs move and report that many times more slowly.
+	slowdown int
 	// abandons leaves every other UE open, as a producer that forgets to close them would.
 	abandons bool
 }
@@ -96,7 +99,7 @@ func (t traffic) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 	for i := range cohorts {
 		arrive(&cohorts[i], random.IntN(len(t.bursts)))
 	}
-	for tick, due := 0, time.Now().Add(burst); ctx.Err() == nil; tick, due = tick+1, due.Add(burst/time.Duration(t.phases)) {
+	for tick, due := 0, time.Now().Add(burst); ctx.Err() == nil; tick, due = tick+1, due.Add(burst*time.Duration(t.slowdown)/time.Duration(t.phases)) {
 		batch, now := &schemas.Batch{Labelling: t.labelling, Records: make([]schemas.Record, 0, t.ues*3/10/t.phases)}, schemas.TimeOf(due)
 		for i := tick % t.phases; i < len(cohorts); i += t.phases {
 			c := &cohorts[i]

@@ -50,11 +50,15 @@ type rig struct {
 func newRig(t *testing.T) *rig { return newRigOf(t, 0) }
 
 func newRigOf(t *testing.T, retention int64) *rig {
+	return newRigWith(t, bus.Config{Retention: retention})
+}
+
+func newRigWith(t *testing.T, config bus.Config) *rig {
 	t.Parallel()
 	r := &rig{T: t, store: t.TempDir(), folder: t.TempDir(), drives: fixture.Drives(t, 10, 10*time.Second)}
 	r.start(broker.AnyPort)
 	t.Cleanup(func() { r.broker.Close() })
-	r.use(r.connect(retention, zerolog.Nop()))
+	r.use(r.connectWith(config, zerolog.Nop()))
 	return r
 }
 
@@ -63,7 +67,12 @@ func (r *rig) use(connection *bus.Bus) {
 }
 
 func (r *rig) connect(retention int64, log zerolog.Logger) *bus.Bus {
-	connection, err := bus.Connect(r.Context(), bus.Config{URL: r.broker.URL(), Namespace: "test", Retention: retention}, log)
+	return r.connectWith(bus.Config{Retention: retention}, log)
+}
+
+func (r *rig) connectWith(config bus.Config, log zerolog.Logger) *bus.Bus {
+	config.URL, config.Namespace = r.broker.URL(), "test"
+	connection, err := bus.Connect(r.Context(), config, log)
 	require.NoError(r, err)
 	r.Cleanup(connection.Close)
 	return connection

@@ -68,6 +68,13 @@ type Closer interface {
 	Idle() []*schemas.Batch
 }
 
+// Divisible is a stage whose state can be divided between more partitions.
+type Divisible interface {
+	Restore(snapshot []byte) error
+	// SnapshotOf is the snapshot that the stage would give if it had seen only those UEs.
+	SnapshotOf(isOwn func(ue string) bool) ([]byte, error)
+}
+
 // Counts is what a run has handled.
 type Counts struct {
 	// Reports does not include late ones.

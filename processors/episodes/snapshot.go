@@ -15,6 +15,27 @@ func (t *Table[S]) Snapshot() ([]byte, error) {
 	return data, err
 }
 
+// SnapshotOf implements stage.Divisible.
+func (t *Table[S]) SnapshotOf(isOwn func(ue string) bool) ([]byte, error) {
+	part := NewStoredTable(t.stateFields)
+	for _, record := range t.Settings() {
+		if record.IsForAll() || isOwn(record.UE) {
+			part.configure(&record)
+		}
+	}
+	for id, ue := range t.Live {
+		if isOwn(id) {
+			part.Live[id] = ue
+		}
+	}
+	for _, departure := range t.departures {
+		if isOwn(departure.UE) {
+			part.departures = append(part.departures, departure)
+		}
+	}
+	return part.Snapshot()
+}
+
 // Restore fills an empty table from a snapshot.
 func (t *Table[S]) Restore(data []byte) error {
 	t.snapshotBytes = len(data)

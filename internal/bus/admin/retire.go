@@ -39,10 +39,14 @@ func Retire(ctx context.Context, conn *bus.Bus, stage string) error {
 	return bus.Each(len(holders[stage]), func(partition int) error {
 		f := holders[stage][partition]
 		if f.HasReceipt() {
-			return f.FencedOr(ctx, fmt.Errorf("partition %d has output that was committed and may not be delivered; run the %s once more, and stop it cleanly", partition, stage))
+			return f.FencedOr(ctx, errUndelivered(stage, partition))
 		} else if !f.Holds {
 			return nil
 		}
 		return f.Update(ctx, func(next *checkpoint.Commit) { next.Holds = false })
 	})
+}
+
+func errUndelivered(stage string, partition int) error {
+	return fmt.Errorf("partition %d has output that was committed and may not be delivered; run the %s once more, and stop it cleanly", partition, stage)
 }

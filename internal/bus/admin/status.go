@@ -1,4 +1,4 @@
-// Package admin is what an operator does to a namespace: see its status, retire a stage, or delete it.
+// Package admin is what an operator does to a namespace: see its status, retire a stage, repartition it, or delete it.
 package admin
 
 import (

@@ -3,6 +3,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,6 +46,9 @@ type Commit struct {
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`
 }
+
+// PartitionCount is how many partitions the stage had when the commit was made.
+func (c *Commit) PartitionCount() int { return cmp.Or(c.Partitions, schemas.Partitions) }
 
 func (c *Commit) HasReceipt() bool { return len(c.Receipt) > 0 || c.ReceiptBlob != nil }
 
@@ -98,6 +102,7 @@ func Open(ctx context.Context, conn *bus.Bus, stage string, partition int) (*Sto
 }
 
 // OpenAll is Open for each of a stage's partitions. Every stage has one for each shard, and their commits tell of any more.
+// The connection's own layout may be from before a repartitioning.
 func OpenAll(ctx context.Context, conn *bus.Bus, stage string) (stores []*Store, err error) {
 	for count := conn.Layout.Shards; len(stores) < count; {
 		more := make([]*Store, count-len(stores))
@@ -110,7 +115,7 @@ func OpenAll(ctx context.Context, conn *bus.Bus, stage string) (stores []*Store,
 		}
 		stores = append(stores, more...)
 		for _, store := range more {
-			count = max(count, min(store.Partitions, conn.Layout.Partitions))
+			count = max(count, min(store.Partitions, schemas.MaxPartitions))
 		}
 	}
 	return stores, nil

@@ -55,17 +55,6 @@ type Worker[O any] struct {
 	Monitor *group.Monitor
 }
 
-// process is what a worker's partitions share.
-type process[O any] struct {
-	Worker[O]
-	conn     *bus.Bus
-	layout   schemas.Layout
-	peers    *group.Group
-	fanouts  []*fanout
-	slots    slots
-	upstream upstream
-}
-
 // Run serves this worker's share of the partitions until it has drained or ctx ends, and hands them
 // over before it returns. It counts what this worker committed.
 func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total stage.Counts, err error) {
@@ -73,6 +62,12 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	layout := conn.Layout
 	if worker.IsByShard {
 		layout = layout.ByShard()
+	}
+	shared := &process[O]{Worker: worker, conn: conn, layout: layout, slots: slots{count: max(runtime.GOMAXPROCS(0)/2, 1)}}
+	if layout.Partitions > layout.Shards {
+		if err := shared.checkShards(ctx); err != nil {
+			return total, err
+		}
 	}
 	var ends []uint64
 	if worker.Drain {
@@ -116,7 +111,7 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 		go lead(working, conn, worker.Monitor, worker.Lead)
 	}
 
-	shared := &process[O]{Worker: worker, conn: conn, layout: layout, peers: peers, slots: slots{count: max(runtime.GOMAXPROCS(0)/2, 1)}}
+	shared.peers = peers
 	for shard := range layout.Shards {
 		shared.fanouts = append(shared.fanouts, newFanout(working, conn, layout, shard))
 	}

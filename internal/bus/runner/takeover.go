@@ -29,8 +29,8 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if t.store.Partitions > t.layout.Partitions {
-		return fmt.Errorf("the %s has %d partitions by now; start this worker again, or if 'eshop repartition' was cut short, run that again", t.Name, t.store.Partitions)
+	if err := t.checkLayout(t.store); err != nil {
+		return err
 	}
 	if err := t.outbox().catchUpWithOutput(ctx, last); err != nil {
 		return err
