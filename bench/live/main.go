@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -46,6 +47,13 @@ const warmUp = 12 * time.Second
 func (c *command) Run(ctx context.Context) (err error) {
 	// The recording is large and stays in memory, so frequent garbage collections would scan it for nothing.
 	debug.SetGCPercent(400)
+	if c.Model != "general" {
+		// The workers run in a folder of their own.
+		c.Model, err = filepath.Abs(c.Model)
+		if err != nil {
+			return err
+		}
+	}
 	c.programs, err = os.MkdirTemp("", "eshop-programs-")
 	if err != nil {
 		return err
