@@ -8,12 +8,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -64,6 +66,10 @@ type Bus struct {
 	Logger    zerolog.Logger
 	// ConnectionID tells this connection from every other.
 	ConnectionID string
+
+	link *link
+	// clocks holds a clockReading for each stream's name.
+	clocks sync.Map
 }
 
 // Connect joins a server, and creates the namespace's streams if they are not there.
@@ -75,9 +81,11 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, err
 	}
-	// The default pings take four minutes to notice a server that hangs.
+	link := newLink()
+	// The pings give the server something to say, and the link notices when it does not.
 	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(RetryPause),
-		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(),
+		nats.SetCustomDialer(link), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(math.MaxInt), nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectHandler(func(*nats.Conn) { link.reconnects.Add(1) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			// A slow consumer needs no warning, because the reader notices the loss and asks again.
 			if !errors.Is(err, nats.ErrSlowConsumer) {
@@ -92,7 +100,8 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
-	bus := &Bus{Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Conn: conn, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8])}
+	link.conn = conn
+	bus := &Bus{link: link, Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Conn: conn, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8])}
 	version := conn.ConnectedServerVersion()
 	inCluster := conn.ConnectedClusterName() != ""
 	if !isAtLeast(version, OldestServer(inCluster)) {
@@ -106,6 +115,7 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	}
 	bus.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err == nil {
+		bus.JetStream = client{bus.JetStream, bus}
 		err = bus.Retry(ctx, func(ctx context.Context) error { return bus.provision(ctx, config) })
 	}
 	if err != nil {
@@ -216,9 +226,3 @@ func (b *Bus) IsConnected() bool { return b.Conn.IsConnected() }
 
 // Close ends the connection.
 func (b *Bus) Close() { b.Conn.Close() }
-
-func (b *Bus) Flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return b.Conn.FlushWithContext(ctx)
-}

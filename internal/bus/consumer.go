@@ -3,20 +3,16 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"eshop/schemas"
 )
 
 const (
-	// pullBytes caps what a consumer asks for at once. A worker's partitions share a connection, which the server
-	// drops if 64 MiB wait to be sent on it. Its buffer is capped by count: for a cap in bytes, nats.go makes a
-	// channel with a million places.
-	pullBytes                              = 3 << 19
 	largeMessagesAhead, smallMessagesAhead = 32, 512
 	// linger is how long the server keeps a consumer whose reader has gone.
 	linger    = 30 * time.Second
@@ -34,20 +30,17 @@ var (
 type consumer struct {
 	bus       *Bus
 	info      *jetstream.ConsumerInfo
-	messages  jetstream.MessagesContext
+	puller    *puller
+	stop      context.CancelFunc
 	delivered uint64
-	wait      context.Context
-	endWait   context.CancelFunc
-	// waited is how many messages had been delivered when the last wait ended.
+	ticker    *time.Ticker
+	// waited is how many messages had come at the last tick.
 	waited uint64
-	// behind means that the consumer had not caught up with the server at the last check.
-	behind bool
+	// stalledAt is the puller's progress at the last check, if it had not caught up with the server then.
+	stalledAt uint64
 }
 
-// consume gives up soon: a cluster may place the consumer on a server that has just died.
 func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*consumer, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*heartbeat)
-	defer cancel()
 	created, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: linger,
@@ -59,73 +52,80 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 	if slices.Contains(b.Streams[schemas.Reports], stream) || slices.Contains(b.Streams[schemas.Snapshots], stream) {
 		ahead = largeMessagesAhead
 	}
-	// A message larger than a pull would never come.
-	messages, err := created.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.Conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
-	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
+	ctx, stop := context.WithCancel(ctx)
+	puller, err := b.pull(ctx, created.CachedInfo(), ahead)
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return &consumer{bus: b, info: created.CachedInfo(), puller: puller, stop: stop, ticker: time.NewTicker(heartbeat)}, nil
 }
 
-// next waits one or two heartbeats for a message. Every call has the same ctx; once ctx has ended it returns none, even if some are waiting.
+// next waits one or two heartbeats for a message. Its ctx is that of consume; once that has ended it returns none, even if some are waiting.
 func (c *consumer) next(ctx context.Context) (Message, error) {
 	for ctx.Err() == nil {
-		// One timeout serves many messages, because a new one for each would cost a timer.
-		if c.wait == nil {
-			c.wait, c.endWait = context.WithTimeout(ctx, heartbeat)
-		}
-		message, err := c.messages.Next(jetstream.NextContext(c.wait))
-		if err != nil && c.wait.Err() != nil {
-			c.endWait()
-			c.wait = nil
-			if c.waited != c.delivered {
-				c.waited = c.delivered
-				continue
+		select {
+		case message, isOpen := <-c.puller.messages:
+			if ctx.Err() != nil {
+				break
+			} else if !isOpen {
+				return Message{}, errInterrupted
 			}
-			if err := c.checkWhole(ctx); err != nil {
+			return c.accept(message)
+		case <-c.ticker.C:
+			if c.waited != c.puller.received.Load() || len(c.puller.messages) > 0 {
+				c.waited = c.puller.received.Load()
+			} else if err := c.checkWhole(ctx); err != nil {
 				return Message{}, err
 			}
-			continue
 		}
-		c.behind = false
-		if err != nil {
-			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
-		}
-		metadata, err := message.Metadata()
-		c.delivered++
-		if err != nil || metadata.Sequence.Consumer != c.delivered {
-			return Message{}, errInterrupted
-		}
-		header := message.Headers()
-		return Message{
-			Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: message.Data(),
-			Serial: serialOf(header.Get(jetstream.MsgIDHeader)), Pending: metadata.NumPending, Awaited: header.Get(AwaitedHeader) != "",
-		}, nil
 	}
 	return Message{}, context.Cause(ctx)
+}
+
+func (c *consumer) accept(message *nats.Msg) (Message, error) {
+	if c.puller.hasRoom() {
+		Offer(c.puller.room, struct{}{})
+	}
+	metadata, err := message.Metadata()
+	c.delivered++
+	if err != nil || metadata.Sequence.Consumer != c.delivered {
+		return Message{}, errInterrupted
+	}
+	header := message.Header
+	return Message{
+		Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: message.Data,
+		Serial: serialOf(header.Get(jetstream.MsgIDHeader)), Pending: metadata.NumPending, Awaited: header.Get(AwaitedHeader) != "",
+		Expired: header.Get(ExpiredHeader) != "",
+	}, nil
 }
 
 // checkWhole asks the server what it has sent. A lost message shows as a gap only once another follows it,
 // and none may. One that is still on its way has until the next check to arrive.
 func (c *consumer) checkWhole(ctx context.Context) error {
-	asking, cancel := context.WithTimeout(ctx, heartbeat)
-	defer cancel()
-	server, err := c.bus.JetStream.Consumer(asking, c.info.Stream, c.info.Name)
-	wasBehind := c.behind
-	c.behind = err != nil || server.CachedInfo().Delivered.Consumer != c.delivered || server.CachedInfo().NumPending > 0
+	if c.puller.isQueued.Load() {
+		return nil
+	}
+	server, err := c.bus.JetStream.Consumer(ctx, c.info.Stream, c.info.Name)
+	defer c.ticker.Reset(heartbeat)
+	isBehind := err != nil || server.CachedInfo().Delivered.Consumer != c.delivered || server.CachedInfo().NumPending > 0
+	progress := c.puller.requests.Load() + c.puller.received.Load()
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case !c.behind:
+	case !isBehind:
+		c.stalledAt = 0
 		return errIdle
-	case wasBehind || errors.Is(err, jetstream.ErrConsumerNotFound):
+	case progress == c.stalledAt && !c.puller.isQueued.Load() || errors.Is(err, jetstream.ErrConsumerNotFound):
 		return errInterrupted
 	}
+	c.stalledAt = progress
 	return nil
 }
 
 // close does not wait for the server, on which the consumer would expire anyway.
 func (c *consumer) close() {
-	c.messages.Stop()
-	if c.wait != nil {
-		c.endWait()
-	}
+	c.stop()
+	c.ticker.Stop()
 	go func() { _ = c.bus.JetStream.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
 }

@@ -29,10 +29,10 @@ const modelNameKey = "name"
 // PutModel stores a model's file under its id. The id is a hash of the file, so one that is there can only gain a name.
 func (b *Bus) PutModel(ctx context.Context, entry StoredModel, file []byte) error {
 	meta := jetstream.ObjectMeta{Name: entry.ID, Description: entry.Description, Metadata: map[string]string{modelNameKey: entry.Name}}
-	stored, err := b.models.GetInfo(ctx, entry.ID)
+	stored, err := b.objectInfo(ctx, b.models, entry.ID)
 	switch {
 	case errors.Is(err, jetstream.ErrObjectNotFound):
-		return putObject(ctx, b.models, meta, file)
+		return b.putObject(ctx, b.models, meta, file)
 	case err != nil || entry.Name == "" || entry.Name == stored.Metadata[modelNameKey]:
 		return err
 	}
@@ -41,7 +41,7 @@ func (b *Bus) PutModel(ctx context.Context, entry StoredModel, file []byte) erro
 
 // GetModel returns a model's file.
 func (b *Bus) GetModel(ctx context.Context, id string) ([]byte, error) {
-	file, err := getObject(ctx, b.models, id)
+	file, err := b.getObject(ctx, b.models, id)
 	if err != nil {
 		return nil, fmt.Errorf("model %s: %w", id, err)
 	}
@@ -50,9 +50,7 @@ func (b *Bus) GetModel(ctx context.Context, id string) ([]byte, error) {
 
 // Models lists the store, in no particular order.
 func (b *Bus) Models(ctx context.Context) (models []StoredModel, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	objects, err := b.models.List(ctx)
+	objects, err := ask(ctx, b, requestTimeout, func(ctx context.Context) ([]*jetstream.ObjectInfo, error) { return b.models.List(ctx) })
 	if errors.Is(err, jetstream.ErrNoObjectsFound) {
 		return nil, nil
 	}

@@ -23,6 +23,8 @@ type Message struct {
 	Pending uint64
 	// Awaited means that the producer waits to hear that the message has been handled.
 	Awaited bool
+	// Expired marks a trigger that had run out before it was stored.
+	Expired bool
 	Removed *Removed
 }
 
@@ -287,3 +289,6 @@ func (b *Bus) Oldest(ctx context.Context, shard int) (uint64, error) {
 
 // AwaitedHeader on a report message asks each stage to say when it has handled it.
 const AwaitedHeader = "Eshop-Awaited"
+
+// ExpiredHeader is on a trigger that had run out before it was stored.
+const ExpiredHeader = "Eshop-Expired"

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// requestTimeout bounds one exchange with the server. A request to a leader that has just died is never answered.
+	// requestTimeout is how long the server has for one answer. A request to a leader that has just died is never answered.
 	requestTimeout = 3 * time.Second
 	// defaultRetryTimeout outlasts a broker's restart, or a cluster's election of 4 to 9 s.
 	defaultRetryTimeout = time.Minute
@@ -59,27 +59,30 @@ func IsPassing(err error) bool {
 		hasCode(err, noPeers, notLeader, streamOffline, consumerOffline, duplicateInHand, tooManyInTheLine)
 }
 
-// Retry repeats a request that a passing fault has ended, for the bus's RetryTimeout.
-func (b *Bus) Retry(ctx context.Context, request func(context.Context) error) error {
-	for since := time.Now(); ; {
-		attempt, cancel := context.WithTimeout(ctx, min(requestTimeout, b.RetryTimeout))
-		err := request(attempt)
-		cancel()
-		if !IsPassing(err) {
-			return err
-		} else if time.Since(since) >= b.RetryTimeout {
-			return b.giveUp(err)
+// Retry repeats an attempt that a passing fault has ended, for the bus's RetryTimeout. Each request in it has a timeout of its own.
+func (b *Bus) Retry(ctx context.Context, attempt func(context.Context) error) error {
+	err := attempt(ctx)
+	since, reconnects := time.Now(), b.link.reconnects.Load()
+	for IsPassing(err) {
+		if time.Since(since) >= b.RetryTimeout {
+			return b.giveUp(err, b.link.reconnects.Load()-reconnects)
 		} else if err := Pause(ctx, RetryPause); err != nil {
 			return err
 		}
+		err = attempt(ctx)
 	}
+	return err
 }
 
-// giveUp's error is no longer a passing one.
-func (b *Bus) giveUp(last error) error {
-	if api, ok := errors.AsType[*jetstream.APIError](last); ok {
+// giveUp's error is no longer a passing one. The connection has been made anew so many times since the first failure.
+func (b *Bus) giveUp(last error, reconnects int64) error {
+	api, isRefusal := errors.AsType[*jetstream.APIError](last)
+	switch {
+	case isRefusal:
 		return fmt.Errorf("the NATS server has refused for %s (%s); if its disk was full, free some and restart it", b.RetryTimeout, api.Description)
-	} else if b.Conn.IsConnected() {
+	case reconnects > 1:
+		return fmt.Errorf("nothing has got through for %s, in which the connection to the NATS server broke %d times; check the network between them", b.RetryTimeout, reconnects)
+	case b.Conn.IsConnected():
 		return fmt.Errorf("JetStream has not answered for %s; is the NATS server's disk full, or its cluster down?", b.RetryTimeout)
 	}
 	return fmt.Errorf("the NATS server has not answered for %s", b.RetryTimeout)
@@ -107,7 +110,7 @@ func (b *Bus) Persist(ctx context.Context, finite bool, attempt func() error) er
 			last = time.Now()
 		}
 		if last.Sub(first) >= b.RetryTimeout {
-			first, err = last, b.giveUp(err)
+			first, err = last, b.giveUp(err, 0)
 		} else {
 			err = b.Retry(ctx, func(ctx context.Context) error {
 				_, err := LastIn(ctx, b.Stream(schemas.Commits, 0), b.Namespace.Wildcard(schemas.Commits))
