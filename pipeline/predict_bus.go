@@ -61,8 +61,15 @@ func (p Predictor) Serve(ctx context.Context, w Worker) error {
 	w.Log.Info().Msgf("predicting in namespace %s with %s", w.Bus.Namespace, p.decider(s.current()))
 	return serve(ctx, w, triggerTiming, s.job, func(counts stage.Counts) {
 		warnIfSeldomReady(w.Log, s.total)
-		w.Log.Info().Msgf("%s; published %d triggers%s", describe(counts), counts.Published, describeOutcomes(s.total))
+		w.Log.Info().Msgf("%s; published %d triggers%s%s", describe(counts), counts.Published, describeExpired(counts), describeOutcomes(s.total))
 	})
+}
+
+func describeExpired(counts stage.Counts) string {
+	if counts.Expired == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", of which %d had expired and were only stored", counts.Expired)
 }
 
 func (s *serving) follow(watcher *registry.Watcher) {

@@ -152,7 +152,11 @@ func (s status) String() string {
 			if worker.Leaving {
 				name += ", leaving"
 			}
-			row("\t\t%.0f\t%s\t%s\t%s", worker.Rate, name, worker.Model, listOf(worker.Partitions))
+			partitions := listOf(worker.Partitions)
+			if worker.GivesWay != "" {
+				partitions = strings.TrimSpace(partitions + " (gives way: " + worker.GivesWay + ")")
+			}
+			row("\t\t%.0f\t%s\t%s\t%s", worker.Rate, name, worker.Model, partitions)
 		}
 	}
 	_ = table.Flush() // Writing into memory cannot fail.

@@ -29,7 +29,6 @@ type Ops struct {
 type watched struct {
 	*bus.Bus
 	*group.Monitor
-	maxLag time.Duration
 }
 
 // New labels every metric of eshop's with the stage.
@@ -52,7 +51,7 @@ func (o *Ops) Gauge(name, help string, labels ...string) *prometheus.GaugeVec {
 
 // Connected makes a process that runs no stage ready.
 func (o *Ops) Connected(connection *bus.Bus) {
-	o.watched.Store(&watched{connection, new(group.Monitor), group.StuckAfter})
+	o.watched.Store(&watched{connection, new(group.Monitor)})
 }
 
 // Watch returns the monitor for a worker, which is ready while it lags by no more than maxLag.
@@ -63,6 +62,7 @@ func (o *Ops) Watch(connection *bus.Bus, maxLag time.Duration) *group.Monitor {
 	})
 	monitor := &group.Monitor{Published: func(delay time.Duration) { latency.Observe(delay.Seconds()) }}
 	o.count(monitor, "published_total", "Triggers or announcements stored.", nil, func(v group.Vitals) int { return v.Handled.Published })
+	o.count(monitor, "expired_total", "Triggers that were stored too late to be sent to plain subscribers.", nil, func(v group.Vitals) int { return v.Handled.Expired })
 	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "late"}, func(v group.Vitals) int { return v.Handled.Late })
 	o.count(monitor, "rejects_total", RejectsHelp, prometheus.Labels{"reason": "broken"}, func(v group.Vitals) int { return v.Handled.Broken })
 	o.count(monitor, "recoveries_total", "Times that a partition's state was rebuilt.", nil, func(v group.Vitals) int { return v.Recoveries })
@@ -78,9 +78,11 @@ func (o *Ops) WatchInput(connection *bus.Bus, monitor *group.Monitor, maxLag tim
 	o.count(monitor, "reports_total", "Reports handled.", nil, func(v group.Vitals) int { return v.Handled.Reports })
 	o.count(monitor, "gaps_total", "Places where input was lost.", nil, func(v group.Vitals) int { return v.Handled.Gaps })
 	gauge("lag_seconds", "The age of the oldest input that waits in this worker's partitions.", func() float64 { return monitor.Vitals().Lag.Seconds() })
+	gauge("giving_way", "1 while this worker leaves its partitions to its peers for being slow.", func() float64 { return float64(min(len(monitor.Vitals().GivesWay), 1)) })
 	gauge("partitions", "Partitions served.", func() float64 { return float64(monitor.Vitals().Partitions) })
 	gauge("namespace_partitions", "Partitions that the stage's workers have to serve between them.", func() float64 { return float64(monitor.Vitals().Total) })
-	o.watched.Store(&watched{connection, monitor, maxLag})
+	monitor.MaxLag = maxLag
+	o.watched.Store(&watched{connection, monitor})
 }
 
 func (o *Ops) count(monitor *group.Monitor, name, help string, labels prometheus.Labels, value func(group.Vitals) int) {
@@ -96,9 +98,11 @@ func (o *Ops) unready() string {
 	if w == nil || !w.IsConnected() {
 		return "not connected to NATS"
 	}
-	lag := w.Vitals().Lag
-	if lag > w.maxLag {
-		return fmt.Sprintf("%s behind, which is more than %s", lag.Round(time.Millisecond), w.maxLag)
+	vitals := w.Vitals()
+	if vitals.GivesWay != "" {
+		return "giving way: " + vitals.GivesWay
+	} else if vitals.Lag > w.MaxLag {
+		return fmt.Sprintf("%s behind, which is more than %s", vitals.Lag.Round(time.Millisecond), w.MaxLag)
 	}
 	return ""
 }

@@ -62,6 +62,14 @@ type Journal interface {
 	Adopt(receipts [][]byte) (messages [][]byte, missing []string, err error)
 }
 
+// Expiring is a Sink whose messages are of use only for a while.
+type Expiring interface {
+	// Unsealed counts the messages that have been added since the last Seal.
+	Unsealed() int
+	// HasExpired is asked of revealed messages in their order, with the time at which each one's input was stored.
+	HasExpired(message []byte, stored, now schemas.Time) bool
+}
+
 // Closer is a stage that can tell which of its UEs have fallen silent.
 type Closer interface {
 	// Idle returns close markers for those that have had no record since the call before.
@@ -87,6 +95,8 @@ type Counts struct {
 	Gaps int
 	// Published counts the messages that were put on the bus.
 	Published int
+	// Expired counts those of them that were stored too late to be of use, and so were not sent to plain subscribers.
+	Expired int
 }
 
 // Count adds one handled batch.
@@ -98,7 +108,7 @@ func (c *Counts) Count(batch *schemas.Batch, late []schemas.Record) {
 // Add adds other's counts.
 func (c *Counts) Add(other Counts) {
 	c.Reports, c.Late, c.Broken = c.Reports+other.Reports, c.Late+other.Late, c.Broken+other.Broken
-	c.Gaps, c.Published = c.Gaps+other.Gaps, c.Published+other.Published
+	c.Gaps, c.Published, c.Expired = c.Gaps+other.Gaps, c.Published+other.Published, c.Expired+other.Expired
 }
 
 // Send puts value on the channel unless ctx ends first.

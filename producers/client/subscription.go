@@ -26,11 +26,18 @@ var ErrTakenOver = checkpoint.ErrTakenOver
 var ErrBroken = errors.New("a broken message was left out")
 
 // Subscription is a place in the triggers. It is for one goroutine.
-type Subscription struct{ streams []*streamPlace }
+type Subscription struct {
+	// SkipsExpired leaves out the triggers that plain subscribers were spared: those that had run out
+	// before a predictor that was behind could store them. It may be set between calls of Each.
+	SkipsExpired bool
+
+	streams []*streamPlace
+}
 
 // streamPlace is a subscription's place in one of the namespace's streams of triggers.
 type streamPlace struct {
-	cursor *bus.Cursor
+	subscription *Subscription
+	cursor       *bus.Cursor
 	// bookmark is nil unless the subscription is durable.
 	bookmark *checkpoint.Bookmark
 }
@@ -43,7 +50,7 @@ func (c *Client) Subscribe(ctx context.Context) (*Subscription, error) {
 	}
 	subscription := new(Subscription)
 	for stream, end := range ends {
-		subscription.streams = append(subscription.streams, &streamPlace{cursor: c.bus.NewCursor(schemas.Triggers, stream, end)})
+		subscription.streams = append(subscription.streams, &streamPlace{subscription: subscription, cursor: c.bus.NewCursor(schemas.Triggers, stream, end)})
 	}
 	return subscription, nil
 }
@@ -160,6 +167,9 @@ func (s *streamPlace) read(ctx context.Context, handle func(schemas.Trigger) err
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	return s.cursor.Read(reading, bus.Endless, func(message bus.Message) error {
+		if message.Expired && s.subscription.SkipsExpired {
+			return nil
+		}
 		trigger, err := schemas.UnmarshalTrigger(message.Data)
 		if err != nil {
 			// The message counts as handled, or it would stop the subscription for good.

@@ -63,6 +63,8 @@ type WorkerStatus struct {
 	Rate       float64 `json:"reports_per_s"`
 	Model      string  `json:"model,omitempty"`
 	Leaving    bool    `json:"leaving"`
+	// GivesWay is the reason why it leaves the partitions to its peers, if it does.
+	GivesWay string `json:"gives_way,omitempty"`
 }
 
 // PartitionStatus is a stage's place in one partition.
@@ -161,7 +163,7 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 		return nil, err
 	}
 	asked := time.Now()
-	members, err := group.RollCall(ctx, conn, schemas.Heartbeats, group.BriefRollCall)
+	members, err := group.Workers(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +210,7 @@ func newStageStatus(name string, stores []*checkpoint.Store, members []group.Mem
 		status.Partitions = append(status.Partitions, PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence})
 	}
 	for _, m := range members {
-		worker := WorkerStatus{m.ID, m.Host, m.PID, []int{}, m.Rate, m.Model, m.Leaving}
+		worker := WorkerStatus{m.ID, m.Host, m.PID, []int{}, m.Rate, m.Model, m.Leaving, m.Trouble()}
 		for partition := range status.Partitions {
 			p := &status.Partitions[partition]
 			if p.Owner == m.ID {

@@ -28,19 +28,31 @@ func Owners(members []Member, partitions int) []string {
 // reads the whole of each shard in which it has a partition. Where that has grown wasteful, each worker gets adjacent ones instead.
 func Assign(members []Member, layout schemas.Layout) []string {
 	owners := Owners(members, layout.Partitions)
-	var ids []string
-	for i := range members {
-		if !members[i].Leaving {
-			ids = append(ids, members[i].ID)
-		}
-	}
-	slices.Sort(ids)
+	ids := takers(members)
 	targets := assignAround(owners, ids, layout)
 	// Adjacent partitions need fewer readings than this sum.
 	if Readings(targets, layout) > (layout.Shards+len(ids))*5/4 {
 		return assignAround(make([]string, layout.Partitions), ids, layout)
 	}
 	return targets
+}
+
+// takers lists the members that are to have partitions, in order. Those that give way have them only if nobody else can.
+func takers(members []Member) []string {
+	var willing, staying []string
+	for i := range members {
+		if members[i].takesPartitions() {
+			willing = append(willing, members[i].ID)
+		}
+		if !members[i].Leaving {
+			staying = append(staying, members[i].ID)
+		}
+	}
+	if len(willing) == 0 {
+		willing = staying
+	}
+	slices.Sort(willing)
+	return willing
 }
 
 // assignAround leaves each owner as many of its partitions as its share allows, and deals out the rest shard by shard.

@@ -53,6 +53,8 @@ type Group struct {
 	echoed      time.Time
 	needs       []need
 	assignments []Assignment
+	echoes      echoes
+	fitness     fitness
 }
 
 // need is a request for a checkpoint of one stream, and the round in which it was last made.
@@ -95,6 +97,7 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, layout schemas.Layou
 	g := &Group{
 		conn: conn, layout: layout, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{},
 		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true,
+		echoes: echoes{began: time.Now()}, fitness: fitness{maxLag: monitor.MaxLag},
 		needs: make([]need, layout.Streams), assignments: make([]Assignment, layout.Partitions),
 	}
 	for range layout.Partitions {
@@ -136,6 +139,8 @@ func (g *Group) hear(message *nats.Msg) {
 	case message.Reply != "":
 		g.announce(message.Reply)
 	case message.Header.Get(idHeader) == g.self.ID:
+		sent, _ := time.ParseDuration(message.Header.Get(sentHeader)) // This worker has written it.
+		g.echoes.note(sent)
 		g.noteEcho()
 	case stage != "" && stage != g.self.Stage:
 	case json.Unmarshal(message.Data, &member) == nil:
@@ -156,10 +161,11 @@ func (g *Group) announce(subject string) {
 	for partition := range g.self.Claims {
 		g.self.Positions[partition] = g.monitor.Partition(partition).Position.Load()
 	}
+	g.self.Peers, g.self.sent = len(g.others), g.echoes.now()
 	Announce(g.conn, subject, &g.self)
 }
 
-// SendHeartbeats goes on until ctx ends. If it hears that this worker must give way to another, it calls leave. model may be nil.
+// SendHeartbeats goes on until ctx ends. If it hears that this worker must not run beside another, it calls leave. model may be nil.
 func (g *Group) SendHeartbeats(ctx context.Context, model func() string, leave context.CancelCauseFunc) {
 	ticker := time.NewTicker(HeartbeatInterval)
 	defer ticker.Stop()
@@ -167,7 +173,8 @@ func (g *Group) SendHeartbeats(ctx context.Context, model func() string, leave c
 	for {
 		select {
 		case <-ticker.C:
-			g.beat(rate.of(g.monitor), model)
+			vitals := g.monitor.Vitals()
+			g.beat(vitals, rate.of(vitals.Handled.Reports), model)
 		case <-g.stale:
 			g.catchUp()
 			_ = bus.Pause(ctx, pausePerPartition*time.Duration(g.layout.Partitions))
@@ -179,14 +186,42 @@ func (g *Group) SendHeartbeats(ctx context.Context, model func() string, leave c
 	}
 }
 
-func (g *Group) beat(rate float64, model func() string) {
+func (g *Group) beat(vitals Vitals, rate float64, model func() string) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
-	g.self.Rate = rate
+	g.self.IsDeaf = g.echoes.isDeaf(g.conn.Receptions())
+	g.judge(vitals, rate)
 	if model != nil {
 		g.self.Model = model()
 	}
 	g.announce(g.conn.Namespace.Wildcard(schemas.Heartbeats))
+}
+
+// judge brings this worker's condition up to date. One that hears nothing knows nothing of its peers, and so decides nothing.
+func (g *Group) judge(vitals Vitals, rate float64) {
+	if g.self.IsDeaf {
+		return
+	}
+	var peers []Condition
+	for id := range g.others {
+		other := g.others[id]
+		if other.takesPartitions() {
+			peers = append(peers, other.Condition)
+		}
+	}
+	assigned := count(g.assignments, func(a Assignment) bool { return a.Mine })
+	now := sample{roundTrip: g.echoes.roundTrip(), lag: vitals.Lag, rate: rate, backlog: vitals.Backlog, assigned: assigned, served: vitals.Partitions}
+	g.self.Condition = g.fitness.next(now, peers)
+	if g.self.GivesWay == vitals.GivesWay {
+		return
+	}
+	if g.self.GivesWay != "" {
+		g.conn.Logger.Warn().Msgf("leaving this worker's partitions to its peers for now: %s", g.self.GivesWay)
+	} else {
+		g.conn.Logger.Info().Msg("taking a share of the partitions again")
+	}
+	g.monitor.setGivesWay(g.self.GivesWay)
+	bus.Offer(g.stale, struct{}{})
 }
 
 // catchUp makes the plan again, and tells the others of any change in this worker.
@@ -205,7 +240,7 @@ func (g *Group) note(member Member) {
 	if member.Stage == g.self.Stage || member.Stage == "" {
 		g.noteNeeds(member.Needs)
 	}
-	if member.Stage != g.self.Stage {
+	if member.Stage != g.self.Stage || member.IsDeaf {
 		return
 	}
 	last := g.others[member.ID]
@@ -276,8 +311,13 @@ func (g *Group) Claim(partition int, revision uint64, isReady bool) {
 
 func (g *Group) replan() {
 	others := slices.Collect(maps.Values(g.others))
+	targets := Assign(append(others, g.self), g.layout)
+	if g.self.takesPartitions() {
+		// A slow worker would be slow to hand over too, so its partitions are taken as a dead one's are.
+		others = slices.DeleteFunc(others, func(other Member) bool { return other.GivesWay != "" })
+	}
 	theirs := Owners(others, g.layout.Partitions)
-	for partition, target := range Assign(append(others, g.self), g.layout) {
+	for partition, target := range targets {
 		next := Assignment{
 			Mine: target == g.self.ID, Successor: g.others[target].Ready[partition], Abandoned: target == "",
 			Needs: g.needs[g.layout.Stream(partition)].sequence, theirs: g.others[theirs[partition]].Claims[partition],

@@ -13,10 +13,13 @@ import (
 type Monitor struct {
 	// Published, if set, is told how long after its input was stored each message was. It is set before the run.
 	Published func(latency time.Duration)
+	// MaxLag, if set, is the lag beyond which the worker gives way to peers that keep up. It is set before the run.
+	MaxLag time.Duration
 
 	lock       sync.Mutex
 	handled    stage.Counts
 	recoveries int
+	givesWay   string
 	partitions atomic.Pointer[[]PartitionMonitor]
 }
 
@@ -29,6 +32,8 @@ func (m *Monitor) Partition(number int) *PartitionMonitor { return &(*m.partitio
 type PartitionMonitor struct {
 	Serving  atomic.Bool
 	Position atomic.Uint64
+	// Backlog is how many messages were stored after the last one that it has taken.
+	Backlog atomic.Uint64
 	// Waiting is when the oldest input that has not been handled was stored, and Busy when the step in hand began. Each is in ns, or 0.
 	Waiting, Busy atomic.Int64
 }
@@ -49,12 +54,16 @@ type Vitals struct {
 	Partitions, Total int
 	// Lag is the age of the oldest input that waits in its partitions, and Stuck the longest that a step has been in hand.
 	Lag, Stuck time.Duration
+	// Backlog is that of the partitions that it serves.
+	Backlog uint64
+	// GivesWay is the reason why it leaves the partitions to its peers, if it does.
+	GivesWay string
 }
 
 // Vitals returns those of now.
 func (m *Monitor) Vitals() Vitals {
 	m.lock.Lock()
-	v := Vitals{Handled: m.handled, Recoveries: m.recoveries}
+	v := Vitals{Handled: m.handled, Recoveries: m.recoveries, GivesWay: m.givesWay}
 	m.lock.Unlock()
 	partitions := *cmp.Or(m.partitions.Load(), new([]PartitionMonitor))
 	v.Total = len(partitions)
@@ -70,6 +79,7 @@ func (m *Monitor) Vitals() Vitals {
 		v.Lag, v.Stuck = max(v.Lag, age(p.Waiting.Load())), max(v.Stuck, age(p.Busy.Load()))
 		if p.Serving.Load() {
 			v.Partitions++
+			v.Backlog += p.Backlog.Load()
 		}
 	}
 	// Input that comes while a step is stuck waits unseen, so the lag is at least that long.
@@ -87,6 +97,12 @@ func (m *Monitor) Count(counts stage.Counts, recoveries int) {
 	m.recoveries += recoveries
 }
 
+func (m *Monitor) setGivesWay(reason string) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.givesWay = reason
+}
+
 // rateMeter measures a worker's reports a second, over about a second.
 type rateMeter struct {
 	since   time.Time
@@ -94,10 +110,9 @@ type rateMeter struct {
 	rate    float64
 }
 
-func (r *rateMeter) of(monitor *Monitor) float64 {
+func (r *rateMeter) of(reports int) float64 {
 	elapsed := time.Since(r.since)
 	if elapsed >= time.Second {
-		reports := monitor.Vitals().Handled.Reports
 		*r = rateMeter{time.Now(), reports, float64(reports-r.counted) / elapsed.Seconds()}
 	}
 	return r.rate

@@ -24,6 +24,24 @@ const (
 // RollCall returns those who answer on the topic, or whose heartbeat is heard there, within the wait.
 // It returns at once if the server knows that nobody listens.
 func RollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait time.Duration) ([]Member, error) {
+	return rollCall(ctx, conn, topic, wait, wait)
+}
+
+// Workers is a brief roll call of the workers, which goes on for longer if it has missed any, as one with a slow link may answer late.
+func Workers(ctx context.Context, conn *bus.Bus) ([]Member, error) {
+	return rollCall(ctx, conn, schemas.Heartbeats, BriefRollCall, thoroughRollCall)
+}
+
+// isComplete reports whether any member has been heard, and as many of each stage as its members hear themselves.
+func isComplete(members map[string]Member) bool {
+	all, heard := slices.Collect(maps.Values(members)), map[string]int{}
+	for i := range all {
+		heard[all[i].Stage]++
+	}
+	return len(all) > 0 && !slices.ContainsFunc(all, func(m Member) bool { return !m.IsDeaf && m.Peers >= heard[m.Stage] })
+}
+
+func rollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait, longest time.Duration) ([]Member, error) {
 	subject := conn.Namespace.Wildcard(topic)
 	heard := make(chan *nats.Msg, 1<<12)
 	answers, err := conn.Conn.ChanSubscribe(conn.Conn.NewInbox(), heard)
@@ -45,7 +63,7 @@ func RollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait time
 		return nil, err
 	}
 	members := map[string]Member{}
-	for deadline := time.After(wait); ; {
+	for began, deadline := time.Now(), time.After(wait); ; {
 		select {
 		case message := <-heard:
 			if message.Header.Get("Status") == "503" {
@@ -56,6 +74,10 @@ func RollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait time
 				members[member.ID] = member
 			}
 		case <-deadline:
+			if time.Since(began) < longest && !isComplete(members) {
+				deadline = time.After(HeartbeatInterval / 2)
+				continue
+			}
 			// If the link has stalled meanwhile, then silence proves nothing.
 			return slices.DeleteFunc(slices.Collect(maps.Values(members)), Member.hasLeft), conn.Flush(ctx)
 		case <-ctx.Done():

@@ -11,6 +11,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
 	"eshop/internal/stage"
+	"eshop/schemas"
 )
 
 // Output becomes visible in three steps: the sink seals it, the runner commits the receipt with the input
@@ -23,9 +24,34 @@ type outbox[O any] struct {
 	*partition[O]
 	sink  stage.Sink[O]
 	store *checkpoint.Store
+	// origins are those of the messages in hand, if this session has made them.
+	origins []origin
 }
 
-func (s *session[O]) outbox() outbox[O] { return outbox[O]{s.partition, s.sink, s.store} }
+// origin is the input that led to a message.
+type origin struct {
+	stored time.Time
+	// isAwaited means that the producer has stopped its clock until it hears the output.
+	isAwaited bool
+}
+
+// originOf falls back on the commit's last input, which is no older than the true one.
+func (o outbox[O]) originOf(message int) origin {
+	if message < len(o.origins) {
+		return o.origins[message]
+	}
+	return origin{stored: time.Unix(0, o.store.Input.Stored)}
+}
+
+// hasExpired is false in a drain, whose input is old by its nature.
+func (o outbox[O]) hasExpired(message []byte, from origin) bool {
+	expiring, canExpire := o.sink.(stage.Expiring)
+	return canExpire && !o.Drain && !from.isAwaited && expiring.HasExpired(message, schemas.TimeOf(from.stored), schemas.TimeOf(o.serverTime()))
+}
+
+func (s *session[O]) outbox() outbox[O] {
+	return outbox[O]{partition: s.partition, sink: s.sink, store: s.store}
+}
 
 // delivery is in the headers of each output message. It tells a successor how far delivery got.
 type delivery struct {
@@ -65,28 +91,36 @@ func (o outbox[O]) deliver(ctx context.Context, receipt []byte, done int) error 
 	return o.publish(ctx, messages, done)
 }
 
-// publish stores the messages after the first done of them, and repeats each on the public subject.
+// publish stores the messages after the first done of them, and repeats on the public subject each that has not expired.
 //
 // The server could repeat them, but its copy keeps the compare-and-set header. A user's own stream on
 // the public subject would test that header against its own sequences, and silently refuse the message.
 func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) error {
 	for i := done; i < len(messages) && o.Topic != ""; i++ {
+		from, header := o.originOf(i), delivery{o.store.Revision, i + 1, len(messages), o.store.Input}.header()
+		hasExpired := o.hasExpired(messages[i], from)
+		if hasExpired {
+			header.Set(bus.ExpiredHeader, "true")
+		}
 		sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
-			Subject: o.conn.Namespace.Subject(bus.Outbox(o.conn.Part(o.Topic, o.number)), o.number), Data: messages[i],
-			Header: delivery{o.store.Revision, i + 1, len(messages), o.store.Input}.header(),
+			Subject: o.conn.Namespace.Subject(bus.Outbox(o.conn.Part(o.Topic, o.number)), o.number), Data: messages[i], Header: header,
 		})
 		if err != nil {
 			return err
 		}
 		o.delivered = sequence
-		if !o.serverRepeats {
+		counts := stage.Counts{Published: 1}
+		if hasExpired && !o.serverRepeats {
+			counts.Expired = 1
+			o.warnOfExpiry()
+		} else if !o.serverRepeats {
 			// A plain subscriber is promised each message at most once, so a failure is not made up for.
 			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.number), messages[i])
 		}
-		o.committed.Published++
-		o.Monitor.Count(stage.Counts{Published: 1}, 0)
+		o.committed.Add(counts)
+		o.Monitor.Count(counts, 0)
 		if o.Monitor.Published != nil {
-			o.Monitor.Published(time.Since(time.Unix(0, o.store.Input.Stored)))
+			o.Monitor.Published(time.Since(from.stored))
 		}
 		reach("published")
 	}

@@ -47,6 +47,11 @@ func (p *partition[O]) run(staying, working context.Context) error {
 	return nil
 }
 
+// serverTime is by the clock that stamps the partition's input.
+func (p *partition[O]) serverTime() time.Time {
+	return p.conn.Now(p.conn.Stream(schemas.Reports, p.number))
+}
+
 // await returns nil once the partition's assignment is as wanted.
 func (p *partition[O]) await(ctx context.Context, isWanted func(group.Assignment) bool) error {
 	for !isWanted(p.peers.Assignment(p.number)) {

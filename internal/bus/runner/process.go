@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
+	"time"
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
@@ -19,6 +21,17 @@ type process[O any] struct {
 	fanouts  []*fanout
 	slots    slots
 	upstream upstream
+	// lastExpiry is when a message last expired, in nanoseconds.
+	lastExpiry atomic.Int64
+}
+
+// warnOfExpiry speaks once for each spell of expired messages.
+func (p *process[O]) warnOfExpiry() {
+	now := time.Now()
+	last := time.Unix(0, p.lastExpiry.Swap(now.UnixNano()))
+	if now.Sub(last) > time.Minute {
+		p.conn.Logger.Warn().Msgf("catching up; triggers that have expired meanwhile are stored, but not sent on %s", p.conn.Namespace.Wildcard(p.Topic))
+	}
 }
 
 // checkLayout fails for a commit that was made with another number of partitions. Its state has other UEs than the partition has here.

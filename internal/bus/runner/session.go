@@ -31,7 +31,9 @@ type session[O any] struct {
 	isBehind bool
 	serials  bus.Serials
 
-	uncommitted  stage.Counts
+	uncommitted stage.Counts
+	// origins has an entry for each uncommitted message of a sink that is stage.Expiring.
+	origins      []origin
 	checkpointer checkpointer[O]
 	// wasHolding means that the stage was holding reports back, so eshop's own purges have removed nothing that it needs.
 	wasHolding bool
@@ -122,7 +124,11 @@ func (s *session[O]) handleAll(ctx context.Context, parts []part) error {
 			return err
 		}
 	}
-	return nil
+	if len(s.origins) == 0 {
+		return nil
+	}
+	defer s.showProgress()
+	return s.commit(ctx)
 }
 
 func (s *session[O]) handle(ctx context.Context, message *part) error {
@@ -134,6 +140,7 @@ func (s *session[O]) handle(ctx context.Context, message *part) error {
 		return takeover[O]{s}.catchUpOnSettings(ctx, s.position.Sequence)
 	}
 	s.isBehind = message.Pending > 0
+	s.monitor.Backlog.Store(message.Pending)
 	if message.Sequence <= s.store.Input.Sequence {
 		s.replay(message)
 		return nil
@@ -146,6 +153,9 @@ func (s *session[O]) handle(ctx context.Context, message *part) error {
 	}
 	s.showProgress()
 	if message.Awaited {
+		if err := s.commitIfDue(ctx); err != nil {
+			return err
+		}
 		// This follows the message's triggers on the same connection, so nobody hears it before them. A producer that misses it goes on without.
 		_ = s.conn.Conn.Publish(s.conn.Namespace.StageSubject(schemas.Progress, s.Name, s.number), strconv.AppendUint(nil, message.Sequence, 10))
 	}
@@ -167,7 +177,7 @@ func (s *session[O]) replay(message *part) {
 
 func (s *session[O]) showProgress() {
 	s.monitor.Position.Store(max(s.position.Sequence, s.store.Input.Sequence))
-	if !s.isBehind {
+	if !s.isBehind && len(s.origins) == 0 {
 		s.monitor.Waiting.Store(0)
 	}
 }
@@ -204,9 +214,33 @@ func (s *session[O]) handleNew(ctx context.Context, message *part) error {
 			return err
 		}
 	}
-	err = s.sink.Add(output)
-	if err != nil || !s.sink.Due() {
+	return s.add(ctx, message, output)
+}
+
+// add commits output that is due. Triggers that are late anyway wait for the rest of the input in hand, to share one commit.
+func (s *session[O]) add(ctx context.Context, message *part, output O) error {
+	if err := s.sink.Add(output); err != nil {
 		return err
+	}
+	expiring, canExpire := s.sink.(stage.Expiring)
+	if !canExpire || !s.sink.Due() {
+		return s.commitIfDue(ctx)
+	}
+	for len(s.origins) < expiring.Unsealed() {
+		s.origins = append(s.origins, origin{message.Stored, message.Awaited})
+	}
+	if s.serverTime().Sub(message.Stored) > lateAfter {
+		return nil
+	}
+	return s.commit(ctx)
+}
+
+// lateAfter is some report periods, so a worker that keeps up commits each message's triggers at once.
+const lateAfter = 100 * time.Millisecond
+
+func (s *session[O]) commitIfDue(ctx context.Context) error {
+	if !s.sink.Due() {
+		return nil
 	}
 	return s.commit(ctx)
 }
@@ -277,7 +311,9 @@ func (s *session[O]) commit(ctx context.Context) error {
 		return nil
 	}
 	reach("committed")
-	return s.outbox().deliver(ctx, receipt, 0)
+	out := s.outbox()
+	out.origins, s.origins = s.origins, s.origins[:0]
+	return out.deliver(ctx, receipt, 0)
 }
 
 // requestSlot returns a channel that is closed once the session has one.
