@@ -95,7 +95,7 @@ func (s *serving) open(partition int) (stage.Stage[predictor.Output], stage.Sink
 			s.reporter.Add(logic.ModelID(), output.Evidence)
 		}
 		if s.PublishesPredictions {
-			s.broadcast(partition, output.Predictions)
+			s.broadcast(s.Bus.Layout.Shard(partition), output.Predictions)
 		}
 		s.count(output)
 	}
@@ -113,14 +113,14 @@ func (s *serving) count(output predictor.Output) {
 	}
 }
 
-func (s *serving) broadcast(partition int, predictions []schemas.Prediction) {
+func (s *serving) broadcast(shard int, predictions []schemas.Prediction) {
 	for _, prediction := range predictions {
 		data, err := json.Marshal(schemas.VersionedPrediction{Version: schemas.Version, Prediction: prediction})
 		if err != nil {
 			s.Log.Debug().Msgf("a prediction was not published: %v", err)
 			continue
 		}
-		s.Bus.Broadcast(schemas.Predictions, partition, data)
+		s.Bus.Broadcast(schemas.Predictions, shard, data)
 	}
 }
 

@@ -29,7 +29,7 @@ type commands struct {
 	Archive     archiveCommand     `cmd:"" help:"Keep the raw reports in Parquet, beyond the stream's retention."`
 	Replay      replayCommand      `cmd:"" help:"Play a stream or an archive again, into a namespace of its own."`
 	Status      statusCommand      `cmd:"" help:"Show the streams, and each stage's lag, workers, rate and model."`
-	Repartition repartitionCommand `cmd:"" help:"Give a namespace more partitions, so that more workers can share a stage."`
+	Repartition repartitionCommand `cmd:"" help:"Change a namespace's partitions, so that more workers can share a stage."`
 	Retire      retireCommand      `cmd:"" help:"Stop keeping reports for a stage that is no longer run."`
 	Delete      deleteCommand      `cmd:"" help:"Remove a namespace, such as a replay's, with its streams and models."`
 	Tail        tailCommand        `cmd:"" help:"Print a stream, one JSON object a line."`

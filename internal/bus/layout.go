@@ -69,10 +69,8 @@ func withLayout(config jetstream.StreamConfig, layout schemas.Layout) jetstream.
 // checkLayout fails if a command asks for another layout than the namespace has.
 func checkLayout(stored, asked schemas.Layout) error {
 	switch {
-	case asked.Partitions > stored.Partitions:
-		return fmt.Errorf("it has %d partitions, not %d; leave --partitions out, or see 'eshop repartition'", stored.Partitions, asked.Partitions)
 	case asked.Partitions != 0 && asked.Partitions != stored.Partitions:
-		return fmt.Errorf("it has %d partitions, not %d; leave --partitions out, or use a new namespace", stored.Partitions, asked.Partitions)
+		return fmt.Errorf("it has %d partitions, not %d; leave --partitions out, or see 'eshop repartition'", stored.Partitions, asked.Partitions)
 	case asked.Streams != 0 && asked.Streams != stored.Streams:
 		return fmt.Errorf("it was made with --streams %d, not %d; leave that out, or use a new namespace", stored.Streams, asked.Streams)
 	case asked.Shards != 0 && stored.Shards%asked.Shards != 0:

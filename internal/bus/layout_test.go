@@ -2,6 +2,7 @@ package bus_test
 
 import (
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,11 +12,9 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/admin"
 	"eshop/internal/bus/checkpoint"
-	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
 	"eshop/predictor"
-	"eshop/processors/labels"
 	"eshop/schemas"
 )
 
@@ -90,49 +89,39 @@ func (r *rig) awaitEvenShares(count int) {
 	})
 }
 
-// One UE leaves all other partitions idle. They must move on all the same, or they would hold the reports back.
-func TestIdlePartitionsStoreNoStateAndHoldNothingBack(t *testing.T) {
-	r := newRigWith(t, bus.Config{Layout: wide})
-	r.drives = fixture.Drives(t, 1, 10*time.Second)
-	r.publish(r.drives.Records)
-	r.drain()
-	ue := r.drives.Records[0].UE
-	ends, err := r.Ends(t.Context())
-	require.NoError(t, err)
-	stores, err := checkpoint.OpenAll(t.Context(), r.Bus, "processor")
-	require.NoError(t, err)
-	require.Len(t, stores, 48)
-	for partition, store := range stores {
-		require.Equal(t, partition == r.Layout.PartitionOf(ue), store.Snapshot != nil, "partition %d", partition)
-		require.Equal(t, ends[r.Layout.Shard(partition)], store.SnapshotInput.Sequence, "partition %d", partition)
-	}
-}
-
 func TestAStuckPartitionDoesNotHoldUpItsShard(t *testing.T) {
 	r := newRigWith(t, bus.Config{Layout: wide})
-	r.drives = fixture.Drives(t, 100, 5*time.Second)
-	stuck := r.Layout.PartitionOf(r.drives.Records[0].UE)
-	r.drives.Records = slices.DeleteFunc(r.drives.Records, func(record schemas.Record) bool { return r.Layout.ShardOf(record.UE) != r.Layout.Shard(stuck) })
+	r.drives = fixture.Drives(t, 300, 2*time.Second)
+	var stuck atomic.Int64
 	worker, released := r.predictor(), make(chan struct{})
-	healthy := worker.Open
-	blocked := hooked(worker, false, func(string) error {
-		<-released
-		return nil
-	}).Open
+	plain := worker
 	worker.Open = func(partition int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
-		if partition == stuck {
-			return blocked(partition)
-		}
-		return healthy(partition)
+		return hooked(plain, false, func(step string) error {
+			if step == "added" && int64(partition) == stuck.Load() {
+				<-released
+			}
+			return nil
+		}).Open(partition)
 	}
-	serving := launch(r, worker)
-	r.awaitEvenShares(1)
+	// Three workers divide some shard. The stuck partition is one that shares its worker with another of that shard.
+	workers := []running{launch(r, worker), launch(r, worker), launch(r, worker)}
+	r.awaitEvenShares(3)
+	stores, err := checkpoint.OpenAll(t.Context(), r.Bus, "predictor")
+	require.NoError(t, err)
+	status, err := admin.GetStatus(t.Context(), r.Bus)
+	require.NoError(t, err)
+	owners := status.Stages[0].Partitions
+	stores = slices.DeleteFunc(stores, func(s *checkpoint.Store) bool {
+		return !s.IsPart() || owners[s.Partition()].Owner != owners[(s.Partition()+16)%48].Owner
+	})
+	stuck.Store(int64(stores[0].Partition()))
+	shard := r.Layout.Shard(stores[0].Partition())
+	r.drives.Records = slices.DeleteFunc(r.drives.Records, func(record schemas.Record) bool { return r.Layout.ShardOf(record.UE) != shard })
+	ue := r.drives.Records[slices.IndexFunc(r.drives.Records, func(record schemas.Record) bool { return r.Layout.PartitionOf(record.UE) == stores[0].Partition() })].UE
+	r.publish(r.drives.Records)
 	// These are more messages than a queue has room for.
-	for _, batch := range fixture.Cut(r.drives, 1) {
-		r.publish(batch.Records)
-	}
 	for range 1000 {
-		r.publish([]schemas.Record{{Kind: schemas.KindClose, UE: r.drives.Records[0].UE, Time: 1}})
+		r.publish([]schemas.Record{{Kind: schemas.KindClose, UE: ue, Time: 1}})
 	}
 	r.until(func(status *admin.Status) bool {
 		behind := slices.DeleteFunc(status.Stages[0].Partitions, func(p admin.PartitionStatus) bool { return p.LagS == 0 })
@@ -141,7 +130,7 @@ func TestAStuckPartitionDoesNotHoldUpItsShard(t *testing.T) {
 	close(released)
 	r.drain()
 	r.requireExactlyOnce()
-	require.NoError(t, serving.stop())
+	require.NoError(t, bus.Each(len(workers), func(i int) error { return workers[i].stop() }))
 }
 
 func TestANamespaceKeepsItsLayout(t *testing.T) {
@@ -149,7 +138,6 @@ func TestANamespaceKeepsItsLayout(t *testing.T) {
 	require.Equal(t, r.Layout, r.connect(0, zerolog.Nop()).Layout)
 	for asked, complaint := range map[schemas.Layout]string{
 		{Partitions: 96}: "it has 48 partitions, not 96; leave --partitions out, or see 'eshop repartition'",
-		{Partitions: 16}: "it has 48 partitions, not 16",
 		{Streams: 2}:     "it was made with --streams 3, not 2",
 		{Shards: 32}:     "a replay of 32 needs a multiple",
 	} {
@@ -158,60 +146,71 @@ func TestANamespaceKeepsItsLayout(t *testing.T) {
 	}
 }
 
-func divisible(name string) stage.Divisible {
-	return map[string]stage.Divisible{"processor": labels.New(time.Minute), "predictor": predictor.NewStage(rule)}[name]
+// isDivided reports whether any shard of the stage is.
+func (r *rig) isDivided(stage string) bool {
+	stores, err := checkpoint.OpenAll(r.Context(), r.Bus, stage)
+	require.NoError(r, err)
+	return slices.ContainsFunc(stores, (*checkpoint.Store).IsPart)
+}
+
+// launchPairs starts that many workers of both stages, and returns once they share the partitions.
+func (r *rig) launchPairs(shares ...int) (workers []running) {
+	for range shares {
+		workers = append(workers, launch(r, r.processor()), launch(r, r.predictor()))
+	}
+	r.awaitShares(shares...)
+	return workers
+}
+
+func TestShardsAreDividedOnlyWhileWorkersShareThem(t *testing.T) {
+	r := newRigWith(t, bus.Config{Layout: wide})
+	r.drives = fixture.Drives(t, 100, 4*time.Second)
+	parts := fixture.Cut(r.drives, len(r.drives.Records)/4+1)
+	r.publish(parts[0].Records)
+	first := r.launchPairs(48)
+	require.False(t, r.isDivided("processor"))
+
+	var others []running
+	for range 4 {
+		others = append(others, launch(r, r.processor()), launch(r, r.predictor()))
+	}
+	r.publish(parts[1].Records)
+	r.awaitShares(9, 9, 10, 10, 10)
+	require.True(t, r.isDivided("processor") && r.isDivided("predictor"))
+	r.publish(parts[2].Records)
+	for _, worker := range others {
+		worker.Close() // This is as good as a kill.
+	}
+	require.Error(t, bus.Each(len(others), func(i int) error { return others[i].stop() }))
+	r.until(func(*admin.Status) bool { return !r.isDivided("processor") && !r.isDivided("predictor") })
+	r.publish(parts[3].Records)
+	r.drain()
+	r.requireExactlyOnce()
+	require.NoError(t, bus.Each(len(first), func(i int) error { return first[i].stop() }))
 }
 
 func TestRepartitioningInMidFeedChangesNoOutput(t *testing.T) {
 	r := newRig(t)
 	r.drives = fixture.Drives(t, 40, 6*time.Second)
-	parts := fixture.Cut(r.drives, len(r.drives.Records)/4+1)
+	parts := fixture.Cut(r.drives, len(r.drives.Records)/3+1)
 	r.publish(parts[0].Records)
 	r.drain()
-	// This part waits in the stream meanwhile.
-	r.publish(parts[1].Records)
-	old := r.Bus
-	for i, partitions := range []int{32, 96} {
-		require.NoError(t, admin.Repartition(t.Context(), r.Bus, partitions, divisible))
+	repartition := func(partitions int) {
+		require.NoError(t, admin.Repartition(t.Context(), r.Bus, partitions))
+		// The producer stays that of the first connection.
 		r.Bus = r.connect(0, zerolog.Nop())
 		require.Equal(t, schemas.Layout{Partitions: partitions, Shards: 16, Streams: 1}, r.Layout)
-		// The producer is still the one of the first connection.
-		r.publish(parts[2+i].Records)
-		r.drain()
 	}
-	r.requireExactlyOnce()
-
-	stores, err := checkpoint.OpenAll(t.Context(), old, "processor")
-	require.NoError(t, err)
-	require.Len(t, stores, 96, "an old connection must not purge what the new partitions need")
-	_, err = runner.Run(t.Context(), old, r.predictor())
-	require.ErrorContains(t, err, "has 96 partitions by now")
-	require.ErrorContains(t, admin.Repartition(t.Context(), r.Bus, 128, divisible), "can go to a multiple of that")
-}
-
-// failing is a stage whose state cannot be divided.
-type failing struct{ stage.Divisible }
-
-func (failing) Restore([]byte) error { return bus.ErrFenced }
-
-func TestARepartitioningThatWasCutShortCanBeFinished(t *testing.T) {
-	r := newRig(t)
-	half := len(r.drives.Records) / 2
-	r.publish(r.drives.Records[:half])
+	repartition(48)
+	r.publish(parts[1].Records)
+	workers := r.launchPairs(16, 16, 16)
+	require.ErrorContains(t, admin.Repartition(t.Context(), r.Bus, 96), "stop the processors and the predictors first")
+	require.NoError(t, bus.Each(len(workers), func(i int) error { return workers[i].stop() }))
+	require.ErrorContains(t, admin.Repartition(t.Context(), r.Bus, 96), "alone with --drain")
 	r.drain()
-	err := admin.Repartition(t.Context(), r.Bus, 32, func(name string) stage.Divisible {
-		if name == "processor" {
-			return failing{}
-		}
-		return divisible(name)
-	})
-	require.ErrorContains(t, err, "run this again")
-	_, err = runner.Run(t.Context(), r.Bus, r.predictor())
-	require.ErrorContains(t, err, "was cut short")
-	require.ErrorContains(t, admin.Repartition(t.Context(), r.Bus, 64, divisible), "finish that one first")
-	require.NoError(t, admin.Repartition(t.Context(), r.Bus, 32, divisible))
-	r.use(r.connect(0, zerolog.Nop()))
-	r.publish(r.drives.Records[half:])
+	repartition(96)
+	r.publish(parts[2].Records)
 	r.drain()
 	r.requireExactlyOnce()
+	require.ErrorContains(t, admin.Repartition(t.Context(), r.Bus, 100), "must be a multiple")
 }

@@ -68,11 +68,13 @@ type Closer interface {
 	Idle() []*schemas.Batch
 }
 
-// Divisible is a stage whose state can be divided between more partitions.
+// Divisible is a stage whose state can be divided between partitions, and merged again.
 type Divisible interface {
-	Restore(snapshot []byte) error
+	Snapshot() ([]byte, error)
 	// SnapshotOf is the snapshot that the stage would give if it had seen only those UEs.
 	SnapshotOf(isOwn func(ue string) bool) ([]byte, error)
+	// Absorb takes the UEs of another stage of its type, which has stopped at the same place. Only a snapshot may follow.
+	Absorb(other any)
 }
 
 // Counts is what a run has handled.

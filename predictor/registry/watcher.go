@@ -12,7 +12,7 @@ import (
 	"eshop/schemas"
 )
 
-// spread is the time over which the partitions change their model. Warming a model costs a few
+// spread is the time over which the shards change their model. Warming a model costs a few
 // hundred reports' work per UE, and all at once that would hold every trigger up.
 const spread = 800 * time.Millisecond
 
@@ -67,10 +67,10 @@ func (w *Watcher) Run(ctx context.Context) error {
 // Current returns the newest model, or nil for the rule.
 func (w *Watcher) Current() *model.Model { return w.change.Load().to }
 
-// Setting returns the id of the model that the partition should run now.
-func (w *Watcher) Setting(partition int) string {
+// Setting returns the id of the model that the shard should run now.
+func (w *Watcher) Setting(shard int) string {
 	change := w.change.Load()
-	if time.Since(change.at) < time.Duration(partition)*spread/time.Duration(w.registry.Bus.Layout.Partitions) {
+	if time.Since(change.at) < time.Duration(shard)*spread/time.Duration(w.registry.Bus.Layout.Shards) {
 		return idOf(change.from)
 	}
 	return idOf(change.to)

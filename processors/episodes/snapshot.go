@@ -2,7 +2,10 @@ package episodes
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
+	"maps"
+	"slices"
 
 	"eshop/internal/snapshot"
 	"eshop/processors/events"
@@ -35,6 +38,23 @@ func (t *Table[S]) SnapshotOf(isOwn func(ue string) bool) ([]byte, error) {
 	}
 	return part.Snapshot()
 }
+
+// Absorb implements stage.Divisible. The other is a Table, or embeds one.
+func (t *Table[S]) Absorb(other any) {
+	part := other.(interface{ table() *Table[S] }).table()
+	for _, record := range part.Settings() {
+		// Both have had those that are for all.
+		if !record.IsForAll() {
+			t.configure(&record)
+		}
+	}
+	maps.Copy(t.Live, part.Live)
+	t.departures = append(t.departures, part.departures...)
+	slices.SortStableFunc(t.departures, func(a, b Departure) int { return cmp.Compare(a.Last, b.Last) })
+	t.departures = t.departures[max(len(t.departures)-t.Memory, 0):]
+}
+
+func (t *Table[S]) table() *Table[S] { return t }
 
 // Restore fills an empty table from a snapshot.
 func (t *Table[S]) Restore(data []byte) error {

@@ -36,17 +36,13 @@ func Retire(ctx context.Context, conn *bus.Bus, stage string) error {
 	} else if holders[stage] == nil {
 		return fmt.Errorf("no stage %q holds reports back; those that do are %q", stage, slices.Sorted(maps.Keys(holders)))
 	}
-	return bus.Each(len(holders[stage]), func(partition int) error {
-		f := holders[stage][partition]
+	return bus.Each(len(holders[stage]), func(i int) error {
+		f := holders[stage][i]
 		if f.HasReceipt() {
-			return f.FencedOr(ctx, errUndelivered(stage, partition))
+			return f.FencedOr(ctx, fmt.Errorf("partition %d has output that was committed and may not be delivered; run the %s once more, and stop it cleanly", f.Partition(), stage))
 		} else if !f.Holds {
 			return nil
 		}
 		return f.Update(ctx, func(next *checkpoint.Commit) { next.Holds = false })
 	})
-}
-
-func errUndelivered(stage string, partition int) error {
-	return fmt.Errorf("partition %d has output that was committed and may not be delivered; run the %s once more, and stop it cleanly", partition, stage)
 }

@@ -4,6 +4,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
@@ -151,6 +153,15 @@ func (s *StreamStatus) add(info *jetstream.StreamInfo) {
 // nextMessage returns a partition's first input after that sequence.
 type nextMessage func(ctx context.Context, partition int, after uint64) (*jetstream.RawStreamMsg, error)
 
+// onceForEachShard asks only once for the partitions of a shard that are at one place.
+func onceForEachShard(conn *bus.Bus) nextMessage {
+	var requests singleflight.Group
+	return func(ctx context.Context, partition int, after uint64) (*jetstream.RawStreamMsg, error) {
+		next, err, _ := requests.Do(fmt.Sprint(conn.Layout.Shard(partition), after), func() (any, error) { return conn.NextReport(ctx, partition, after) })
+		return next.(*jetstream.RawStreamMsg), err
+	}
+}
+
 func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 	holders, err := retention.Holders(ctx, conn)
 	if err != nil {
@@ -176,8 +187,8 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 	}
 	all := []StageStatus{}
 	for _, name := range slices.Sorted(maps.Keys(holders)) {
-		status := newStageStatus(name, holders[name], members)
-		if err := status.measureLag(ctx, conn.NextReport, asked); err != nil {
+		status := newStageStatus(name, layoutOf(conn, holders[name]), holders[name], members)
+		if err := status.measureLag(ctx, onceForEachShard(conn), asked); err != nil {
 			return nil, err
 		}
 		all = append(all, status)
@@ -187,7 +198,7 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 		if r.Revision == 0 && r.Stream.CachedInfo().State.Msgs == 0 {
 			continue
 		}
-		status := newStageStatus(name, []*checkpoint.Store{r.Store}, members)
+		status := newStageStatus(name, schemas.Layout{Partitions: 1, Shards: 1}, []*checkpoint.Store{r.Store}, members)
 		status.Subject = r.Subject
 		next := func(ctx context.Context, _ int, after uint64) (*jetstream.RawStreamMsg, error) {
 			return bus.NextIn(ctx, r.Stream, r.Subject, after)
@@ -200,12 +211,28 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 	return all, nil
 }
 
-func newStageStatus(name string, stores []*checkpoint.Store, members []group.Member) StageStatus {
+// layoutOf is the stage's own, as it may work by shard.
+func layoutOf(conn *bus.Bus, stores []*checkpoint.Store) schemas.Layout {
+	layout := conn.Layout.ByShard()
+	for _, store := range stores {
+		layout.Partitions = max(layout.Partitions, min(store.Partitions, schemas.MaxPartitions))
+	}
+	return layout
+}
+
+func newStageStatus(name string, layout schemas.Layout, stores []*checkpoint.Store, members []group.Member) StageStatus {
 	members = slices.DeleteFunc(slices.Clone(members), func(m group.Member) bool { return m.Stage != name })
 	slices.SortFunc(members, func(a, b group.Member) int { return cmp.Compare(a.ID, b.ID) })
-	status, owners := StageStatus{Stage: name, Workers: []WorkerStatus{}}, group.Owners(members, len(stores))
-	for partition, f := range stores {
-		status.Partitions = append(status.Partitions, PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence})
+	status, owners := StageStatus{Stage: name, Workers: []WorkerStatus{}}, group.Owners(members, layout)
+	status.Partitions = make([]PartitionStatus, layout.Partitions)
+	for _, f := range stores {
+		step := layout.Shards
+		if f.IsPart() {
+			step = layout.Partitions
+		}
+		for partition := f.Partition(); partition < layout.Partitions; partition += step {
+			status.Partitions[partition] = PartitionStatus{Owner: owners[partition], Handled: f.Input.Sequence, Committed: f.Input.Sequence}
+		}
 	}
 	for _, m := range members {
 		worker := WorkerStatus{m.ID, m.Host, m.PID, []int{}, m.Rate, m.Model, m.Leaving}
@@ -213,7 +240,7 @@ func newStageStatus(name string, stores []*checkpoint.Store, members []group.Mem
 			p := &status.Partitions[partition]
 			if p.Owner == m.ID {
 				worker.Partitions = append(worker.Partitions, partition)
-				p.Handled = max(p.Handled, m.Positions[partition])
+				p.Handled = max(p.Handled, m.Positions[partition], m.Positions[group.WholeUnit(layout, layout.Shard(partition))])
 			}
 		}
 		status.Workers = append(status.Workers, worker)

@@ -3,7 +3,6 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,6 +22,11 @@ type Commit struct {
 	Version int `json:"version"`
 	// Partitions is how many the stage had when it took this one. The first release, which had 16, does not say.
 	Partitions int `json:"partitions,omitempty"`
+	// IsDivided is for a shard whose partitions' commits are in force. IsMerged is for a partition that has stopped for a merge.
+	IsDivided bool `json:"divided,omitempty"`
+	IsMerged  bool `json:"merged,omitempty"`
+	// Division is the revision of the whole shard's commit from which a partition's was prepared.
+	Division uint64 `json:"division,omitempty"`
 	// Input is the last message whose output is committed.
 	Input   bus.Offset  `json:"input"`
 	Serials bus.Serials `json:"serials,omitzero"`
@@ -42,13 +46,12 @@ type Commit struct {
 	// With them, a worker can tell what a power cut has taken.
 	Receipts  uint64 `json:"receipts,omitempty"`
 	Delivered uint64 `json:"delivered,omitempty"`
+	// Adopted is the last message whose output may be in files that were kept after a power cut.
+	Adopted uint64 `json:"adopted,omitempty"`
 	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`
 }
-
-// PartitionCount is how many partitions the stage had when the commit was made.
-func (c *Commit) PartitionCount() int { return cmp.Or(c.Partitions, schemas.Partitions) }
 
 func (c *Commit) HasReceipt() bool { return len(c.Receipt) > 0 || c.ReceiptBlob != nil }
 
@@ -99,26 +102,6 @@ func Open(ctx context.Context, conn *bus.Bus, stage string, partition int) (*Sto
 		return nil, fmt.Errorf("the message on %s is not a commit: %w", s.subject(), err)
 	}
 	return s, nil
-}
-
-// OpenAll is Open for each of a stage's partitions. Every stage has one for each shard, and their commits tell of any more.
-// The connection's own layout may be from before a repartitioning.
-func OpenAll(ctx context.Context, conn *bus.Bus, stage string) (stores []*Store, err error) {
-	for count := conn.Layout.Shards; len(stores) < count; {
-		more := make([]*Store, count-len(stores))
-		err := bus.Each(len(more), func(i int) (err error) {
-			more[i], err = Open(ctx, conn, stage, len(stores)+i)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		stores = append(stores, more...)
-		for _, store := range more {
-			count = max(count, min(store.Partitions, schemas.MaxPartitions))
-		}
-	}
-	return stores, nil
 }
 
 // Update makes the next commit: the last one without its receipt, as change leaves it.

@@ -7,15 +7,46 @@ import (
 	"eshop/schemas"
 )
 
-// Owners returns the id of the member that serves each partition, or an empty one.
-func Owners(members []Member, partitions int) []string {
-	owners, newest := make([]string, partitions), make([]uint64, partitions)
+// A worker claims units. Each partition is one, under its own number. So is each whole shard that has several partitions.
+
+// WholeUnit is the unit of a whole shard.
+func WholeUnit(layout schemas.Layout, shard int) int {
+	if layout.Partitions == layout.Shards {
+		return shard
+	}
+	return layout.Partitions + shard
+}
+
+// unitCount is one more than the last unit.
+func unitCount(layout schemas.Layout) int { return WholeUnit(layout, layout.Shards-1) + 1 }
+
+// claim is a member's on a unit.
+type claim struct {
+	member   string
+	revision uint64
+}
+
+// newestClaims has one for each unit. The newest wins, as the compare-and-set refuses the worker of any earlier one.
+func newestClaims(members []Member, layout schemas.Layout) []claim {
+	newest := make([]claim, unitCount(layout))
 	for i := range members {
-		for partition, claim := range members[i].Claims {
-			// The newest claim wins, as the compare-and-set refuses the worker of any earlier one.
-			if partition >= 0 && partition < partitions && claim > newest[partition] {
-				owners[partition], newest[partition] = members[i].ID, claim
+		for unit, revision := range members[i].Claims {
+			if unit >= 0 && unit < len(newest) && revision > newest[unit].revision {
+				newest[unit] = claim{members[i].ID, revision}
 			}
+		}
+	}
+	return newest
+}
+
+// Owners returns the id of the member that serves each partition, or an empty one.
+func Owners(members []Member, layout schemas.Layout) []string {
+	owners, claims := make([]string, layout.Partitions), newestClaims(members, layout)
+	for partition := range owners {
+		own, whole := claims[partition], claims[WholeUnit(layout, layout.Shard(partition))]
+		owners[partition] = own.member
+		if whole.revision > own.revision {
+			owners[partition] = whole.member
 		}
 	}
 	return owners
@@ -27,7 +58,7 @@ func Owners(members []Member, partitions int) []string {
 // It spreads the partitions evenly and moves as few as it can, so the result stays the same while they move towards it. But a worker
 // reads the whole of each shard in which it has a partition. Where that has grown wasteful, each worker gets adjacent ones instead.
 func Assign(members []Member, layout schemas.Layout) []string {
-	owners := Owners(members, layout.Partitions)
+	owners := Owners(members, layout)
 	var ids []string
 	for i := range members {
 		if !members[i].Leaving {

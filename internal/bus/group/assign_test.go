@@ -28,7 +28,7 @@ func drawMembers(t *rapid.T, layout schemas.Layout) []Member {
 
 // moveOne lets a partition's owner let go of it, or its target take it. It reports whether any was left to move.
 func moveOne(t *rapid.T, members []Member, layout schemas.Layout) bool {
-	owners, targets := Owners(members, layout.Partitions), Assign(members, layout)
+	owners, targets := Owners(members, layout), Assign(members, layout)
 	if slices.Equal(owners, targets) {
 		return false
 	}
@@ -90,7 +90,7 @@ func TestManyPartitionsSettleWithFewReadingsOfEachShard(t *testing.T) {
 		for moves := 0; moveOne(t, members, layout); moves++ {
 			require.Less(t, moves, 4*layout.Partitions)
 		}
-		owners := Owners(members, layout.Partitions)
+		owners := Owners(members, layout)
 		requireEven(t, members, owners)
 		require.LessOrEqual(t, Readings(owners, layout), (layout.Shards+len(members))*5/4)
 	})
@@ -98,5 +98,5 @@ func TestManyPartitionsSettleWithFewReadingsOfEachShard(t *testing.T) {
 
 func TestTheLaterClaimHolds(t *testing.T) {
 	woken, successor := Member{ID: "a", Claims: map[int]uint64{3: 10}}, Member{ID: "b", Claims: map[int]uint64{3: 11}}
-	require.Equal(t, "b", Owners([]Member{woken, successor}, schemas.Partitions)[3])
+	require.Equal(t, "b", Owners([]Member{woken, successor}, schemas.DefaultLayout)[3])
 }

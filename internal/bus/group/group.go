@@ -5,8 +5,6 @@ package group
 import (
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +33,7 @@ type Group struct {
 	subscription *nats.Subscription
 	// IsFirst means that the stage had no other worker when this one joined.
 	IsFirst bool
-	// Changed has a channel for each partition, which holds one signal.
+	// Changed has a channel for each unit, which holds one signal.
 	Changed []chan struct{}
 	// conflict receives an error if an older worker has other options.
 	conflict chan error
@@ -61,23 +59,6 @@ type need struct {
 	round    int
 }
 
-// Assignment is what a partition's goroutine is to do.
-type Assignment struct {
-	// Mine means that the partition is this worker's to serve.
-	Mine bool
-	// Free means that no other worker serves it.
-	Free bool
-	// Successor means that it is assigned to another worker, which is ready for it.
-	Successor bool
-	// Abandoned means that it is assigned to nobody, as all workers are leaving.
-	Abandoned bool
-	// Ousted means that another worker has claimed it since this one did.
-	Ousted bool
-	Needs  uint64
-	// theirs is the newest claim of any other worker.
-	theirs uint64
-}
-
 // Join fails if the stage's running workers have other options. The worker must then run SendHeartbeats, which also keeps the assignments current.
 func Join(ctx context.Context, conn *bus.Bus, stage string, layout schemas.Layout, options Options, monitor *Monitor) (*Group, error) {
 	var present []Member
@@ -91,13 +72,13 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, layout schemas.Layou
 	self := newMember(stage)
 	self.Options, self.Started = options, time.Now().UnixNano()
 	self.Claims, self.Ready, self.Positions = map[int]uint64{}, map[int]bool{}, map[int]uint64{}
-	monitor.SetPartitions(layout.Partitions)
+	monitor.SetLayout(layout)
 	g := &Group{
 		conn: conn, layout: layout, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{},
 		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true,
-		needs: make([]need, layout.Streams), assignments: make([]Assignment, layout.Partitions),
+		needs: make([]need, layout.Streams), assignments: make([]Assignment, unitCount(layout)),
 	}
-	for range layout.Partitions {
+	for range g.assignments {
 		g.Changed = append(g.Changed, make(chan struct{}, 1))
 	}
 	for _, member := range present {
@@ -259,42 +240,17 @@ func (g *Group) Update(change func(self *Member)) {
 	bus.Offer(g.stale, struct{}{})
 }
 
-// Claim says with which revision this worker serves a partition, or 0 if it does not; and whether it could take it at once.
-func (g *Group) Claim(partition int, revision uint64, isReady bool) {
-	g.monitor.Partition(partition).Serving.Store(revision > 0)
+// Claim says with which revision this worker serves a unit, or 0 if it does not; and whether it could take it at once.
+func (g *Group) Claim(unit int, revision uint64, isReady bool) {
+	g.monitor.Partition(unit).Serving.Store(revision > 0)
 	g.Update(func(self *Member) {
-		delete(self.Claims, partition)
-		delete(self.Ready, partition)
+		delete(self.Claims, unit)
+		delete(self.Ready, unit)
 		if revision > 0 {
-			self.Claims[partition] = revision
+			self.Claims[unit] = revision
 		}
 		if isReady {
-			self.Ready[partition] = true
+			self.Ready[unit] = true
 		}
 	})
-}
-
-func (g *Group) replan() {
-	others := slices.Collect(maps.Values(g.others))
-	theirs := Owners(others, g.layout.Partitions)
-	for partition, target := range Assign(append(others, g.self), g.layout) {
-		next := Assignment{
-			Mine: target == g.self.ID, Successor: g.others[target].Ready[partition], Abandoned: target == "",
-			Needs: g.needs[g.layout.Stream(partition)].sequence, theirs: g.others[theirs[partition]].Claims[partition],
-		}
-		if next != g.assignments[partition] {
-			g.assignments[partition] = next
-			bus.Offer(g.Changed[partition], struct{}{})
-		}
-	}
-}
-
-// Assignment follows this worker's own claim at once, and all else with the next plan.
-func (g *Group) Assignment(partition int) Assignment {
-	g.lock.Lock()
-	defer g.lock.Unlock()
-	assigned, own := g.assignments[partition], g.self.Claims[partition]
-	assigned.Free = assigned.theirs <= own
-	assigned.Ousted = own > 0 && !assigned.Free
-	return assigned
 }

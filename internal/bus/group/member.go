@@ -13,7 +13,7 @@ import (
 	"eshop/schemas"
 )
 
-// Member is a worker's heartbeat. It lists only the partitions that concern the worker, as there may be a thousand.
+// Member is a worker's heartbeat. It lists only the units that concern the worker, as there may be a thousand.
 type Member struct {
 	Version int    `json:"version"`
 	Stage   string `json:"stage"`
@@ -24,7 +24,7 @@ type Member struct {
 	// Started is when the worker started, in nanoseconds.
 	Started int64 `json:"started,omitempty"`
 	Options
-	// Claims are the revisions with which it took the partitions that it serves. Ready marks those that it could take at once.
+	// Claims are the revisions with which it took the units that it serves. Ready marks those that it could take at once.
 	Claims map[int]uint64 `json:"claimed,omitempty"`
 	Ready  map[int]bool   `json:"ready_for,omitempty"`
 	// Needs asks for a checkpoint of all that each report stream has up to a sequence. With no stage, it asks every stage.

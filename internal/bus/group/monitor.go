@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"eshop/internal/stage"
+	"eshop/schemas"
 )
 
 // Monitor shows a running worker to its metrics. The zero value is ready, and is safe for concurrent use.
@@ -17,18 +18,34 @@ type Monitor struct {
 	lock       sync.Mutex
 	handled    stage.Counts
 	recoveries int
+	total      int
 	partitions atomic.Pointer[[]PartitionMonitor]
 }
 
-// SetPartitions comes before the worker serves any.
-func (m *Monitor) SetPartitions(count int) { m.partitions.Store(new(make([]PartitionMonitor, count))) }
+// SetLayout comes before the worker serves anything.
+func (m *Monitor) SetLayout(layout schemas.Layout) {
+	units := make([]PartitionMonitor, unitCount(layout))
+	for unit := range units {
+		units[unit].partitions = 1
+		if unit >= layout.Partitions {
+			units[unit].partitions = layout.Partitions / layout.Shards
+		}
+	}
+	m.partitions.Store(&units)
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.total = layout.Partitions
+}
 
-// Partition is where that partition's goroutine shows its progress.
+// Partition is where that unit's goroutine shows its progress.
 func (m *Monitor) Partition(number int) *PartitionMonitor { return &(*m.partitions.Load())[number] }
 
+// PartitionMonitor shows one unit.
 type PartitionMonitor struct {
-	Serving  atomic.Bool
-	Position atomic.Uint64
+	// partitions is how many the unit has.
+	partitions int
+	Serving    atomic.Bool
+	Position   atomic.Uint64
 	// Waiting is when the oldest input that has not been handled was stored, and Busy when the step in hand began. Each is in ns, or 0.
 	Waiting, Busy atomic.Int64
 }
@@ -54,10 +71,9 @@ type Vitals struct {
 // Vitals returns those of now.
 func (m *Monitor) Vitals() Vitals {
 	m.lock.Lock()
-	v := Vitals{Handled: m.handled, Recoveries: m.recoveries}
+	v := Vitals{Handled: m.handled, Recoveries: m.recoveries, Total: m.total}
 	m.lock.Unlock()
 	partitions := *cmp.Or(m.partitions.Load(), new([]PartitionMonitor))
-	v.Total = len(partitions)
 	now := time.Now().UnixNano()
 	age := func(since int64) time.Duration {
 		if since == 0 {
@@ -69,7 +85,7 @@ func (m *Monitor) Vitals() Vitals {
 		p := &partitions[i]
 		v.Lag, v.Stuck = max(v.Lag, age(p.Waiting.Load())), max(v.Stuck, age(p.Busy.Load()))
 		if p.Serving.Load() {
-			v.Partitions++
+			v.Partitions += p.partitions
 		}
 	}
 	// Input that comes while a step is stuck waits unseen, so the lag is at least that long.

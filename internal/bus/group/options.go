@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 )
 
 // Options are the settings of a worker that shape its output. The workers of one stage must agree on them,
@@ -13,6 +14,17 @@ type Options struct {
 	Values map[string]string `json:"options,omitempty"`
 	// IsRollingUpdate lets a worker join peers whose values differ, so that it can replace them.
 	IsRollingUpdate bool `json:"rolling_update,omitempty"`
+}
+
+// PartitionsOption is among the values of a stage whose workers divide shards.
+const PartitionsOption = "--partitions"
+
+// WithPartitions adds their number to the values, as workers from before and after a repartitioning would misread each other's claims.
+func (o Options) WithPartitions(count int) Options {
+	values := map[string]string{PartitionsOption: strconv.Itoa(count)}
+	maps.Copy(values, o.Values)
+	o.Values = values
+	return o
 }
 
 // checkPeer fails if m must not work beside the other member.

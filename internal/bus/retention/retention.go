@@ -69,11 +69,12 @@ func MakeRoom(ctx context.Context, conn *bus.Bus, stream int) (obstacle string, 
 	var lock sync.Mutex
 	keep, laggard := purgeStep(info), ""
 	for name, stores := range holders {
-		err := bus.Each(len(stores), func(partition int) error {
+		err := bus.Each(len(stores), func(i int) error {
+			partition := stores[i].Partition()
 			if conn.Layout.Stream(partition) != stream {
 				return nil
 			}
-			needed, err := conn.NextReport(ctx, partition, stores[partition].SnapshotInput.Sequence)
+			needed, err := conn.NextReport(ctx, partition, stores[i].SnapshotInput.Sequence)
 			lock.Lock()
 			defer lock.Unlock()
 			if err == nil && needed.Sequence > 0 && needed.Sequence < keep {

@@ -97,7 +97,7 @@ func (c *checkpointer[O]) followSetting(ctx context.Context) error {
 	if c.Setting == nil {
 		return nil
 	}
-	wanted := c.Setting(c.number)
+	wanted := c.Setting(c.shard.number)
 	if wanted == c.store.Setting {
 		return nil
 	} else if err := c.awaitUpload(ctx); err != nil {

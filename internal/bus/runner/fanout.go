@@ -200,3 +200,24 @@ func (f *fanout) isHeldUp(r *reader, q *queue, waited time.Duration) bool {
 	}
 	return true
 }
+
+// endQueues adds nothing more to any queue, and gives each the request. It does so only if every partition has one, and all are
+// level with each other or known to be at the stream's end.
+func (f *fanout) endQueues(request *merging, isAtEnd bool) bool {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	var all []*queue
+	for _, r := range f.readers {
+		all = append(all, r.queues...)
+	}
+	isLevel := !slices.ContainsFunc(all, func(q *queue) bool { return q.after.Sequence != all[0].after.Sequence })
+	if len(all) < f.layout.Partitions/f.layout.Shards || !isLevel && !isAtEnd {
+		return false
+	}
+	for _, q := range all {
+		q.merging = request
+		f.detach(q)
+		bus.Offer(q.filled, struct{}{})
+	}
+	return true
+}

@@ -8,8 +8,7 @@ import (
 )
 
 // lead runs a job for as long as this worker serves the first partition, and starts it again if it fails. It returns when ctx ends.
-func lead(ctx context.Context, conn *bus.Bus, monitor *group.Monitor, job func(context.Context) error) {
-	isLeader := monitor.Partition(0).Serving.Load
+func lead(ctx context.Context, conn *bus.Bus, isLeader func() bool, job func(context.Context) error) {
 	for bus.Pause(ctx, group.HeartbeatInterval) == nil {
 		if !isLeader() {
 			continue

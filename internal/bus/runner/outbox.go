@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -11,6 +12,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
 	"eshop/internal/stage"
+	"eshop/schemas"
 )
 
 // Output becomes visible in three steps: the sink seals it, the runner commits the receipt with the input
@@ -26,6 +28,15 @@ type outbox[O any] struct {
 }
 
 func (s *session[O]) outbox() outbox[O] { return outbox[O]{s.partition, s.sink, s.store} }
+
+// subjectIn is where the output is stored. The partitions of a divided shard each need a subject of their own, for compare-and-set.
+func (o outbox[O]) subjectIn(topic schemas.Topic) string {
+	subject := o.conn.Namespace.Subject(topic, o.shard.number)
+	if o.isPart() {
+		subject += "." + strconv.Itoa(o.number)
+	}
+	return subject
+}
 
 // delivery is in the headers of each output message. It tells a successor how far delivery got.
 type delivery struct {
@@ -72,7 +83,7 @@ func (o outbox[O]) deliver(ctx context.Context, receipt []byte, done int) error 
 func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) error {
 	for i := done; i < len(messages) && o.Topic != ""; i++ {
 		sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
-			Subject: o.conn.Namespace.Subject(bus.Outbox(o.conn.Part(o.Topic, o.number)), o.number), Data: messages[i],
+			Subject: o.subjectIn(bus.Outbox(o.conn.Part(o.Topic, o.number))), Data: messages[i],
 			Header: delivery{o.store.Revision, i + 1, len(messages), o.store.Input}.header(),
 		})
 		if err != nil {
@@ -81,7 +92,7 @@ func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) err
 		o.delivered = sequence
 		if !o.serverRepeats {
 			// A plain subscriber is promised each message at most once, so a failure is not made up for.
-			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.number), messages[i])
+			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.shard.number), messages[i])
 		}
 		o.committed.Published++
 		o.Monitor.Count(stage.Counts{Published: 1}, 0)

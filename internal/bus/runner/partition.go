@@ -1,13 +1,10 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
@@ -16,20 +13,20 @@ import (
 	"eshop/schemas"
 )
 
-// partition is one worker's job on one partition.
+// partition is one worker's job on one partition of a divided shard, or on a whole shard.
 type partition[O any] struct {
-	*process[O]
-	number    int
-	monitor   *group.PartitionMonitor
-	committed stage.Counts
+	*shard[O]
+	// number is the partition's or the shard's, and unit is what the consumer group calls it.
+	number, unit int
+	input        *fanout
+	monitor      *group.PartitionMonitor
+	committed    stage.Counts
 	// delivered is the sequence of the partition's last output.
 	delivered uint64
 	// serverRepeats means that the server republishes the output on the public subject, so that the worker must not.
 	serverRepeats bool
 	// warned means that late records have been warned of.
 	warned bool
-	// checkpointed is signalled after each checkpoint.
-	checkpointed chan struct{}
 }
 
 func (p *partition[O]) run(staying, working context.Context) error {
@@ -49,9 +46,9 @@ func (p *partition[O]) run(staying, working context.Context) error {
 
 // await returns nil once the partition's assignment is as wanted.
 func (p *partition[O]) await(ctx context.Context, isWanted func(group.Assignment) bool) error {
-	for !isWanted(p.peers.Assignment(p.number)) {
+	for !isWanted(p.peers.Assignment(p.unit)) {
 		select {
-		case <-p.peers.Changed[p.number]:
+		case <-p.peers.Changed[p.unit]:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -59,48 +56,52 @@ func (p *partition[O]) await(ctx context.Context, isWanted func(group.Assignment
 	return nil
 }
 
-// awaitCommit returns once the output up to end is committed and delivered. A commit follows its predecessor's delivery.
-func (p *partition[O]) awaitCommit(ctx context.Context, end uint64) error {
-	for reached := uint64(0); ; {
-		// While this worker has a backlog here, it need not ask the server.
-		isBusy := p.monitor.Serving.Load() && p.monitor.Waiting.Load() != 0 && p.monitor.Position.Load() < end
-		if !isBusy {
-			f, hasReached, err := p.hasCommitted(ctx, end)
-			if err != nil {
-				return err
-			}
-			if hasReached {
-				reached = cmp.Or(reached, f.Revision)
-			}
-			if hasReached && (!f.MayOweOutput(end) || reached != f.Revision) {
-				return nil
-			}
+func (p *partition[O]) isPart() bool { return p != p.whole }
+
+// openCommit fails if the job is not to be done in the shard's present form.
+func (p *partition[O]) openCommit(ctx context.Context) (*checkpoint.Store, error) {
+	if !p.isPart() {
+		whole, err := p.openWhole(ctx)
+		if err == nil && whole.IsDivided {
+			return nil, bus.ErrFenced
 		}
-		select {
-		case <-p.checkpointed:
-		case <-time.After(group.HeartbeatInterval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+		return whole, err
 	}
+	part, err := checkpoint.OpenPart(ctx, p.conn, p.Name, p.number)
+	if err == nil && !isPrepared(part, p.layout) {
+		return nil, bus.ErrFenced
+	}
+	return part, err
 }
 
-// hasCommitted returns the newest commit, and whether that has reached end.
-func (p *partition[O]) hasCommitted(ctx context.Context, end uint64) (f *checkpoint.Store, hasReached bool, err error) {
-	var unread *jetstream.RawStreamMsg
-	err = p.conn.Retry(ctx, func(ctx context.Context) (err error) {
-		f, err = checkpoint.Open(ctx, p.conn, p.Name, p.number)
-		if err == nil && f.Input.Sequence < end && p.monitor.Waiting.Load() == 0 {
-			unread, err = p.conn.NextReport(ctx, p.number, f.Input.Sequence)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, false, err
-	}
+// hasBacklog reports whether this worker is busy with input before that sequence.
+func (p *partition[O]) hasBacklog(end uint64) bool {
+	return p.monitor.Serving.Load() && p.monitor.Waiting.Load() != 0 && p.monitor.Position.Load() < end
+}
+
+// checkReached returns errNotYet unless the commit is of all input up to end.
+func (p *partition[O]) checkReached(ctx context.Context, store *checkpoint.Store, end uint64) error {
 	// Until a worker has claimed it, the commit may be of a stream that has since been rewound or cut.
-	isClaimed := p.monitor.Serving.Load() || !p.peers.Assignment(p.number).Free
-	return f, isClaimed && (f.Input.Sequence >= end || unread != nil && unread.Sequence == 0), nil
+	if !p.monitor.Serving.Load() && p.peers.Assignment(p.unit).Free {
+		return errNotYet
+	}
+	if store.Input.Sequence >= end {
+		return nil
+	}
+	unread, err := p.conn.NextReport(ctx, p.number, store.Input.Sequence)
+	if err == nil && (unread.Sequence > 0 || p.monitor.Waiting.Load() != 0) {
+		return errNotYet
+	}
+	return err
+}
+
+// isWanted reports whether this worker should take the job, or get ready to.
+func (p *partition[O]) isWanted(assigned group.Assignment) bool {
+	if p.isPart() {
+		return assigned.Mine && (assigned.Shared || p.isDivided.Load())
+	}
+	// A shard that is to be shared is taken whole only where no other worker is left to divide it.
+	return assigned.Mine && (!assigned.Shared || assigned.Free)
 }
 
 // reportGap counts it at once: it may be the last that this worker does.
@@ -119,21 +120,31 @@ func (p *partition[O]) reject(ctx context.Context, sequence uint64, reason strin
 // attempt takes the partition when it is this worker's, and serves it until it is not. After any doubt about
 // a write, all that is in memory is thrown away, and a new attempt reads what really happened.
 func (p *partition[O]) attempt(staying, working context.Context) (err error) {
-	if err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Mine }); err != nil {
+	if err := p.await(staying, p.isWanted); err != nil {
 		return err
+	}
+	if !p.isPart() && len(p.parts) > 0 {
+		whole, err := p.openWhole(staying)
+		if err != nil {
+			return err
+		}
+		p.setDivided(whole.IsDivided)
+		if whole.IsDivided {
+			return p.awaitMerge(staying, whole)
+		}
 	}
 	monitor := p.monitor
 	defer func() {
-		p.peers.Claim(p.number, 0, false)
+		p.peers.Claim(p.unit, 0, false)
 		monitor.Busy.Store(0)
 		if !bus.IsPassing(err) {
 			monitor.Waiting.Store(0)
 		}
 	}()
 	if !p.Shadow {
-		p.peers.Claim(p.number, 0, true)
-		err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !assigned.Mine })
-		if err != nil || !p.peers.Assignment(p.number).Mine {
+		p.peers.Claim(p.unit, 0, true)
+		err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !p.isWanted(assigned) })
+		if err != nil || !p.isWanted(p.peers.Assignment(p.unit)) {
 			return err
 		}
 	}
@@ -141,19 +152,19 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	s.checkpointer.session = s
 	start := takeover[O]{s}
 	defer s.releaseSlot()
-	for assigned := p.peers.Assignment(p.number); !assigned.Free && !s.hasSlot; assigned = p.peers.Assignment(p.number) {
-		if !assigned.Mine {
+	for assigned := p.peers.Assignment(p.unit); !assigned.Free && !s.hasSlot; assigned = p.peers.Assignment(p.unit) {
+		if !p.isWanted(assigned) {
 			return nil
 		}
 		select {
 		case <-s.requestSlot():
 			s.hasSlot = true
-		case <-p.peers.Changed[p.number]:
+		case <-p.peers.Changed[p.unit]:
 		case <-staying.Done():
 			return context.Cause(staying)
 		}
 	}
-	if p.peers.Assignment(p.number).Free {
+	if p.peers.Assignment(p.unit).Free {
 		monitor.Waiting.CompareAndSwap(0, time.Now().UnixNano())
 		monitor.BeginStep()
 	}
@@ -162,15 +173,15 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 		return err
 	}
 	defer func() { s.sink.Discard(s.isRefused) }()
-	s.queue = p.fanouts[p.layout.Shard(p.number)].newQueue(p.number)
-	defer s.queue.close()
+	s.queue = p.input.newQueue(p.number)
+	defer s.answerMerge()
 	if err := start.restore(staying); err != nil {
 		return err
 	}
 	s.queue.begin(s.position)
 	monitor.Busy.Store(0)
 	err = start.shadow(staying)
-	if err != nil || !p.peers.Assignment(p.number).Mine {
+	if err != nil || !p.isWanted(p.peers.Assignment(p.unit)) {
 		return err
 	}
 	s.releaseSlot()

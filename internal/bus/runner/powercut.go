@@ -12,6 +12,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
 	"eshop/internal/stage"
+	"eshop/schemas"
 )
 
 // A server syncs its streams to disk only now and then, and each on its own. After a power cut any of them may
@@ -22,7 +23,7 @@ func (o outbox[O]) lastOutput(ctx context.Context) (*jetstream.RawStreamMsg, err
 	if o.Topic == "" {
 		return new(jetstream.RawStreamMsg), nil
 	}
-	return bus.LastIn(ctx, o.conn.Stream(o.Topic, o.number), o.conn.Namespace.Subject(o.Topic, o.number))
+	return bus.LastIn(ctx, o.conn.Stream(o.Topic, o.number), o.subjectIn(o.Topic))
 }
 
 // catchUpWithOutput moves the commit on if the stream holds output of later commits that have been lost, so that
@@ -95,5 +96,11 @@ func (o outbox[O]) adopt(ctx context.Context, lost lostReceipts, last *jetstream
 	if err := o.publish(ctx, messages, announced); err != nil {
 		return err
 	}
-	return o.store.Update(ctx, func(next *checkpoint.Commit) { next.Receipts, next.Delivered = lost.last, o.delivered })
+	end, err := bus.LastIn(ctx, o.conn.Stream(schemas.Reports, o.number), o.conn.ReportSubject(o.number))
+	if err != nil {
+		return err
+	}
+	return o.store.Update(ctx, func(next *checkpoint.Commit) {
+		next.Receipts, next.Delivered, next.Adopted = lost.last, o.delivered, end.Sequence
+	})
 }

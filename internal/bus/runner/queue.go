@@ -38,6 +38,8 @@ type queue struct {
 	parts, spare []part
 	bytes        int
 	err          error
+	// merging is set once the queue has been ended for a merge.
+	merging *merging
 }
 
 // newQueue is for a partition that is about to be restored. It must be closed.
@@ -57,11 +59,13 @@ func (q *queue) begin(after bus.Offset) {
 	q.endRestoring()
 }
 
-func (q *queue) close() {
+// close returns the merge that has ended the queue, if any has.
+func (q *queue) close() *merging {
 	q.fanout.lock.Lock()
 	defer q.fanout.lock.Unlock()
 	q.fanout.detach(q)
 	q.endRestoring()
+	return q.merging
 }
 
 func (q *queue) endRestoring() {
@@ -75,22 +79,22 @@ func (q *queue) endRestoring() {
 	}
 }
 
-// take empties the queue. The parts are valid until the next call.
-func (q *queue) take() ([]part, error) {
+// take empties the queue. The parts are valid until the next call. They are the last if a merge has ended the queue.
+func (q *queue) take() (parts []part, areLast bool, err error) {
 	q.fanout.lock.Lock()
 	defer q.fanout.lock.Unlock()
 	if q.err != nil {
-		return nil, q.err
+		return nil, false, q.err
 	}
 	if q.isFull() {
 		bus.Offer(q.room, struct{}{})
 	}
 	clear(q.spare)
 	q.parts, q.spare, q.bytes = q.spare[:0], q.parts, 0
-	if q.reader == nil {
+	if q.reader == nil && q.merging == nil {
 		q.fanout.attach(q)
 	}
-	return q.spare, nil
+	return q.spare, q.merging != nil, nil
 }
 
 func (q *queue) isFull() bool { return q.bytes >= queueBytes }

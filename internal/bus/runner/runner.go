@@ -28,13 +28,13 @@ type Worker[O any] struct {
 	// Topic is where the sink's messages go, if it has any.
 	Topic   schemas.Topic
 	Options group.Options
-	// Open makes a partition's stage and sink, anew each time the partition is recovered.
+	// Open makes the stage and the sink of a partition or a whole shard, anew each time that is recovered.
 	Open func(partition int) (stage.Stage[O], stage.Sink[O], error)
-	// Setting, if set, says what a partition should run with now, such as a model's id, and Apply puts
+	// Setting, if set, says what a shard should run with now, such as a model's id, and Apply puts
 	// that into effect. A change is committed at an input position, so that a replay changes there too.
-	Setting func(partition int) string
+	Setting func(shard int) string
 	Apply   func(ctx context.Context, logic stage.Stage[O], setting string) error
-	// IsByShard is for a stage that keeps the shards as they are. Each is then one partition.
+	// IsByShard is for a stage that is not stage.Divisible. Each shard is then one partition.
 	IsByShard bool
 	// Checkpoint is about the longest that output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
@@ -62,13 +62,10 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	layout := conn.Layout
 	if worker.IsByShard {
 		layout = layout.ByShard()
+	} else {
+		worker.Options = worker.Options.WithPartitions(layout.Partitions)
 	}
 	shared := &process[O]{Worker: worker, conn: conn, layout: layout, slots: slots{count: max(runtime.GOMAXPROCS(0)/2, 1)}}
-	if layout.Partitions > layout.Shards {
-		if err := shared.checkShards(ctx); err != nil {
-			return total, err
-		}
-	}
 	var ends []uint64
 	if worker.Drain {
 		ends, err = conn.Ends(ctx)
@@ -106,30 +103,29 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 		return nil
 	})
 	helpers.Go(func() error { return keepRoom(working, conn, peers) })
-	if worker.Lead != nil && !worker.Drain {
-		// The job is not waited for, as it may be retrying a server that is gone.
-		go lead(working, conn, worker.Monitor, worker.Lead)
-	}
 
 	shared.peers = peers
-	for shard := range layout.Shards {
-		shared.fanouts = append(shared.fanouts, newFanout(working, conn, layout, shard))
-	}
-	partitions := make([]partition[O], layout.Partitions)
 	var draining errgroup.Group
-	for number := range partitions {
-		p := &partitions[number]
-		*p = partition[O]{process: shared, serverRepeats: serverRepeats, number: number, monitor: worker.Monitor.Partition(number), checkpointed: make(chan struct{}, 1)}
+	var jobs []*partition[O]
+	for number := range layout.Shards {
+		s := shared.newShard(working, number, serverRepeats)
+		jobs = append(jobs, s.jobs()...)
+		if worker.Drain {
+			draining.Go(func() error { return s.awaitCommit(staying, ends[number]) })
+		}
+	}
+	if worker.Lead != nil && !worker.Drain {
+		// The job is not waited for, as it may be retrying a server that is gone.
+		go lead(working, conn, jobs[0].servesFirstPartition, worker.Lead)
+	}
+	for _, job := range jobs {
 		serving.Go(func() error {
-			err := p.run(staying, working)
+			err := job.run(staying, working)
 			if err != nil {
 				leave(err)
 			}
 			return err
 		})
-		if worker.Drain {
-			draining.Go(func() error { return p.awaitCommit(staying, ends[layout.Shard(number)]) })
-		}
 	}
 	if worker.Drain {
 		peers.Update(func(self *group.Member) { self.Needs = endsByStream(ends, layout) })
@@ -138,8 +134,8 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	err = serving.Wait()
 	halt()
 	_ = helpers.Wait() // The helpers end only when their context does.
-	for i := range partitions {
-		total.Add(partitions[i].committed)
+	for _, job := range jobs {
+		total.Add(job.committed)
 	}
 	cause := context.Cause(staying)
 	if (err == nil || errors.Is(err, errUncommitted) && ctx.Err() == nil) && !errors.Is(cause, errDrained) {

@@ -40,6 +40,11 @@ type session[O any] struct {
 	hasSlot bool
 	// hasChanged means that the stage's state may differ from the newest snapshot.
 	hasChanged bool
+	// division is a whole shard's, once prepared. yielded is a partition's answer to a merge.
+	division *division
+	yielded  mergedPart
+	// isLast means that the queue has been ended for a merge.
+	isLast bool
 	// isRefused means that the session's last commit was refused.
 	isRefused bool
 }
@@ -48,7 +53,7 @@ type session[O any] struct {
 func (s *session[O]) serve(ctx context.Context) error {
 	steady, monitor := context.WithoutCancel(ctx), s.monitor
 	// The shards' timers are spread out, so that few wait for a slot.
-	checkpoints := time.NewTimer(s.Checkpoint - s.Checkpoint/2/time.Duration(s.layout.Shards)*time.Duration(s.layout.Shard(s.number)))
+	checkpoints := time.NewTimer(s.Checkpoint - s.Checkpoint/2/time.Duration(s.layout.Shards)*time.Duration(s.shard.number))
 	defer checkpoints.Stop()
 	sweeper := s.newSweeper()
 	defer sweeper.stop()
@@ -58,15 +63,28 @@ func (s *session[O]) serve(ctx context.Context) error {
 	if !s.isBehind {
 		monitor.Waiting.Store(0)
 	}
-	err = s.handleAll(steady, s.ahead)
-	for assigned, isDue, isOverdue := s.peers.Assignment(s.number), false, false; err == nil; {
+	err = s.handleAhead(steady)
+	for assigned, isDue, isOverdue := s.peers.Assignment(s.unit), false, false; err == nil; {
 		monitor.BeginStep()
 		needed := s.store.SnapshotInput.Sequence < assigned.Needs && (s.position.Sequence >= assigned.Needs || !s.isBehind)
+		isToDivide := assigned.Shared && !s.isPart() && s.canDivide()
 		switch {
 		case assigned.Ousted:
 			return bus.ErrFenced
+		case s.isLast:
+			return s.yield(steady)
 		case assigned.Successor || assigned.Abandoned || ctx.Err() != nil:
 			return s.checkpointer.handOver(steady, assigned.Successor && s.Shadow)
+		case isToDivide && !s.isDivisionCurrent():
+			isDue, isOverdue, err = false, false, s.prepareDivision(steady)
+			s.releaseSlot()
+			checkpoints.Reset(divisionPatience)
+			continue
+		case isToDivide && assigned.PartsReady:
+			return s.divide(steady)
+		case s.division != nil && !assigned.Shared:
+			s.division = nil
+			checkpoints.Reset(s.Checkpoint)
 		case (needed || isOverdue || isDue && s.hasSlot) && s.checkpointer.upload == nil && s.hasUnsavedState():
 			isDue, isOverdue, err = false, false, s.checkpointer.begin(steady)
 			checkpoints.Reset(s.Checkpoint)
@@ -95,8 +113,8 @@ func (s *session[O]) serve(ctx context.Context) error {
 			}
 		case <-sweeper.ticks:
 			sweeper.sweep(ctx, s.isBehind && time.Since(time.Unix(0, s.position.Stored)) > s.Idle/4)
-		case <-s.peers.Changed[s.number]:
-			assigned = s.peers.Assignment(s.number)
+		case <-s.peers.Changed[s.unit]:
+			assigned = s.peers.Assignment(s.unit)
 		case <-ctx.Done():
 		}
 	}
@@ -109,16 +127,20 @@ func (s *session[O]) hasUnsavedState() bool {
 }
 
 func (s *session[O]) handleQueued(ctx context.Context) error {
-	parts, err := s.queue.take()
-	if err != nil {
+	if err := s.takeQueued(); err != nil {
 		return err
 	}
-	return s.handleAll(ctx, parts)
+	return s.handleAhead(ctx)
 }
 
-func (s *session[O]) handleAll(ctx context.Context, parts []part) error {
-	for i := range parts {
-		if err := s.handle(ctx, &parts[i]); err != nil {
+func (s *session[O]) takeQueued() (err error) {
+	s.ahead, s.isLast, err = s.queue.take()
+	return err
+}
+
+func (s *session[O]) handleAhead(ctx context.Context) error {
+	for ; len(s.ahead) > 0; s.ahead = s.ahead[1:] {
+		if err := s.handle(ctx, &s.ahead[0]); err != nil {
 			return err
 		}
 	}
@@ -146,10 +168,17 @@ func (s *session[O]) handle(ctx context.Context, message *part) error {
 	}
 	s.showProgress()
 	if message.Awaited {
-		// This follows the message's triggers on the same connection, so nobody hears it before them. A producer that misses it goes on without.
-		_ = s.conn.Conn.Publish(s.conn.Namespace.StageSubject(schemas.Progress, s.Name, s.number), strconv.AppendUint(nil, message.Sequence, 10))
+		s.tellProgress(message.Sequence)
 	}
 	return nil
+}
+
+// tellProgress answers for each of the session's partitions. That follows the message's triggers on the same connection, so nobody
+// hears it before them. A producer that misses it goes on without.
+func (s *session[O]) tellProgress(sequence uint64) {
+	for partition := s.number; partition < s.layout.Partitions; partition += s.input.layout.Partitions {
+		_ = s.conn.Conn.Publish(s.conn.Namespace.StageSubject(schemas.Progress, s.Name, partition), strconv.AppendUint(nil, sequence, 10))
+	}
 }
 
 // replay handles a message whose output is committed already.
@@ -224,8 +253,8 @@ func (s *session[O]) decode(message *part) (*schemas.Batch, error) {
 	}
 	for i := range batch.Records {
 		ue := batch.Records[i].UE
-		if ue != "" && s.layout.PartitionOf(ue) != s.number {
-			return nil, fmt.Errorf("UE %q belongs in partition %d", ue, s.layout.PartitionOf(ue))
+		if ue != "" && s.input.layout.PartitionOf(ue) != s.number {
+			return nil, fmt.Errorf("UE %q belongs in partition %d", ue, s.input.layout.PartitionOf(ue))
 		}
 	}
 	return batch, nil
@@ -246,7 +275,7 @@ func (s *session[O]) skip(ctx context.Context, removed *bus.Removed) error {
 
 // checkOvertaken explains messages that are missing from a replay: a newer snapshot has let them be purged.
 func (s *session[O]) checkOvertaken(ctx context.Context) error {
-	newest, err := checkpoint.Open(ctx, s.conn, s.Name, s.number)
+	newest, err := s.openCommit(ctx)
 	if err == nil && newest.SnapshotInput.Sequence > s.position.Sequence {
 		return bus.ErrFenced
 	}
@@ -283,7 +312,7 @@ func (s *session[O]) commit(ctx context.Context) error {
 // requestSlot returns a channel that is closed once the session has one.
 func (s *session[O]) requestSlot() <-chan struct{} {
 	if s.turn == nil {
-		s.turn = s.slots.request(s.layout.Shard(s.number))
+		s.turn = s.slots.request(s.shard.number)
 	}
 	return s.turn.granted
 }

@@ -25,12 +25,15 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	t.store, err = checkpoint.Open(ctx, t.conn, t.Name, t.number)
+	t.store, err = t.openCommit(ctx)
 	if err != nil {
 		return err
 	}
-	if err := t.checkLayout(t.store); err != nil {
-		return err
+	if t.store.IsMerged {
+		// This is the commit of an earlier division, unless a merge was cut short.
+		if err := t.checkInForce(ctx, t.store); err != nil {
+			return err
+		}
 	}
 	if err := t.outbox().catchUpWithOutput(ctx, last); err != nil {
 		return err
@@ -77,7 +80,7 @@ func (t takeover[O]) restore(ctx context.Context) (err error) {
 
 // catchUpOnSettings gives the stage the settings of messages that it will never read. They make no output.
 func (t takeover[O]) catchUpOnSettings(ctx context.Context, after uint64) error {
-	return t.conn.SettingsBefore(ctx, t.layout, t.number, after, func(batch *schemas.Batch) error {
+	return t.conn.SettingsBefore(ctx, t.input.layout, t.number, after, func(batch *schemas.Batch) error {
 		t.stage.Handle(batch)
 		t.hasChanged = true
 		return nil
@@ -110,6 +113,7 @@ func (t takeover[O]) repairOffset(ctx context.Context, recovered checkpoint.Reco
 		if next.SnapshotInput.Sequence > kept.Sequence {
 			next.SnapshotInput = kept
 		}
+		next.Adopted = min(next.Adopted, kept.Sequence)
 	})
 }
 
@@ -118,7 +122,7 @@ func (t takeover[O]) shadow(ctx context.Context) error {
 	ticker := time.NewTicker(shadowPause)
 	defer ticker.Stop()
 	for isReady, began := false, time.Now(); ; {
-		if assigned := t.peers.Assignment(t.number); assigned.Free || !assigned.Mine {
+		if assigned := t.peers.Assignment(t.unit); assigned.Free || !t.isWanted(assigned) {
 			return nil
 		}
 		filled := t.queue.filled
@@ -127,15 +131,13 @@ func (t takeover[O]) shadow(ctx context.Context) error {
 		}
 		select {
 		case <-filled:
-			var err error
-			t.ahead, err = t.queue.take()
-			if err != nil {
+			if err := t.takeQueued(); err != nil {
 				return err
 			}
 		case <-ticker.C:
 			if !isReady && (len(t.ahead) > 0 || t.position.Sequence >= t.store.Input.Sequence) {
 				isReady = true
-				t.peers.Claim(t.number, 0, true)
+				t.peers.Claim(t.unit, 0, true)
 			}
 			if isReady || time.Since(began) > slotTimeout {
 				t.releaseSlot()
@@ -143,7 +145,7 @@ func (t takeover[O]) shadow(ctx context.Context) error {
 			if err := t.refresh(ctx); err != nil {
 				return err
 			}
-		case <-t.peers.Changed[t.number]:
+		case <-t.peers.Changed[t.unit]:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -157,10 +159,13 @@ func (t takeover[O]) shadow(ctx context.Context) error {
 
 // refresh reads the newest commit. The state in hand leads there only if the setting has stayed the same.
 func (t takeover[O]) refresh(ctx context.Context) error {
-	newest, err := checkpoint.Open(ctx, t.conn, t.Name, t.number)
+	newest, err := t.openCommit(ctx)
 	if err != nil || newest.Revision == t.store.Revision {
 		return err
-	} else if newest.Setting != t.store.Setting || newest.SettingInput != t.store.SettingInput || !t.Shadow {
+	}
+	hasSameSetting := newest.Setting == t.store.Setting && newest.SettingInput == t.store.SettingInput
+	// The reports since an earlier division may have been purged, as that held none back.
+	if !hasSameSetting || newest.Division != t.store.Division || !t.Shadow {
 		return bus.ErrFenced
 	}
 	t.store = newest
@@ -184,6 +189,11 @@ func (t takeover[O]) claim(ctx context.Context) error {
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}
+	if t.isPart() {
+		if err := t.checkInForce(ctx, t.store); err != nil {
+			return err
+		}
+	}
 	if err := t.outbox().checkOutputTail(ctx, last); err != nil {
 		return err
 	}
@@ -196,6 +206,7 @@ func (t takeover[O]) claim(ctx context.Context) error {
 	}
 	err = t.store.Update(ctx, func(next *checkpoint.Commit) {
 		next.Partitions, next.Holds, next.Delivered = t.layout.Partitions, !t.IsOptional, t.delivered
+		next.IsMerged = false
 		if len(lost.receipts) == 0 {
 			next.Receipts = max(next.Receipts, lost.last)
 		}
@@ -208,7 +219,7 @@ func (t takeover[O]) claim(ctx context.Context) error {
 		return err
 	}
 	t.serials = t.store.Serials.Clone()
-	t.peers.Claim(t.number, t.store.Revision, false)
+	t.peers.Claim(t.unit, t.store.Revision, false)
 	t.sink.Claimed()
 	bus.Offer(t.checkpointed, struct{}{})
 	t.conn.Logger.Debug().Msgf("serving partition %d from message %d", t.number, t.store.Input.Sequence)
