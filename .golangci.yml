@@ -11,6 +11,6 @@ linters:
       ignore-rules: [factorize] # a method of gonum's
     errcheck:
       # Closing what was only read cannot lose anything.
-      exclude-functions: ["(*os.File).Close"]
+      exclude-functions: ["(*os.File).Close", "(eshop/internal/storage.Reader).Close"]
 formatters:
   enable: [gofmt]

@@ -11,7 +11,8 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"internal/atomicfile", "internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn", "predictor/trees"},
+	{"internal/storage"},
+	{"internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn", "predictor/trees"},
 	{"schemas", "trainer/boost"},
 	{"internal/parquetfile", "internal/packed", "internal/snapshot", "internal/stage", "internal/extsort"},
 	{"internal/bus"},
@@ -47,6 +48,7 @@ var pure = []string{
 // onlyImporters confines a dependency to the packages that own it.
 var onlyImporters = map[string][]string{
 	"github.com/sugarme/gotch":       {"trainer/torch"},
+	"github.com/aws":                 {"internal/storage", "internal/testbed"},
 	"github.com/nats-io":             {"internal/bus"},
 	"github.com/nats-io/nats-server": {"internal/bus/broker"},
 	"eshop/internal/bus/broker":      {"cmd/eshop", "pipeline"},

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 	"eshop/producers/feed"
 )
@@ -108,7 +108,7 @@ func (f *runFolder) commit() error {
 	}
 	// Both runs' files are listed, in case the moves are cut short.
 	marker := strings.Join(slices.Concat(inventory(f.root), inventory(f.path(""))), "\n")
-	if err := atomicfile.Write(filepath.Join(f.root, markerFile), []byte(marker)); err != nil {
+	if err := storage.Write(filepath.Join(f.root, markerFile), []byte(marker)); err != nil {
 		return err
 	}
 	for _, name := range runOutputs {

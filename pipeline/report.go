@@ -5,18 +5,18 @@ import (
 
 	"eshop/evaluation/closedloop"
 	"eshop/evaluation/report"
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 )
 
 // ReportFile is an HTML report that may or may not be wanted. It is begun before the work, so that a bad path fails at once.
-type ReportFile struct{ file *atomicfile.File }
+type ReportFile struct{ file *storage.File }
 
 // BeginReport takes an empty path for none.
 func BeginReport(path string) (ReportFile, error) {
 	if path == "" {
 		return ReportFile{}, nil
 	}
-	file, err := atomicfile.Create(path)
+	file, err := storage.Create(path)
 	return ReportFile{file}, err
 }
 

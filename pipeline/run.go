@@ -15,12 +15,12 @@ import (
 	"eshop/evaluation/closedloop"
 	"eshop/evaluation/evaluate"
 	"eshop/evaluation/report"
-	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/bus/broker"
 	"eshop/internal/bus/producer"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/predictor"
 	"eshop/predictor/general"
 	"eshop/predictor/model"
@@ -106,7 +106,7 @@ func save(ctx context.Context, folder *runFolder, result Result, content report.
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Write(folder.path(scoresFile), append(scores, '\n')); err != nil {
+	if err := storage.Write(folder.path(scoresFile), append(scores, '\n')); err != nil {
 		return err
 	}
 	if err := page.Write(ctx, content); err != nil {
@@ -243,5 +243,5 @@ func (r *Run) useGeneral(folder *runFolder) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m, atomicfile.Write(folder.path(modelFile), file)
+	return m, storage.Write(folder.path(modelFile), file)
 }

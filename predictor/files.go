@@ -2,12 +2,10 @@ package predictor
 
 import (
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/predictor/general"
 	"eshop/predictor/model"
 	"eshop/predictor/policy"
@@ -35,12 +33,7 @@ func ReadModel(path string) (*model.Model, []byte, error) {
 	if IsGeneral(path) {
 		return general.Model(general.DefaultReady, policy.DefaultPreparation)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, model.MaxFileBytes))
+	data, err := storage.ReadFile(path, model.MaxFileBytes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,17 +51,17 @@ func WriteResults(folder string, output Output) error {
 
 // withResults reveals the files only if fill succeeds.
 func withResults(folder string, fill func(write func(Output) error) error) error {
-	predictions, err := dataset.CreatePredictions(filepath.Join(folder, dataset.PredictionsFile))
+	predictions, err := dataset.CreatePredictions(storage.Join(folder, dataset.PredictionsFile))
 	if err != nil {
 		return err
 	}
 	defer predictions.Abort()
-	triggers, err := dataset.CreateTriggers(filepath.Join(folder, dataset.TriggersFile))
+	triggers, err := dataset.CreateTriggers(storage.Join(folder, dataset.TriggersFile))
 	if err != nil {
 		return err
 	}
 	defer triggers.Abort()
-	preparations, err := dataset.CreatePreparations(filepath.Join(folder, dataset.PreparationsFile))
+	preparations, err := dataset.CreatePreparations(storage.Join(folder, dataset.PreparationsFile))
 	if err != nil {
 		return err
 	}
@@ -85,14 +78,14 @@ func withResults(folder string, fill func(write func(Output) error) error) error
 	if err != nil {
 		return err
 	}
-	// All are on disk before any appears, so that a full disk cannot leave files of two runs side by side.
+	// All are stored before any appears, so that a full disk cannot leave files of two runs side by side.
 	for _, seal := range []func() error{predictions.Seal, triggers.Seal, preparations.Seal} {
 		if err := seal(); err != nil {
 			return err
 		}
 	}
-	for _, file := range []*atomicfile.File{predictions.File, triggers.File, preparations.File} {
-		if err := atomicfile.Reveal(file.Name(), file.Path); err != nil {
+	for _, file := range []*storage.File{predictions.File, triggers.File, preparations.File} {
+		if err := storage.Reveal(file.Hidden, file.Path); err != nil {
 			return err
 		}
 	}

@@ -1,16 +1,16 @@
 // Package processors is the way to disk: the labeller's rows and the archiver's records go into Parquet
-// files that appear whole or not at all. It imports schemas, stage, atomicfile and its own packages.
+// files that appear whole or not at all. It imports schemas, stage, storage and its own packages.
 package processors
 
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 	"eshop/processors/labels"
 	"eshop/schemas"
@@ -35,8 +35,11 @@ func occupied(folder, name string) error {
 // It replaces an earlier file of that name, but refuses a folder that holds others: their rows might be the same.
 func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Duration, path string) (Summary, error) {
 	var summary Summary
-	folder, name := filepath.Dir(path), filepath.Base(path)
-	entries, _ := os.ReadDir(folder) // A missing folder is no error, as it is made below.
+	folder, name := storage.Dir(path), filepath.Base(path)
+	entries, err := storage.ReadDir(folder)
+	if err != nil {
+		return summary, err
+	}
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".parquet") && entry.Name() != name || strings.HasPrefix(entry.Name(), datePrefix) {
 			return summary, occupied(folder, entry.Name())

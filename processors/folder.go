@@ -2,15 +2,10 @@ package processors
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 )
 
@@ -20,42 +15,19 @@ func PrepareFolder(folder string) (id string, err error) {
 	if _, err := listFolder(folder); err != nil {
 		return "", err
 	}
-	probe, err := atomicfile.Create(filepath.Join(folder, "probe"))
+	probe, err := storage.Create(storage.Join(folder, "probe"))
 	if err != nil {
 		return "", fmt.Errorf("cannot write to %s: %w", folder, err)
 	}
 	probe.Abort()
 
-	metadata := filepath.Join(folder, dataset.MetadataFolder)
-	if err := os.MkdirAll(metadata, 0o777); err != nil {
-		return "", err
-	}
-	path := filepath.Join(metadata, "id")
-	stored, err := os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return string(stored), err
-	}
-	// Of two workers that start together, the second must take the first one's id.
-	lock := flock.New(path + ".lock")
-	err = lock.Lock()
-	// Some network volumes have no locks, and can do without.
-	if err == nil {
-		defer func() { _ = lock.Unlock() }()
-	}
-	stored, err = os.ReadFile(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return string(stored), err
-	}
-	id = rand.Text()[:8]
-	return id, atomicfile.Write(path, []byte(id))
+	stored, err := storage.LoadOrStore(storage.Join(folder, dataset.MetadataFolder, "id"), []byte(rand.Text()[:8]))
+	return string(stored), err
 }
 
-// listFolder makes the folder if need be. It refuses one with the rows of a feed, which might be the same as the workers'.
+// listFolder refuses a folder with the rows of a feed, which might be the same as the workers'.
 func listFolder(folder string) (names []string, err error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
-	}
-	entries, err := os.ReadDir(folder)
+	entries, err := storage.ReadDir(folder)
 	for _, entry := range entries {
 		isFromFeed, _ := filepath.Match(FeedFile("*"), entry.Name()) // The pattern is valid.
 		if isFromFeed {

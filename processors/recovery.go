@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"math"
 	"slices"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 	"eshop/schemas"
 )
@@ -24,7 +23,7 @@ const recoveredBytes = 1 << 20
 type highWater map[string]schemas.Time
 
 func (s *FileSink[T]) highWaterPath() string {
-	return filepath.Join(s.Folder, dataset.MetadataFolder, s.prefix+"adopted")
+	return storage.Join(s.Folder, dataset.MetadataFolder, s.prefix+"adopted")
 }
 
 // Record implements stage.Journal.
@@ -39,7 +38,8 @@ func (s *FileSink[T]) Record(number uint64, receipt []byte) error {
 // Recover implements stage.Journal.
 func (s *FileSink[T]) Recover(after uint64) (receipts [][]byte, last uint64, err error) {
 	entries, err := dataset.JournalOf(s.Folder, s.prefix).Tail(recoveredBytes)
-	if err != nil {
+	// A partition that has no journal has adopted nothing.
+	if err != nil || len(entries) == 0 {
 		return nil, 0, err
 	}
 	for _, entry := range entries {
@@ -49,7 +49,7 @@ func (s *FileSink[T]) Recover(after uint64) (receipts [][]byte, last uint64, err
 		}
 		last = max(last, entry.Number)
 	}
-	text, err := os.ReadFile(s.highWaterPath())
+	text, err := storage.ReadFile(s.highWaterPath(), math.MaxInt64)
 	if errors.Is(err, fs.ErrNotExist) {
 		return receipts, last, nil
 	} else if err != nil {
@@ -81,12 +81,12 @@ func (s *FileSink[T]) Adopt(receipts [][]byte) (announcements [][]byte, missing 
 		}
 	}
 	text, _ := json.Marshal(s.adopted) // It is plain data.
-	return announcements, missing, atomicfile.Write(s.highWaterPath(), text)
+	return announcements, missing, storage.Write(s.highWaterPath(), text)
 }
 
 func (s *FileSink[T]) adopt(file dataset.SealedFile) error {
-	path := filepath.Join(s.Folder, file.Path)
-	if err := atomicfile.Reveal(filepath.Join(s.Folder, file.Hidden), path); err != nil {
+	path := storage.Join(s.Folder, file.Path)
+	if err := storage.Reveal(storage.Join(s.Folder, file.Hidden), path); err != nil {
 		return err
 	}
 	return s.content.read(path, func(row *T) error {

@@ -4,12 +4,11 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 	"eshop/schemas"
 )
@@ -56,7 +55,7 @@ type openFile[T any] struct {
 }
 
 func newFileSink[T any](to Destination, content content[T]) (_ *FileSink[T], err error) {
-	to.Folder, err = filepath.Abs(to.Folder)
+	to.Folder, err = storage.Abs(to.Folder)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +65,7 @@ func newFileSink[T any](to Destination, content content[T]) (_ *FileSink[T], err
 	}
 	sink := &FileSink[T]{Destination: to, content: content, prefix: to.StreamID + dataset.PartitionTag(to.Partition), adopted: highWater{}}
 	for _, name := range names {
-		if strings.HasPrefix(name, "."+sink.prefix) && strings.HasSuffix(name, atomicfile.Suffix) {
+		if strings.HasPrefix(name, "."+sink.prefix) && strings.HasSuffix(name, storage.Suffix) {
 			sink.leftovers = append(sink.leftovers, name)
 		}
 	}
@@ -108,7 +107,7 @@ func (s *FileSink[T]) fileFor(date schemas.Time, first *T) (*openFile[T], error)
 	if s.spill != nil {
 		return s.spill, nil
 	}
-	writer, err := s.content.create(filepath.Join(s.Folder, s.prefix+s.content.order(first)+strings.ToLower(rand.Text()[:12])+".parquet"))
+	writer, err := s.content.create(storage.Join(s.Folder, s.prefix+s.content.order(first)+strings.ToLower(rand.Text()[:12])+".parquet"))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +127,7 @@ func (s *FileSink[T]) sealOpen() error {
 			return err
 		}
 		date := datePrefix + time.UnixMicro(int64(file.day*day)).UTC().Format(time.DateOnly)
-		s.sealed = append(s.sealed, dataset.SealedFile{Hidden: filepath.Base(file.File.Name()), Path: date + "/" + filepath.Base(file.File.Path), Summary: file.summary})
+		s.sealed = append(s.sealed, dataset.SealedFile{Hidden: filepath.Base(file.File.Hidden), Path: date + "/" + filepath.Base(file.File.Path), Summary: file.summary})
 	}
 	return nil
 }
@@ -141,7 +140,7 @@ func (s *FileSink[T]) unspill() error {
 	if err := spill.Seal(); err != nil {
 		return err
 	}
-	return s.content.read(spill.File.Name(), func(row *T) error { return s.write([]T{*row}) })
+	return s.content.read(spill.File.Hidden, func(row *T) error { return s.write([]T{*row}) })
 }
 
 // datePrefix makes the date a column for DuckDB and Spark.
@@ -192,7 +191,11 @@ func (s *FileSink[T]) Reveal(receipt []byte) (announcements [][]byte, err error)
 		return nil, err
 	}
 	for _, file := range files {
-		if err := atomicfile.Reveal(filepath.Join(s.Folder, file.Hidden), filepath.Join(s.Folder, file.Path)); err != nil {
+		err := storage.Reveal(storage.Join(s.Folder, file.Hidden), storage.Join(s.Folder, file.Path))
+		if storage.IsStoreFault(err) {
+			return nil, err
+		}
+		if err != nil {
 			return nil, fmt.Errorf("cannot finish a committed file (%w); all workers need one --out, or to go on without its rows create an empty file there and delete it afterwards", err)
 		}
 		if len(s.sealed) > 0 {
@@ -206,7 +209,7 @@ func (s *FileSink[T]) Reveal(receipt []byte) (announcements [][]byte, err error)
 
 func (s *FileSink[T]) announcement(file dataset.SealedFile) []byte {
 	announcement, _ := json.Marshal(schemas.Announcement{ // It is plain data.
-		Version: schemas.Version, Path: filepath.Join(s.Folder, file.Path), Partition: s.Partition,
+		Version: schemas.Version, Path: storage.Join(s.Folder, file.Path), Partition: s.Partition,
 		Rows: file.Summary.Rows, Labelled: file.Summary.Labelled, Handovers: file.Summary.Handovers,
 	})
 	return announcement
@@ -215,7 +218,7 @@ func (s *FileSink[T]) announcement(file dataset.SealedFile) []byte {
 // Claimed removes the leftovers. Each has by now been revealed, or belongs to a worker that the fence will refuse.
 func (s *FileSink[T]) Claimed() {
 	for _, name := range s.leftovers {
-		_ = os.Remove(filepath.Join(s.Folder, name))
+		_ = storage.Remove(storage.Join(s.Folder, name))
 	}
 }
 
@@ -228,6 +231,6 @@ func (s *FileSink[T]) Discard(isRefused bool) {
 		s.spill.Abort()
 	}
 	for i := 0; isRefused && i < len(s.sealed); i++ {
-		_ = os.Remove(filepath.Join(s.Folder, s.sealed[i].Hidden))
+		_ = storage.Remove(storage.Join(s.Folder, s.sealed[i].Hidden))
 	}
 }

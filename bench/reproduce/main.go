@@ -17,8 +17,8 @@ import (
 
 	"eshop/evaluation/closedloop"
 	"eshop/evaluation/evaluate"
-	"eshop/internal/atomicfile"
 	"eshop/internal/cli"
+	"eshop/internal/storage"
 	"eshop/producers/simulator/scenario"
 )
 
@@ -108,7 +108,7 @@ func (c *command) experiment(ctx context.Context, s setting, seed int, results m
 			if err != nil {
 				return err
 			}
-			err = atomicfile.Write(stem+".json", scores)
+			err = storage.Write(stem+".json", scores)
 		}
 		var r result
 		if err == nil {

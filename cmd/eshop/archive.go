@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"eshop/internal/storage"
 	"eshop/pipeline"
 
 	"github.com/rs/zerolog"
@@ -55,16 +56,16 @@ func (c *archiveCommand) checkFolders() error {
 
 // realPath is absolute, and follows the links in as much of the path as exists.
 func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
+	path, err := storage.Abs(path)
 	if err != nil {
 		return "", err
 	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil || filepath.Dir(path) == path {
+	resolved, err := storage.EvalSymlinks(path)
+	if err == nil || storage.Dir(path) == path {
 		return resolved, err
 	}
-	parent, err := realPath(filepath.Dir(path))
-	return filepath.Join(parent, filepath.Base(path)), err
+	parent, err := realPath(storage.Dir(path))
+	return storage.Join(parent, filepath.Base(path)), err
 }
 
 func isWithin(path, folder string) bool {

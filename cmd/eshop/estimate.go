@@ -10,8 +10,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/processors/episodes"
 	"eshop/processors/estimate"
 	"eshop/producers/feed"
@@ -94,5 +94,5 @@ func (c *estimateCommand) write(network *estimate.Network, given estimate.Given)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(c.Out, table.Bytes())
+	return storage.Write(c.Out, table.Bytes())
 }

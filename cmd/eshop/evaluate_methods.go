@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"eshop/evaluation/evaluate"
 	"eshop/evaluation/sent"
+	"eshop/internal/storage"
 	"eshop/predictor"
 	"eshop/predictor/policy"
 	"eshop/trainer"
@@ -37,7 +37,7 @@ func (f methodFlags) checkMethods(typed *kong.Context, feed []string) error {
 		return errors.New("only one of --triggers and --in can be standard input")
 	}
 	for _, path := range f.Triggers {
-		_, err := os.Stat(path)
+		_, err := storage.Stat(path)
 		if err != nil && path != sent.Stdin {
 			return fmt.Errorf("--triggers: %w", err)
 		}

@@ -6,16 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/pipeline"
 	"eshop/producers/feed"
 	"eshop/schemas"
@@ -124,6 +122,16 @@ func (f inFlags) readWith(ctx context.Context, log zerolog.Logger, options feed.
 	return writeLetters(opened, rejects, f.Rejects != "")
 }
 
+// feedFiles lists a feed's files ahead of its reading, which meets any lasting failure again and reports it without a raw id.
+// An object store's failure may pass, so that one is returned, without its path.
+func feedFiles(patterns []string) ([]string, error) {
+	paths, err := feed.Expand(patterns)
+	if storage.IsStoreFault(err) {
+		return nil, errors.Unwrap(err)
+	}
+	return paths, nil
+}
+
 // names are what a report calls the feed. A file's name may be a subscriber's id.
 func (f inFlags) names() []string {
 	if f.IDKeyFile != "" {
@@ -138,13 +146,9 @@ func writeLetters(opened *feed.Feed, path string, asked bool) error {
 		return nil
 	} else if opened.Tally.Rejected == 0 && !asked {
 		// A file that an earlier run left would pass for this run's.
-		err := os.Remove(path)
-		if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+		return storage.Remove(path)
 	}
-	file, err := atomicfile.Create(path)
+	file, err := storage.Create(path)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"eshop/internal/cli"
 	"eshop/internal/ops"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/pipeline"
 	"eshop/producers/feed"
 	"eshop/producers/router"
@@ -55,6 +56,8 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 		return err
 	case c.Follow && len(c.Feed) > 1:
 		return errors.New("only one file can be followed")
+	case c.Follow && storage.IsRemote(c.Feed[0]):
+		return errors.New("an object in S3 cannot grow, so --follow takes a local file; leave it out to read the object whole")
 	case c.Follow:
 		return c.follow(ctx, log, options)
 	case flag != "":

@@ -12,9 +12,9 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/cli"
+	"eshop/internal/storage"
 	"eshop/predictor"
 	"eshop/predictor/model"
 	"eshop/predictor/onnx"
@@ -167,5 +167,5 @@ func (c *exportCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(c.Out, file)
+	return storage.Write(c.Out, file)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/predictor/model"
 	"eshop/schemas"
 )
@@ -44,7 +44,7 @@ func (c *amendCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(c.Out, file)
+	return storage.Write(c.Out, file)
 }
 
 // amendTrees replaces the estimated settings. Trees take any others as inputs, from the feed.

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"eshop/internal/storage"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
 	"eshop/trainer/exchange"
@@ -44,28 +43,14 @@ func (c *featuresCommand) Run(ctx context.Context, log zerolog.Logger) error {
 
 // checkOutsideData keeps the features out of the data's folders, where every later command would take them for labelled rows.
 func (c *featuresCommand) checkOutsideData() error {
-	folder, err := filepath.Abs(c.Out)
+	folder, err := realPath(c.Out)
 	if err != nil {
 		return err
 	}
-	for folder != filepath.Dir(folder) {
-		// A folder that does not exist yet has no links to follow.
-		resolved, err := filepath.EvalSymlinks(folder)
-		if err == nil {
-			folder = resolved
-		}
-		if slices.ContainsFunc(c.Data, isSameAs(folder)) {
+	for previous := ""; folder != previous; folder, previous = storage.Dir(folder), folder {
+		if slices.ContainsFunc(c.Data, func(data string) bool { return storage.SameFile(data, folder) }) {
 			return errors.New("--out lies within --data, where the features would be taken for labelled rows; give it another path")
 		}
-		folder = filepath.Dir(folder)
 	}
 	return nil
-}
-
-func isSameAs(path string) func(string) bool {
-	info, _ := os.Stat(path) // What does not exist is the same as nothing else.
-	return func(other string) bool {
-		otherInfo, err := os.Stat(other)
-		return err == nil && os.SameFile(info, otherInfo)
-	}
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/cli"
+	"eshop/internal/storage"
 	"eshop/trainer/corpus"
 	"eshop/trainer/exchange"
 )
@@ -28,7 +28,7 @@ func (c *importCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	// The file is begun now, so that a bad path fails before the tuning and not after it.
-	file, err := atomicfile.Create(c.Out)
+	file, err := storage.Create(c.Out)
 	if err != nil {
 		return err
 	}

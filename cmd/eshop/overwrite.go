@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/alecthomas/kong"
 
+	"eshop/internal/storage"
 	"eshop/producers/feed"
 	"eshop/trainer/exchange"
 )
@@ -26,7 +26,7 @@ func (*commands) AfterApply(typed *kong.Context) error {
 	var outputs []string
 	for _, flag := range outputFlags {
 		for _, output := range paths[flag] {
-			absolute, err := filepath.Abs(output)
+			absolute, err := storage.Abs(output)
 			if err != nil {
 				return err
 			}
@@ -34,7 +34,10 @@ func (*commands) AfterApply(typed *kong.Context) error {
 				return errors.New("two outputs are the same file; give each its own")
 			}
 			outputs = append(outputs, absolute)
-			input := flagThatReads(existingFile(output), paths)
+			input, err := flagThatReads(output, paths)
+			if err != nil {
+				return err
+			}
 			if input != "" {
 				return fmt.Errorf("--%s would overwrite the input given as %q; give it another path", flag, input)
 			}
@@ -72,34 +75,41 @@ func pathsByFlag(typed *kong.Context) map[string][]string {
 	return paths
 }
 
-func flagThatReads(written os.FileInfo, paths map[string][]string) string {
+func flagThatReads(output string, paths map[string][]string) (string, error) {
+	output, written, err := existingFile(output)
 	if written == nil {
-		return ""
+		return "", err
 	}
 	isWritten := func(path string) bool {
-		read, err := os.Stat(path)
-		if path == feed.Stdin {
-			read, err = os.Stdin.Stat()
+		if path != feed.Stdin {
+			return storage.SameFile(path, output)
 		}
+		read, err := os.Stdin.Stat()
 		return err == nil && os.SameFile(read, written)
 	}
 	for _, flag := range inputFlags {
-		files, _ := feed.Expand(paths[flag]) // The command reports the same fault, before it writes anything.
+		files, err := feedFiles(paths[flag])
+		if err != nil {
+			return "", err
+		}
 		if slices.ContainsFunc(slices.Concat(paths[flag], files), isWritten) {
-			return flag
+			return flag, nil
 		}
 	}
-	return ""
+	return "", nil
 }
 
 // existingFile describes the file at the path, or returns nil if there is none. It also tries the cleaned path, as writing to
-// new/../feed.csv makes the folder first.
-func existingFile(path string) os.FileInfo {
-	for _, tried := range []string{path, filepath.Clean(path)} {
-		info, err := os.Stat(tried)
+// new/../feed.csv makes the folder first, and returns the one that it has found.
+func existingFile(path string) (string, os.FileInfo, error) {
+	for _, tried := range slices.Compact([]string{path, storage.Clean(path)}) {
+		info, err := storage.Stat(tried)
+		if storage.IsStoreFault(err) {
+			return "", nil, errors.Unwrap(err)
+		}
 		if err == nil && info.Mode().IsRegular() {
-			return info
+			return tried, info, nil
 		}
 	}
-	return nil
+	return "", nil, nil
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/pipeline"
 	"eshop/predictor"
 	"eshop/producers/feed"
@@ -47,7 +47,7 @@ func (c *predictCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 		return err
 	}
 	var report func(zerolog.Logger)
-	err = c.Feed.read(ctx, log, filepath.Join(c.Out, feed.RejectsFile), func(source stage.Source) (err error) {
+	err = c.Feed.read(ctx, log, storage.Join(c.Out, feed.RejectsFile), func(source stage.Source) (err error) {
 		report, err = predict.PredictInto(ctx, source, c.Out)
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/pipeline"
 	"eshop/processors"
 	"eshop/producers/feed"
@@ -55,10 +55,13 @@ func (c *processCommand) Run(ctx context.Context, log zerolog.Logger, typed *kon
 	if len(c.Feed.In) == 0 {
 		return c.serveStage(ctx, log, pipeline.ProcessorName, func(worker pipeline.Worker) error { return worker.Process(ctx, c.Out, c.MaxCountdown) })
 	}
-	paths, _ := feed.Expand(c.Feed.In) // Reading the feed meets any failure again, and reports it without a raw id.
+	paths, err := feedFiles(c.Feed.In)
+	if err != nil {
+		return err
+	}
 	var summary processors.Summary
-	path := filepath.Join(c.Out, nameFor(paths))
-	err := c.Feed.read(ctx, log, strings.TrimSuffix(path, "parquet")+feed.RejectsFile, func(source stage.Source) (err error) {
+	path := storage.Join(c.Out, nameFor(paths))
+	err = c.Feed.read(ctx, log, strings.TrimSuffix(path, "parquet")+feed.RejectsFile, func(source stage.Source) (err error) {
 		summary, err = processors.LabelInto(ctx, source, c.MaxCountdown, path)
 		return err
 	})
@@ -74,7 +77,7 @@ func nameFor(paths []string) string {
 	hash := sha256.New()
 	for _, path := range paths {
 		// Abs fails only without a working directory, and then opening the file has failed already.
-		absolute, _ := filepath.Abs(path)
+		absolute, _ := storage.Abs(path)
 		if path == feed.Stdin {
 			absolute = rand.Text()
 		}

@@ -4,12 +4,14 @@ import (
 	"fmt"
 
 	"eshop/processors/dataset"
-	"eshop/producers/feed"
 )
 
 // labelledRows returns the files after --in if they are labelled rows, and none if they are raw reports.
 func labelledRows(patterns []string) ([]string, error) {
-	paths, _ := feed.Expand(patterns) // Reading the feed meets any failure again, and reports it without a raw id.
+	paths, err := feedFiles(patterns)
+	if err != nil {
+		return nil, err
+	}
 	var rows, others []string
 	for _, path := range paths {
 		if dataset.HoldsRows(path) {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/alecthomas/kong"
@@ -10,6 +11,7 @@ import (
 
 	"eshop/internal/cli"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/pipeline"
 	"eshop/producers/simulator/sim"
 	"eshop/trainer/job"
@@ -27,6 +29,9 @@ type runCommand struct {
 func (c *runCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong.Context) error {
 	if err := cmp.Or(c.check(), checkSourceFlags(typed, len(c.Feed.In) > 0)); err != nil {
 		return err
+	}
+	if storage.IsRemote(c.Out) {
+		return errors.New("--out must be a local folder, as the run keeps a broker's store there; --in may be in S3")
 	}
 	rows, err := labelledRows(c.Feed.In)
 	if err != nil {

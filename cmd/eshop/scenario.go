@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/internal/strictyaml"
 	"eshop/producers/simulator/scenario"
 	"eshop/producers/simulator/sim"
@@ -82,13 +81,9 @@ func (f scenarioFlags) read() (text []byte, name string, err error) {
 	if ok {
 		return text, name, nil
 	}
-	file, err := os.Open(f.Scenario)
+	text, err = storage.ReadFile(f.Scenario, strictyaml.MaxBytes+1)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", fmt.Errorf("scenario %q is neither a file nor one of %s", f.Scenario, strings.Join(scenario.BuiltIns, ", "))
-	} else if err != nil {
-		return nil, "", err
 	}
-	defer file.Close()
-	text, err = io.ReadAll(io.LimitReader(file, strictyaml.MaxBytes+1))
 	return text, strings.TrimSuffix(filepath.Base(f.Scenario), filepath.Ext(f.Scenario)), err
 }

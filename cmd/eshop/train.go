@@ -11,10 +11,10 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/bus"
 	"eshop/internal/cli"
 	"eshop/internal/ops"
+	"eshop/internal/storage"
 	"eshop/pipeline"
 	"eshop/predictor/model"
 	"eshop/predictor/registry"
@@ -87,5 +87,5 @@ func (c *trainCommand) keep(file []byte) error {
 	if c.Out == "" {
 		return nil
 	}
-	return atomicfile.Write(c.Out, file)
+	return storage.Write(c.Out, file)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 	"eshop/schemas"
 )
@@ -22,9 +23,9 @@ const (
 
 // read passes on the triggers of a Parquet file, of a folder of such, or of JSON Lines. It counts the folder's other Parquet files.
 func read(ctx context.Context, path string, each func(schemas.Trigger)) (otherFiles int, err error) {
-	file := os.Stdin
+	var file storage.Reader = os.Stdin
 	if path != Stdin {
-		file, err = os.Open(path)
+		file, err = storage.Open(path)
 		if err != nil {
 			return 0, err
 		}

@@ -1,5 +1,5 @@
 // Package cli is what eshop's two programs share: flag sources, logging, signals and exit codes.
-// It imports nothing of eshop.
+// Of eshop it imports only storage.
 package cli
 
 import (
@@ -19,6 +19,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 	"github.com/willabides/kongplete"
+
+	"eshop/internal/storage"
 )
 
 // Exit codes.
@@ -65,12 +67,16 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 	if err == nil {
 		err = cmp.Or(checkRepeats(command), checkPaths(command))
 	}
+	if storage.IsStoreFault(err) {
+		return fail(err, exitFailure)
+	}
 	if err != nil {
 		return fail(fmt.Errorf("%w (see --help)", err), exitUsage)
 	}
 	var reported Reported
 	log := grammar.logger()
 	log.Debug().Msgf("running %s", command.Command())
+	storage.WaitForOutages(ctx, func(warning string) { log.Warn().Msg(warning) })
 	err = command.Run(log)
 	switch {
 	case err == nil:

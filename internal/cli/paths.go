@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"eshop/internal/storage"
 )
 
 var (
@@ -15,16 +17,18 @@ var (
 	pathPlaceholder = regexp.MustCompile(`FILE|DIR|FEED|MODEL|PATH`)
 	// urlScheme takes one slash, as in dbfs:/data, and at least two letters, so that C:/data is a path.
 	urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
+	// localFlag finds the flags that cannot be in S3: a broker's store, and the files that libraries open.
+	localFlag = regexp.MustCompile(`^(store|config|token-file|tls-.*|nats-.*)$`)
 )
 
-// checkPaths refuses what the system would take for a local folder with an odd name, such as s3: or ~.
+// checkPaths refuses what the system would take for a local folder with an odd name, such as gs: or ~.
 // The values may have come from the command line, the environment or the config file.
 func checkPaths(command *kong.Context) error {
 	for _, flag := range command.Flags() {
 		if !pathPlaceholder.MatchString(flag.PlaceHolder) {
 			continue
 		}
-		if err := checkLocal(flag.Target); err != nil {
+		if err := checkPath(flag.Target, !localFlag.MatchString(flag.Name)); err != nil {
 			return fmt.Errorf("--%s: %w", flag.Name, err)
 		}
 	}
@@ -32,30 +36,34 @@ func checkPaths(command *kong.Context) error {
 		if step.Positional == nil {
 			continue
 		}
-		if err := checkLocal(step.Positional.Target); err != nil {
+		if err := checkPath(step.Positional.Target, true); err != nil {
 			return fmt.Errorf("<%s>: %w", step.Positional.Name, err)
 		}
 	}
 	return nil
 }
 
-// checkLocal names only a URL's scheme, because the rest may hold a password.
-func checkLocal(value reflect.Value) error {
+// checkPath names only a URL's scheme, because the rest may hold a password.
+func checkPath(value reflect.Value, mayBeRemote bool) error {
 	switch value.Kind() {
 	case reflect.Pointer:
-		return checkLocal(value.Elem())
+		return checkPath(value.Elem(), mayBeRemote)
 	case reflect.Slice:
 		for _, entry := range value.Seq2() {
-			if err := checkLocal(entry); err != nil {
+			if err := checkPath(entry, mayBeRemote); err != nil {
 				return err
 			}
 		}
 	case reflect.String:
 		match := urlScheme.FindStringSubmatch(value.String())
-		if match != nil {
-			return fmt.Errorf("eshop reads and writes only local paths, not %s: URLs; mount the store, or copy the files", match[1])
-		}
-		if strings.HasPrefix(value.String(), "~/") {
+		switch {
+		case match != nil && !mayBeRemote:
+			return fmt.Errorf("it takes only local paths, not %s: URLs", match[1])
+		case storage.IsRemote(value.String()):
+			return storage.Check(value.String())
+		case match != nil:
+			return fmt.Errorf("eshop reads and writes only local paths and s3://BUCKET/PREFIX, not this %s: URL", match[1])
+		case strings.HasPrefix(value.String(), "~/"):
 			return errors.New("no shell has expanded the ~ in this path; write the home folder out")
 		}
 	default:

@@ -1,5 +1,5 @@
 // Package extsort sorts any amount of keyed bytes in bounded memory, through a temporary file.
-// Of eshop it imports only atomicfile.
+// Of eshop it imports only storage.
 package extsort
 
 import (
@@ -13,7 +13,7 @@ import (
 	"io"
 	"slices"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 )
 
 const (
@@ -46,7 +46,7 @@ type Sorter struct {
 	spare []entry
 	// isMixed means that the entries are out of order.
 	isMixed bool
-	file    atomicfile.Scratch
+	file    storage.Scratch
 	writer  *bufio.Writer
 	// ends holds the offset in the file at which each sorted run ends.
 	ends []int64
@@ -94,7 +94,7 @@ func (s *Sorter) spill() (err error) {
 		return nil
 	}
 	if s.writer == nil {
-		s.file, err = atomicfile.NewScratch()
+		s.file, err = storage.NewScratch()
 		if err != nil {
 			return err
 		}

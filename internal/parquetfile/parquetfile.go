@@ -1,18 +1,19 @@
-// Package parquetfile holds what all of eshop's Parquet readers and writers share. Of eshop it imports only schemas.
+// Package parquetfile holds what all of eshop's Parquet readers and writers share. Of eshop it imports only schemas and storage.
 package parquetfile
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+
+	"eshop/internal/storage"
 )
 
 // Open is Read for a path.
 func Open(path string, use func(*parquet.File) error) error {
-	file, err := os.Open(path)
+	file, err := storage.Open(path)
 	if err != nil {
 		return errors.Unwrap(err)
 	}
@@ -21,13 +22,16 @@ func Open(path string, use func(*parquet.File) error) error {
 }
 
 // Read gives use any Parquet file. The library panics on some damaged files; that becomes an error.
-func Read(file *os.File, use func(*parquet.File) error) (err error) {
+func Read(file storage.Reader, use func(*parquet.File) error) (err error) {
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	defer RecoverDamage(&err)
 	opened, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(1<<16))
+	if storage.IsStoreFault(err) {
+		return err
+	}
 	if err != nil {
 		return fmt.Errorf("not a whole Parquet file: %w", err)
 	}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package testbed runs eshop and NATS as real processes on loopback, for the fault suite, the deployment's
+// Package testbed runs eshop, NATS and S3 as real processes on loopback, for the fault suite, the deployment's
 // tests and the benchmarks. It needs Linux and Go. It imports nothing of eshop.
 package testbed
 

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"eshop/internal/storage"
 	"eshop/schemas"
 )
 
@@ -41,9 +40,9 @@ func OpenArchive(paths []string) (*Archive, error) {
 	dates := map[string]dateRange{}
 	isWhole := map[string]bool{}
 	for _, path := range paths {
-		path, err := filepath.Abs(path)
+		path, err := storage.Abs(path)
 		if err == nil {
-			path, err = filepath.EvalSymlinks(path)
+			path, err = storage.EvalSymlinks(path)
 		}
 		if err != nil {
 			return nil, err
@@ -56,7 +55,7 @@ func OpenArchive(paths []string) (*Archive, error) {
 		}
 		for _, file := range found {
 			files[filepath.Base(file)] = file
-			root, date := filepath.Dir(filepath.Dir(file)), filepath.Base(filepath.Dir(file))
+			root, date := storage.Dir(storage.Dir(file)), filepath.Base(storage.Dir(file))
 			dates[root] = dateRange{min(cmp.Or(dates[root].first, date), date), max(dates[root].last, date)}
 			isWhole[root] = isWhole[root] || len(path) <= len(root)
 		}
@@ -72,15 +71,11 @@ func OpenArchive(paths []string) (*Archive, error) {
 
 // check looks for each file in the journals under root, and numbers them in order from 1.
 func (a *Archive) check(root string, dates dateRange, isWhole bool, files map[string]string, order map[string]int) error {
-	entries, _ := os.ReadDir(filepath.Join(root, MetadataFolder)) // Without journals, its files count as unlisted.
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ArchivePrefix) || !strings.HasSuffix(entry.Name(), journalSuffix) {
-			continue
-		}
-		commits, err := Journal(filepath.Join(root, MetadataFolder, entry.Name())).Tail(math.MaxInt64)
-		if err != nil {
-			return err
-		}
+	journals, err := readJournals(root, ArchivePrefix) // Without journals, its files count as unlisted.
+	if err != nil {
+		return err
+	}
+	for _, commits := range journals {
 		for _, commit := range commits {
 			for _, file := range commit.Files {
 				date, name, _ := strings.Cut(file.Path, "/")
@@ -91,11 +86,11 @@ func (a *Archive) check(root string, dates dateRange, isWhole bool, files map[st
 				switch {
 				case files[name] != "": // Its folder may have been moved, and given by its new path.
 				case !isWhole && (date < dates.first || date > dates.last):
-				case exists(filepath.Join(root, file.Hidden)) || exists(filepath.Join(root, file.Path)): // It may be moving into place.
 				case date < dates.first:
 					a.Expired++
+				case exists(storage.Join(root, file.Hidden)) || exists(storage.Join(root, file.Path)): // It may be moving into place.
 				default:
-					a.Missing = append(a.Missing, filepath.Join(root, file.Path))
+					a.Missing = append(a.Missing, storage.Join(root, file.Path))
 				}
 			}
 		}
@@ -104,7 +99,7 @@ func (a *Archive) check(root string, dates dateRange, isWhole bool, files map[st
 }
 
 func exists(path string) bool {
-	_, err := os.Stat(path)
+	_, err := storage.Stat(path)
 	return err == nil
 }
 

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"eshop/internal/parquetfile"
+	"eshop/internal/storage"
 	"eshop/schemas"
 )
 
@@ -22,9 +22,8 @@ const (
 // HoldsRows reports whether the file is Parquet with the columns that only labelled rows have, whoever wrote it.
 // Why a file cannot be opened is left for its reader to say.
 func HoldsRows(path string) (holds bool) {
-	info, err := os.Stat(path)
 	// Only a regular file is examined, because a pipe can be opened only once.
-	if err != nil || !info.Mode().IsRegular() {
+	if !storage.IsRegular(path) {
 		return false
 	}
 	_ = parquetfile.Open(path, func(file *parquet.File) error {

@@ -2,35 +2,50 @@ package dataset
 
 import (
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"strings"
 
 	"eshop/internal/parquetfile"
+	"eshop/internal/storage"
 
 	"github.com/parquet-go/parquet-go"
 )
 
 // Files lists the Parquet files at or under path. Like Spark, it passes over what is hidden there.
 func Files(path string) ([]string, error) {
-	root, err := filepath.EvalSymlinks(path)
+	root, err := storage.EvalSymlinks(path)
 	if err != nil {
 		return nil, err
 	}
-	var files []string
-	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		isSkipped := name != root && isHidden(filepath.Base(name))
-		switch {
-		case err != nil:
-			return err
-		case isSkipped && entry.IsDir():
-			return filepath.SkipDir
-		case !isSkipped && !entry.IsDir() && strings.HasSuffix(name, ".parquet"):
-			files = append(files, name)
+	info, err := storage.Stat(root)
+	if err != nil {
+		return nil, err
+	}
+	return filesAt(root, info.IsDir())
+}
+
+func filesAt(path string, isFolder bool) (files []string, err error) {
+	if !isFolder && strings.HasSuffix(path, ".parquet") {
+		return []string{path}, nil
+	}
+	if !isFolder {
+		return nil, nil
+	}
+	entries, err := storage.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if isHidden(entry.Name()) {
+			continue
 		}
-		return nil
-	})
-	return files, err
+		inner, err := filesAt(storage.Join(path, entry.Name()), entry.IsDir())
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, inner...)
+	}
+	return files, nil
 }
 
 // isHidden holds for names such as _temporary, where a Spark job keeps its unfinished and repeated attempts.

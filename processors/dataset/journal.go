@@ -3,25 +3,29 @@ package dataset
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"math"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"eshop/internal/storage"
 )
 
 // MetadataFolder is at the top of a folder that workers write to. Its name hides it from DuckDB and Spark.
 const MetadataFolder = ".eshop"
 
-const journalSuffix = "journal"
+const (
+	journalSuffix  = "journal"
+	journalReaders = 32
+)
 
-// Journal is the path of a file that lists one partition's Parquet files, in the order of their commits.
+// Journal is the path of a log that lists one partition's Parquet files, in the order of their commits.
 // A worker learns from it what a power cut has made the server forget, and a replay which files there should be.
 type Journal string
 
 // JournalOf takes what the names of the partition's files begin with.
 func JournalOf(folder, prefix string) Journal {
-	return Journal(filepath.Join(folder, MetadataFolder, prefix+journalSuffix))
+	return Journal(storage.Join(folder, MetadataFolder, prefix+journalSuffix))
 }
 
 // JournalEntry is one line of a journal. It may be there twice, as a commit's delivery may be repeated.
@@ -42,39 +46,19 @@ type FileSummary struct {
 	Rows, Labelled, Handovers int
 }
 
-// Append returns once the entry is on disk.
+// Append returns once the entry is durable.
 func (j Journal) Append(entry JournalEntry) error {
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(string(j)), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(string(j), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
 	// The newline comes first, so that a line that a crash has cut short cannot spoil the next.
-	_, err = file.Write(append([]byte("\n"), line...))
-	return errors.Join(err, file.Sync(), file.Close())
+	return storage.AppendLog(string(j), append([]byte("\n"), line...))
 }
 
 // Tail returns the entries in the journal's last bytes. It passes over a line that is cut short, as the files of such a line never appeared.
 func (j Journal) Tail(size int64) (entries []JournalEntry, err error) {
-	file, err := os.Open(string(j))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	size = min(size, info.Size())
-	text, err := io.ReadAll(io.NewSectionReader(file, info.Size()-size, size))
+	text, err := storage.TailLog(string(j), size)
 	for line := range bytes.Lines(text) {
 		var entry JournalEntry
 		if json.Unmarshal(line, &entry) == nil && len(entry.Files) > 0 {
@@ -82,4 +66,25 @@ func (j Journal) Tail(size int64) (entries []JournalEntry, err error) {
 		}
 	}
 	return entries, err
+}
+
+// readJournals returns the entries of each journal in a folder whose name has the prefix.
+func readJournals(folder, prefix string) ([][]JournalEntry, error) {
+	entries, err := storage.ReadDir(storage.Join(folder, MetadataFolder))
+	if err != nil {
+		return nil, err
+	}
+	// A bucket answers each request slowly, and there may be a thousand journals.
+	var readers errgroup.Group
+	readers.SetLimit(journalReaders)
+	journals := make([][]JournalEntry, len(entries))
+	for i, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), journalSuffix) {
+			readers.Go(func() (err error) {
+				journals[i], err = Journal(storage.Join(folder, MetadataFolder, entry.Name())).Tail(math.MaxInt64)
+				return err
+			})
+		}
+	}
+	return journals, readers.Wait()
 }

@@ -1,5 +1,5 @@
 // Package dataset owns eshop's Parquet files: labelled rows, the archive, predictions and triggers.
-// Of eshop it imports schemas, atomicfile and parquetfile.
+// Of eshop it imports schemas, storage and parquetfile.
 package dataset
 
 import (

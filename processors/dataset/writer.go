@@ -1,8 +1,8 @@
 package dataset
 
 import (
-	"eshop/internal/atomicfile"
 	"eshop/internal/parquetfile"
+	"eshop/internal/storage"
 )
 
 // rowsPerGroup is about half a megabyte of labelled rows, which a writer holds until the group is full.
@@ -10,7 +10,7 @@ const rowsPerGroup = 1 << 14
 
 // Writer writes one Parquet file, which appears at Commit.
 type Writer[T any] struct {
-	File    *atomicfile.File
+	File    *storage.File
 	columns *parquetfile.Writer
 	encode  func(*T)
 }
@@ -20,7 +20,7 @@ func (f format[T, S]) create(path string) (*Writer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := atomicfile.Create(path)
+	file, err := storage.Create(path)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (w *Writer[T]) Write(values []T) error {
 	return nil
 }
 
-// Seal finishes the file on disk without revealing it.
+// Seal finishes the file without revealing it.
 func (w *Writer[T]) Seal() error {
 	if err := w.columns.Close(); err != nil {
 		return err

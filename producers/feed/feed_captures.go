@@ -10,6 +10,7 @@ import (
 
 	"eshop/internal/extsort"
 	"eshop/internal/packed"
+	"eshop/internal/storage"
 	"eshop/producers/feed/decode"
 	"eshop/producers/feed/input"
 	"eshop/producers/feed/rrc"
@@ -70,7 +71,7 @@ func (f *Feed) readCapture(ctx context.Context, s input.File, content io.Reader)
 // beginCapture settles, at a file's first frame, whether it goes on from the part before.
 func (f *Feed) beginCapture(next *captureReading, first *tshark.Node) error {
 	c, s := &f.captures, &next.source
-	last, path := c.last, filepath.ToSlash(filepath.Clean(s.Path))
+	last, path := c.last, filepath.ToSlash(storage.Clean(s.Path))
 	c.last = next
 	if last != nil && s.Series() != "" && s.Series() == last.source.Series() && last.GoesOnWith(first) {
 		next.Reader, s.Name = last.Reader, last.source.Name

@@ -5,11 +5,10 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"strings"
 
+	"eshop/internal/storage"
 	"eshop/internal/strictyaml"
 	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/decode"
@@ -78,12 +77,7 @@ func (discard) Reject(schemas.Reject) error         { return nil }
 
 // readFile reads no more than it takes to refuse a file that is too large.
 func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, strictyaml.MaxBytes+1))
+	return storage.ReadFile(path, strictyaml.MaxBytes+1)
 }
 
 // LoadKey reads a key's file. No path gives nil.

@@ -1,5 +1,5 @@
 // Package corpus holds labelled rows for training and scoring, at any size. It sorts them by UE into
-// a temporary file, and keeps only an index in memory. Of eshop it imports schemas, stage, atomicfile, extsort, packed,
+// a temporary file, and keeps only an index in memory. Of eshop it imports schemas, stage, storage, extsort, packed,
 // snapshot, labels and dataset.
 package corpus
 
@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 	"eshop/processors/labels"
 	"eshop/schemas"
 )
@@ -36,7 +36,7 @@ type Corpus struct {
 	// Files holds the names of the files that Load read, as dataset.Name gives them.
 	Files []string
 
-	spool   atomicfile.Scratch
+	spool   storage.Scratch
 	writer  *bufio.Writer
 	size    int64
 	ues     map[string]*ueChunks
@@ -71,7 +71,7 @@ type ueChunks struct {
 
 // build sorts the rows that fill adds into a file in the folder for temporary files.
 func build(fill func(*Corpus) error) (*Corpus, error) {
-	spool, err := atomicfile.NewScratch()
+	spool, err := storage.NewScratch()
 	if err != nil {
 		return nil, err
 	}

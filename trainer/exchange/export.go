@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"time"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/predictor/model"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
@@ -44,12 +40,12 @@ func (e Export) Write(ctx context.Context, data *corpus.Corpus, folder string) e
 		return err
 	}
 
-	train, err := atomicfile.Create(filepath.Join(folder, TrainFile))
+	train, err := storage.Create(storage.Join(folder, TrainFile))
 	if err != nil {
 		return err
 	}
 	defer train.Abort()
-	validation, err := atomicfile.Create(filepath.Join(folder, ValidationFile))
+	validation, err := storage.Create(storage.Join(folder, ValidationFile))
 	if err != nil {
 		return err
 	}
@@ -64,16 +60,15 @@ func (e Export) Write(ctx context.Context, data *corpus.Corpus, folder string) e
 	}
 
 	// The old manifest goes first and the new one comes last, so that none ever vouches for the files of two exports.
-	manifestPath := filepath.Join(folder, ManifestFile)
-	err = os.Remove(manifestPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	manifestPath := storage.Join(folder, ManifestFile)
+	if err := storage.Remove(manifestPath); err != nil {
 		return err
 	}
-	err = cmp.Or(train.Commit(), validation.Commit(), atomicfile.Write(filepath.Join(folder, UntrainedFile), file))
+	err = cmp.Or(train.Commit(), validation.Commit(), storage.Write(storage.Join(folder, UntrainedFile), file))
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(manifestPath, append(text, '\n'))
+	return storage.Write(manifestPath, append(text, '\n'))
 }
 
 // untrained returns the model that training would start from, and its file.

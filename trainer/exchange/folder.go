@@ -1,13 +1,13 @@
 // Package exchange lets another program fit a TCN: it writes what the trainer would train on, and takes the weights back.
-// It needs no cgo. Of eshop it imports trainer, corpus, model, predictor, schemas, atomicfile, packed and parquetfile.
+// It needs no cgo. Of eshop it imports trainer, corpus, model, predictor, schemas, storage, packed and parquetfile.
 package exchange
 
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
+	"math"
 
+	"eshop/internal/storage"
 	"eshop/predictor"
 	"eshop/predictor/model"
 )
@@ -23,7 +23,7 @@ const (
 // Paths lists the files of a folder of features.
 func Paths(folder string) (paths []string) {
 	for _, name := range []string{TrainFile, ValidationFile, UntrainedFile, ManifestFile} {
-		paths = append(paths, filepath.Join(folder, name))
+		paths = append(paths, storage.Join(folder, name))
 	}
 	return paths
 }
@@ -38,8 +38,8 @@ type manifest struct {
 }
 
 func readFolder(folder string) (manifest, *model.Model, error) {
-	path := filepath.Join(folder, ManifestFile)
-	text, err := os.ReadFile(path)
+	path := storage.Join(folder, ManifestFile)
+	text, err := storage.ReadFile(path, math.MaxInt64)
 	if err != nil {
 		return manifest{}, nil, fmt.Errorf("%w; 'eshop model features' writes that file", err)
 	}
@@ -47,7 +47,7 @@ func readFolder(folder string) (manifest, *model.Model, error) {
 	if err := json.Unmarshal(text, &stated); err != nil {
 		return manifest{}, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	untrained, _, err := predictor.ReadModel(filepath.Join(folder, UntrainedFile))
+	untrained, _, err := predictor.ReadModel(storage.Join(folder, UntrainedFile))
 	if err != nil {
 		return manifest{}, nil, err
 	}

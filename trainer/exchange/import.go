@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
+	"eshop/internal/storage"
 	"eshop/predictor/model"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
@@ -33,7 +32,7 @@ func OpenImport(weightsPath, folder string, ready float64, targets int) (*Import
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	file, err := readWeights(weightsPath)
+	file, err := storage.ReadFile(weightsPath, model.MaxFileBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -42,15 +41,6 @@ func OpenImport(weightsPath, folder string, ready float64, targets int) (*Import
 		return nil, fmt.Errorf("%s: %w", weightsPath, err)
 	}
 	return &Import{model: m, splits: stated.Splits, options: options}, nil
-}
-
-func readWeights(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, model.MaxFileBytes))
 }
 
 func withWeights(untrained *model.Model, file []byte) (*model.Model, error) {

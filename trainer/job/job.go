@@ -1,4 +1,4 @@
-// Package job runs a training as its flags describe it, in eshop or in eshop-train. Of eshop it imports trainer, corpus, atomicfile and cli.
+// Package job runs a training as its flags describe it, in eshop or in eshop-train. Of eshop it imports trainer, corpus, storage and cli.
 package job
 
 import (

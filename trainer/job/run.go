@@ -3,8 +3,10 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"time"
@@ -12,8 +14,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/schollz/progressbar/v3"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/cli"
+	"eshop/internal/storage"
 	"eshop/trainer"
 	"eshop/trainer/corpus"
 )
@@ -21,7 +23,7 @@ import (
 // Execute trains in this process, writes the model, and prints its scores to output. The backend may be nil unless the preset is a TCN.
 func (j Job) Execute(ctx context.Context, log zerolog.Logger, backend trainer.Backend, output io.Writer) error {
 	// Made first, so that a bad path fails before the training and not after it.
-	file, err := atomicfile.Create(j.Out)
+	file, err := storage.Create(j.Out)
 	if err != nil {
 		return err
 	}
@@ -43,8 +45,8 @@ func (j Job) Execute(ctx context.Context, log zerolog.Logger, backend trainer.Ba
 	if _, err := file.Write(data); err != nil {
 		return err
 	}
-	_, err = os.Stat(j.Out)
-	if err == nil && result.Fit.Ending == trainer.Interrupted {
+	_, err = storage.Stat(j.Out)
+	if !errors.Is(err, fs.ErrNotExist) && result.Fit.Ending == trainer.Interrupted {
 		// An interrupted model may be far worse than the one that is there, so it must not replace it.
 		file.Path += ".interrupted"
 	}

@@ -31,14 +31,18 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 	if err != nil {
 		return "", err
 	}
-	chosen, err := f.choose(current.Judged, holder, alarm)
-	if err != nil {
-		return "", err
-	}
-	// A full window holds no more however long we wait, so there only new files are waited for.
 	needed := max(alarm.handoversNeeded(f.Every), f.retryAt)
-	if chosen.handovers < needed && (!chosen.isFull || chosen.last < f.retryAfter) {
-		return fmt.Sprintf("%d fresh handovers of the %d that start a round%s", chosen.handovers, needed, alarm), nil
+	var chosen selection
+	// In a bucket each file takes a request, so all are looked for again only when a round seems due.
+	for _, recheck := range []bool{false, true} {
+		chosen, err = f.choose(current.Judged, holder, alarm, recheck)
+		if err != nil {
+			return "", err
+		}
+		// A full window holds no more however long we wait, so there only new files are waited for.
+		if chosen.handovers < needed && (!chosen.isFull || chosen.last < f.retryAfter) {
+			return fmt.Sprintf("%d fresh handovers of the %d that start a round%s", chosen.handovers, needed, alarm), nil
+		}
 	}
 	f.retryAt, f.retryAfter = chosen.handovers+chosen.handovers/4, chosen.last+uint64(len(chosen.paths)/4+1)
 

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"eshop/internal/bus"
+	"eshop/internal/storage"
 	"eshop/predictor/model"
 	"eshop/processors/dataset"
 	"eshop/schemas"
@@ -27,9 +27,9 @@ type window struct {
 
 type announced struct {
 	schemas.Announcement
-	sequence         uint64
-	stored           schemas.Time
-	checked, damaged bool
+	sequence                  uint64
+	stored                    schemas.Time
+	isFound, checked, damaged bool
 }
 
 func (f *Follower) add(message bus.Message) error {
@@ -41,7 +41,7 @@ func (f *Follower) add(message bus.Message) error {
 	}
 	if f.Folder != "" {
 		// Under Folder, the file is still in the subfolder of its date.
-		file.Path = filepath.Join(f.Folder, filepath.Base(filepath.Dir(file.Path)), filepath.Base(file.Path))
+		file.Path = storage.Join(f.Folder, filepath.Base(storage.Dir(file.Path)), filepath.Base(file.Path))
 	}
 	w := &f.window
 	w.lock.Lock()
@@ -81,23 +81,21 @@ type selection struct {
 }
 
 // choose returns the window's usable files. A fresh one was announced after judged and after any new trip of the guard,
-// and holder was not trained on it.
-func (f *Follower) choose(judged uint64, holder *model.Model, alarm alarm) (selection, error) {
+// and holder was not trained on it. Without recheck, a file that has been found once is taken to be there still.
+func (f *Follower) choose(judged uint64, holder *model.Model, alarm alarm, recheck bool) (selection, error) {
 	w := &f.window
 	w.lock.Lock()
 	defer w.lock.Unlock()
 	chosen, isOnHost := selection{fresh: map[string]bool{}}, false
 	for i := range w.files {
 		file := &w.files[i]
-		if _, err := os.Stat(file.Path); err != nil {
-			continue // The operator decides how long files are kept, so a missing one is no error.
-		}
-		if !file.checked {
-			err := dataset.CheckRows(file.Path)
-			file.checked, file.damaged = true, err != nil
-			if file.damaged {
-				f.Log.Error().Msgf("leaving out %v", err)
+		if recheck || !file.isFound {
+			if err := f.look(file); err != nil {
+				return chosen, err
 			}
+		}
+		if !file.isFound {
+			continue // The operator decides how long files are kept, so a missing one is no error.
 		}
 		isOnHost = true
 		if file.damaged || file.stored < alarm.changed {
@@ -116,4 +114,25 @@ func (f *Follower) choose(judged uint64, holder *model.Model, alarm alarm) (sele
 	}
 	chosen.isFull = w.isFull && len(chosen.fresh) == len(chosen.paths) && w.files[0].stored >= alarm.changed
 	return chosen, nil
+}
+
+// look finds out whether the file is there, and the first time whether it is whole. An outage shows neither.
+func (f *Follower) look(file *announced) error {
+	_, err := storage.Stat(file.Path)
+	if storage.IsStoreFault(err) {
+		return err
+	}
+	if err != nil || file.checked {
+		file.isFound = err == nil
+		return nil
+	}
+	err = dataset.CheckRows(file.Path)
+	if storage.IsStoreFault(err) {
+		return err
+	}
+	file.isFound, file.checked, file.damaged = true, true, err != nil
+	if file.damaged {
+		f.Log.Error().Msgf("leaving out %v", err)
+	}
+	return nil
 }

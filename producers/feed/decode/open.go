@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"eshop/internal/parquetfile"
+	"eshop/internal/storage"
 	"eshop/producers/feed/csvtable"
 	"eshop/producers/feed/input"
 	"eshop/producers/feed/jq"
@@ -55,7 +55,7 @@ func withTable(ctx context.Context, s input.File, options *Options, use func(tab
 	}
 	_, extension := input.SplitName(s.Path)
 	if string(magic) == input.ParquetMagic || extension == ".parquet" {
-		read := func(file *os.File) error {
+		read := func(file storage.Reader) error {
 			return parquetfile.Read(file, func(file *parquet.File) error {
 				t, spec := parquetTableFor(file, s, options)
 				if err := checkIsFeed(t.Header(), options); err != nil {
@@ -78,7 +78,7 @@ func withTable(ctx context.Context, s input.File, options *Options, use func(tab
 	}
 	// JSON has no header, and a slot's key may first appear anywhere.
 	head = slices.Clone(head)
-	return input.WithCopy(text, func(file *os.File) error {
+	return input.WithCopy(text, func(file storage.Reader) error {
 		again := func() *bufio.Reader {
 			return bufio.NewReaderSize(input.ContextReader{Ctx: ctx, Reader: io.NewSectionReader(file, 0, 1<<62)}, input.HeadBytes)
 		}

@@ -2,14 +2,13 @@ package input
 
 import (
 	"io"
-	"os"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 )
 
 // WithCopy is for input that must be read out of order, or twice.
-func WithCopy(reader io.Reader, use func(*os.File) error) error {
-	scratch, err := atomicfile.NewScratch()
+func WithCopy(reader io.Reader, use func(storage.Reader) error) error {
+	scratch, err := storage.NewScratch()
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"eshop/internal/storage"
 	"eshop/producers/feed/table"
 )
 
@@ -65,8 +66,8 @@ func (s File) Value(name string) (string, bool) {
 		return stem, true
 	case table.FolderName:
 		// Abs fails only without a working directory, and then the file would not have opened.
-		absolute, _ := filepath.Abs(s.Path)
-		return filepath.Base(filepath.Dir(absolute)), true
+		absolute, _ := storage.Abs(s.Path)
+		return filepath.Base(storage.Dir(absolute)), true
 	}
 	return strings.CutPrefix(name, table.ConstantPrefix)
 }
@@ -82,18 +83,14 @@ func PathsOf(sources []File) (paths []string) {
 // Expand lists a feed's files: it matches the globs that the shell has not, and looks through folders.
 func Expand(patterns []string) (sources []File, err error) {
 	for _, pattern := range patterns {
-		matches, _ := filepath.Glob(pattern)
-		_, err := os.Stat(pattern)
-		if err == nil || len(matches) == 0 {
-			matches = []string{pattern}
+		paths, err := matching(pattern)
+		if err != nil {
+			return nil, err
 		}
-		for _, path := range matches {
-			found := []File{{Path: path}}
-			if isFolder(path) {
-				found, err = walk(path)
-				if err != nil {
-					return nil, err
-				}
+		for _, path := range paths {
+			found, err := filesAt(path)
+			if err != nil {
+				return nil, err
 			}
 			sources = append(sources, found...)
 		}
@@ -119,46 +116,65 @@ func Expand(patterns []string) (sources []File, err error) {
 		if paths[own] == nil {
 			paths[own] = map[string]bool{}
 		}
-		paths[own][cmp.Or(s.Series(), filepath.Clean(s.Path))] = true
+		paths[own][cmp.Or(s.Series(), storage.Clean(s.Path))] = true
 	}
 	for i, s := range sources {
 		if len(paths[groupOf(s)]) > 1 {
-			sources[i].Name = filepath.ToSlash(filepath.Clean(s.Path))
+			sources[i].Name = filepath.ToSlash(storage.Clean(s.Path))
 		}
 	}
 	return sources, nil
 }
 
-// walk lists the feed's files in a folder and in those below it.
-func walk(folder string) ([]File, error) {
-	sources, err := walkBelow(folder, nil)
+// matching returns the pattern itself if a file has that name, or if none matches.
+func matching(pattern string) ([]string, error) {
+	_, err := storage.Stat(pattern)
+	if storage.IsStoreFault(err) {
+		return nil, err
+	}
+	if err == nil {
+		return []string{pattern}, nil
+	}
+	matches, err := storage.Glob(pattern)
+	if err == nil && len(matches) == 0 {
+		matches = []string{pattern}
+	}
+	return matches, err
+}
+
+// filesAt lists a file, or the feed's files in a folder and in those below it. Why a file cannot be opened is left for its reader to say.
+func filesAt(path string) ([]File, error) {
+	info, err := storage.Stat(path)
+	if storage.IsStoreFault(err) {
+		return nil, err
+	}
+	if err != nil || !info.IsDir() {
+		return []File{{Path: path}}, nil
+	}
+	sources, err := walkBelow(path, nil)
 	if err == nil && len(sources) == 0 {
-		err = &fs.PathError{Op: "read", Path: folder, Err: errors.New("it holds no CSV, TSV, JSON or Parquet file, and no capture")}
+		err = &fs.PathError{Op: "read", Path: path, Err: errors.New("it holds no CSV, TSV, JSON or Parquet file, and no capture")}
 	}
 	return sources, err
 }
 
 // walkBelow follows links, unlike the standard library's walks, but never into a folder that it is within.
-func walkBelow(folder string, within []fs.FileInfo) (sources []File, err error) {
-	own, err := os.Stat(folder)
-	if err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(within, func(outer fs.FileInfo) bool { return os.SameFile(outer, own) }) {
+func walkBelow(folder string, within []string) (sources []File, err error) {
+	if slices.ContainsFunc(within, func(outer string) bool { return storage.SameFile(outer, folder) }) {
 		return nil, nil
 	}
-	entries, err := os.ReadDir(folder)
+	entries, err := storage.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		path := filepath.Join(folder, entry.Name())
+		path := storage.Join(folder, entry.Name())
 		_, extension := SplitName(path)
 		isOptional := slices.Contains(textExtensions, extension)
 		switch {
 		case isHidden(path):
-		case isFolder(path):
-			inner, err := walkBelow(path, append(within, own))
+		case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isFolder(path):
+			inner, err := walkBelow(path, append(within, folder))
 			if err != nil {
 				return nil, err
 			}
@@ -183,11 +199,11 @@ func isFolder(path string) bool {
 }
 
 // Open leaves the path out of its error, as that may hold a subscriber's id.
-func (s File) Open() (*os.File, error) {
+func (s File) Open() (storage.Reader, error) {
 	if s.Path == Stdin {
 		return os.Stdin, nil
 	}
-	file, err := os.Open(s.Path)
+	file, err := storage.Open(s.Path)
 	return file, errors.Unwrap(err)
 }
 
@@ -211,8 +227,7 @@ func (s File) WithoutOwnPath(err error) error {
 
 // IsRegular reports whether the file can be read again, as a pipe cannot.
 func (s File) IsRegular() bool {
-	info, err := os.Stat(s.Path)
-	return s.Path != Stdin && err == nil && info.Mode().IsRegular()
+	return s.Path != Stdin && storage.IsRegular(s.Path)
 }
 
 // Position is a line in one of a feed's files, by that file's number.

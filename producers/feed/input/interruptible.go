@@ -3,11 +3,10 @@ package input
 import (
 	"context"
 	"io"
-	"os"
 )
 
 // Interruptible returns a reader of the file that fails once the context has ended, and what releases it.
-func Interruptible(ctx context.Context, file *os.File, isRegular bool) (reader io.Reader, release func()) {
+func Interruptible(ctx context.Context, file io.Reader, isRegular bool) (reader io.Reader, release func()) {
 	if isRegular {
 		return ContextReader{ctx, file}, func() {}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"eshop/internal/stage"
+	"eshop/internal/storage"
 )
 
 // Block is what a tail has read. After replaced, the blocks are those of a new file.
@@ -23,7 +24,7 @@ type Block struct {
 func Tail(ctx context.Context, s File, blocks chan<- Block) {
 	var err error
 	for err == nil {
-		var file *os.File
+		var file storage.Reader
 		file, err = s.Open()
 		if err != nil {
 			break
@@ -38,7 +39,7 @@ func Tail(ctx context.Context, s File, blocks chan<- Block) {
 }
 
 // tailOne returns nil once another file has taken the path, or this one has been emptied or overwritten.
-func tailOne(ctx context.Context, file *os.File, path string, blocks chan<- Block) error {
+func tailOne(ctx context.Context, file storage.Reader, path string, blocks chan<- Block) error {
 	opened, err := file.Stat()
 	if err != nil {
 		return err

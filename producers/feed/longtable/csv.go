@@ -5,9 +5,10 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"strconv"
+
+	"eshop/internal/storage"
 )
 
 type csvWriter struct {
@@ -59,7 +60,7 @@ func (w csvWriter) Write(rows []longRow) error {
 }
 
 func (w csvWriter) copyFrom(path string) error {
-	file, err := os.Open(path)
+	file, err := storage.Open(path)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"os"
 	"strconv"
+
+	"eshop/internal/storage"
 )
 
 type jsonWriter struct {
@@ -58,7 +59,7 @@ func (w jsonWriter) appendExtras(line []byte, values *extraValues) []byte {
 }
 
 func (w jsonWriter) copyFrom(path string) error {
-	file, err := os.Open(path)
+	file, err := storage.Open(path)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"eshop/internal/atomicfile"
+	"eshop/internal/storage"
 	"eshop/producers/feed/hints"
 	"eshop/schemas"
 )
@@ -45,7 +45,7 @@ type rowWriter interface {
 
 // Writer writes reports, events and settings as a long table, which appears at Commit.
 type Writer struct {
-	file   *atomicfile.File
+	file   *storage.File
 	format rowWriter
 	rows   []longRow
 	// labelled holds the labelling that each UE's rows have stated, until it closes.
@@ -69,7 +69,7 @@ func Create(path string) (*Writer, error) {
 
 // begin starts a file with the columns that are needed so far.
 func (w *Writer) begin(path string) error {
-	file, err := atomicfile.Create(path)
+	file, err := storage.Create(path)
 	if err != nil {
 		return err
 	}
@@ -99,10 +99,13 @@ func (w *Writer) widen() error {
 	if err := w.format.Close(); err != nil {
 		return err
 	}
+	if err := narrow.Seal(); err != nil {
+		return err
+	}
 	if err := w.begin(narrow.Path); err != nil {
 		return err
 	}
-	return w.format.copyFrom(narrow.Name())
+	return w.format.copyFrom(narrow.Hidden)
 }
 
 // Write appends a batch. Handover records are left out: the serving column shows them.

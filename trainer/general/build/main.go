@@ -9,8 +9,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"eshop/internal/atomicfile"
 	"eshop/internal/cli"
+	"eshop/internal/storage"
 	"eshop/trainer/general"
 )
 
@@ -37,5 +37,5 @@ func (c *command) Run(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(c.Out, file)
+	return storage.Write(c.Out, file)
 }
