@@ -30,23 +30,26 @@ func TestAURLIsNoPath(t *testing.T) {
 	s.write("feed.csv", twoUEs)
 	s.write("config.yaml", "out: gs://bucket/data\n")
 	for _, line := range []string{
-		"process --in feed.csv --out s3://key:secret@bucket/data",
 		"process --in feed.csv --config config.yaml",
-		"process --in feed.csv s3://bucket/feed.csv --out data",
+		"process --in feed.csv gs://key:secret@bucket/feed.csv --out data",
 		"simulate --out dbfs:/feed.csv",
 		"simulate --store s3://bucket/store",
+		"status --nats-creds s3://bucket/creds",
 		"inspect feed.csv --rejects file:///rejects.jsonl",
-		"inspect feed.csv s3://bucket/feed.csv",
+		"inspect feed.csv s3:/bucket/feed.csv",
 		"train --data data --out abfss://models/model.safetensors",
-		"evaluate --model model.safetensors --report s3://bucket/report.html",
+		"evaluate --model model.safetensors --report s3a://bucket/report.html",
 	} {
 		_, log, code := s.try(line)
 		require.Equal(t, 2, code, line)
 		require.Contains(t, log, "only local paths", line)
 		require.NotContains(t, log, "secret")
 	}
+	_, log, _ := s.try("process --in feed.csv --out s3://key:secret@bucket/data")
+	require.Contains(t, log, "an S3 path is s3://BUCKET/PREFIX")
+	require.NotContains(t, log, "secret")
 	s.env = []string{"ESHOP_OUT=~/data"}
-	_, log, _ := s.try("process --in feed.csv")
+	_, log, _ = s.try("process --in feed.csv")
 	require.Contains(t, log, "no shell has expanded the ~")
 
 	entries, err := os.ReadDir(s.folder)

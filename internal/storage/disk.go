@@ -3,7 +3,6 @@ package storage
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -145,18 +144,6 @@ func (disk) appendLog(path string, lines []byte) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-func (disk) tailLog(path string, size int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	size = min(size, info.Size())
-	return io.ReadAll(io.NewSectionReader(file, info.Size()-size, size))
-}
+func (d disk) list(path string) ([]fs.DirEntry, error) { return d.readDir(path) }
+
+func (disk) load(path string) ([]byte, error) { return os.ReadFile(path) }

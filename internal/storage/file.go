@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math"
 	"path/filepath"
 )
 
@@ -74,12 +73,12 @@ func Write(path string, data []byte) error {
 // LoadOrStore returns the content of a small file, which it first writes if there is none. Of several processes that
 // come together, all get the first one's data.
 func LoadOrStore(path string, data []byte) ([]byte, error) {
-	stored, err := ReadFile(path, math.MaxInt64)
+	stored, err := backendOf(path).load(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return stored, err
 	}
 	if err := backendOf(path).writeIfAbsent(path, data); err != nil {
 		return nil, err
 	}
-	return ReadFile(path, math.MaxInt64)
+	return backendOf(path).load(path)
 }

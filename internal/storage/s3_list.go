@@ -87,8 +87,7 @@ func holdsAnything(folder string) (holds bool, err error) {
 	return holds, err
 }
 
-// list returns nothing for a folder that does not exist.
-func list(folder string) (entries []fs.DirEntry, err error) {
+func (objectStore) list(folder string) (entries []fs.DirEntry, err error) {
 	_, key := split(folder)
 	prefix := prefixOf(key)
 	for token, isDone := (*string)(nil), false; !isDone; {
@@ -165,7 +164,7 @@ func serveListings(folder string) {
 		}
 		nextListings.of[folder] = nil
 		nextListings.Unlock()
-		next.entries, next.err = list(folder)
+		next.entries, next.err = objectStore{}.list(folder)
 		close(next.done)
 		time.Sleep(listingPause)
 	}

@@ -143,8 +143,7 @@ func (o *object) request(attempt func(context.Context, *bucket, *string) error) 
 	return err
 }
 
-// download reads a small object in one request.
-func download(path string) (data []byte, err error) {
+func (objectStore) load(path string) (data []byte, err error) {
 	err = request("read", path, func(ctx context.Context, b *bucket, key *string) error {
 		found, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: key})
 		if err != nil {

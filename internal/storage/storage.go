@@ -24,7 +24,9 @@ type backend interface {
 	writeIfAbsent(path string, data []byte) error
 
 	appendLog(path string, lines []byte) error
-	tailLog(path string, size int64) ([]byte, error)
+	// list is readDir for a folder that no other goroutine lists, and load reads a small file whole.
+	list(path string) ([]fs.DirEntry, error)
+	load(path string) ([]byte, error)
 }
 
 func backendOf(path string) backend {
@@ -67,10 +69,3 @@ func Glob(pattern string) ([]string, error) { return backendOf(pattern).glob(pat
 
 // Remove deletes a file, if it is there.
 func Remove(path string) error { return backendOf(path).remove(path) }
-
-// AppendLog adds whole lines to the log at path, and returns once they are durable. Several processes may do so at once.
-func AppendLog(path string, lines []byte) error { return backendOf(path).appendLog(path, lines) }
-
-// TailLog returns at least the last size bytes of a log, and nothing if there is no log. The first line may be cut
-// short, and a line may be repeated. Each writer's lines first appear in the order in which it wrote them.
-func TailLog(path string, size int64) ([]byte, error) { return backendOf(path).tailLog(path, size) }

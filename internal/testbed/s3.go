@@ -7,10 +7,18 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"log"
+	mathrand "math/rand/v2"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -43,6 +51,8 @@ type S3 struct {
 
 	bed       *Bed
 	arguments []string
+	// port is the first of four. Each has a gRPC port 10000 above it.
+	port int
 }
 
 // StartS3 keeps the server's data in the folder, and returns once it serves.
@@ -58,13 +68,15 @@ func StartS3(ctx context.Context, folder string) (*S3, error) {
 	if err := os.WriteFile(filepath.Join(folder, "identities.json"), []byte(identities), 0o600); err != nil {
 		return nil, err
 	}
-	// Nothing else is on that host, so the server's other parts keep their usual ports.
+	// Nothing else is on that host. The ports differ between servers all the same, as each names a socket in /tmp.
 	host, _, _ := net.SplitHostPort(address)
-	s := &S3{Address: net.JoinHostPort(host, "8333"), bed: &Bed{Programs: filepath.Dir(weed), Folder: folder}}
+	port := 11000 + 4*mathrand.IntN(2400)
+	s := &S3{Address: fmt.Sprint(host, ":", port), bed: &Bed{Programs: filepath.Dir(weed), Folder: folder}, port: port}
 	s.arguments = append([]string{filepath.Base(weed)}, strings.Fields(fmt.Sprintf(`-logtostderr server -dir=. -ip=%s -ip.bind=%[1]s
+		-s3.port=%d -master.port=%d -volume.port=%d -filer.port=%d
 		-master.telemetry=false -master.raftHashicorp -master.electionTimeout=500ms -master.heartbeatInterval=100ms -master.volumeSizeLimitMB=64
 		-volume.max=1000 -volume.minFreeSpace=0 -volume.preStopSeconds=0 -filer -filer.localSocket=filer.sock
-		-s3 -s3.config=identities.json -s3.iam=false -s3.port.iceberg=0 -s3.localSocket=s3.sock`, host))...)
+		-s3 -s3.config=identities.json -s3.iam=false -s3.port.iceberg=0 -s3.localSocket=s3.sock`, host, port, port+1, port+2, port+3))...)
 	s.Client = s3.New(s3.Options{
 		BaseEndpoint: new("http://" + s.Address), UsePathStyle: true, Region: region, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
@@ -79,7 +91,8 @@ func StartS3(ctx context.Context, folder string) (*S3, error) {
 // Restart kills the server if it runs, and starts it on the same data and address.
 func (s *S3) Restart(ctx context.Context) error {
 	s.bed.Close()
-	s.Server = s.bed.Start(s.arguments[0], s.arguments[1:], "AWS_EC2_METADATA_DISABLED=true")
+	// A bucket gets one volume at a time, as a server that has just started pauses for 10 s between several.
+	s.Server = s.bed.Start(s.arguments[0], s.arguments[1:], "AWS_EC2_METADATA_DISABLED=true", "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	for {
 		_, err := s.Client.ListBuckets(ctx, new(s3.ListBucketsInput))
 		select {
@@ -96,7 +109,12 @@ func (s *S3) Restart(ctx context.Context) error {
 }
 
 // Close kills the server.
-func (s *S3) Close() { s.bed.Close() }
+func (s *S3) Close() {
+	s.bed.Close()
+	for i, part := range []string{"s3", "master", "volume", "filer"} {
+		_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, s.port+i+10000))
+	}
+}
 
 // NewBucket returns the s3:// path of an empty one. Its name is new, since a process reads the variables once for each bucket.
 func (s *S3) NewBucket(ctx context.Context) (string, error) {
@@ -136,4 +154,29 @@ func UseS3(address string, setenv func(name, value string)) {
 		name, value, _ := strings.Cut(variable, "=")
 		setenv(name, value)
 	}
+}
+
+// ServeS3 starts a server for the length of a test, and points the test's process at it. Without SeaweedFS, it skips the test.
+func ServeS3(t *testing.T) *S3 {
+	t.Helper()
+	s, err := StartS3(t.Context(), t.TempDir())
+	if errors.Is(err, ErrNoWeed) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	UseS3(s.Address, t.Setenv)
+	return s
+}
+
+// Intercept points the test's process at a proxy, for the buckets that it has not yet used. The proxy gives each request
+// to handle, which may pass it on to the server.
+func (s *S3) Intercept(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, server http.Handler)) {
+	server := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Address})
+	server.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, server) }))
+	t.Cleanup(proxy.Close)
+	UseS3(proxy.Listener.Addr().String(), t.Setenv)
 }

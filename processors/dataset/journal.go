@@ -16,7 +16,7 @@ const MetadataFolder = ".eshop"
 
 const (
 	journalSuffix  = "journal"
-	journalReaders = 32
+	journalReaders = 256
 )
 
 // Journal is the path of a log that lists one partition's Parquet files, in the order of their commits.
@@ -74,17 +74,22 @@ func readJournals(folder, prefix string) ([][]JournalEntry, error) {
 	if err != nil {
 		return nil, err
 	}
+	var names []string
+	for _, entry := range entries {
+		name := storage.LogName(entry)
+		if strings.HasPrefix(name, prefix) && strings.HasSuffix(name, journalSuffix) {
+			names = append(names, name)
+		}
+	}
 	// A bucket answers each request slowly, and there may be a thousand journals.
 	var readers errgroup.Group
 	readers.SetLimit(journalReaders)
-	journals := make([][]JournalEntry, len(entries))
-	for i, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), journalSuffix) {
-			readers.Go(func() (err error) {
-				journals[i], err = Journal(storage.Join(folder, MetadataFolder, entry.Name())).Tail(math.MaxInt64)
-				return err
-			})
-		}
+	journals := make([][]JournalEntry, len(names))
+	for i, name := range names {
+		readers.Go(func() (err error) {
+			journals[i], err = Journal(storage.Join(folder, MetadataFolder, name)).Tail(math.MaxInt64)
+			return err
+		})
 	}
 	return journals, readers.Wait()
 }
