@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -72,6 +73,9 @@ func head(name string) (info objectInfo, err error) {
 		}
 		return err
 	})
+	if hasStatus(err, http.StatusNotFound) {
+		err = &fs.PathError{Op: "stat", Path: name, Err: fs.ErrNotExist}
+	}
 	return info, err
 }
 

@@ -116,7 +116,8 @@ func (b *bucket) mayWait(waited time.Duration, cause error) bool {
 
 func (b *bucket) try(attempt func(context.Context) error) error {
 	if _, err := b.client.Options().Credentials.Retrieve(context.Background()); err != nil {
-		return fmt.Errorf("%w (%w)", errNoCredentials, err)
+		// The outer errors may quote what a credential process has printed.
+		return fmt.Errorf("%w (%s)", errNoCredentials, rootCause(err).Error())
 	}
 	if b.isUp.Load() {
 		return attempt(context.Background())
@@ -135,7 +136,7 @@ func (b *bucket) try(attempt func(context.Context) error) error {
 func answerTo(err error) (status int, code string) {
 	response, hasResponse := errors.AsType[*smithyhttp.ResponseError](err)
 	api, hasCode := errors.AsType[smithy.APIError](err)
-	if !hasResponse || !hasCode || errors.Is(err, errNoCredentials) {
+	if !hasResponse || !hasCode {
 		return 0, ""
 	}
 	return response.HTTPStatusCode(), api.ErrorCode()
@@ -187,7 +188,7 @@ func (b *bucket) explain(err error) error {
 		text = fmt.Sprintf("the S3 server %s does not answer: %v", b.server(), rootCause(err))
 	case code == "NoSuchBucket":
 		text = fmt.Sprintf("the S3 server %s has no bucket %s", b.server(), *b.name)
-	case status == http.StatusNotFound:
+	case code == "NoSuchKey":
 		return fs.ErrNotExist
 	case code == "InvalidAccessKeyId" || code == "SignatureDoesNotMatch" || code == "ExpiredToken" || code == "InvalidToken":
 		text = fmt.Sprintf("the S3 server %s does not accept the AWS keys (%s)", b.server(), code)

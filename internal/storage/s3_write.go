@@ -125,6 +125,7 @@ func (objectStore) remove(path string) error {
 		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: key})
 		return err
 	})
+	// Amazon's answer is success, and some other servers' is that the key is missing.
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -51,6 +51,8 @@ func TestInABucket(t *testing.T) {
 		"a writer that wakes loses nobody's lines":          frozenWriter,
 		"an object that is replaced is not read in halves":  replacedObject,
 		"a log that is copied to or from a disk goes on":    copiedLog,
+		"a successor finishes committed files, and removes the rest": successor,
+		"idle partitions share their requests": idlePartitions,
 		"errors name their cause":                           causes,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
@@ -287,11 +289,16 @@ func causes(t *testing.T, server *testbed.S3) {
 	for cause, prepare := range map[string]func(*testing.T) string{
 		"has no bucket mistyped": func(*testing.T) string { return "s3://mistyped" },
 		"does not accept the AWS keys (SignatureDoesNotMatch)": func(t *testing.T) string {
-			t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
+			testbed.Setenv(t, "AWS_SECRET_ACCESS_KEY", "wrong-secret")
 			return newBucket(t, server)
 		},
+		"answered 404": func(t *testing.T) string {
+			// A gateway that has lost its server must not pass for an empty bucket.
+			server.Intercept(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
+			return "s3://behind-a-gateway"
+		},
 		"at " + nobody + " does not answer: connection refused": func(t *testing.T) string {
-			t.Setenv("AWS_ENDPOINT_URL_S3", "http://me:secret@"+nobody)
+			testbed.Setenv(t, "AWS_ENDPOINT_URL_S3", "http://me:secret@"+nobody)
 			return "s3://unreachable"
 		},
 	} {

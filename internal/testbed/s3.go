@@ -55,7 +55,8 @@ type S3 struct {
 	port int
 }
 
-// StartS3 keeps the server's data in the folder, and returns once it serves.
+// StartS3 keeps the server's data in the folder, and returns once it answers. Until 15 s after a start, the
+// server holds up most writes.
 func StartS3(ctx context.Context, folder string) (*S3, error) {
 	weed := os.Getenv(WeedVariable)
 	if weed == "" {
@@ -91,7 +92,7 @@ func StartS3(ctx context.Context, folder string) (*S3, error) {
 // Restart kills the server if it runs, and starts it on the same data and address.
 func (s *S3) Restart(ctx context.Context) error {
 	s.bed.Close()
-	// A bucket gets one volume at a time, as a server that has just started pauses for 10 s between several.
+	// A bucket gets one volume of data, and not seven.
 	s.Server = s.bed.Start(s.arguments[0], s.arguments[1:], "AWS_EC2_METADATA_DISABLED=true", "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	for {
 		_, err := s.Client.ListBuckets(ctx, new(s3.ListBucketsInput))
@@ -148,15 +149,27 @@ func S3Env(address string) []string {
 	}
 }
 
-// UseS3 sets those variables in this process, and so in all that it starts. It takes a test's Setenv.
-func UseS3(address string, setenv func(name, value string)) {
+// UseS3 sets those variables in the test's process, and so in all that it starts.
+func UseS3(t *testing.T, address string) {
 	for _, variable := range S3Env(address) {
 		name, value, _ := strings.Cut(variable, "=")
-		setenv(name, value)
+		Setenv(t, name, value)
+	}
+}
+
+// Setenv is t.Setenv for a variable that no other test depends on. That one cannot be used in a parallel test.
+//
+//nolint:usetesting // See above.
+func Setenv(t *testing.T, name, value string) {
+	before := os.Getenv(name)
+	t.Cleanup(func() { _ = os.Setenv(name, before) })
+	if err := os.Setenv(name, value); err != nil {
+		t.Fatal(err)
 	}
 }
 
 // ServeS3 starts a server for the length of a test, and points the test's process at it. Without SeaweedFS, it skips the test.
+// The test becomes parallel, so that the server warms up while the others run. A package can have only one such test.
 func ServeS3(t *testing.T) *S3 {
 	t.Helper()
 	s, err := StartS3(t.Context(), t.TempDir())
@@ -167,7 +180,8 @@ func ServeS3(t *testing.T) *S3 {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Close)
-	UseS3(s.Address, t.Setenv)
+	t.Parallel()
+	UseS3(t, s.Address)
 	return s
 }
 
@@ -178,5 +192,5 @@ func (s *S3) Intercept(t *testing.T, handle func(w http.ResponseWriter, r *http.
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, server) }))
 	t.Cleanup(proxy.Close)
-	UseS3(proxy.Listener.Addr().String(), t.Setenv)
+	UseS3(t, proxy.Listener.Addr().String())
 }

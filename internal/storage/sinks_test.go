@@ -1,6 +1,6 @@
 //go:build linux
 
-package processors_test
+package storage_test
 
 import (
 	"net/http"
@@ -19,19 +19,14 @@ import (
 	"eshop/schemas"
 )
 
-func TestSinksInABucket(t *testing.T) {
-	server := testbed.ServeS3(t)
-	t.Run("a successor finishes what was committed, and removes the rest", func(t *testing.T) { successor(t, server) })
-	t.Run("idle partitions share their requests", func(t *testing.T) { idlePartitions(t, server) })
-}
+// The tests of the sinks in a bucket are here so that they share a server, which takes long to start.
 
 func openSink(folder string, partition int) (*processors.FileSink[schemas.Row], error) {
 	return processors.NewRowSink(processors.Destination{Folder: folder, StreamID: "s", Partition: partition, Observe: func(processors.Summary) {}})
 }
 
 func successor(t *testing.T, server *testbed.S3) {
-	bucket, err := server.NewBucket(t.Context())
-	require.NoError(t, err)
+	bucket := newBucket(t, server)
 	folder := bucket + "/rows"
 	open := func() *processors.FileSink[schemas.Row] {
 		sink, err := openSink(folder, 3)
@@ -101,9 +96,8 @@ func idlePartitions(t *testing.T, server *testbed.S3) {
 		requests.Add(1)
 		server.ServeHTTP(w, r)
 	})
-	folder, err := server.NewBucket(t.Context())
-	require.NoError(t, err)
-	_, err = processors.PrepareFolder(folder)
+	folder := newBucket(t, server)
+	_, err := processors.PrepareFolder(folder)
 	require.NoError(t, err)
 	var group errgroup.Group
 	for partition := range partitions {
@@ -121,6 +115,5 @@ func idlePartitions(t *testing.T, server *testbed.S3) {
 		})
 	}
 	require.NoError(t, group.Wait())
-	t.Logf("%d requests", requests.Load())
 	require.Less(t, requests.Load(), int64(partitions/8))
 }
