@@ -47,13 +47,13 @@ func TestInABucket(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(t, newBucket(t, server)+"/some data") })
 	}
 	for name, test := range map[string]func(*testing.T, *testbed.S3){
-		"lost answers and broken downloads are made up for": flakyServer,
-		"a writer that wakes loses nobody's lines":          frozenWriter,
-		"an object that is replaced is not read in halves":  replacedObject,
-		"a log that is copied to or from a disk goes on":    copiedLog,
+		"lost answers and broken downloads are made up for":          flakyServer,
+		"a writer that wakes loses nobody's lines":                   frozenWriter,
+		"an object that is replaced is not read in halves":           replacedObject,
+		"a log that is copied to or from a disk goes on":             copiedLog,
 		"a successor finishes committed files, and removes the rest": successor,
-		"idle partitions share their requests": idlePartitions,
-		"errors name their cause":                           causes,
+		"idle partitions share their requests":                       idlePartitions,
+		"errors name their cause":                                    causes,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
