@@ -34,6 +34,7 @@ func TestAURLIsNoPath(t *testing.T) {
 		"process --in feed.csv gs://key:secret@bucket/feed.csv --out data",
 		"simulate --out dbfs:/feed.csv",
 		"simulate --store s3://bucket/store",
+		"status --config s3://bucket/config.yaml",
 		"status --nats-creds s3://bucket/creds",
 		"inspect feed.csv --rejects file:///rejects.jsonl",
 		"inspect feed.csv s3:/bucket/feed.csv",

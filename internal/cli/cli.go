@@ -66,6 +66,8 @@ func Main(grammar interface{ logger() zerolog.Logger }, options ...kong.Option) 
 	command, err := parser.Parse(arguments)
 	if err == nil {
 		err = cmp.Or(checkRepeats(command), checkPaths(command))
+	} else {
+		err = cmp.Or(checkConfigPath(err), err)
 	}
 	if storage.IsStoreFault(err) {
 		return fail(err, exitFailure)

@@ -18,7 +18,7 @@ var (
 	// urlScheme takes one slash, as in dbfs:/data, and at least two letters, so that C:/data is a path.
 	urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
 	// localFlag finds the flags that cannot be in S3: a broker's store, and the files that libraries open.
-	localFlag = regexp.MustCompile(`^(store|config|token-file|tls-.*|nats-.*)$`)
+	localFlag = regexp.MustCompile(`^(store|token-file|tls-.*|nats-.*)$`)
 )
 
 // checkPaths refuses what the system would take for a local folder with an odd name, such as gs: or ~.
@@ -38,6 +38,22 @@ func checkPaths(command *kong.Context) error {
 		}
 		if err := checkPath(step.Positional.Target, true); err != nil {
 			return fmt.Errorf("<%s>: %w", step.Positional.Name, err)
+		}
+	}
+	return nil
+}
+
+// checkConfigPath is for a failed parse, as the parser opens the config file before checkPaths can see its path.
+func checkConfigPath(failure error) error {
+	parse, isParse := errors.AsType[*kong.ParseError](failure)
+	if !isParse || parse.Context == nil {
+		return nil
+	}
+	for _, flag := range parse.Context.Flags() {
+		path, _ := parse.Context.FlagValue(flag).(kong.ConfigFlag)
+		// The parser expands a ~ itself.
+		if urlScheme.MatchString(string(path)) {
+			return fmt.Errorf("--%s: %w", flag.Name, checkPath(reflect.ValueOf(path), false))
 		}
 	}
 	return nil

@@ -122,8 +122,9 @@ func (f *Follower) look(file *announced) error {
 	if storage.IsStoreFault(err) {
 		return err
 	}
-	if err != nil || file.checked {
-		file.isFound = err == nil
+	isThere := err == nil
+	if !isThere || file.checked {
+		file.isFound = isThere
 		return nil
 	}
 	err = dataset.CheckRows(file.Path)

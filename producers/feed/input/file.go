@@ -148,7 +148,8 @@ func filesAt(path string) ([]File, error) {
 	if storage.IsStoreFault(err) {
 		return nil, err
 	}
-	if err != nil || !info.IsDir() {
+	isFolder := err == nil && info.IsDir()
+	if !isFolder {
 		return []File{{Path: path}}, nil
 	}
 	sources, err := walkBelow(path, nil)
