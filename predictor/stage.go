@@ -1,5 +1,5 @@
 // Package predictor is the serving stage: raw reports in, a prediction per report and ESHOP triggers out.
-// It imports schemas, stage, packed, the processors' packages and its own, and knows nothing of the bus.
+// It imports schemas, stage, storage, packed, the processors' packages and its own, and knows nothing of the bus.
 package predictor
 
 import (

@@ -1,5 +1,5 @@
 // Package sent reads triggers that a predictor really sent, matches them with a feed's episodes, and says how well the two
-// cover each other. Of eshop it imports schemas, corpus and dataset.
+// cover each other. Of eshop it imports schemas, storage, corpus and dataset.
 package sent
 
 import (

@@ -1,6 +1,6 @@
 // Package retrain keeps a namespace's model fresh. It follows the processors' announcements, trains a
 // candidate on the newest files, and promotes it only if it beats the model in force on UEs that
-// neither was trained on. Of eshop it imports schemas, bus, registry, monitor, dataset, and the predictor's and trainer's packages.
+// neither was trained on. Of eshop it imports schemas, storage, bus, registry, monitor, dataset, and the predictor's and trainer's packages.
 package retrain
 
 import (
