@@ -17,7 +17,12 @@ RUN make bin/eshop
 FROM source AS build-trainer
 ARG DEVICE=cpu
 RUN apt-get update && apt-get install -y --no-install-recommends unzip
-RUN LIBTORCH_DEVICE=$DEVICE make install PREFIX=/opt/eshop
+# PyTorch has libtorch to download for x86-64 alone. Elsewhere the image holds only eshop, which trains trees itself.
+RUN if [ "$(uname -m)" = x86_64 ] || [ "$DEVICE" != cpu ]; then \
+      LIBTORCH_DEVICE=$DEVICE make install PREFIX=/opt/eshop; \
+    else \
+      make bin/eshop && install -D -t /opt/eshop/bin bin/eshop; \
+    fi
 
 FROM debian:bookworm-slim AS trainer
 COPY --from=source /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

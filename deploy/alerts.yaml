@@ -12,11 +12,11 @@ groups:
           description: Handovers still happen, only more slowly. Start 'eshop predict' with --metrics, or read why it stopped in its log.
 
       - alert: EshopPartitionsUnserved
-        expr: sum by (stage) (eshop_partitions{stage=~"predictor|processor|archiver"}) < 16
+        expr: sum by (stage) (eshop_partitions{stage=~"predictor|processor|archiver"}) < max by (stage) (eshop_namespace_partitions)
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The {{ $labels.stage }} serves only {{ $value }} of its 16 partitions.
+          summary: The {{ $labels.stage }} serves only {{ $value }} of its partitions.
           description: The UEs of the others are waiting. 'eshop status' shows each partition's worker.
 
       - alert: EshopTriggersLate

@@ -1,4 +1,4 @@
-# What the stages share is in stage.yaml.
+# What the stages share is in stage.yaml and storage.yaml. Their ephemeral storage is for /tmp.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: router}
@@ -26,8 +26,8 @@ spec:
       containers:
         - name: stage
           image: eshop
-          args: [process, --out, /data/rows]
-          resources: {requests: {cpu: 500m, memory: 1Gi}}
+          args: [process, --out, $(DATA)/rows]
+          resources: {requests: {cpu: 500m, memory: 1Gi, ephemeral-storage: 2Gi}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -41,8 +41,8 @@ spec:
       containers:
         - name: stage
           image: eshop
-          args: [archive, --out, /data/archive, --triggers, /data/triggers]
-          resources: {requests: {cpu: 500m, memory: 512Mi}}
+          args: [archive, --out, $(DATA)/archive, --triggers, $(DATA)/triggers]
+          resources: {requests: {cpu: 500m, memory: 512Mi, ephemeral-storage: 2Gi}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -71,12 +71,5 @@ spec:
       containers:
         - name: stage
           image: eshop-trainer
-          args: [train, --follow, --data, /data/rows]
-          resources: {requests: {cpu: "2", memory: 2Gi}}
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: data}
-spec:
-  accessModes: [ReadWriteMany] # a worker finishes the files of one that has died
-  resources: {requests: {storage: 200Gi}}
+          args: [train, --follow, --data, $(DATA)/rows]
+          resources: {requests: {cpu: "2", memory: 2Gi, ephemeral-storage: 8Gi}}

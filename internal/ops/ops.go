@@ -37,7 +37,9 @@ func New(stage string) *Ops {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	own := prometheus.WrapRegistererWithPrefix("eshop_", prometheus.WrapRegistererWith(prometheus.Labels{"stage": stage}, registry))
-	return &Ops{registry: registry, factory: promauto.With(own)}
+	o := &Ops{registry: registry, factory: promauto.With(own)}
+	o.Gauge("info", "Always 1. It tells eshop's processes from others, and gives their own metrics a stage.").WithLabelValues().Set(1)
+	return o
 }
 
 // Counter adds one, with those labels.

@@ -1,0 +1,47 @@
+# Copies reports from a Kafka topic to eshop's JSON subject, byte for byte. See docs/kafka.md.
+#   bento -c deploy/kafka/reports.yaml
+http: {enabled: false}
+
+input:
+  read_until:
+    check: '@eshop_exit != null'
+    input:
+      broker:
+        inputs:
+          # The other input for Kafka, kafka_franz, cannot hold a partition back until its last record is stored.
+          - kafka:
+              addresses: ["${KAFKA_BROKERS}"]
+              topics: ["${KAFKA_REPORTS_TOPIC:reports}"]
+              consumer_group: eshop-${ESHOP_NAMESPACE:default}
+              start_from_oldest: true
+              # With more in flight, a record that is tried again would be overtaken.
+              checkpoint_limit: 1
+              # This is how long the partitions of a Bento that has died go unread.
+              group: {session_timeout: "${KAFKA_SESSION_TIMEOUT:10s}", heartbeat_interval: 500ms}
+
+          # Bento gives up on NATS after two minutes without it, yet goes on running. This makes it exit before that.
+          - generate: {interval: 2s, mapping: root = ""}
+            processors:
+              - retry:
+                  backoff: {max_interval: 2s, max_elapsed_time: "${NATS_PATIENCE:1m}"}
+                  processors:
+                    - nats_request_reply:
+                        urls: &urls ["${ESHOP_NATS}"]
+                        auth: &auth {}
+                        tls: &tls {enabled: false}
+                        subject: $JS.API.INFO
+              - mapping: root = if !errored() { deleted() }
+              - log: {level: ERROR, message: "exiting, as NATS does not answer: ${! error() }"}
+              - mapping: meta eshop_exit = true
+  processors:
+    - mapping: root = if @eshop_exit != null { deleted() }
+
+output:
+  nats_jetstream:
+    urls: *urls
+    auth: *auth
+    tls: *tls
+    subject: '${! "${REPORTS_SUBJECT:}".not_empty().catch("eshop.${ESHOP_NAMESPACE:default}.json") }'
+    headers:
+      # JetStream leaves out a repeat by this. The hash keeps records apart that have one offset in two topics or clusters.
+      Nats-Msg-Id: '${! @kafka_partition }-${! @kafka_offset }-${! content().hash("xxhash64").string() }'

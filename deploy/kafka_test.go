@@ -1,0 +1,261 @@
+//go:build linux
+
+package deploy_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"eshop/internal/bus"
+	"eshop/internal/testbed"
+	"eshop/schemas"
+)
+
+const (
+	bridgedNamespace = "bridged"
+	bridgedUEs       = 60
+)
+
+// bridge is eshop, Bento and a Kafka broker as real processes. kcat plays the user's producers and consumers.
+type bridge struct {
+	*testing.T
+	ctx            context.Context
+	bed            *testbed.Bed
+	kcat           string
+	nats, kafka    string
+	server, broker *testbed.Process
+	connection     *bus.Bus
+}
+
+func TestKafkaLosesNothingWhenBentoAndTheBrokersAreKilled(t *testing.T) {
+	b := newBridge(t)
+	reports := drives()
+	half := len(reports) / 2
+
+	// Bento dies with records that JetStream has refused.
+	b.limitReports(half / 2)
+	b.produce(reports[:half])
+	inbound := b.bento("reports")
+	must(inbound.Await(b.ctx, "maximum messages exceeded"))
+	inbound.Kill()
+	b.limitReports(-1)
+	inbound = b.bento("reports")
+	b.await("half of the reports", func() bool { return b.storedReports() >= half })
+
+	// It dies as the first triggers reach Kafka.
+	triggers := b.predict()
+	outbound := b.bento("triggers")
+	b.await("a trigger", func() bool { return len(b.consume()) > 0 })
+	outbound.Kill()
+	outbound = b.bento("triggers")
+	b.awaitTriggers(triggers)
+
+	// Each broker dies under both.
+	b.produce(reports[half:])
+	b.broker.Kill()
+	b.startKafka()
+	b.await("more reports", func() bool { return b.storedReports() > half })
+	b.server.Kill()
+	b.startNATS()
+	b.await("every report", func() bool { return b.storedReports() >= len(reports) })
+	require.Equal(t, byUE(t, reports), byUE(t, b.readReports()))
+
+	// Bento dies with triggers that Kafka has not taken, and the next one is sent them twice before Kafka is back.
+	b.broker.Kill()
+	triggers = b.predict()
+	b.await("a trigger in flight", func() bool { return b.unacknowledgedCopies() >= 1 })
+	outbound.Kill()
+	before := b.unacknowledgedCopies()
+	outbound = b.bento("triggers")
+	b.await("two more copies", func() bool { return b.unacknowledgedCopies() >= before+2 })
+	b.startKafka()
+	b.awaitTriggers(triggers)
+	require.NoError(t, inbound.Stop(b.ctx))
+	require.NoError(t, outbound.Stop(b.ctx))
+	require.Equal(t, triggers, b.consume())
+
+	// Without NATS both exit, so that they are started again.
+	inbound, outbound = b.bento("reports", "NATS_PATIENCE=1ms"), b.bento("triggers", "NATS_PATIENCE=1ms")
+	must(inbound.Await(b.ctx, "Launching"))
+	must(outbound.Await(b.ctx, "Launching"))
+	b.server.Kill()
+	for _, bento := range []*testbed.Process{inbound, outbound} {
+		require.NoError(t, bento.Succeed(b.ctx))
+		require.Contains(t, bento.Log(), "exiting, as NATS does not answer")
+	}
+}
+
+// drives are the reports of UEs that pass back and forth between two cells, merged by time.
+func drives() (lines []string) {
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	for step := range 60 {
+		at := start.Add(time.Duration(step) * 40 * time.Millisecond).Format(time.RFC3339Nano)
+		serving, neighbour := 1+step/15%2, 2-step/15%2
+		for ue := range bridgedUEs {
+			lines = append(lines, fmt.Sprintf(`{"ue":"phone %d","time":%q,"serving":"%d","cells":[{"cell":"%[3]d","rsrp":-80},{"cell":"%d","rsrp":%d}]}`,
+				ue, at, serving, neighbour, -90+step%15))
+		}
+	}
+	return lines
+}
+
+func ueOf(t *testing.T, message string) string {
+	var fields struct{ UE string }
+	require.NoError(t, json.Unmarshal([]byte(message), &fields), message)
+	return fields.UE
+}
+
+func byUE(t *testing.T, messages []string) map[string][]string {
+	all := map[string][]string{}
+	for _, message := range messages {
+		ue := ueOf(t, message)
+		all[ue] = append(all[ue], message)
+	}
+	return all
+}
+
+func newBridge(t *testing.T) *bridge {
+	b := &bridge{T: t, kcat: os.Getenv("ESHOP_TEST_KCAT")}
+	if b.kcat == "" {
+		t.Skip("ESHOP_TEST_KCAT does not name kcat")
+	}
+	b.ctx, b.bed = t.Context(), &testbed.Bed{Programs: t.TempDir(), Folder: t.TempDir()}
+	t.Cleanup(b.close)
+	b.run("go", "", "build", "-o", b.bed.Programs, "eshop/cmd/eshop")
+	// They are a module of their own, to keep their dependencies out of eshop's.
+	b.run("go", "", "build", "-C", "kafka/testdata", "-buildvcs=false", "-ldflags=-s -w", "-o", b.bed.Programs, "./...")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	b.ctx = ctx
+	b.nats, b.kafka = must(testbed.FreeAddress(ctx)), must(testbed.FreeAddress(ctx))
+	b.bed.Env = []string{"ESHOP_NATS=nats://" + b.nats, "ESHOP_NAMESPACE=" + bridgedNamespace, "KAFKA_BROKERS=" + b.kafka, "KAFKA_SESSION_TIMEOUT=2s"}
+	b.startNATS()
+	b.startKafka()
+	b.eshop("route --drain")
+	b.connection = must(bus.Connect(ctx, bus.Config{URL: "nats://" + b.nats, Namespace: bridgedNamespace}, zerolog.Nop()))
+	t.Cleanup(b.connection.Close)
+	return b
+}
+
+func (b *bridge) startNATS() {
+	b.server = b.bed.Eshop("bus --store nats --listen " + b.nats)
+	must(b.server.Await(b.ctx, "nats://"))
+}
+
+func (b *bridge) startKafka() {
+	b.broker = b.bed.Start("broker", []string{b.kafka, "kafka", "reports", "triggers"})
+	must(b.broker.Await(b.ctx, "listening"))
+}
+
+func (b *bridge) bento(direction string, env ...string) *testbed.Process {
+	return b.bed.Start("bento", []string{"-c", must(filepath.Abs("kafka/" + direction + ".yaml"))}, env...)
+}
+
+// run returns the lines that the program printed.
+func (b *bridge) run(program, input string, arguments ...string) []string {
+	var log strings.Builder
+	command := exec.CommandContext(b.ctx, program, arguments...)
+	command.Env, command.Stdin, command.Stderr = append(os.Environ(), b.bed.Env...), strings.NewReader(input), &log
+	output, err := command.Output()
+	require.NoError(b, err, "%s: %s", command, log.String())
+	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
+}
+
+func (b *bridge) eshop(line string) []string {
+	return b.run(filepath.Join(b.bed.Programs, testbed.Eshop), "", strings.Fields(line)...)
+}
+
+func (b *bridge) close() {
+	b.bed.Close()
+	if !b.Failed() {
+		return
+	}
+	for _, process := range b.bed.Processes() {
+		b.Logf("%s:\n%s", process.Args, process.Log())
+	}
+}
+
+func (b *bridge) await(what string, isDone func() bool) {
+	for !isDone() {
+		testbed.Pause(b.ctx, 20*time.Millisecond)
+		require.NoError(b, b.ctx.Err(), "waiting for %s", what)
+	}
+}
+
+func (b *bridge) produce(reports []string) {
+	var keyed strings.Builder
+	for _, report := range reports {
+		fmt.Fprintf(&keyed, "%s|%s\n", ueOf(b.T, report), report)
+	}
+	b.run(b.kcat, keyed.String(), "-b", b.kafka, "-P", "-t", "reports", "-K", "|", "-X", "enable.idempotence=true")
+}
+
+// consume returns the topic's triggers by their key. It leaves out only a copy that directly follows its original.
+func (b *bridge) consume() map[string][]string {
+	all := map[string][]string{}
+	for _, line := range b.run(b.kcat, "", "-b", b.kafka, "-C", "-t", "triggers", "-K", "|", "-e", "-q", "-X", "fetch.wait.max.ms=10") {
+		key, trigger, _ := strings.Cut(line, "|")
+		all[key] = slices.Compact(append(all[key], trigger))
+	}
+	return all
+}
+
+// storedReports is 0 while the server cannot be reached.
+func (b *bridge) storedReports() int {
+	info, err := b.connection.State(b.ctx, b.connection.Streams[schemas.JSON])
+	if err != nil {
+		return 0
+	}
+	return int(info.State.Msgs)
+}
+
+func (b *bridge) readReports() (all []string) {
+	stream := b.connection.Streams[schemas.JSON]
+	for sequence := range b.storedReports() {
+		all = append(all, string(must(stream.GetMsg(b.ctx, uint64(sequence+1))).Data))
+	}
+	return all
+}
+
+// limitReports makes JetStream refuse any beyond that many.
+func (b *bridge) limitReports(most int) {
+	config := must(b.connection.State(b.ctx, b.connection.Streams[schemas.JSON])).Config
+	config.MaxMsgs = int64(most)
+	must(b.connection.JetStream.UpdateStream(b.ctx, config))
+}
+
+// predict handles the stored reports, and returns all triggers so far.
+func (b *bridge) predict() map[string][]string {
+	b.eshop("route --drain")
+	b.eshop("predict --drain")
+	triggers := byUE(b.T, b.eshop("tail triggers --all"))
+	require.Len(b, triggers, bridgedUEs)
+	return triggers
+}
+
+// awaitTriggers returns once Kafka has each UE's last.
+func (b *bridge) awaitTriggers(triggers map[string][]string) {
+	hasLast := func(got, wanted []string) bool { return slices.Contains(got, wanted[len(wanted)-1]) }
+	b.await("every trigger", func() bool { return maps.EqualFunc(b.consume(), triggers, hasLast) })
+}
+
+// unacknowledgedCopies is how often JetStream has sent the trigger that partition 0 waits for.
+func (b *bridge) unacknowledgedCopies() uint64 {
+	stream := b.connection.Namespace.Stream(schemas.Triggers)
+	info := must(b.connection.JetStream.PushConsumer(b.ctx, stream, "kafka-0")).CachedInfo()
+	if b.ctx.Err() == nil && time.Now().UnixMilli()%2000 < 30 { b.Logf("DBG %+v %+v %d", info.Delivered, info.AckFloor, info.NumPending) }
+	return info.Delivered.Consumer - info.AckFloor.Consumer
+}
