@@ -44,37 +44,30 @@ func TestKafkaLosesNothingWhenBentoAndTheBrokersAreKilled(t *testing.T) {
 	reports := drives()
 	half := len(reports) / 2
 
-	// Bento dies with records that JetStream has refused.
+	// Bento dies with records that JetStream has refused, and then NATS dies under both directions.
 	b.limitReports(half / 2)
 	b.produce(reports[:half])
-	inbound := b.bento("reports")
+	inbound, outbound := b.bento("reports"), b.bento("triggers")
 	must(inbound.Await(b.ctx, "maximum messages exceeded"))
 	inbound.Kill()
 	b.limitReports(-1)
 	inbound = b.bento("reports")
+	b.await("more reports", func() bool { return b.storedReports() > half/2 })
+	b.server.Kill()
+	b.startNATS()
 	b.await("half of the reports", func() bool { return b.storedReports() >= half })
+	b.awaitTriggers(b.predict())
 
-	// It dies as the first triggers reach Kafka.
-	triggers := b.predict()
-	outbound := b.bento("triggers")
-	b.await("a trigger", func() bool { return len(b.consume()) > 0 })
-	outbound.Kill()
-	outbound = b.bento("triggers")
-	b.awaitTriggers(triggers)
-
-	// Each broker dies under both.
+	// Kafka dies under both.
 	b.produce(reports[half:])
 	b.broker.Kill()
 	b.startKafka()
-	b.await("more reports", func() bool { return b.storedReports() > half })
-	b.server.Kill()
-	b.startNATS()
 	b.await("every report", func() bool { return b.storedReports() >= len(reports) })
 	require.Equal(t, byUE(t, reports), byUE(t, b.readReports()))
 
 	// Bento dies with triggers that Kafka has not taken, and the next one is sent them twice before Kafka is back.
 	b.broker.Kill()
-	triggers = b.predict()
+	triggers := b.predict()
 	b.await("a trigger in flight", func() bool { return b.unacknowledgedCopies() >= 1 })
 	outbound.Kill()
 	before := b.unacknowledgedCopies()
@@ -88,8 +81,6 @@ func TestKafkaLosesNothingWhenBentoAndTheBrokersAreKilled(t *testing.T) {
 
 	// Without NATS both exit, so that they are started again.
 	inbound, outbound = b.bento("reports", "NATS_PATIENCE=1ms"), b.bento("triggers", "NATS_PATIENCE=1ms")
-	must(inbound.Await(b.ctx, "Launching"))
-	must(outbound.Await(b.ctx, "Launching"))
 	b.server.Kill()
 	for _, bento := range []*testbed.Process{inbound, outbound} {
 		require.NoError(t, bento.Succeed(b.ctx))
@@ -137,14 +128,14 @@ func newBridge(t *testing.T) *bridge {
 	// They are a module of their own, to keep their dependencies out of eshop's.
 	b.run("go", "", "build", "-C", "kafka/testdata", "-buildvcs=false", "-ldflags=-s -w", "-o", b.bed.Programs, "./...")
 
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	b.ctx = ctx
 	b.nats, b.kafka = must(testbed.FreeAddress(ctx)), must(testbed.FreeAddress(ctx))
 	b.bed.Env = []string{"ESHOP_NATS=nats://" + b.nats, "ESHOP_NAMESPACE=" + bridgedNamespace, "KAFKA_BROKERS=" + b.kafka, "KAFKA_SESSION_TIMEOUT=2s"}
 	b.startNATS()
 	b.startKafka()
-	b.eshop("route --drain")
+	b.eshop("route --drain --partitions 64") // That makes two streams of triggers.
 	b.connection = must(bus.Connect(ctx, bus.Config{URL: "nats://" + b.nats, Namespace: bridgedNamespace}, zerolog.Nop()))
 	t.Cleanup(b.connection.Close)
 	return b
@@ -161,7 +152,9 @@ func (b *bridge) startKafka() {
 }
 
 func (b *bridge) bento(direction string, env ...string) *testbed.Process {
-	return b.bed.Start("bento", []string{"-c", must(filepath.Abs("kafka/" + direction + ".yaml"))}, env...)
+	bento := b.bed.Start("bento", []string{"-c", must(filepath.Abs("kafka/" + direction + ".yaml"))}, env...)
+	must(bento.Await(b.ctx, "Launching"))
+	return bento
 }
 
 // run returns the lines that the program printed.
@@ -215,7 +208,9 @@ func (b *bridge) consume() map[string][]string {
 
 // storedReports is 0 while the server cannot be reached.
 func (b *bridge) storedReports() int {
-	info, err := b.connection.State(b.ctx, b.connection.Streams[schemas.JSON])
+	ctx, cancel := context.WithTimeout(b.ctx, time.Second)
+	defer cancel()
+	info, err := b.connection.State(ctx, b.connection.Stream(schemas.JSON, 0))
 	if err != nil {
 		return 0
 	}
@@ -223,16 +218,16 @@ func (b *bridge) storedReports() int {
 }
 
 func (b *bridge) readReports() (all []string) {
-	stream := b.connection.Streams[schemas.JSON]
-	for sequence := range b.storedReports() {
-		all = append(all, string(must(stream.GetMsg(b.ctx, uint64(sequence+1))).Data))
-	}
+	require.NoError(b, b.connection.ReadAll(b.ctx, schemas.JSON, func(message bus.Message) error {
+		all = append(all, string(message.Data))
+		return nil
+	}))
 	return all
 }
 
 // limitReports makes JetStream refuse any beyond that many.
 func (b *bridge) limitReports(most int) {
-	config := must(b.connection.State(b.ctx, b.connection.Streams[schemas.JSON])).Config
+	config := must(b.connection.State(b.ctx, b.connection.Stream(schemas.JSON, 0))).Config
 	config.MaxMsgs = int64(most)
 	must(b.connection.JetStream.UpdateStream(b.ctx, config))
 }
@@ -252,10 +247,12 @@ func (b *bridge) awaitTriggers(triggers map[string][]string) {
 	b.await("every trigger", func() bool { return maps.EqualFunc(b.consume(), triggers, hasLast) })
 }
 
-// unacknowledgedCopies is how often JetStream has sent the trigger that partition 0 waits for.
+// unacknowledgedCopies is how often JetStream has sent the trigger that the first UE's partition waits for.
 func (b *bridge) unacknowledgedCopies() uint64 {
-	stream := b.connection.Namespace.Stream(schemas.Triggers)
-	info := must(b.connection.JetStream.PushConsumer(b.ctx, stream, "kafka-0")).CachedInfo()
-	if b.ctx.Err() == nil && time.Now().UnixMilli()%2000 < 30 { b.Logf("DBG %+v %+v %d", info.Delivered, info.AckFloor, info.NumPending) }
+	partition := b.connection.Layout.PartitionOf("phone 0")
+	stream := b.connection.Stream(schemas.Triggers, partition)
+	consumer, err := stream.PushConsumer(b.ctx, fmt.Sprint("kafka-", partition))
+	require.NoError(b, err)
+	info := consumer.CachedInfo()
 	return info.Delivered.Consumer - info.AckFloor.Consumer
 }

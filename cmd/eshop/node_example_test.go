@@ -34,42 +34,48 @@ func (s *shell) drive(ues ...string) {
 	s.run("predict --drain")
 }
 
-// actedOn reads the example's output up to that trigger.
-func (s *shell) actedOn(output *bufio.Reader, last schemas.Trigger) (all []schemas.Trigger) {
-	for !slices.Contains(all, last) {
-		var trigger schemas.Trigger
-		require.NoError(s, json.Unmarshal([]byte(s.await(output, ".+")), &trigger))
-		all = append(all, trigger)
+// actOn adds the example's output to the triggers so far, until they include all that are stored.
+func (s *shell) actOn(output *bufio.Reader, acted []schemas.Trigger) []schemas.Trigger {
+	for _, stored := range s.storedTriggers() {
+		for !slices.Contains(acted, stored) {
+			var trigger schemas.Trigger
+			require.NoError(s, json.Unmarshal([]byte(s.await(output, ".+")), &trigger))
+			acted = append(acted, trigger)
+		}
 	}
-	return all
+	return acted
 }
 
 func TestTheNodeExampleMissesNoTriggerAcrossARestart(t *testing.T) {
+	const streams = 2
 	s := newShell(t)
 	url, _ := s.startBus()
-	s.run("route --drain")
+	s.run("route --drain --partitions 64")
 	first := s.launch(s.node("act.js", "gnb"))
 	s.await(first.stderr, "acting on")
 	s.drive("a", "b", "c")
-	stored := s.storedTriggers()
-	acted := s.actedOn(first.stdout, stored[len(stored)-1])
+	acted := s.actOn(first.stdout, nil)
 	require.NoError(t, first.Process.Kill())
 
 	s.drive("d", "e", "f")
-	stored = s.storedTriggers()
 	second := s.launch(s.node("act.js", "gnb"))
-	acted = append(acted, s.actedOn(second.stdout, stored[len(stored)-1])...)
+	acted = s.actOn(second.stdout, acted)
 	log, code := s.interrupt(second)
 	require.Zero(t, code, log)
 	require.NotContains(t, log, "missed")
-	require.LessOrEqual(t, len(acted), len(stored)+1, "only the trigger that was in flight may come twice")
-	require.Equal(t, stored, slices.Compact(acted))
+	stored := s.storedTriggers()
+	require.LessOrEqual(t, len(acted), len(stored)+streams, "only the triggers that were in flight may come twice")
+	require.Equal(t, sortedByUE(stored), slices.Compact(sortedByUE(acted)))
 
 	s.drive("g")
 	connection, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "default"}, zerolog.Nop())
 	require.NoError(t, err)
 	defer connection.Close()
-	require.NoError(t, connection.Stream(schemas.Triggers, 0).Purge(t.Context()))
+	require.Len(t, connection.Streams[schemas.Triggers], streams)
+	for _, stream := range connection.Streams[schemas.Triggers] {
+		require.NotZero(t, stream.CachedInfo().State.Msgs)
+		require.NoError(t, stream.Purge(t.Context()))
+	}
 	third := s.launch(s.node("act.js", "gnb"))
 	require.Contains(t, s.await(third.stderr, ".+"), "may have been missed")
 }
