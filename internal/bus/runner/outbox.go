@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -51,6 +52,15 @@ func (o outbox[O]) hasExpired(message []byte, from origin) bool {
 
 func (s *session[O]) outbox() outbox[O] {
 	return outbox[O]{partition: s.partition, sink: s.sink, store: s.store}
+}
+
+// subjectIn is where the output is stored. The partitions of a divided shard each need a subject of their own, for compare-and-set.
+func (o outbox[O]) subjectIn(topic schemas.Topic) string {
+	subject := o.conn.Namespace.Subject(topic, o.shard.number)
+	if o.isPart() {
+		subject += "." + strconv.Itoa(o.number)
+	}
+	return subject
 }
 
 // delivery is in the headers of each output message. It tells a successor how far delivery got.
@@ -103,7 +113,7 @@ func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) err
 			header.Set(bus.ExpiredHeader, "true")
 		}
 		sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
-			Subject: o.conn.Namespace.Subject(bus.Outbox(o.conn.Part(o.Topic, o.number)), o.number), Data: messages[i], Header: header,
+			Subject: o.subjectIn(bus.Outbox(o.conn.Part(o.Topic, o.number))), Data: messages[i], Header: header,
 		})
 		if err != nil {
 			return err
@@ -115,7 +125,7 @@ func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) err
 			o.warnOfExpiry()
 		} else if !o.serverRepeats {
 			// A plain subscriber is promised each message at most once, so a failure is not made up for.
-			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.number), messages[i])
+			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.shard.number), messages[i])
 		}
 		o.committed.Add(counts)
 		o.Monitor.Count(counts, 0)
