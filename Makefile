@@ -15,8 +15,9 @@ test:
 	$(WITH_LIBTORCH) go test -tags libtorch $(TESTFLAGS) ./...
 
 RUNS ?= 50
+PARALLEL ?= 3
 chaos:
-	go test ./internal/chaos -count=1 -timeout=0 -parallel=3 -v -runs=$(RUNS) $(CHAOSFLAGS)
+	go test ./internal/chaos -count=1 -timeout=0 -parallel=$(PARALLEL) -v -runs=$(RUNS) $(CHAOSFLAGS)
 
 lint:
 	go vet -tags chaos ./internal/bus/...

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package chaos_test is the fault suite: real workers on a three-node cluster, under seeded faults, must
-// give the very rows and triggers of an undisturbed run. A seed fixes the faults, their order and the pauses.
+// give the very rows and triggers of an undisturbed run. A seed fixes the layout, the faults, their order and the pauses.
 package chaos_test
 
 import (
@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -26,11 +25,14 @@ import (
 )
 
 var (
-	runs      = flag.Uint64("runs", 0, "how many runs, each with every fault")
-	firstSeed = flag.Uint64("seed", 1, "the first run's seed")
-	server    = flag.String("server", "", "the version of NATS, in place of the embedded one's; 'oldest' is the oldest that eshop takes")
-	isLone    = flag.Bool("lone", false, "one server, in place of the cluster")
-	programs  string
+	runs       = flag.Uint64("runs", 0, "how many runs")
+	perRun     = flag.Int("faults", 7, "how many faults a run takes")
+	only       = flag.String("only", "", "a pattern for the names of the faults to take")
+	layoutName = flag.String("layout", "", "'default' or 'wide', in place of the seed's choice")
+	firstSeed  = flag.Uint64("seed", 1, "the first run's seed")
+	server     = flag.String("server", "", "the version of NATS, in place of the embedded one's; 'oldest' is the oldest that eshop takes")
+	isLone     = flag.Bool("lone", false, "one server, in place of the cluster")
+	programs   string
 )
 
 func TestMain(m *testing.M) {
@@ -59,12 +61,8 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			r, order := newRun(t, seed), slices.Clone(faults)
-			if !*isLone {
-				order = append(order, clusterFaults...)
-			}
-			r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-			r.under(order)
+			r := newRun(t, newPlan(t, seed, *only))
+			r.play()
 			want, got := r.results()
 			require.Empty(t, stored[schemas.Reject](r, schemas.Rejects))
 			fixture.RequireSame(t, want.rows, got.rows)
@@ -82,8 +80,10 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 
 func TestTheSuiteFailsWithoutFencing(t *testing.T) {
 	t.Parallel()
-	r := newRun(t, *firstSeed, "CHAOS_UNFENCED=1")
-	r.under(slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.name != "SIGSTOP between a commit and its triggers" }))
+	p := newPlan(t, *firstSeed, "SIGSTOP between a commit and its triggers")
+	p.isBrief = true
+	r := newRun(t, p, "CHAOS_UNFENCED=1")
+	r.play()
 	want, got := r.results()
 	require.Greater(t, len(got.triggers), len(want.triggers))
 	t.Logf("%d triggers, where %d are right", len(got.triggers), len(want.triggers))

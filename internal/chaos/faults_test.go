@@ -41,8 +41,8 @@ var faults = []fault{
 	{"either, at any step", func(r *run) {
 		r.strike(r.anyStage(), pick(r, "sealed", "committed", "published"), pick(r, syscall.SIGKILL, syscall.SIGSTOP))
 	}},
-	{"scaling 1, 4, 2", func(r *run) {
-		for _, count := range []int{1, 4, 2} {
+	{"scaling 1, 4, 3, 2", func(r *run) {
+		for _, count := range []int{1, 4, 3, 2} {
 			r.scale(processor, count)
 			r.scale(predictor, count)
 			r.pause(time.Second)
@@ -69,6 +69,22 @@ var faults = []fault{
 	}},
 }
 
+var linkFaults = []fault{
+	{"a link with 200 ms of delay", func(r *run) { r.impair(testbed.Link{Delay: 200 * time.Millisecond}) }},
+	{"a link of 200 kbit/s", func(r *run) { r.impair(testbed.Link{Rate: 25_000}) }},
+	{"a link that works only towards the server", func(r *run) { r.impair(testbed.Link{IsDeaf: true}) }},
+	{"a link that works only from the server", func(r *run) { r.impair(testbed.Link{IsMute: true}) }},
+	{"a worker is split from the servers", func(r *run) { r.impair(testbed.Split) }},
+}
+
+// shardFaults need several partitions in a shard.
+var shardFaults = []fault{
+	{"either, as a shard is divided", func(r *run) { r.strikeAsShardChanges("dividing") }},
+	{"either, as a shard is merged", func(r *run) { r.strikeAsShardChanges("merging") }},
+}
+
+const serverSplit = "a server is split from its peers"
+
 // clusterFaults need other servers to go on.
 var clusterFaults = []fault{
 	{"kill -9 of a stream's leader", func(r *run) {
@@ -76,6 +92,12 @@ var clusterFaults = []fault{
 		r.cluster.Nodes[leader].Kill()
 		r.pause(12 * time.Second)
 		require.NoError(r, r.cluster.Start(r.ctx, leader))
+	}},
+	{serverSplit, func(r *run) {
+		leader := r.leaderOf(pick(r, schemas.Reports, schemas.Commits, schemas.Triggers))
+		r.cluster.SetRoutes(leader, testbed.Split)
+		r.pause(14 * time.Second)
+		r.cluster.SetRoutes(leader, testbed.Link{})
 	}},
 	{"a server's disk fills", func(r *run) {
 		leader := r.leaderOf(schemas.Reports)
@@ -100,6 +122,50 @@ func (r *run) strike(stage, step string, signal syscall.Signal) {
 		r.wake(stage, worker)
 		r.scale(stage, len(r.workers[stage])-1)
 	}
+}
+
+// strikeAsShardChanges has one worker serve everything, then share it with two, and then serve it again. It signals itself at that step.
+func (r *run) strikeAsShardChanges(step string) {
+	stage, signal := r.anyStage(), pick(r, syscall.SIGKILL, syscall.SIGSTOP)
+	worker := r.bed.Eshop(commands[stage], fmt.Sprintf("CHAOS_AT=%s 1 %d", step, signal))
+	r.keepOnly(stage, worker)
+	r.add(stage)
+	r.add(stage)
+	if step == "merging" {
+		r.awaitWorkers(stage, 3)
+		r.keepOnly(stage, worker)
+	}
+	_, err := worker.Await(r.ctx, "chaos: struck")
+	require.NoError(r, err)
+	if step == "merging" {
+		r.add(stage)
+	}
+	if signal == syscall.SIGSTOP {
+		r.wake(stage, worker)
+	} else {
+		r.workers[stage] = r.workers[stage][1:]
+	}
+	r.scale(stage, min(len(r.workers[stage]), 2))
+}
+
+// impair adds a worker whose link is then like that for a while. What the link has held back arrives when it is mended.
+func (r *run) impair(link testbed.Link) {
+	stage := pick(r, processor, predictor, predictor)
+	url, set, err := r.cluster.Proxied(r.ctx)
+	require.NoError(r, err)
+	worker, count := r.bed.Eshop(commands[stage], "ESHOP_NATS="+url), len(r.workers[stage])
+	r.workers[stage] = append(r.workers[stage], worker)
+	r.awaitWorkers(stage, count+1)
+	set(link)
+	// A processor may lag by a minute, so a slow one keeps its partitions for that long.
+	if stage == predictor || link.IsDeaf || link.IsMute {
+		r.awaitReplaced(stage, worker)
+	}
+	r.pause(pick(r, 3*time.Second, 10*time.Second))
+	set(testbed.Link{})
+	r.awaitWorkers(stage, count+1)
+	r.pause(2 * time.Second)
+	r.scale(stage, count)
 }
 
 // wake lets a frozen worker go on, once the others have taken its partitions and had time to commit.

@@ -49,6 +49,7 @@ var commands = map[string]string{
 // run is a cluster, workers, and a producer that goes on until it is stopped.
 type run struct {
 	*testing.T
+	plan
 	ctx     context.Context
 	random  *rand.Rand
 	bed     *testbed.Bed
@@ -59,29 +60,22 @@ type run struct {
 	model string
 }
 
-// The report stream is small, so that it is purged throughout. The model has random weights, so the guard trips among the faults.
-func newRun(t *testing.T, seed uint64, env ...string) *run {
+// The model has random weights, so the guard trips among the faults.
+func newRun(t *testing.T, p plan, env ...string) *run {
 	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Minute)
-	r := &run{T: t, ctx: ctx, random: rand.New(rand.NewPCG(seed, 0)), workers: map[string][]*testbed.Process{}}
+	r := &run{T: t, plan: p, ctx: ctx, random: rand.New(rand.NewPCG(p.seed, 0)), workers: map[string][]*testbed.Process{}}
 	r.bed = &testbed.Bed{Programs: programs, Folder: t.TempDir(), Env: append(env, "ESHOP_LOG_LEVEL=debug")}
 	t.Cleanup(func() {
 		cancel()
 		r.bed.Close()
+		r.logCost()
 		if t.Failed() {
 			r.keepLogs()
 		}
 	})
-	var err error
-	if *isLone {
-		r.cluster, err = r.bed.StartCluster(ctx, "testdata/lone.conf", 1)
-	} else {
-		r.cluster, err = r.bed.StartCluster(ctx, "../../deploy/kubernetes/nats.conf", 3)
-	}
-	require.NoError(t, err)
-	r.bus, err = bus.Connect(ctx, bus.Config{URL: r.cluster.URL, Namespace: "default", Access: bus.Access{Token: r.cluster.TokenFile}, Retention: 4 << 20}, zerolog.Nop())
-	require.NoError(t, err)
-	t.Cleanup(r.bus.Close)
-	m, _ := fixture.Model(t, "compact", seed)
+	r.startServers()
+	r.connect()
+	m, _ := fixture.Model(t, "compact", p.seed)
 	m.Ready = 0.99 // The guard judges a model by its goal.
 	file, err := m.Marshal()
 	require.NoError(t, err)
@@ -93,6 +87,48 @@ func newRun(t *testing.T, seed uint64, env ...string) *run {
 	r.scale(predictor, 1)
 	r.scale(archiver, 1)
 	return r
+}
+
+func (r *run) startServers() {
+	const clusterConfig = "../../deploy/kubernetes/nats.conf"
+	var err error
+	switch {
+	case *isLone:
+		r.cluster, err = r.bed.StartCluster(r.ctx, "testdata/lone.conf", 1)
+	case r.splitsCluster():
+		r.cluster, err = r.bed.StartProxiedCluster(r.ctx, clusterConfig)
+	default:
+		r.cluster, err = r.bed.StartCluster(r.ctx, clusterConfig, 3)
+	}
+	require.NoError(r, err)
+}
+
+// connect makes the namespace. Its report streams are smaller than eshop would make them, so that each is purged throughout.
+func (r *run) connect() {
+	const retention = 4 << 20
+	var err error
+	r.bus, err = bus.Connect(r.ctx, bus.Config{URL: r.cluster.URL, Namespace: "default", Access: bus.Access{Token: r.cluster.TokenFile}, Retention: retention, Layout: r.layout}, zerolog.Nop())
+	require.NoError(r, err)
+	r.Cleanup(r.bus.Close)
+	for _, stream := range r.bus.Streams[schemas.Reports] {
+		require.NoError(r, r.bus.Retry(r.ctx, func(ctx context.Context) error { return r.shrink(ctx, stream) }))
+	}
+}
+
+func (r *run) shrink(ctx context.Context, reports jetstream.Stream) error {
+	// Purging begins once less than keptFree is left.
+	const keptFree, heldInAll = 5 << 18, 2 << 20
+	// A stream that had yet to grow would get its size back.
+	if _, err := r.bus.Grow(ctx, reports.CachedInfo().Config); err != nil {
+		return err
+	}
+	info, err := r.bus.State(ctx, reports)
+	if err != nil {
+		return err
+	}
+	info.Config.MaxBytes = keptFree + heldInAll/int64(r.layout.Streams)
+	_, err = r.bus.JetStream.UpdateStream(ctx, info.Config)
+	return err
 }
 
 func (r *run) path(name string) string { return filepath.Join(r.bed.Folder, name) }
@@ -133,32 +169,59 @@ func (r *run) scale(stage string, count int) {
 	r.awaitWorkers(stage, count)
 }
 
-// awaitWorkers returns once that many share all partitions evenly.
-func (r *run) awaitWorkers(stage string, count int) {
+// keepOnly stops the stage's other workers.
+func (r *run) keepOnly(stage string, kept *testbed.Process) {
+	others := slices.DeleteFunc(r.workers[stage], func(p *testbed.Process) bool { return p == kept })
+	r.workers[stage] = []*testbed.Process{kept}
+	r.awaitWorkers(stage, len(others)+1)
+	for _, worker := range others {
+		require.NoError(r, worker.Stop(r.ctx))
+	}
+	r.awaitWorkers(stage, 1)
+}
+
+// awaitStage returns once all of the stage's partitions are served, and its status is as wanted.
+func (r *run) awaitStage(stage, what string, isWanted func(admin.StageStatus) bool) {
+	isUnserved := func(p admin.PartitionStatus) bool { return p.Owner == "" }
+	var last *admin.Status
 	for {
 		status, err := admin.GetStatus(r.ctx, r.bus)
-		require.NoError(r, cmp.Or(err, r.ctx.Err()), "waiting for %d of %s: %+v", count, stage, status)
+		require.NoError(r, cmp.Or(err, r.ctx.Err()), "waiting for %s of %s: %+v", what, stage, last)
 		for _, s := range status.Stages {
-			served := 0
-			for _, worker := range s.Workers {
-				if share := len(worker.Partitions); share*count > schemas.Partitions-count {
-					served += share
-				} else {
-					served = -schemas.Partitions
-				}
-			}
-			if s.Stage == stage && len(s.Workers) == count && served == schemas.Partitions {
+			if s.Stage == stage && !slices.ContainsFunc(s.Partitions, isUnserved) && isWanted(s) {
 				return
 			}
 		}
+		last = status
 		testbed.Pause(r.ctx, 200*time.Millisecond)
 	}
+}
+
+// awaitWorkers returns once that many run, and those that do not give way share all partitions evenly.
+func (r *run) awaitWorkers(stage string, count int) {
+	r.awaitStage(stage, fmt.Sprint(count, " workers"), func(s admin.StageStatus) bool {
+		var shares []int
+		for _, worker := range s.Workers {
+			if worker.GivesWay == "" || len(worker.Partitions) > 0 {
+				shares = append(shares, len(worker.Partitions))
+			}
+		}
+		return len(s.Workers) == count && slices.Max(shares)-slices.Min(shares) <= 1
+	})
+}
+
+// awaitReplaced returns once others serve all that the worker did.
+func (r *run) awaitReplaced(stage string, worker *testbed.Process) {
+	r.awaitStage(stage, "the replacing of a worker", func(s admin.StageStatus) bool {
+		return !slices.ContainsFunc(s.Workers, func(w admin.WorkerStatus) bool { return w.PID == worker.PID() && len(w.Partitions) > 0 })
+	})
 }
 
 // leaderOf waits until all three replicas are current, as an operator would before taking a node away.
 func (r *run) leaderOf(topic schemas.Topic) int {
 	token, err := os.ReadFile(r.cluster.TokenFile)
 	require.NoError(r, err)
+	topic = topic.Part(r.random.IntN(r.layout.Streams))
 	client, err := nats.Connect(r.cluster.URL, nats.Token(string(token)))
 	require.NoError(r, err)
 	defer client.Close()
@@ -193,23 +256,36 @@ func (c copied) Produce(ctx context.Context, emit func(*schemas.Batch) error) er
 	return c.Source.Produce(ctx, func(batch *schemas.Batch) error { return errors.Join(c.to.Write(batch), emit(batch)) })
 }
 
-// under injects the faults while reports flow, and then lets the workers finish.
-func (r *run) under(faults []fault) {
+// produce sends live reports, and copies them into a feed, until the function that it returns is called.
+// The channel holds an error if the producer has given up before.
+func (r *run) produce() (failure <-chan error, finish func()) {
 	writer, err := feed.Create(r.path("feed.parquet"))
 	require.NoError(r, err)
 	simulator := fixture.Simulator(r, "base: paper-los", sim.Config{UEs: 32, Duration: time.Hour, Seed: r.random.Uint64N(1000)})
 	producing, stop := context.WithCancel(r.ctx)
-	defer stop()
+	r.Cleanup(stop)
 	produced := make(chan error, 1)
 	go func() {
 		_, err := producers.Publish(producing, copied{producers.RealTime{Source: simulator}, writer}, producer.New(producing, r.bus))
 		produced <- err
 	}()
+	return produced, func() {
+		stop()
+		require.ErrorIs(r, <-produced, context.Canceled)
+		require.NoError(r, writer.Commit())
+	}
+}
+
+// play injects the faults while reports flow, and then lets the workers finish.
+func (r *run) play() {
+	r.Logf("%d partitions in %d streams", r.layout.Partitions, r.layout.Streams)
+	failure, finish := r.produce()
 	const leastAfterTrip = 3
-	for i, f := range faults {
-		// The guard usually trips amid the first faults. Whenever it does, some faults must follow.
-		if i == len(faults)-leastAfterTrip {
+	for i, f := range r.faults {
+		// The guard usually trips, and the purges begin, amid the first faults. Whenever they do, some faults must follow.
+		if i == max(len(r.faults)-leastAfterTrip, 0) && !r.isBrief {
 			r.awaitTrip()
+			r.awaitPurges()
 		}
 		r.pause(time.Second)
 		began := time.Now()
@@ -217,11 +293,9 @@ func (r *run) under(faults []fault) {
 		r.awaitWorkers(processor, len(r.workers[processor]))
 		r.awaitWorkers(predictor, len(r.workers[predictor]))
 		r.Logf("%s, %s: %s", began.Format(time.TimeOnly), time.Since(began).Round(100*time.Millisecond), f.name)
-		require.Empty(r, produced, "the producer has given up")
+		require.Empty(r, failure, "the producer has given up")
 	}
-	stop()
-	require.ErrorIs(r, <-produced, context.Canceled)
-	require.NoError(r, writer.Commit())
+	finish()
 	// The predictors go first, as they write triggers and the guard's decisions, which the archiver must then read.
 	for _, stage := range []string{predictor, processor, archiver} {
 		require.NoError(r, r.bed.Eshop(commands[stage]+" --drain").Succeed(r.ctx))
@@ -240,6 +314,30 @@ func (r *run) awaitTrip() {
 		}
 		testbed.Pause(r.ctx, 200*time.Millisecond)
 	}
+}
+
+// awaitPurges returns once every report stream has lost its oldest messages.
+func (r *run) awaitPurges() {
+	for stream := 0; stream < r.layout.Streams; {
+		oldest, err := r.bus.Oldest(r.ctx, stream)
+		require.NoError(r, r.ctx.Err(), "waiting for report stream %d to be purged", stream)
+		if err == nil && oldest > 1 {
+			stream++
+		} else {
+			testbed.Pause(r.ctx, 200*time.Millisecond)
+		}
+	}
+}
+
+// logCost is for keeping the suite cheap. It follows the end of all processes.
+func (r *run) logCost() {
+	used := map[string]time.Duration{}
+	for _, p := range r.bed.Processes() {
+		if p.ProcessState != nil {
+			used[strings.TrimLeft(strings.Replace(p.Args[1], "config", "servers", 1), "-")] += (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Round(100 * time.Millisecond)
+		}
+	}
+	r.Log("CPU time:", used)
 }
 
 // results are rows and triggers, each UE's in order.
