@@ -1,6 +1,7 @@
 package bus_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,9 +27,13 @@ type running struct {
 }
 
 func launch[O any](r *rig, worker runner.Worker[O]) running {
-	connection, ended := r.connect(0, zerolog.Nop()), make(chan error, 1)
+	return launchOn(r, r.connect(0, zerolog.Nop()), worker)
+}
+
+func launchOn[O any](r *rig, connection *bus.Bus, worker runner.Worker[O]) running {
+	ended := make(chan error, 1)
 	ctx, cancel := context.WithCancel(r.Context())
-	worker.Drain, worker.Monitor = false, new(group.Monitor)
+	worker.Drain, worker.Monitor = false, cmp.Or(worker.Monitor, new(group.Monitor))
 	go func() {
 		_, err := runner.Run(ctx, connection, worker)
 		ended <- err

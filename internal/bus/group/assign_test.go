@@ -100,3 +100,9 @@ func TestTheLaterClaimHolds(t *testing.T) {
 	woken, successor := Member{ID: "a", Claims: map[int]uint64{3: 10}}, Member{ID: "b", Claims: map[int]uint64{3: 11}}
 	require.Equal(t, "b", Owners([]Member{woken, successor}, schemas.DefaultLayout)[3])
 }
+
+func TestAWorkerThatGivesWayHasPartitionsOnlyIfNobodyElseCan(t *testing.T) {
+	slow := Member{ID: "a", Condition: Condition{GivesWay: "slow"}, Claims: map[int]uint64{3: 10}}
+	require.NotContains(t, Assign([]Member{slow, {ID: "b"}}, schemas.DefaultLayout), "a")
+	require.Equal(t, []string{"a"}, slices.Compact(Assign([]Member{slow, {ID: "b", Leaving: true}}, schemas.DefaultLayout)))
+}

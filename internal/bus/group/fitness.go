@@ -80,12 +80,18 @@ func (f *fitness) observe(now sample, peers []Condition) {
 	}
 	f.recent = append(f.recent[max(len(f.recent)-evidenceBeats, 0):], now)
 
-	isDistant := now.roundTrip > f.maxLag/lagPerRoundTrip && count(peers, func(peer Condition) bool { return now.roundTrip > fartherBy*peer.RoundTrip }) > 0
+	isDistant := slices.ContainsFunc(peers, func(peer Condition) bool { return f.isFarther(now.roundTrip, peer.RoundTrip) })
 	f.distantFor, f.nearFor = streak(f.distantFor, isDistant), streak(f.nearFor, !isDistant)
 	// Peers whose own links are slow are left out, or two slow workers would each keep the other from giving way.
-	near := slices.DeleteFunc(slices.Clone(peers), func(peer Condition) bool { return isDistant && now.roundTrip <= fartherBy*peer.RoundTrip })
+	near := slices.DeleteFunc(slices.Clone(peers), func(peer Condition) bool {
+		return f.isFarther(peer.RoundTrip, now.roundTrip) || isDistant && !f.isFarther(now.roundTrip, peer.RoundTrip)
+	})
 	well := count(near, func(peer Condition) bool { return peer.Lag <= f.maxLag/2 })
 	f.peersWellFor = streak(f.peersWellFor, 2*well > len(near))
+}
+
+func (f *fitness) isFarther(roundTrip, other time.Duration) bool {
+	return roundTrip > f.maxLag/lagPerRoundTrip && roundTrip > fartherBy*other
 }
 
 func (f *fitness) considerLeaving(now sample, peers []Condition) {
