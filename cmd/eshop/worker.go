@@ -56,7 +56,7 @@ type workerFlags struct {
 	serviceFlags
 	Drain      bool           `group:"Worker" help:"Exit once all stored reports are handled and committed."`
 	Checkpoint *time.Duration `placeholder:"DURATION" group:"Worker" help:"How often to store the stage's state, and to close Parquet files (default: 5m, and for predict 5s)."`
-	MaxLag     *time.Duration `placeholder:"DURATION" group:"Worker" help:"How far behind it can be and still be ready (default: 1m, and for predict 1s)."`
+	MaxLag     *time.Duration `placeholder:"DURATION" group:"Worker" help:"How far behind it can be and still be ready, or keep its partitions beside peers that keep up (default: 1m, and for predict 1s)."`
 	CloseIdle  time.Duration  `default:"1m" group:"Worker" help:"Close a UE that its producer has left open, after this much silence or up to twice that. 0 never does."`
 	rollingFlag
 }

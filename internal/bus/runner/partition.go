@@ -25,6 +25,8 @@ type partition[O any] struct {
 	delivered uint64
 	// serverRepeats means that the server republishes the output on the public subject, so that the worker must not.
 	serverRepeats bool
+	// nextLook is when a drain may next ask for unread input.
+	nextLook time.Time
 	// warned means that late records have been warned of.
 	warned bool
 }
@@ -93,8 +95,15 @@ func (p *partition[O]) checkReached(ctx context.Context, store *checkpoint.Store
 	if store.Input.Sequence >= end {
 		return nil
 	}
+	if p.monitor.Waiting.Load() != 0 || time.Now().Before(p.nextLook) {
+		return errNotYet
+	}
+	asked := time.Now()
 	unread, err := p.conn.NextReport(ctx, p.number, store.Input.Sequence)
 	if err == nil && (unread.Sequence > 0 || p.monitor.Waiting.Load() != 0) {
+		// The answer is a whole message, so asking often would fill a slow link.
+		const pausePerLook = 10
+		p.nextLook = time.Now().Add(pausePerLook * time.Since(asked))
 		return errNotYet
 	}
 	return err
