@@ -3,6 +3,7 @@
 package chaos_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"syscall"
@@ -124,28 +125,35 @@ func (r *run) strike(stage, step string, signal syscall.Signal) {
 	}
 }
 
-// strikeAsShardChanges has one worker serve everything, then share it with two, and then serve it again. It signals itself at that step.
+// strikeAsShardChanges has a worker serve everything by itself and with two others in turn, until it signals itself at that step.
 func (r *run) strikeAsShardChanges(step string) {
 	stage, signal := r.anyStage(), pick(r, syscall.SIGKILL, syscall.SIGSTOP)
 	worker := r.bed.Eshop(commands[stage], fmt.Sprintf("CHAOS_AT=%s 1 %d", step, signal))
-	r.keepOnly(stage, worker)
-	r.add(stage)
-	r.add(stage)
-	if step == "merging" {
-		r.awaitWorkers(stage, 3)
-		r.keepOnly(stage, worker)
+	isStruckWithin := func(wait time.Duration) bool {
+		require.NoError(r, r.ctx.Err(), "the worker never came to that step")
+		ctx, cancel := context.WithTimeout(r.ctx, wait)
+		defer cancel()
+		_, err := worker.Await(ctx, "chaos: struck")
+		return err == nil
 	}
-	_, err := worker.Await(r.ctx, "chaos: struck")
-	require.NoError(r, err)
-	if step == "merging" {
+	// After the first round it is alone for long enough to merge.
+	for alone := 2 * time.Second; ; alone = 8 * time.Second {
+		for len(r.workers[stage]) > 0 {
+			require.NoError(r, r.remove(stage).Stop(r.ctx))
+		}
+		isStruck := isStruckWithin(alone)
 		r.add(stage)
+		r.add(stage)
+		if isStruck || isStruckWithin(4*time.Second) {
+			break
+		}
 	}
 	if signal == syscall.SIGSTOP {
+		r.workers[stage] = append(r.workers[stage], worker)
 		r.wake(stage, worker)
-	} else {
-		r.workers[stage] = r.workers[stage][1:]
 	}
-	r.scale(stage, min(len(r.workers[stage]), 2))
+	r.awaitWorkers(stage, len(r.workers[stage]))
+	r.scale(stage, 1)
 }
 
 // impair adds a worker whose link is then like that for a while. What the link has held back arrives when it is mended.

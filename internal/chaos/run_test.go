@@ -169,17 +169,6 @@ func (r *run) scale(stage string, count int) {
 	r.awaitWorkers(stage, count)
 }
 
-// keepOnly stops the stage's other workers.
-func (r *run) keepOnly(stage string, kept *testbed.Process) {
-	others := slices.DeleteFunc(r.workers[stage], func(p *testbed.Process) bool { return p == kept })
-	r.workers[stage] = []*testbed.Process{kept}
-	r.awaitWorkers(stage, len(others)+1)
-	for _, worker := range others {
-		require.NoError(r, worker.Stop(r.ctx))
-	}
-	r.awaitWorkers(stage, 1)
-}
-
 // awaitStage returns once all of the stage's partitions are served, and its status is as wanted.
 func (r *run) awaitStage(stage, what string, isWanted func(admin.StageStatus) bool) {
 	isUnserved := func(p admin.PartitionStatus) bool { return p.Owner == "" }
