@@ -14,7 +14,9 @@ type clockReading struct{ theirs, ours time.Time }
 const clockLife = 10 * time.Second
 
 func (b *Bus) noteClock(info *jetstream.StreamInfo) {
-	b.clocks.Store(info.Config.Name, clockReading{info.TimeStamp, time.Now()})
+	if !info.TimeStamp.IsZero() {
+		b.clocks.Store(info.Config.Name, clockReading{info.TimeStamp, time.Now()})
+	}
 }
 
 // Now is the time by the clock that stamps the stream's messages, or a little earlier, however wrong this machine's clock is. It never waits.

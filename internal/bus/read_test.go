@@ -112,3 +112,21 @@ func TestALeaderThatLagsItsReplicasHasLostNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.Zero(t, counts)
 }
+
+func TestARequestThatIsLostIsRepeatedLongBeforeTheCallersDeadline(t *testing.T) {
+	r := newRig(t)
+	var lost atomic.Bool
+	connection := r.through(func(line []byte) []byte {
+		if bytes.HasPrefix(line, []byte("PUB $JS.API.STREAM.NAMES")) && !lost.Swap(true) {
+			return nil
+		}
+		return line
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	require.NoError(t, connection.Retry(ctx, func(ctx context.Context) error {
+		_, err := connection.Shadows(ctx)
+		return err
+	}))
+	require.True(t, lost.Load())
+}

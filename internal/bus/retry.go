@@ -61,6 +61,7 @@ func IsPassing(err error) bool {
 
 // Retry repeats an attempt that a passing fault has ended, for the bus's RetryTimeout. Each request in it has a timeout of its own.
 func (b *Bus) Retry(ctx context.Context, attempt func(context.Context) error) error {
+	ctx = withDefaultTimeout{ctx}
 	err := attempt(ctx)
 	since, reconnects := time.Now(), b.link.reconnects.Load()
 	for IsPassing(err) {
@@ -73,6 +74,11 @@ func (b *Bus) Retry(ctx context.Context, attempt func(context.Context) error) er
 	}
 	return err
 }
+
+// withDefaultTimeout hides its context's deadline, for which nats.go would let a single request wait, however distant it is.
+type withDefaultTimeout struct{ context.Context }
+
+func (withDefaultTimeout) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 // giveUp's error is no longer a passing one. The connection has been made anew so many times since the first failure.
 func (b *Bus) giveUp(last error, reconnects int64) error {

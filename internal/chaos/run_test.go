@@ -245,6 +245,22 @@ func (c copied) Produce(ctx context.Context, emit func(*schemas.Batch) error) er
 	return c.Source.Produce(ctx, func(batch *schemas.Batch) error { return errors.Join(c.to.Write(batch), emit(batch)) })
 }
 
+// paired emits two ticks' reports at once. Messages are most of what a run costs.
+type paired struct{ stage.Source }
+
+func (p paired) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
+	var first *schemas.Batch
+	return p.Source.Produce(ctx, func(batch *schemas.Batch) error {
+		if first == nil {
+			first = batch
+			return nil
+		}
+		both := &schemas.Batch{Labelling: batch.Labelling, Records: slices.Concat(first.Records, batch.Records)}
+		first = nil
+		return emit(both)
+	})
+}
+
 // produce sends live reports, and copies them into a feed, until the function that it returns is called.
 // The channel holds an error if the producer has given up before.
 func (r *run) produce() (failure <-chan error, finish func()) {
@@ -255,7 +271,7 @@ func (r *run) produce() (failure <-chan error, finish func()) {
 	r.Cleanup(stop)
 	produced := make(chan error, 1)
 	go func() {
-		_, err := producers.Publish(producing, copied{producers.RealTime{Source: simulator}, writer}, producer.New(producing, r.bus))
+		_, err := producers.Publish(producing, copied{paired{producers.RealTime{Source: simulator}}, writer}, producer.New(producing, r.bus))
 		produced <- err
 	}()
 	return produced, func() {
