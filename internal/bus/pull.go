@@ -120,12 +120,26 @@ func nextAllowance(bytes int, took, latency time.Duration) int {
 // fetchLarge asks for one message of any size, which is known to be there.
 func (p *puller) fetchLarge(ctx context.Context) (pulled, error) {
 	p.isQueued.Store(true)
+	queued, endQueued := context.WithCancel(ctx)
+	go p.keepAlive(queued)
 	arrived, err := p.bus.link.downloads.enter(ctx, func() int { return p.nextBytes })
+	endQueued()
 	if err != nil {
 		return pulled{}, err
 	}
 	defer arrived()
 	return p.request(ctx, 1, 0, heartbeat)
+}
+
+// keepAlive makes requests that no message fits, until ctx ends, so that the server does not take the consumer for abandoned.
+func (p *puller) keepAlive(ctx context.Context) {
+	for Pause(ctx, linger/3) == nil {
+		_ = p.send(p.inbox+"none", 1, 1, heartbeat) // If it is lost, the consumer is made again.
+	}
+}
+
+func (p *puller) send(reply string, count, maxBytes int, expiry time.Duration) error {
+	return p.bus.Conn.PublishRequest(p.subject, reply, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, count, maxBytes, expiry))
 }
 
 // pulled is what one request has brought.
@@ -139,7 +153,7 @@ type pulled struct {
 func (p *puller) request(ctx context.Context, count, maxBytes int, expiry time.Duration) (got pulled, err error) {
 	reply := p.inbox + strconv.FormatUint(p.requests.Add(1), 10)
 	p.isQueued.Store(false)
-	err = p.bus.Conn.PublishRequest(p.subject, reply, fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, count, maxBytes, expiry))
+	err = p.send(reply, count, maxBytes, expiry)
 	for err == nil && got.count < count {
 		var message *nats.Msg
 		select {
