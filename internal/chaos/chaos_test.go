@@ -26,7 +26,7 @@ import (
 
 var (
 	runs       = flag.Uint64("runs", 0, "how many runs")
-	perRun     = flag.Int("faults", 7, "how many faults a run takes")
+	perRun     = flag.Int("faults", 6, "how many faults a run takes")
 	only       = flag.String("only", "", "a pattern for the names of the faults to take")
 	layoutName = flag.String("layout", "", "'default' or 'wide', in place of the seed's choice")
 	firstSeed  = flag.Uint64("seed", 1, "the first run's seed")

@@ -250,7 +250,7 @@ type paired struct{ stage.Source }
 
 func (p paired) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
 	var first *schemas.Batch
-	return p.Source.Produce(ctx, func(batch *schemas.Batch) error {
+	err := p.Source.Produce(ctx, func(batch *schemas.Batch) error {
 		if first == nil {
 			first = batch
 			return nil
@@ -259,6 +259,10 @@ func (p paired) Produce(ctx context.Context, emit func(*schemas.Batch) error) er
 		first = nil
 		return emit(both)
 	})
+	if first != nil {
+		return errors.Join(err, emit(first))
+	}
+	return err
 }
 
 // produce sends live reports, and copies them into a feed, until the function that it returns is called.
