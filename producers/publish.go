@@ -4,7 +4,6 @@ package producers
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +16,8 @@ import (
 type Log interface {
 	// Layout says which shard carries each UE.
 	Layout() schemas.Layout
+	// MessageBytes is the size that an encoded batch of several records must keep to.
+	MessageBytes() int
 	// Append returns once the encoded batch is safely at the end of the shard. It does not keep the slice.
 	Append(ctx context.Context, shard int, batch []byte) error
 }
@@ -43,15 +44,18 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 		queues[shard] = make(chan *schemas.Batch, queuedBatches)
 		group.Go(func() error {
 			var data []byte
-			return coalesce(queues[shard], func(message *schemas.Batch) (err error) {
-				data, err = schemas.AppendBatch(data[:0], message)
-				if err == nil {
-					err = log.Append(healthy, shard, data)
+			return coalesce(queues[shard], func(message *schemas.Batch) error {
+				encode := func(records []schemas.Record) (_ []byte, err error) {
+					data, err = schemas.AppendBatch(data[:0], &schemas.Batch{Labelling: message.Labelling, Records: records})
+					return data, err
 				}
-				if err == nil {
-					stored.Add(int64(message.Reports()))
-				}
-				return err
+				return schemas.SendInParts(message.Records, log.MessageBytes(), encode, func(records []schemas.Record, data []byte) error {
+					err := log.Append(healthy, shard, data)
+					if err == nil {
+						stored.Add(int64((&schemas.Batch{Records: records}).Reports()))
+					}
+					return err
+				})
 			})
 		})
 	}
@@ -80,7 +84,6 @@ func Publish(ctx context.Context, source stage.Source, log Log) (reports int, er
 }
 
 func keepSettings(ctx context.Context, batch *schemas.Batch, log Log) error {
-	const recordsPerMessage = 1000
 	keeper, ok := log.(settingsKeeper)
 	if !ok {
 		return nil
@@ -93,16 +96,9 @@ func keepSettings(ctx context.Context, batch *schemas.Batch, log Log) error {
 			settings = append(settings, *record)
 		}
 	}
-	for some := range slices.Chunk(settings, recordsPerMessage) {
-		data, err := schemas.MarshalBatch(&schemas.Batch{Labelling: batch.Labelling, Records: some})
-		if err != nil {
-			return err
-		}
-		if err := keeper.KeepSettings(ctx, data); err != nil {
-			return err
-		}
-	}
-	return nil
+	return schemas.SendBatch(&schemas.Batch{Labelling: batch.Labelling, Records: settings}, min(log.MessageBytes(), maxMessageBytes), func(data []byte) error {
+		return keeper.KeepSettings(ctx, data)
+	})
 }
 
 // split gives each shard its UEs' records, and the settings that are for all.

@@ -19,6 +19,8 @@ type logFunc func(partition int, data []byte) error
 
 func (logFunc) Layout() schemas.Layout { return schemas.DefaultLayout }
 
+func (logFunc) MessageBytes() int { return 1 << 20 }
+
 func (f logFunc) Append(ctx context.Context, partition int, data []byte) error {
 	return errors.Join(ctx.Err(), f(partition, data))
 }

@@ -51,6 +51,6 @@ type Reject struct {
 // WithoutInput is for a letter that is too large to be a message.
 func (r Reject) WithoutInput() Reject {
 	r.Record, r.Text, r.Report, r.Sealed = nil, "", nil, nil
-	r.Detail += " (too large to repeat here)"
+	r.Detail = fmt.Sprintf("%.800s (too large to repeat here)", r.Detail)
 	return r
 }

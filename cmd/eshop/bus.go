@@ -70,6 +70,7 @@ type busFlags struct {
 	CA          string `name:"nats-ca" placeholder:"FILE" group:"Access" help:"Use TLS, and trust this authority."`
 	Certificate string `name:"nats-cert" placeholder:"FILE" group:"Access" help:"A client certificate."`
 	Key         string `name:"nats-key" placeholder:"FILE" group:"Access" help:"Its key."`
+	Domain      string `name:"nats-domain" placeholder:"NAME" group:"Access" help:"The JetStream domain that has the streams, such as that of a leaf node's hub (default: the server's own)."`
 }
 
 func (f busFlags) with(ctx context.Context, log zerolog.Logger, use func(*bus.Bus) error) error {
@@ -81,7 +82,7 @@ func (f busFlags) withServer(log zerolog.Logger, use func(bus.Config) error) err
 	config := bus.Config{
 		URL: f.NATS, Namespace: schemas.Namespace(f.Namespace), Retention: int64(f.Retention), Replicas: f.Replicas, MustExist: f.mustExist,
 		Layout: schemas.Layout{Partitions: f.Partitions, Streams: f.Streams},
-		Access: bus.Access{Credentials: f.Credentials, NKey: f.NKey, Token: f.Token, CA: f.CA, Certificate: f.Certificate, Key: f.Key},
+		Access: bus.Access{Credentials: f.Credentials, NKey: f.NKey, Token: f.Token, CA: f.CA, Certificate: f.Certificate, Key: f.Key, Domain: f.Domain},
 	}
 	if err := config.Validate(); err != nil {
 		return err
@@ -104,7 +105,7 @@ func withConnection(ctx context.Context, log zerolog.Logger, config bus.Config, 
 		return err
 	}
 	defer connection.Close()
-	return use(connection)
+	return connection.Explain(use(connection))
 }
 
 // checkStore is for a command that only looks: a mistyped store must not pass for an empty one.

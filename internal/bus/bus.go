@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -48,6 +49,8 @@ var ErrNoNamespace = errors.New("the server has no such namespace")
 type Access struct {
 	Credentials, NKey, Token string
 	CA, Certificate, Key     string
+	// Domain is no file, but the JetStream domain that has the streams, such as that of a leaf node's hub. Empty means the server's own.
+	Domain string
 }
 
 // Bus is a connection to one namespace. It is safe for concurrent use.
@@ -64,6 +67,17 @@ type Bus struct {
 	Logger    zerolog.Logger
 	// ConnectionID tells this connection from every other.
 	ConnectionID string
+
+	limits   limits
+	sizes    sizes
+	replicas int
+	// denied ends when the server has refused this user something that is needed, and declined is signalled for something that is not.
+	denied   context.Context
+	deny     context.CancelCauseFunc
+	declined chan struct{}
+	// consumers has the *consumer values that the server still counts, as its keys.
+	consumers       sync.Map
+	consumerWarning sync.Once
 }
 
 // Connect joins a server, and creates the namespace's streams if they are not there.
@@ -75,15 +89,11 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, err
 	}
+	bus := &Bus{Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8]), declined: make(chan struct{}, 1)}
+	bus.denied, bus.deny = context.WithCancelCause(context.WithoutCancel(ctx))
 	// The default pings take four minutes to notice a server that hangs.
 	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(RetryPause),
-		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			// A slow consumer needs no warning, because the reader notices the loss and asks again.
-			if !errors.Is(err, nats.ErrSlowConsumer) {
-				log.Warn().Msg(redact(err.Error()))
-			}
-		}),
+		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(bus.hearError),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn().Msgf("lost the NATS server (%s); reconnecting", redact(err.Error()))
@@ -92,21 +102,10 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
-	bus := &Bus{Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Conn: conn, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8])}
-	version := conn.ConnectedServerVersion()
-	inCluster := conn.ConnectedClusterName() != ""
-	if !isAtLeast(version, OldestServer(inCluster)) {
-		defer conn.Close()
-		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later, and in a cluster %s", version, OldestServer(false), OldestServer(true))
-	}
-	hasJetStream, _ := conn.ConnectedServerJetStream()
-	if !hasJetStream && !inCluster {
-		conn.Close()
-		return nil, errors.New("the NATS server has no JetStream; start it with -js")
-	}
-	bus.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	bus.Conn = conn
+	bus.JetStream, err = newJetStream(conn, config.Access.Domain)
 	if err == nil {
-		err = bus.Retry(ctx, func(ctx context.Context) error { return bus.provision(ctx, config) })
+		err = bus.provision(ctx, config)
 	}
 	if err != nil {
 		conn.Close()
@@ -140,6 +139,8 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the retention must be at least %d MiB", minRetention>>20)
 	} else if c.Replicas < 0 || c.Replicas > 5 {
 		return fmt.Errorf("a stream has 1 to 5 replicas, not %d", c.Replicas)
+	} else if strings.ContainsAny(c.Access.Domain, "*> \t\r\n.") {
+		return fmt.Errorf("the JetStream domain %q must be one word, with no '.', '*' or '>'", c.Access.Domain)
 	}
 	// Only the server knows the partitions of a namespace that exists.
 	if c.Layout.Partitions != 0 {
@@ -215,7 +216,10 @@ func (b *Bus) ID() string {
 func (b *Bus) IsConnected() bool { return b.Conn.IsConnected() }
 
 // Close ends the connection.
-func (b *Bus) Close() { b.Conn.Close() }
+func (b *Bus) Close() {
+	b.releaseConsumers()
+	b.Conn.Close()
+}
 
 func (b *Bus) Flush(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

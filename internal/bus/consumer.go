@@ -59,6 +59,9 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 	if slices.Contains(b.Streams[schemas.Reports], stream) || slices.Contains(b.Streams[schemas.Snapshots], stream) {
 		ahead = largeMessagesAhead
 	}
+	if most := created.CachedInfo().Config.MaxRequestBatch; most > 0 {
+		ahead = min(ahead, most)
+	}
 	// A message larger than a pull would never come.
 	messages, err := created.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.Conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
 	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
@@ -127,5 +130,5 @@ func (c *consumer) close() {
 	if c.wait != nil {
 		c.endWait()
 	}
-	go func() { _ = c.bus.JetStream.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
+	go c.release(context.Background())
 }

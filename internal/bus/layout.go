@@ -58,10 +58,14 @@ func layoutOf(config *jetstream.StreamConfig) (layout schemas.Layout, err error)
 }
 
 func withLayout(config jetstream.StreamConfig, layout schemas.Layout) jetstream.StreamConfig {
-	text, _ := json.Marshal(layout) // It is plain data.
+	return withMetadata(config, layoutKey, layout)
+}
+
+func withMetadata(config jetstream.StreamConfig, key string, value any) jetstream.StreamConfig {
+	text, _ := json.Marshal(value) // It is plain data.
 	metadata := map[string]string{}
 	maps.Copy(metadata, config.Metadata)
-	metadata[layoutKey] = string(text)
+	metadata[key] = string(text)
 	config.Metadata = metadata
 	return config
 }

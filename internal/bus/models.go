@@ -26,13 +26,33 @@ type StoredModel struct {
 // modelNameKey is in the metadata of a model that has a name.
 const modelNameKey = "name"
 
+// modelStream is the name that JetStream gives the model store's stream.
+func (b *Bus) modelStream() string { return "OBJ_" + b.Namespace.Stream(modelStore) }
+
+// openModels makes the model store if it is not there.
+func (b *Bus) openModels(ctx context.Context) (err error) {
+	bucket := b.Namespace.Stream(modelStore)
+	b.models, err = b.JetStream.ObjectStore(ctx, bucket)
+	if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return err
+	}
+	like := b.configOf(modelStore, 0)
+	b.models, err = b.JetStream.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: like.Replicas, MaxBytes: like.MaxBytes, Metadata: like.Metadata})
+	if errors.Is(err, jetstream.ErrBucketExists) {
+		// Another command has just made it, and the next attempt opens it.
+		return errInterrupted
+	}
+	return explainRefusal(err, &like)
+}
+
 // PutModel stores a model's file under its id. The id is a hash of the file, so one that is there can only gain a name.
 func (b *Bus) PutModel(ctx context.Context, entry StoredModel, file []byte) error {
 	meta := jetstream.ObjectMeta{Name: entry.ID, Description: entry.Description, Metadata: map[string]string{modelNameKey: entry.Name}}
 	stored, err := b.models.GetInfo(ctx, entry.ID)
 	switch {
 	case errors.Is(err, jetstream.ErrObjectNotFound):
-		return putObject(ctx, b.models, meta, file)
+		meta.Opts = &jetstream.ObjectMetaOptions{ChunkSize: uint32(b.ChunkBytes())}
+		return b.WithRoom(ctx, b.modelStream(), func() error { return putObject(ctx, b.models, meta, file) })
 	case err != nil || entry.Name == "" || entry.Name == stored.Metadata[modelNameKey]:
 		return err
 	}
@@ -41,7 +61,11 @@ func (b *Bus) PutModel(ctx context.Context, entry StoredModel, file []byte) erro
 
 // GetModel returns a model's file.
 func (b *Bus) GetModel(ctx context.Context, id string) ([]byte, error) {
-	file, err := getObject(ctx, b.models, id)
+	var file []byte
+	err := b.withConsumer(ctx, b.modelStream(), func() (err error) {
+		file, err = getObject(ctx, b.models, id)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("model %s: %w", id, err)
 	}
@@ -64,7 +88,10 @@ func (b *Bus) Models(ctx context.Context) (models []StoredModel, err error) {
 
 // AppendPromotion adds to the promotions topic, if its last message still has the sequence after.
 func (b *Bus) AppendPromotion(ctx context.Context, after uint64, promotion []byte) error {
-	_, err := b.PublishAfter(ctx, after, &nats.Msg{Subject: b.Namespace.Subject(schemas.Promotions, 0), Data: promotion})
+	err := b.WithRoom(ctx, b.Namespace.Stream(schemas.Promotions), func() error {
+		_, err := b.PublishAfter(ctx, after, &nats.Msg{Subject: b.Namespace.Subject(schemas.Promotions, 0), Data: promotion})
+		return err
+	})
 	if errors.Is(err, ErrFenced) {
 		return ErrOvertaken
 	}

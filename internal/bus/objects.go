@@ -18,6 +18,10 @@ func putObject(ctx context.Context, store jetstream.ObjectStore, meta jetstream.
 	ctx, cancel := transfer(ctx, len(data))
 	defer cancel()
 	_, err := store.Put(ctx, meta, bytes.NewReader(data))
+	if IsFull(err) || hasCode(err, accountFull) {
+		// The object's small entry may have found room where its chunks did not, and would pass for the whole.
+		_ = store.Delete(ctx, meta.Name)
+	}
 	return err
 }
 

@@ -10,7 +10,7 @@ func Outbox(topic schemas.Topic) schemas.Topic { return "outbox." + topic }
 
 // addOutbox completes a stream that an operator has made for the public subject alone.
 func (b *Bus) addOutbox(ctx context.Context, topic schemas.Topic) (err error) {
-	config, wanted := b.Stream(topic, 0).CachedInfo().Config, b.configOf(topic, 0, 0, 0)
+	config, wanted := b.Stream(topic, 0).CachedInfo().Config, b.configOf(topic, 0)
 	if config.RePublish == nil {
 		config.Subjects, config.SubjectTransform, config.RePublish = wanted.Subjects, wanted.SubjectTransform, wanted.RePublish
 		b.Streams[topic][0], err = b.JetStream.UpdateStream(ctx, config)
@@ -32,7 +32,7 @@ func (b *Bus) StopRepublishing(ctx context.Context, topic schemas.Topic, isFirst
 		config := info.Config
 		serverRepeats = config.RePublish != nil && config.RePublish.Destination == b.Namespace.Wildcard(topic)
 		if serverRepeats && isFirst {
-			serverRepeats, config.RePublish = false, b.configOf(topic, 0, 0, 0).RePublish
+			serverRepeats, config.RePublish = false, b.configOf(topic, 0).RePublish
 			_, err = b.JetStream.UpdateStream(ctx, config)
 		}
 		return err

@@ -33,6 +33,8 @@ func (b *Bus) Listen(ctx context.Context, topic schemas.Topic, each func(Message
 			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-b.denied.Done():
+			return context.Cause(b.denied)
 		}
 	}
 }

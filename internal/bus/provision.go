@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,49 +20,44 @@ const (
 	outputAge = 7 * 24 * time.Hour
 	// outputBytes is what a trigger or an announcement takes in a stream. Those are limited by count, which sets nothing aside.
 	outputBytes = 300
-	modelStore  = "models"
+	// modelStore is no topic, but an object store, which takes one stream too.
+	modelStore schemas.Topic = "models"
+	// streamsAtOnce keeps a large namespace from flooding a cluster with elections.
+	streamsAtOnce = 16
 )
 
 // Topics are those that every namespace stores.
 var Topics = []schemas.Topic{schemas.Reports, schemas.JSON, schemas.Triggers, schemas.Datasets, schemas.Rejects, schemas.Promotions, schemas.Commits, schemas.Snapshots, schemas.SettingsLog}
 
 // streamCount is how many streams the topic has.
-func (b *Bus) streamCount(topic schemas.Topic) int {
+func streamCount(topic schemas.Topic, layout schemas.Layout) int {
 	if isSpread(topic) {
-		return b.Layout.Streams
+		return layout.Streams
 	}
 	return 1
 }
 
-// shareOf is one report stream's part of the namespace's retention.
-func (b *Bus) shareOf(retention int64) int64 {
-	if retention <= 0 {
-		return retention
+// streamsOf is how many streams a namespace has, with that of its models.
+func streamsOf(layout schemas.Layout) int {
+	count := streamCount(modelStore, layout)
+	for _, topic := range Topics {
+		count += streamCount(topic, layout)
 	}
-	return max(retention/int64(b.Layout.Streams), minRetention)
-}
-
-// retentionOf is the namespace's, given its first report stream.
-func (b *Bus) retentionOf(reports *jetstream.StreamConfig) int64 {
-	return max(LimitOf(reports)*int64(b.Layout.Streams), Unlimited)
+	return count
 }
 
 // configOf describes the topic's stream of that number.
-func (b *Bus) configOf(topic schemas.Topic, number int, retention int64, replicas int) jetstream.StreamConfig {
-	size := map[schemas.Topic]int64{schemas.Reports: b.shareOf(retention), schemas.JSON: retention / 4, schemas.Rejects: retention / 8}[topic]
-	part := topic.Part(number)
-	config := StreamConfig(b.Namespace.Stream(part), b.Namespace.Wildcard(part), size, replicas)
+func (b *Bus) configOf(topic schemas.Topic, number int) jetstream.StreamConfig {
 	kind := topic
 	if topic.IsShadow() {
 		kind = schemas.Triggers
 	}
+	part, size := topic.Part(number), b.limits.capped(shareOf(b.sizes[kind], streamCount(topic, b.Layout)))
+	config := StreamConfig(b.Namespace.Stream(part), b.Namespace.Wildcard(part), size, b.replicas)
 	switch kind {
 	case schemas.Reports:
 		if b.Layout.Streams > 1 {
 			config.Subjects = b.shardSubjects(number)
-		}
-		if number == 0 {
-			config = withLayout(config, b.Layout)
 		}
 	case schemas.Commits:
 		config.MaxMsgsPerSubject = 1
@@ -79,8 +75,10 @@ func (b *Bus) configOf(topic schemas.Topic, number int, retention int64, replica
 		if kind == schemas.Triggers {
 			config.MaxAge = outputAge
 		}
-		if retention > 0 {
-			config.MaxMsgs = max(retention, DefaultRetention) / 8 / outputBytes / int64(b.streamCount(topic))
+		config.MaxMsgs, config.MaxBytes, config.Metadata = size/outputBytes, 0, nil
+		if b.limits.needsSizes {
+			// It refuses nothing when it is full, so no writer would know when to grow it.
+			config.MaxBytes = size
 		}
 	default:
 	}
@@ -94,85 +92,118 @@ func (b *Bus) shardSubjects(stream int) (subjects []string) {
 	return subjects
 }
 
-// provision finds the namespace's layout and streams, and makes those that are not there.
+// provisioner finds a namespace's layout and streams, and makes those that are not there. It lasts through the attempts at that.
+type provisioner struct {
+	*Bus
+	config Config
+	began  time.Time
+	// isNew means that the namespace was not there at first.
+	isNew bool
+	// shortSince is when a cluster first refused three replicas, and hasTwoServers that the wait for a third is over.
+	shortSince    time.Time
+	hasTwoServers bool
+}
+
 func (b *Bus) provision(ctx context.Context, config Config) error {
+	p := &provisioner{Bus: b, config: config, began: time.Now()}
+	var last error
+	err := b.Retry(ctx, func(ctx context.Context) error {
+		last = p.attempt(ctx)
+		return last
+	})
+	_, isRefused := errors.AsType[limitError](err)
+	switch {
+	case err == nil && p.isNew:
+		p.tellOfLimits()
+		b.spreadLeaders(ctx)
+	case isRefused && p.isNew:
+		p.undo(ctx)
+	case hasCode(last, noPeers) && ctx.Err() == nil:
+		return fmt.Errorf("the NATS cluster has no %d servers that can take a stream (%v); start more, or lower --replicas or --streams", b.replicas, last)
+	}
+	return err
+}
+
+func (p *provisioner) attempt(ctx context.Context) error {
 	// This takes longer than one request, because a cluster elects a leader for each stream.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*requestTimeout)
 	defer cancel()
-	first, err := b.openFirstStream(ctx, config)
+	// This comes before the search for the namespace, so that the streams of one that is being made are not counted twice.
+	account, err := p.askAccount(ctx, time.Since(p.began) < startPatience)
 	if err != nil {
 		return err
 	}
-	retention := cmp.Or(config.Retention, b.retentionOf(first))
-	if err := b.openStreams(ctx, retention, first.Replicas); err != nil {
+	if err := cmp.Or(p.checkServer(ctx), p.checkOneDomain(ctx)); err != nil {
 		return err
 	}
-	if config.Retention != 0 {
-		if err := b.resize(ctx, b.shareOf(config.Retention)); err != nil {
+	first, err := p.openFirstStream(ctx, account)
+	if err != nil {
+		return err
+	}
+	if err := p.openStreams(ctx); err != nil {
+		return err
+	}
+	if p.config.Retention != 0 {
+		if err := p.resize(ctx, shareOf(p.config.Retention, p.Layout.Streams)); err != nil {
 			return err
 		}
 	}
-	isReplay := config.IsReplay || first.Metadata[ReplayKey] != ""
-	if !isReplay && !config.MustExist {
-		if _, err := b.Grow(ctx, b.Stream(schemas.JSON, 0).CachedInfo().Config); err != nil {
+	isReplay := p.config.IsReplay || first.Metadata[ReplayKey] != ""
+	if !isReplay && !p.config.MustExist {
+		if _, err := p.Grow(ctx, p.Stream(schemas.JSON, 0).CachedInfo().Config); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(b.addOutbox(ctx, schemas.Triggers), b.addOutbox(ctx, schemas.Datasets))
+	return cmp.Or(p.addOutbox(ctx, schemas.Triggers), p.addOutbox(ctx, schemas.Datasets))
 }
 
-// openFirstStream sets the layout. The first report stream holds that, so of two commands that make a namespace at once, only one decides it.
-func (b *Bus) openFirstStream(ctx context.Context, config Config) (*jetstream.StreamConfig, error) {
-	stream, err := b.JetStream.Stream(ctx, b.Namespace.Stream(schemas.Reports))
+// openFirstStream sets the layout and the sizes. The first report stream holds those, so of two commands that make a namespace at once, only one decides them.
+func (p *provisioner) openFirstStream(ctx context.Context, account *jetstream.AccountInfo) (*jetstream.StreamConfig, error) {
+	stream, err := p.JetStream.Stream(ctx, p.Namespace.Stream(schemas.Reports))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = b.makeFirstStream(ctx, config)
+		stream, err = p.create(ctx, account)
 	}
 	if err != nil {
 		return nil, err
 	}
 	first := &stream.CachedInfo().Config
-	b.Layout, err = layoutOf(first)
+	p.replicas, p.limits = first.Replicas, limitsOf(account, first.Replicas)
+	p.Layout, err = layoutOf(first)
 	if err != nil {
 		return nil, err
 	}
-	return first, checkLayout(b.Layout, config.Layout)
-}
-
-func (b *Bus) makeFirstStream(ctx context.Context, config Config) (jetstream.Stream, error) {
-	if config.MustExist {
-		return nil, ErrNoNamespace
-	}
-	if config.Replicas == 0 && b.Conn.ConnectedClusterName() != "" {
-		config.Replicas = 3
-	}
-	b.Layout = config.Layout.Completed()
-	if err := b.Layout.Validate(); err != nil {
+	p.sizes, err = storedSizes(first)
+	if err != nil {
 		return nil, err
 	}
-	return b.Ensure(ctx, b.configOf(schemas.Reports, 0, cmp.Or(config.Retention, DefaultRetention), config.Replicas))
+	if p.sizes == nil {
+		retention := max(LimitOf(first)*int64(p.Layout.Streams), Unlimited)
+		p.sizes = p.limits.sizesOf(p.Layout, cmp.Or(p.config.Retention, retention))
+	}
+	return first, cmp.Or(checkLayout(p.Layout, p.config.Layout), p.limits.checkRetention(p.Layout, p.config.Retention))
 }
 
-func (b *Bus) openStreams(ctx context.Context, retention int64, replicas int) error {
+func (b *Bus) openStreams(ctx context.Context) error {
 	var group errgroup.Group
+	making := make(chan struct{}, streamsAtOnce)
 	b.Streams = map[schemas.Topic][]jetstream.Stream{}
 	for _, topic := range Topics {
-		streams := make([]jetstream.Stream, b.streamCount(topic))
+		streams := make([]jetstream.Stream, streamCount(topic, b.Layout))
 		b.Streams[topic] = streams
 		for number := range streams {
 			group.Go(func() (err error) {
-				streams[number], err = b.Ensure(ctx, b.configOf(topic, number, retention, replicas))
+				config := b.configOf(topic, number)
+				streams[number], err = b.JetStream.Stream(ctx, config.Name)
+				if errors.Is(err, jetstream.ErrStreamNotFound) {
+					making <- struct{}{}
+					defer func() { <-making }()
+					streams[number], err = b.Ensure(ctx, config)
+				}
 				return err
 			})
 		}
 	}
-	group.Go(func() (err error) {
-		bucket := b.Namespace.Stream(modelStore)
-		b.models, err = b.JetStream.ObjectStore(ctx, bucket)
-		if errors.Is(err, jetstream.ErrBucketNotFound) {
-			b.models, err = b.JetStream.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
-		}
-		return err
-	})
+	group.Go(func() error { return b.openModels(ctx) })
 	return group.Wait()
 }
 

@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -29,22 +28,14 @@ func (b *Bus) Reject(ctx context.Context, reject schemas.Reject) error {
 	if err == nil && int64(len(data)) > b.Conn.MaxPayload()-headerRoom {
 		data, err = json.Marshal(reject.WithoutInput())
 	}
-	for err == nil {
-		subject := b.Namespace.StageSubject(schemas.Rejects, reject.Stage, reject.Partition)
-		_, refusal := b.PublishOnce(ctx, &nats.Msg{Subject: subject, Data: data}, fmt.Sprintf("%.16x", sha256.Sum256(data)))
-		if !IsFull(refusal) {
-			return refusal
-		}
-		var info *jetstream.StreamInfo
-		info, err = b.State(ctx, b.Stream(schemas.Rejects, 0))
-		if err == nil && info.Config.Discard == jetstream.DiscardNew {
-			grown, failure := b.Grow(ctx, info.Config)
-			if !grown || failure != nil {
-				return cmp.Or(failure, fmt.Errorf("the stream of dead letters is full: %w", refusal))
-			}
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	message := &nats.Msg{Subject: b.Namespace.StageSubject(schemas.Rejects, reject.Stage, reject.Partition), Data: data}
+	return b.WithRoom(ctx, b.Namespace.Stream(schemas.Rejects), func() error {
+		_, err := b.PublishOnce(ctx, message, fmt.Sprintf("%.16x", sha256.Sum256(data)))
+		return err
+	})
 }
 
 func (b *Bus) PublishOnce(ctx context.Context, message *nats.Msg, id string) (sequence uint64, err error) {

@@ -80,7 +80,7 @@ func (r Reader) Each(ctx context.Context, each func(Message) error) error {
 	seen := Serials{Partial: true}
 	isUnfiltered := strings.HasSuffix(r.Subject, ">") || slices.Equal(r.Stream.CachedInfo().Config.Subjects, []string{r.Subject})
 	return r.Bus.Persist(ctx, r.End != Endless, func() error {
-		consumer, err := r.Bus.consume(ctx, r.Stream, r.Subject, r.After.Sequence)
+		consumer, err := r.Bus.awaitConsumer(ctx, r.Stream, r.Subject, r.After.Sequence)
 		if err != nil {
 			return err
 		}

@@ -66,7 +66,7 @@ func (b *Bus) Retry(ctx context.Context, request func(context.Context) error) er
 		err := request(attempt)
 		cancel()
 		if !IsPassing(err) {
-			return err
+			return b.Explain(err)
 		} else if time.Since(since) >= b.RetryTimeout {
 			return b.giveUp(err)
 		} else if err := Pause(ctx, RetryPause); err != nil {

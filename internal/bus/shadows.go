@@ -15,9 +15,8 @@ import (
 // MakeShadow gives the connection the stream of a shadow predictor's triggers, which it makes if need be. Like OpenShadow, it must
 // be called before the connection is shared.
 func (b *Bus) MakeShadow(ctx context.Context, topic schemas.Topic) error {
-	reports := b.Stream(schemas.Reports, 0).CachedInfo().Config
 	return b.Retry(ctx, func(ctx context.Context) error {
-		stream, err := b.Ensure(ctx, b.configOf(topic, 0, b.retentionOf(&reports), reports.Replicas))
+		stream, err := b.Ensure(ctx, b.configOf(topic, 0))
 		if err == nil {
 			b.Streams[topic] = []jetstream.Stream{stream}
 		}

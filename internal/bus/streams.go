@@ -53,7 +53,7 @@ func (b *Bus) Grow(ctx context.Context, config jetstream.StreamConfig) (bool, er
 	if config.Metadata[growTo] == "" {
 		return false, nil
 	}
-	least, limit := config.MaxBytes, LimitOf(&config)
+	least, limit := config.MaxBytes, max(b.limits.capped(LimitOf(&config)), config.MaxBytes)
 	config.Metadata = maps.Clone(config.Metadata) // The caller's may be shared.
 	delete(config.Metadata, growTo)
 	if config.Name == b.Namespace.Stream(schemas.Rejects) {
@@ -78,18 +78,41 @@ func (b *Bus) Ensure(ctx context.Context, config jetstream.StreamConfig) (jetstr
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = b.JetStream.CreateStream(ctx, config)
 	}
+	if isOutOfRoom(err) && config.Metadata[growTo] != "" {
+		config.MaxBytes = minRetention
+		stream, err = b.JetStream.CreateStream(ctx, config)
+	}
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 		// A worker that started at the same time has just made it.
-		return b.JetStream.Stream(ctx, config.Name)
+		stream, err = b.JetStream.Stream(ctx, config.Name)
 	}
-	return stream, explainRoom(err, &config)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		// A cluster knows a stream's name before it has the stream.
+		return nil, errInterrupted
+	}
+	return stream, explainRefusal(err, &config)
 }
 
-func explainRoom(err error, config *jetstream.StreamConfig) error {
-	if isOutOfRoom(err) {
-		return fmt.Errorf("the NATS server has no %d MiB of storage free for %s; lower --retention, or give it more", max(config.MaxBytes, 0)>>20, config.Name)
+// WithRoom repeats a write once the stream of that name has been grown for it. It is for a stream that nobody
+// purges to make room, so it fails if that is full all the same. To try again would never end.
+func (b *Bus) WithRoom(ctx context.Context, name string, write func() error) error {
+	if err := write(); !IsFull(err) {
+		return err
 	}
-	return err
+	err := b.Retry(ctx, func(ctx context.Context) error {
+		stream, err := b.JetStream.Stream(ctx, name)
+		if err == nil {
+			_, err = b.Grow(ctx, stream.CachedInfo().Config)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := write(); !IsFull(err) {
+		return err
+	}
+	return limitError{fmt.Errorf("the stream %s is full, and nothing in it may be dropped; raise its limit, as with 'nats stream edit %[1]s --max-bytes SIZE', and start again", name)}
 }
 
 func isOutOfRoom(err error) bool {
@@ -114,7 +137,7 @@ func (b *Bus) resize(ctx context.Context, size int64) error {
 		config.MaxBytes = size
 		delete(config.Metadata, growTo)
 		streams[number], err = b.JetStream.UpdateStream(ctx, config)
-		return explainRoom(err, &config)
+		return explainRefusal(err, &config)
 	})
 }
 

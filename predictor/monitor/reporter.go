@@ -3,7 +3,6 @@ package monitor
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,12 +11,8 @@ import (
 	"eshop/schemas"
 )
 
-const (
-	// reportInterval is how long evidence is gathered for one message.
-	reportInterval = 100 * time.Millisecond
-	// evidencePerMessage keeps a message small, even with the longest ids.
-	evidencePerMessage = 200
-)
+// reportInterval is how long evidence is gathered for one message.
+const reportInterval = 100 * time.Millisecond
 
 // report is a message of the topic schemas.Evidence. It names no UE.
 type report struct {
@@ -54,10 +49,12 @@ func (r *Reporter) Run(ctx context.Context, conn *bus.Bus) {
 		r.byModel = nil
 		r.lock.Unlock()
 		for model, all := range gathered {
-			for some := range slices.Chunk(all, evidencePerMessage) {
-				data, _ := json.Marshal(report{model, some}) // It is plain data.
+			encode := func(some []guard.Evidence) ([]byte, error) { return json.Marshal(report{model, some}) }
+			// Plain data always encodes, and a broadcast does not fail.
+			_ = schemas.SendInParts(all, conn.ChunkBytes(), encode, func(_ []guard.Evidence, data []byte) error {
 				conn.Broadcast(schemas.Evidence, 0, data)
-			}
+				return nil
+			})
 		}
 		if round%roundsBetweenEmpty == 0 {
 			conn.Broadcast(schemas.Evidence, 0, []byte("{}"))

@@ -36,7 +36,7 @@ type Client struct {
 // rememberedUEs bounds the memory of a program that never closes its UEs.
 const rememberedUEs = 1_000_000
 
-// Access names the files with credentials, an NKey's seed, a token, and what TLS needs.
+// Access names the files with credentials, an NKey's seed, a token, and what TLS needs; and the JetStream domain.
 type Access = bus.Access
 
 // Connect joins a NATS server with JetStream, such as 'eshop bus'. Once ctx has ended, Publish no longer waits for room in a full stream.

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,9 +14,6 @@ import (
 	"eshop/internal/bus"
 	"eshop/schemas"
 )
-
-// chunkBytes is small enough not to hold up a trigger on the same connection.
-const chunkBytes = 128 << 10
 
 // Blob is where a snapshot or a large receipt is, in the snapshots stream. NATS's object store would keep
 // a tombstone for each, and what a crash left half written; here one purge clears all that is older.
@@ -34,17 +32,28 @@ func (s *Store) blobSubject(id string) string {
 // Put reads nothing of the Store that a commit changes, so it can run beside one.
 func (s *Store) Put(ctx context.Context, data []byte) (*Blob, error) {
 	stored := &Blob{ID: rand.Text(), Size: len(data), CRC: crc32.ChecksumIEEE(data)}
-	for chunk := range slices.Chunk(data, chunkBytes) {
-		ack, err := s.conn.JetStream.Publish(ctx, s.blobSubject(stored.ID), chunk)
-		if err != nil {
+	for chunk := range slices.Chunk(data, s.conn.ChunkBytes()) {
+		if err := s.withRoom(ctx, schemas.Snapshots, func() error { return s.putChunk(ctx, stored, chunk) }); err != nil {
+			s.abandon(ctx, stored, err)
 			return nil, err
-		}
-		stored.Last = ack.Sequence
-		if stored.First == 0 {
-			stored.First = ack.Sequence
 		}
 	}
 	return stored, nil
+}
+
+func (s *Store) putChunk(ctx context.Context, stored *Blob, chunk []byte) error {
+	ack, err := s.conn.JetStream.Publish(ctx, s.blobSubject(stored.ID), chunk)
+	if err == nil {
+		stored.First, stored.Last = cmp.Or(stored.First, ack.Sequence), ack.Sequence
+	}
+	return err
+}
+
+// abandon frees the room of a blob that the server has refused in part. Otherwise only a later snapshot would, for which there might then be none.
+func (s *Store) abandon(ctx context.Context, stored *Blob, failure error) {
+	if stored.First > 0 && !bus.IsPassing(failure) {
+		_ = s.stream(schemas.Snapshots).Purge(ctx, jetstream.WithPurgeSubject(s.blobSubject(stored.ID)))
+	}
 }
 
 func (s *Store) Get(ctx context.Context, stored *Blob) ([]byte, error) {

@@ -58,7 +58,11 @@ func (c *Commit) MayOweOutput(end uint64) bool {
 	return c.HasReceipt() && c.SnapshotInput.Sequence < end
 }
 
-const maxInlineReceipt = 256 << 10
+const (
+	maxInlineReceipt = 256 << 10
+	// commitBytes is more than a commit takes without its receipt.
+	commitBytes = 3 << 10
+)
 
 // Store is one stage's commit subject for one partition. Every write is a compare-and-set, so of
 // two workers that start from the same commit, only one can make the next.
@@ -126,7 +130,8 @@ func (s *Store) Update(ctx context.Context, change func(next *Commit)) (err erro
 	next := s.Commit
 	next.Version, next.Receipt, next.ReceiptBlob = schemas.Version, nil, nil
 	change(&next)
-	if len(next.Receipt) > maxInlineReceipt {
+	// JSON holds the receipt in base64.
+	if len(next.Receipt) > min(maxInlineReceipt, (s.conn.MessageBytes()-commitBytes)*3/4) {
 		next.ReceiptBlob, err = s.Put(ctx, next.Receipt)
 		if err != nil {
 			return err
@@ -137,11 +142,17 @@ func (s *Store) Update(ctx context.Context, change func(next *Commit)) (err erro
 	if err != nil {
 		return err
 	}
-	revision, err := s.conn.PublishAfter(ctx, s.Revision, &nats.Msg{Subject: s.subject(), Data: data})
-	if err == nil {
-		s.Revision, s.Commit = revision, next
-	}
-	return err
+	return s.withRoom(ctx, schemas.Commits, func() error {
+		revision, err := s.conn.PublishAfter(ctx, s.Revision, &nats.Msg{Subject: s.subject(), Data: data})
+		if err == nil {
+			s.Revision, s.Commit = revision, next
+		}
+		return err
+	})
+}
+
+func (s *Store) withRoom(ctx context.Context, topic schemas.Topic, write func() error) error {
+	return s.conn.WithRoom(ctx, s.conn.Namespace.Stream(s.conn.Part(topic, s.partition)), write)
 }
 
 // FencedOr returns bus.ErrFenced for any failure of a worker that has been replaced: its successor deletes its files and snapshots.

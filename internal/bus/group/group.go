@@ -47,6 +47,7 @@ type Group struct {
 	// hasNews means that self has changed since the last heartbeat.
 	hasNews bool
 	others  map[string]Member
+	chunks  assembler
 	// heard holds the round in which each of the others was last heard.
 	heard       map[string]int
 	round       int
@@ -94,7 +95,7 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, layout schemas.Layou
 	monitor.SetPartitions(layout.Partitions)
 	g := &Group{
 		conn: conn, layout: layout, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{},
-		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true,
+		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true, chunks: assembler{},
 		needs: make([]need, layout.Streams), assignments: make([]Assignment, layout.Partitions),
 	}
 	for range layout.Partitions {
@@ -138,7 +139,7 @@ func (g *Group) hear(message *nats.Msg) {
 	case message.Header.Get(idHeader) == g.self.ID:
 		g.noteEcho()
 	case stage != "" && stage != g.self.Stage:
-	case json.Unmarshal(message.Data, &member) == nil:
+	case json.Unmarshal(g.chunks.add(message), &member) == nil:
 		err := g.self.checkPeer(&member)
 		if err != nil && g.self.yieldsTo(&member) {
 			bus.Offer(g.conflict, err)

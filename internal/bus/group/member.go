@@ -58,6 +58,9 @@ func Announce(conn *bus.Bus, subject string, member *Member) {
 	member.Version = schemas.Version
 	data, err := json.Marshal(member)
 	if err == nil && conn.Conn.IsConnected() {
-		_ = conn.Conn.PublishMsg(&nats.Msg{Subject: subject, Data: data, Header: nats.Header{stageHeader: {member.Stage}, idHeader: {member.ID}}})
+		whole := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{stageHeader: {member.Stage}, idHeader: {member.ID}}}
+		for _, chunk := range chunksOf(whole, conn.MessageBytes()) {
+			_ = conn.Conn.PublishMsg(chunk)
+		}
 	}
 }

@@ -44,7 +44,7 @@ func RollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait time
 	if err := conn.Flush(ctx); err != nil {
 		return nil, err
 	}
-	members := map[string]Member{}
+	members, chunks := map[string]Member{}, assembler{}
 	for deadline := time.After(wait); ; {
 		select {
 		case message := <-heard:
@@ -52,7 +52,7 @@ func RollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait time
 				return nil, nil
 			}
 			var member Member
-			if json.Unmarshal(message.Data, &member) == nil && member.ID != "" {
+			if json.Unmarshal(chunks.add(message), &member) == nil && member.ID != "" {
 				members[member.ID] = member
 			}
 		case <-deadline:

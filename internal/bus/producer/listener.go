@@ -87,6 +87,9 @@ func (l *Listener) hear(message *nats.Msg, progress string) {
 // Layout is that of its namespace.
 func (l *Listener) Layout() schemas.Layout { return l.producer.Layout() }
 
+// MessageBytes is its producer's.
+func (l *Listener) MessageBytes() int { return l.producer.MessageBytes() }
+
 // Append is Producer.Append, for a batch that CatchUp is to wait for.
 func (l *Listener) Append(ctx context.Context, shard int, batch []byte) error {
 	sequence, err := l.producer.append(ctx, shard, batch, nats.Header{bus.AwaitedHeader: {"true"}})

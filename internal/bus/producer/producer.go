@@ -47,6 +47,9 @@ func New(ctx context.Context, conn *bus.Bus) *Producer {
 // Layout is that of its namespace.
 func (p *Producer) Layout() schemas.Layout { return p.conn.Layout }
 
+// MessageBytes is the size at which a batch is to be divided.
+func (p *Producer) MessageBytes() int { return p.conn.MessageBytes() }
+
 // Bus is the connection that it appends through.
 func (p *Producer) Bus() *bus.Bus { return p.conn }
 

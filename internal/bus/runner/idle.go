@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,9 +11,6 @@ import (
 	"eshop/internal/stage"
 	"eshop/schemas"
 )
-
-// markersPerMessage keeps a message small, even with the longest ids.
-const markersPerMessage = 1000
 
 // sweeper closes the UEs whose producer has gone without doing so. It puts markers into the stream, so every
 // stage and every replay ends them at the same place. A marker does nothing to a UE that has spoken since.
@@ -55,15 +51,13 @@ func (s *sweeper) sweep(ctx context.Context, isBehind bool) {
 		return
 	}
 	for _, batch := range idle {
-		for markers := range slices.Chunk(batch.Records, markersPerMessage) {
-			data, err := schemas.MarshalBatch(&schemas.Batch{Labelling: batch.Labelling, Records: markers})
-			if err == nil {
-				_, err = s.conn.JetStream.Publish(ctx, s.conn.ReportSubject(s.partition), data)
-			}
-			if err != nil {
-				s.conn.Logger.Debug().Msgf("partition %d: idle UEs stay open for now: %v", s.partition, err)
-				return
-			}
+		err := schemas.SendBatch(batch, s.conn.ChunkBytes(), func(data []byte) error {
+			_, err := s.conn.JetStream.Publish(ctx, s.conn.ReportSubject(s.partition), data)
+			return err
+		})
+		if err != nil {
+			s.conn.Logger.Debug().Msgf("partition %d: idle UEs stay open for now: %v", s.partition, err)
+			return
 		}
 	}
 }

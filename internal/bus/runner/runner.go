@@ -63,6 +63,9 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 	if worker.IsByShard {
 		layout = layout.ByShard()
 	}
+	if err := conn.CheckPublish(ctx, worker.subjects(conn)...); err != nil {
+		return total, err
+	}
 	shared := &process[O]{Worker: worker, conn: conn, layout: layout, slots: slots{count: max(runtime.GOMAXPROCS(0)/2, 1)}}
 	if layout.Partitions > layout.Shards {
 		if err := shared.checkShards(ctx); err != nil {
@@ -146,6 +149,16 @@ func Run[O any](ctx context.Context, conn *bus.Bus, worker Worker[O]) (total sta
 		err = cause
 	}
 	return total, err
+}
+
+// subjects has one of each kind that the worker might not publish to until long after its start.
+func (w *Worker[O]) subjects(conn *bus.Bus) []string {
+	space := conn.Namespace
+	subjects := []string{space.StageSubject(schemas.Rejects, w.Name, 0), space.StageSubject(schemas.Snapshots, w.Name, 0) + ".0"}
+	if w.Topic != "" {
+		subjects = append(subjects, space.Subject(w.Topic, 0), space.Subject(bus.Outbox(w.Topic), 0))
+	}
+	return subjects
 }
 
 var errDrained = errors.New("drained")
