@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/nats-io/jwt/v2"
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 	"github.com/stretchr/testify/require"
 )
@@ -52,16 +51,7 @@ func TestTheEmbeddedBrokerWithATokenAndTLS(t *testing.T) {
 }
 
 func (s *shell) startServer(config string) (url string) {
-	s.write("nats.conf", fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream { store_dir: %q }\n%s", s.path("store"), config))
-	options, err := server.ProcessConfigFile(s.path("nats.conf"))
-	require.NoError(s, err)
-	options.NoSigs = true
-	nats, err := server.NewServer(options)
-	require.NoError(s, err)
-	nats.Start()
-	s.Cleanup(func() { nats.Shutdown(); nats.WaitForShutdown() })
-	require.True(s, nats.ReadyForConnections(time.Minute))
-	return nats.ClientURL()
+	return s.startNATS(fmt.Sprintf("jetstream { store_dir: %q }\n%s", s.path("store"), config)).ClientURL()
 }
 
 func must[T any](value T, err error) T {
