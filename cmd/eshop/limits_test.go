@@ -154,6 +154,12 @@ func TestAMissingJetStreamIsNamed(t *testing.T) {
 	s.refuses("status --nats "+s.startLeaf(""), "name its hub's JetStream domain with --nats-domain")
 }
 
+func TestTooFewSubscriptionsEndAWorker(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.refuses("predict --nats "+s.startServer("max_subscriptions: 10"), "no more subscriptions (max_subscriptions)")
+}
+
 func TestANamespaceIsNotMadeInTwoDomains(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)

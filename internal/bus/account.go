@@ -92,7 +92,7 @@ func (b *Bus) isClustered(ctx context.Context) (bool, error) {
 	isClustered := name != "" && name != b.Conn.ConnectedServerName()
 	err := b.ifPermitted(ctx, func(ctx context.Context) error {
 		// No stream has this name, so only the kind of the refusal is of interest.
-		err := b.stepDown(ctx, "eshop", "")
+		err := b.stepDown(ctx, b.Namespace.Stream("none"), "")
 		if !hasCode(err, needsCluster, jetstream.JSErrCodeStreamNotFound) {
 			return err
 		}

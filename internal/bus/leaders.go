@@ -56,6 +56,7 @@ func (b *Bus) moveLeaders(ctx context.Context, streams []jetstream.Stream) (move
 		}
 		err = b.stepDown(ctx, info.Config.Name, chosen)
 		if ctx.Err() != nil {
+			// If the user may not move leaders, then none has been moved, which ends the attempts.
 			return moved, err
 		}
 		moved++

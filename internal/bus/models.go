@@ -31,6 +31,8 @@ func (b *Bus) modelStream() string { return "OBJ_" + b.Namespace.Stream(modelSto
 
 // openModels makes the model store if it is not there.
 func (b *Bus) openModels(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	bucket := b.Namespace.Stream(modelStore)
 	b.models, err = b.JetStream.ObjectStore(ctx, bucket)
 	if !errors.Is(err, jetstream.ErrBucketNotFound) {

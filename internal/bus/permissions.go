@@ -52,7 +52,7 @@ func (b *Bus) hearError(conn *nats.Conn, _ *nats.Subscription, err error) {
 
 // isLocalRequest holds for a request to the server's own JetStream, while the namespace is in another domain.
 func (b *Bus) isLocalRequest(subject string) bool {
-	return strings.HasPrefix(subject, "$JS.API.") && !b.isJetStreamLocal()
+	return strings.HasPrefix(subject, "$JS.API.") && b.domain() != "" && !b.isJetStreamLocal()
 }
 
 // ifPermitted makes a dispensable request, and returns nil as soon as the server denies it. It is for one goroutine at a time.

@@ -159,7 +159,7 @@ func (p *provisioner) attempt(ctx context.Context) error {
 
 // openFirstStream sets the layout and the sizes. The first report stream holds those, so of two commands that make a namespace at once, only one decides them.
 func (p *provisioner) openFirstStream(ctx context.Context, account *jetstream.AccountInfo) (*jetstream.StreamConfig, error) {
-	stream, err := p.JetStream.Stream(ctx, p.Namespace.Stream(schemas.Reports))
+	stream, err := p.find(ctx, p.Namespace.Stream(schemas.Reports))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = p.create(ctx, account)
 	}
@@ -178,7 +178,8 @@ func (p *provisioner) openFirstStream(ctx context.Context, account *jetstream.Ac
 	}
 	if p.sizes == nil {
 		retention := max(LimitOf(first)*int64(p.Layout.Streams), Unlimited)
-		p.sizes = p.limits.sizesOf(p.Layout, cmp.Or(p.config.Retention, retention))
+		// What is free by now says nothing of what the namespace was meant to have.
+		p.sizes = limits{needsSizes: p.limits.needsSizes}.sizesOf(p.Layout, cmp.Or(p.config.Retention, retention))
 	}
 	return first, cmp.Or(checkLayout(p.Layout, p.config.Layout), p.limits.checkRetention(p.Layout, p.config.Retention))
 }
@@ -193,7 +194,7 @@ func (b *Bus) openStreams(ctx context.Context) error {
 		for number := range streams {
 			group.Go(func() (err error) {
 				config := b.configOf(topic, number)
-				streams[number], err = b.JetStream.Stream(ctx, config.Name)
+				streams[number], err = b.find(ctx, config.Name)
 				if errors.Is(err, jetstream.ErrStreamNotFound) {
 					making <- struct{}{}
 					defer func() { <-making }()

@@ -72,8 +72,17 @@ func (b *Bus) Grow(ctx context.Context, config jetstream.StreamConfig) (bool, er
 	}
 }
 
+// find gives up soon: a cluster does not answer for a stream that is still electing its first leader.
+func (b *Bus) find(ctx context.Context, name string) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return b.JetStream.Stream(ctx, name)
+}
+
 // Ensure looks first, so that an operator's replicas and limits stay as they are.
 func (b *Bus) Ensure(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	stream, err := b.JetStream.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = b.JetStream.CreateStream(ctx, config)

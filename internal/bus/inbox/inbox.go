@@ -69,18 +69,11 @@ func Open(ctx context.Context, conn *bus.Bus, subject string) (*Inbox, error) {
 	}
 	// The server also names a stream that holds only a part of the subject.
 	for _, stored := range inbox.stream.CachedInfo().Config.Subjects {
-		if covers(strings.Split(stored, "."), strings.Split(subject, ".")) {
+		if bus.Covers(stored, subject) {
 			return inbox, nil
 		}
 	}
 	return nil, fmt.Errorf("stream %s stores a part of %s, so no other can store the rest; widen its subjects, or narrow this one", name, subject)
-}
-
-func covers(wide, narrow []string) bool {
-	if len(wide) == 0 || len(narrow) == 0 {
-		return len(wide) == len(narrow)
-	}
-	return wide[0] == ">" || (wide[0] == narrow[0] || wide[0] == "*" && narrow[0] != ">") && covers(wide[1:], narrow[1:])
 }
 
 // Worker says how to serve an inbox.
