@@ -139,7 +139,8 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the retention must be at least %d MiB", minRetention>>20)
 	} else if c.Replicas < 0 || c.Replicas > 5 {
 		return fmt.Errorf("a stream has 1 to 5 replicas, not %d", c.Replicas)
-	} else if strings.ContainsAny(c.Access.Domain, "*> \t\r\n.") {
+	}
+	if strings.ContainsAny(c.Access.Domain, "*> \t\r\n.") {
 		return fmt.Errorf("the JetStream domain %q must be one word, with no '.', '*' or '>'", c.Access.Domain)
 	}
 	// Only the server knows the partitions of a namespace that exists.

@@ -119,7 +119,7 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 	case isRefused && p.isNew:
 		p.undo(ctx)
 	case hasCode(last, noPeers) && ctx.Err() == nil:
-		return fmt.Errorf("the NATS cluster has no %d servers that can take a stream (%v); start more, or lower --replicas or --streams", b.replicas, last)
+		return fmt.Errorf("the NATS cluster has no %d servers that can take a stream (%s); start more, or lower --replicas or --streams", b.replicas, last.Error())
 	}
 	return err
 }

@@ -82,13 +82,24 @@ func TestAReaderNoticesThatTheLastMessagesWereLost(t *testing.T) {
 
 func TestAnOldServerIsRefused(t *testing.T) {
 	r := newRig(t)
-	for version, cluster := range map[string]string{"2.9.30": "", "2.12.15": "east"} {
+	// The server names a cluster in its greeting, as a lone leaf node does too.
+	connect := func(version string, isCluster bool) error {
 		url := r.proxy(func(line []byte) []byte {
-			return regexp.MustCompile(`"version":"2[^"]*"`).ReplaceAll(line, []byte(`"version":"`+version+`","cluster":"`+cluster+`"`))
+			if isCluster {
+				line = bytes.Replace(line, []byte(`"err_code":10010`), []byte(`"err_code":10059`), 1)
+			}
+			return regexp.MustCompile(`"version":"2[^"]*"`).ReplaceAll(line, []byte(`"version":"`+version+`","cluster":"east"`))
 		})
-		_, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
-		require.EqualError(t, err, "the NATS server is version "+version+"; eshop needs 2.10.27 or later, and in a cluster 2.14.0")
+		connection, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
+		if err == nil {
+			connection.Close()
+		}
+		return err
 	}
+	for version, isCluster := range map[string]bool{"2.9.30": false, "2.12.15": true} {
+		require.ErrorContains(t, connect(version, isCluster), "the NATS server is version "+version+"; eshop needs 2.10.27 or later, and in a cluster 2.14.0")
+	}
+	require.NoError(t, connect("2.12.15", false))
 }
 
 func TestALeaderThatLagsItsReplicasHasLostNothing(t *testing.T) {

@@ -1,6 +1,7 @@
 package bus_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -223,7 +224,13 @@ func TestADrainGivesUpOnAServerThatRefusesEveryCommit(t *testing.T) {
 	require.NoError(t, err)
 	_, err = js.UpdateStream(t.Context(), commits)
 	require.NoError(t, err)
-	r.RetryTimeout = 300 * time.Millisecond
-	_, err = runner.Run(t.Context(), r.Bus, r.processor())
+	url := r.proxy(func(line []byte) []byte {
+		return bytes.Replace(line, []byte("maximum bytes exceeded"), []byte("no space left on drive"), 1)
+	})
+	connection, err := bus.Connect(t.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
+	require.NoError(t, err)
+	defer connection.Close()
+	connection.RetryTimeout = 300 * time.Millisecond
+	_, err = runner.Run(t.Context(), connection, r.processor())
 	require.ErrorContains(t, err, "has refused for 300ms")
 }
