@@ -38,6 +38,8 @@ const (
 	Clients Topic = "clients"
 	// Progress is private and not stored. It carries a stage's answers to a producer that runs in lockstep.
 	Progress Topic = "progress"
+	// Offers is private and not stored. There the router that leads asks the others to parse for it.
+	Offers Topic = "offers"
 	// Evidence is private and not stored. It tells the guard how the model and the rule have done.
 	Evidence Topic = "evidence"
 )
@@ -85,7 +87,10 @@ func (n Namespace) StageSubject(topic Topic, stage string, partition int) string
 	return n.prefix(topic) + stage + "." + strconv.Itoa(partition)
 }
 
-// Wildcard matches all of the topic. JSON has one subject, so that its clients need know nothing of partitions.
+// JSONSources matches the subjects on which senders of JSON name themselves. Those mean the same as the plain one.
+func (n Namespace) JSONSources() string { return n.prefix(JSON) + ">" }
+
+// Wildcard matches all of the topic. For JSON it is the plain subject, whose clients need know nothing of partitions.
 func (n Namespace) Wildcard(topic Topic) string {
 	if topic == JSON || topic == Heartbeats || topic == Clients {
 		return strings.TrimSuffix(n.prefix(topic), ".")

@@ -22,7 +22,7 @@ import (
 )
 
 type routeCommand struct {
-	Subject string `placeholder:"SUBJECT" help:"A subject that carries a vendor's JSON, to go with --mapping (default: eshop.NAMESPACE.json)."`
+	Subject string `placeholder:"SUBJECT" help:"A subject that carries a vendor's JSON, to go with --mapping (default: eshop.NAMESPACE.json, and eshop.NAMESPACE.json.SOURCE)."`
 	liveFlags
 	Feed   feedFlags     `embed:"" group:"Feed"`
 	Drain  bool          `group:"Worker" help:"Exit once all stored messages are routed."`
@@ -46,8 +46,8 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		monitor := new(group.Monitor)
 		shown.WatchInput(connection, monitor, c.MaxLag)
 		rejects := shown.Counter("rejects_total", ops.RejectsHelp, "reason")
-		routing.Observe = func(stored int, letters []schemas.Reject) {
-			monitor.CountReports(stored)
+		routing.Observe = func(reports int, letters []schemas.Reject) {
+			monitor.CountReports(reports)
 			for i := range letters {
 				rejects.WithLabelValues(letters[i].Reason).Inc()
 			}
@@ -60,11 +60,14 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		}
 		log.Info().Msgf("routing %s into namespace %s", input.Subject, connection.Namespace)
 		routing.Bus = connection
-		err = routing.Run(ctx, input, inbox.Worker{Options: c.peerOptions(routerValues(options)), Drain: c.Drain, Monitor: monitor})
+		err = routing.Run(ctx, input, inbox.Worker{Options: c.peerOptions(routerValues(options, routing.Timing)), Drain: c.Drain, Monitor: monitor})
 		if err != nil && !cli.IsInterruption(err) {
 			return err
 		}
 		log.Info().Msgf("stored %d reports in namespace %s", routing.Stored, connection.Namespace)
+		if routing.Parsed.Load() > 0 {
+			log.Info().Msgf("parsed %d reports, as its share among several routers", routing.Parsed.Load())
+		}
 		logDropped(log, routing.Dropped, "--namespace")
 		logTally(log, &routing.Tally, lettersOnTheBus)
 		if failure := routing.Tally.Check(); failure != nil {
@@ -75,7 +78,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 // routerValues are the settings that decide what a router makes of a message.
-func routerValues(options feed.Options) map[string]string {
+func routerValues(options feed.Options, timing feed.Timing) map[string]string {
 	digest := func(values ...any) string {
 		text, _ := json.Marshal(values) // They are plain data.
 		return fmt.Sprintf("%.4x", sha256.Sum256(text))
@@ -85,6 +88,7 @@ func routerValues(options feed.Options) map[string]string {
 		"--settings":    digest(options.Settings),
 		"--id-key-file": digest(options.Key.Hash("a sample id")),
 		"--time-format": string(options.TimeFormat), "--time-zone": options.TimeZone, "--unit": string(options.Unit), "--hold": options.Hold.String(),
+		"--max-disorder": timing.Disorder.String(), "--idle": timing.Idle.String(),
 		"set of flags for labels and the event": digest(options.Choices),
 	}
 	// These are left out when unset, so that the routers of two releases agree.

@@ -1,6 +1,6 @@
 // Package bus is a connection to one namespace on NATS JetStream: its streams, and ordered reads and safe writes that
 // outlast a lost server. The packages under it build consumer groups, checkpoints and exactly-once output on that.
-// Of eshop it imports only schemas.
+// Of eshop it imports only schemas and snapshot.
 package bus
 
 import (

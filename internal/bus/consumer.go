@@ -44,14 +44,8 @@ type consumer struct {
 	behind bool
 }
 
-// consume gives up soon: a cluster may place the consumer on a server that has just died.
 func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*consumer, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*heartbeat)
-	defer cancel()
-	created, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: linger,
-	})
+	created, err := b.createConsumer(ctx, stream, subject, after)
 	if err != nil {
 		return nil, err
 	}
@@ -59,10 +53,39 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 	if slices.Contains(b.Streams[schemas.Reports], stream) || slices.Contains(b.Streams[schemas.Snapshots], stream) {
 		ahead = largeMessagesAhead
 	}
-	// A message larger than a pull would never come.
-	messages, err := created.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.Conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
+	messages, err := b.pull(created, ahead)
 	return &consumer{bus: b, info: created.CachedInfo(), messages: messages}, err
 }
+
+// createConsumer gives up soon: a cluster may place the consumer on a server that has just died.
+func (b *Bus) createConsumer(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*heartbeat)
+	defer cancel()
+	return stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: linger,
+	})
+}
+
+func (b *Bus) pull(from jetstream.Consumer, ahead int) (jetstream.MessagesContext, error) {
+	// A message larger than a pull would never come.
+	return from.Messages(jetstream.PullMaxMessagesWithBytesLimit(ahead, max(pullBytes, int(b.Conn.MaxPayload())+headerRoom)), jetstream.PullExpiry(10*heartbeat), jetstream.PullHeartbeat(2*heartbeat))
+}
+
+// messageOf also returns the message's place among those of its consumer.
+func messageOf(delivered jetstream.Msg) (message Message, number uint64, err error) {
+	metadata, err := delivered.Metadata()
+	if err != nil {
+		return message, 0, err
+	}
+	header := delivered.Headers()
+	return Message{
+		Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: delivered.Data(),
+		Serial: serialOf(header.Get(jetstream.MsgIDHeader)), Pending: metadata.NumPending, Awaited: header.Get(AwaitedHeader) != "",
+	}, metadata.Sequence.Consumer, nil
+}
+
+func (c *consumer) pendingAtStart() uint64 { return c.info.NumPending }
 
 // next waits one or two heartbeats for a message. Every call has the same ctx; once ctx has ended it returns none, even if some are waiting.
 func (c *consumer) next(ctx context.Context) (Message, error) {
@@ -88,16 +111,12 @@ func (c *consumer) next(ctx context.Context) (Message, error) {
 		if err != nil {
 			return Message{}, fmt.Errorf("%w: %w", errInterrupted, err)
 		}
-		metadata, err := message.Metadata()
+		next, number, err := messageOf(message)
 		c.delivered++
-		if err != nil || metadata.Sequence.Consumer != c.delivered {
+		if err != nil || number != c.delivered {
 			return Message{}, errInterrupted
 		}
-		header := message.Headers()
-		return Message{
-			Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: message.Data(),
-			Serial: serialOf(header.Get(jetstream.MsgIDHeader)), Pending: metadata.NumPending, Awaited: header.Get(AwaitedHeader) != "",
-		}, nil
+		return next, nil
 	}
 	return Message{}, context.Cause(ctx)
 }
@@ -121,11 +140,15 @@ func (c *consumer) checkWhole(ctx context.Context) error {
 	return nil
 }
 
-// close does not wait for the server, on which the consumer would expire anyway.
 func (c *consumer) close() {
 	c.messages.Stop()
 	if c.wait != nil {
 		c.endWait()
 	}
-	go func() { _ = c.bus.JetStream.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
+	c.bus.deleteConsumer(c.info)
+}
+
+// deleteConsumer does not wait for the server, on which the consumer would expire anyway.
+func (b *Bus) deleteConsumer(info *jetstream.ConsumerInfo) {
+	go func() { _ = b.JetStream.DeleteConsumer(context.Background(), info.Stream, info.Name) }()
 }

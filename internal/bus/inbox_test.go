@@ -37,11 +37,12 @@ func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (uint
 }
 
 func (*watermarks) Snapshot() ([]byte, error) { return nil, nil }
+func (*watermarks) Changes() ([]byte, error)  { return nil, nil }
 
 func (r *rig) route(ctx context.Context, subject string, worker inbox.Worker, handler *watermarks) (gaps int, err error) {
 	input, err := inbox.Open(ctx, r.Bus, subject)
 	require.NoError(r, err)
-	worker.Monitor, worker.Open = new(group.Monitor), func([]byte) (inbox.Handler, error) { return handler, nil }
+	worker.Monitor, worker.Open = new(group.Monitor), func(context.Context, inbox.Start) (inbox.Handler, error) { return handler, nil }
 	err = input.Serve(ctx, worker)
 	return worker.Monitor.Vitals().Handled.Gaps, err
 }

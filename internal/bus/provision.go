@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -63,6 +64,8 @@ func (b *Bus) configOf(topic schemas.Topic, number int, retention int64, replica
 		if number == 0 {
 			config = withLayout(config, b.Layout)
 		}
+	case schemas.JSON:
+		config.Subjects = append(config.Subjects, b.Namespace.JSONSources())
 	case schemas.Commits:
 		config.MaxMsgsPerSubject = 1
 	case schemas.Rejects:
@@ -114,11 +117,29 @@ func (b *Bus) provision(ctx context.Context, config Config) error {
 	}
 	isReplay := config.IsReplay || first.Metadata[ReplayKey] != ""
 	if !isReplay && !config.MustExist {
+		if err := b.addJSONSources(ctx); err != nil {
+			return err
+		}
 		if _, err := b.Grow(ctx, b.Stream(schemas.JSON, 0).CachedInfo().Config); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(b.addOutbox(ctx, schemas.Triggers), b.addOutbox(ctx, schemas.Datasets))
+}
+
+// addJSONSources upgrades the JSON stream of an earlier release, which has only the plain subject.
+func (b *Bus) addJSONSources(ctx context.Context) error {
+	config, sources := b.Stream(schemas.JSON, 0).CachedInfo().Config, b.Namespace.JSONSources()
+	if slices.Contains(config.Subjects, sources) {
+		return nil
+	}
+	config.Subjects = append(slices.Clone(config.Subjects), sources)
+	stream, err := b.JetStream.UpdateStream(ctx, config)
+	if err != nil {
+		return fmt.Errorf("adding %s to the subjects of %s: %w", sources, config.Name, err)
+	}
+	b.Streams[schemas.JSON][0] = stream
+	return nil
 }
 
 // openFirstStream sets the layout. The first report stream holds that, so of two commands that make a namespace at once, only one decides it.

@@ -23,7 +23,9 @@ type Message struct {
 	Pending uint64
 	// Awaited means that the producer waits to hear that the message has been handled.
 	Awaited bool
-	Removed *Removed
+	// IsParsed means that Data is what a helper's Parser has made of the message.
+	IsParsed bool
+	Removed  *Removed
 }
 
 // Offset is a place in a stream. Its time tells it from a message that has since been given the same sequence.
@@ -70,6 +72,23 @@ type Reader struct {
 	End     uint64
 	// FromOldest begins with whatever the stream still has.
 	FromOldest bool
+	// Sharing, if set, has the messages parsed by helpers while there are any.
+	Sharing *Sharing
+}
+
+// source gives one consumer's messages in order.
+type source interface {
+	pendingAtStart() uint64
+	// next fails with errIdle if nothing is left to come, and with errInterrupted if a message may have been lost.
+	next(ctx context.Context) (Message, error)
+	close()
+}
+
+func (r *Reader) open(ctx context.Context, isShared bool) (source, error) {
+	if isShared {
+		return r.Sharing.collect(ctx, r.Stream, r.Subject, r.After.Sequence)
+	}
+	return r.Bus.consume(ctx, r.Stream, r.Subject, r.After.Sequence)
 }
 
 // Each calls each with every message. Where messages have been removed, it passes a Message with only Removed set.
@@ -80,7 +99,8 @@ func (r Reader) Each(ctx context.Context, each func(Message) error) error {
 	seen := Serials{Partial: true}
 	isUnfiltered := strings.HasSuffix(r.Subject, ">") || slices.Equal(r.Stream.CachedInfo().Config.Subjects, []string{r.Subject})
 	return r.Bus.Persist(ctx, r.End != Endless, func() error {
-		consumer, err := r.Bus.consume(ctx, r.Stream, r.Subject, r.After.Sequence)
+		isShared := r.Sharing.isOn()
+		consumer, err := r.open(ctx, isShared)
 		if err != nil {
 			return err
 		}
@@ -89,7 +109,10 @@ func (r Reader) Each(ctx context.Context, each func(Message) error) error {
 		if err := r.check(ctx, each); err != nil {
 			return err
 		}
-		for expected := consumer.info.NumPending; r.After.Sequence < r.End; {
+		for expected := consumer.pendingAtStart(); r.After.Sequence < r.End; {
+			if r.Sharing.isOn() != isShared {
+				return errInterrupted
+			}
 			message, err := consumer.next(ctx)
 			isIdle := errors.Is(err, errIdle)
 			if err != nil && !isIdle {

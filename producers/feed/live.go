@@ -60,6 +60,8 @@ type Live struct {
 	ues map[string]*liveUE
 	// closed holds some of the UEs that fell idle, so that a late row for one of them is recognised.
 	closed map[string]*liveUE
+	// changed holds the UEs whose labels a restart from the last snapshot would get wrong. It is nil before a Restore or a Snapshot.
+	changed map[string]*liveUE
 	// queue holds what is waiting, in order of arrival.
 	queue []*waiting
 	// lastReportWait is how long a UE's newest report waits for more of itself, if no later one comes. unfinished are those that do.
@@ -191,6 +193,7 @@ func (l *Live) take(p *assemble.Fragment) error {
 		l.checker.ObserveID(p.UE)
 		l.ues[w.ue] = u
 		delete(l.closed, w.ue)
+		l.noteChange(w.ue, u)
 	}
 	u.heard = l.uptime
 	index, found := slices.BinarySearchFunc(u.waiting, p.Time, func(w *waiting, time schemas.Time) int { return cmp.Compare(w.time, time) })
@@ -281,6 +284,7 @@ func (l *Live) passUpTo(due *waiting, spared int) {
 
 func (l *Live) pass(w *waiting) {
 	u := l.ues[w.ue]
+	shown := u.Evidence
 	l.assembler.Add(w.statements)
 	if w.time > u.Last || !u.Reported {
 		u.held.Complete(&l.assembler, w.time, l.hold)
@@ -319,6 +323,9 @@ func (l *Live) pass(w *waiting) {
 		u.Evidence.Observe(record, l.options.Choices.ChosenEvent())
 		l.release(u, record)
 	}
+	if u.Evidence != shown || u.Closed {
+		l.noteChange(w.ue, u)
+	}
 }
 
 // closeSilent closes the UEs that have not been heard for that long.
@@ -339,6 +346,7 @@ func (l *Live) closeSilent(silence time.Duration) {
 			}
 			delete(l.closed, other)
 		}
+		l.noteChange(id, u)
 		l.closed[id], u.Closed, u.held, u.waiting = u, true, nil, nil
 		closing := []schemas.Record{{Kind: schemas.KindClose, UE: id, Time: u.Last}}
 		l.checker.Observe(&u.checked, closing, &sanity.Instant{})

@@ -46,6 +46,21 @@ func (l *Live) Message(data []byte, origin schemas.Origin, now time.Time) error 
 	return l.messages.Decode(data, origin)
 }
 
+// ParsedMessage is Message for what a Parser has made of one. It returns the number of reports that the parser did.
+func (l *Live) ParsedMessage(parsed []byte, origin schemas.Origin, now time.Time) (reports int, err error) {
+	l.now, l.origin = now, origin
+	return l.messages.DecodeParsed(parsed)
+}
+
+// Parser does the part of Message that needs no other message, so that several processes can share that.
+type Parser = decode.MessageParser
+
+// ParsedFormat is the version of what a Parser writes.
+const ParsedFormat = decode.ParsedFormat
+
+// NewParser takes the options of the Live that it works for.
+func NewParser(options Options) (*Parser, error) { return decode.NewMessageParser(&options) }
+
 // checkMapping warns of the mistakes that would stop a whole file. It stops nothing, as what is lacking may yet come.
 func (l *Live) checkMapping(now time.Time, isLast bool) {
 	const enough = 5 * time.Second

@@ -85,7 +85,11 @@ func byKey(table []schemas.Record) map[settingsKey][]*schemas.Record {
 func (l *Live) releaseOverrides(u *liveUE, w *waiting) {
 	shown := u.Evidence
 	shown.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.ChosenEvent())
+	seen := len(u.Overrides.Seen)
 	changed := u.Overrides.Follow(l.assembler.Stated, l.labellingOf(shown, &u.Overrides), l.tally)
+	if changed != nil || len(u.Overrides.Seen) != seen {
+		l.noteChange(w.ue, u)
+	}
 	if changed != nil {
 		record := &schemas.Record{Kind: schemas.KindSettings, UE: w.ue, Time: w.time, Settings: changed}
 		l.checker.ObserveSettings(record)

@@ -14,23 +14,50 @@ import (
 // Snapshot holds what a restart must not forget: whom to close, what is late, and how to label. It leaves out what is
 // waiting, which is read again from Oldest.
 func (l *Live) Snapshot() ([]byte, error) {
-	taken := max(l.origin.Sequence, l.restored)
-	return snapshot.Write(0, func(c *snapshot.Codec) { l.fields(&taken, c) })
+	l.changed = map[string]*liveUE{}
+	return l.write(l.ues, l.closed)
 }
 
-// Restore is for a new Live. Each UE's silence is counted from the restart.
-func (l *Live) Restore(data []byte) error {
-	l.evidence.Events = map[schemas.Kind]schemas.Labelling{}
-	if snapshot.IsGob(data) {
-		return l.restoreVersion1(data)
+// Changes is a snapshot of only those UEs that have come, gone or changed their labelling since the last Snapshot.
+func (l *Live) Changes() ([]byte, error) { return l.write(l.changed, nil) }
+
+func (l *Live) noteChange(id string, u *liveUE) {
+	if l.changed != nil {
+		l.changed[id] = u
 	}
-	return snapshot.Read(data, func(c *snapshot.Codec) { l.fields(&l.restored, c) })
 }
 
-func (l *Live) fields(lastMessage *uint64, c *snapshot.Codec) {
+func (l *Live) write(open, closed map[string]*liveUE) ([]byte, error) {
+	taken := max(l.origin.Sequence, l.restored)
+	return snapshot.Write(0, func(c *snapshot.Codec) { l.fields(open, closed, &taken, c) })
+}
+
+// Restore gives a new Live its Snapshot, and then the Changes since. Either may be nil. Each UE's silence is counted from the restart.
+func (l *Live) Restore(whole, changes []byte) (err error) {
+	l.evidence.Events, l.changed = map[schemas.Kind]schemas.Labelling{}, map[string]*liveUE{}
+	switch {
+	case whole == nil:
+	case snapshot.IsGob(whole):
+		err = l.restoreVersion1(whole)
+	default:
+		err = snapshot.Read(whole, func(c *snapshot.Codec) { l.fields(l.ues, l.closed, &l.restored, c) })
+	}
+	if err != nil || changes == nil {
+		return err
+	}
+	err = snapshot.Read(changes, func(c *snapshot.Codec) { l.fields(l.changed, l.closed, &l.restored, c) })
+	// One that had fallen idle does so again, and its second close is left out like any repeat.
+	for id, u := range l.changed {
+		l.ues[id] = u
+		delete(l.closed, id)
+	}
+	return err
+}
+
+func (l *Live) fields(open, closed map[string]*liveUE, lastMessage *uint64, c *snapshot.Codec) {
 	ue := func(u **liveUE, c *snapshot.Codec) { snapshot.Optional(c, u, (*liveUE).fields) }
-	snapshot.Map(c, l.ues, ue)
-	snapshot.Map(c, l.closed, ue)
+	snapshot.Map(c, open, ue)
+	snapshot.Map(c, closed, ue)
 	snapshot.Int(c, lastMessage)
 	snapshot.Map(c, l.evidence.Events, snapshot.Labelling)
 	c.Bool(&l.evidence.HasServing)

@@ -142,7 +142,7 @@ func TestMessagesReadAgainAfterACrashAreNotLate(t *testing.T) {
 	for _, hasSnapshot := range []bool{true, false} {
 		w = newWire(t, 0)
 		if hasSnapshot {
-			require.NoError(t, w.Restore(snapshot))
+			require.NoError(t, w.Restore(snapshot, nil))
 		}
 		for i, message := range messages {
 			w.send(0, message)
@@ -215,7 +215,7 @@ func TestIdleUEsAreClosedEvenAfterARestart(t *testing.T) {
 	require.NoError(t, err)
 
 	w = newWire(t, 0)
-	require.NoError(t, w.Restore(snapshot))
+	require.NoError(t, w.Restore(snapshot, nil))
 	w.send(3000, report("here", 3000, "a"))
 	w.release(3000)
 	w.idle(7000)
@@ -263,7 +263,7 @@ func TestEachLiveUEIsLabelledFromItsOwnRecordsSoFar(t *testing.T) {
 	snapshot, err := w.Snapshot()
 	require.NoError(t, err)
 	w = newWire(t, 0)
-	require.NoError(t, w.Restore(snapshot))
+	require.NoError(t, w.Restore(snapshot, nil))
 	for _, ue := range []string{"u", "v", "w", "new"} {
 		w.send(0, report(ue, 80, "a"))
 	}
@@ -402,7 +402,7 @@ func TestARouterGoesOnFromASnapshotOfVersionOne(t *testing.T) {
 	snapshot, err := os.ReadFile("../../testdata/v1/router.snapshot")
 	require.NoError(t, err)
 	w := newWire(t, 0)
-	require.NoError(t, w.Restore(snapshot))
+	require.NoError(t, w.Restore(snapshot, nil))
 	w.sequence = 2
 	w.send(0, report("u", 5, "a"))
 	w.send(0, report("u", 40, "a"))

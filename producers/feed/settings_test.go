@@ -151,7 +151,7 @@ func TestARestartKeepsEachUEsFirstStatedValue(t *testing.T) {
 	before.send(0, fmt.Sprintf(event, "v", fixture.At(0), 80))
 	before.flush(0)
 	snapshot, err := before.Snapshot()
-	require.NoError(t, errors.Join(err, after.Restore(snapshot)))
+	require.NoError(t, errors.Join(err, after.Restore(snapshot, nil)))
 	after.sequence = before.sequence
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(2000), 80))
 	after.send(0, fmt.Sprintf(event, "v", fixture.At(4000), 320))

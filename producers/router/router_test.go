@@ -140,43 +140,6 @@ func TestARouterThatDiesLosesAndDoublesNothing(t *testing.T) {
 	require.Equal(t, byUE(want), r.stored())
 }
 
-func TestOfTwoRoutersOneStandsByAndThenTakesOver(t *testing.T) {
-	r, records := newRig(t), fixture.Drives(t, 2, 2*time.Second).Records
-	type run struct {
-		stop  context.CancelFunc
-		ended chan *router.Router
-	}
-	standingBy, standing := make(chan int), new(atomic.Bool)
-	var runs []run
-	for i := range 2 {
-		log := zerolog.Nop().Level(zerolog.InfoLevel).Hook(zerolog.HookFunc(func(_ *zerolog.Event, _ zerolog.Level, message string) {
-			if strings.Contains(message, "standing by") && !standing.Swap(true) {
-				standingBy <- i
-			}
-		}))
-		connection, err := bus.Connect(t.Context(), bus.Config{URL: r.url, Namespace: "test"}, log)
-		require.NoError(t, err)
-		t.Cleanup(connection.Close)
-		ctx, stop := context.WithCancel(t.Context())
-		runs = append(runs, run{stop, make(chan *router.Router, 1)})
-		go func(ended chan *router.Router) {
-			routing, _ := route(ctx, connection, false)
-			ended <- routing
-		}(runs[i].ended)
-	}
-	standby := <-standingBy
-	want := r.send(records[:50])
-	r.await(50)
-	runs[1-standby].stop()
-	require.Equal(t, (&schemas.Batch{Records: want}).Reports(), (<-runs[1-standby].ended).Stored)
-
-	want = append(want, r.send(records[50:])...)
-	r.await(len(records))
-	runs[standby].stop()
-	<-runs[standby].ended
-	require.Equal(t, byUE(want), r.stored())
-}
-
 func TestARestartDoesNotUndoSettingsThatCameAsMessages(t *testing.T) {
 	r := newRig(t)
 	row := func(ue string, offset float32) schemas.Record {

@@ -190,7 +190,7 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 		status := newStageStatus(name, []*checkpoint.Store{r.Store}, members)
 		status.Subject = r.Subject
 		next := func(ctx context.Context, _ int, after uint64) (*jetstream.RawStreamMsg, error) {
-			return bus.NextIn(ctx, r.Stream, r.Subject, after)
+			return r.Next(ctx, after)
 		}
 		if err := status.measureLag(ctx, next, asked); err != nil {
 			return nil, err

@@ -42,6 +42,8 @@ type Commit struct {
 	// With them, a worker can tell what a power cut has taken.
 	Receipts  uint64 `json:"receipts,omitempty"`
 	Delivered uint64 `json:"delivered,omitempty"`
+	// Changes is what a router must know at Input besides its Snapshot. It cannot read the messages between again, as it may have erased them.
+	Changes []byte `json:"changes,omitempty"`
 	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`

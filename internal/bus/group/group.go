@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -40,7 +41,8 @@ type Group struct {
 	// conflict receives an error if an older worker has other options.
 	conflict chan error
 	// stale is signalled when the plan must be made again.
-	stale chan struct{}
+	stale    chan struct{}
+	hasPeers atomic.Bool
 
 	lock sync.Mutex
 	self Member
@@ -276,6 +278,7 @@ func (g *Group) Claim(partition int, revision uint64, isReady bool) {
 
 func (g *Group) replan() {
 	others := slices.Collect(maps.Values(g.others))
+	g.hasPeers.Store(slices.ContainsFunc(others, func(m Member) bool { return !m.Leaving }))
 	theirs := Owners(others, g.layout.Partitions)
 	for partition, target := range Assign(append(others, g.self), g.layout) {
 		next := Assignment{
@@ -288,6 +291,9 @@ func (g *Group) replan() {
 		}
 	}
 }
+
+// HasPeers reports whether the stage has another worker that is not leaving.
+func (g *Group) HasPeers() bool { return g.hasPeers.Load() }
 
 // Assignment follows this worker's own claim at once, and all else with the next plan.
 func (g *Group) Assignment(partition int) Assignment {

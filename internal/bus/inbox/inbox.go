@@ -1,4 +1,4 @@
-// Package inbox reads a subject that outsiders publish on, for a router. Of eshop it imports schemas, stage, bus, checkpoint and group.
+// Package inbox reads a subject that outsiders publish on, for a group of routers. Of eshop it imports schemas, stage, bus, checkpoint and group.
 package inbox
 
 import (
@@ -20,7 +20,7 @@ import (
 	"eshop/schemas"
 )
 
-// takeOver is how long a standby waits for the next commit of the router that serves.
+// takeOver is how long a router that was fenced out waits for the next commit of one that sends no heartbeats.
 const takeOver = 3 * commitInterval
 
 // Handler takes an inbox's messages. After a crash it is given again those of up to the last second, and must drop the repeats.
@@ -30,17 +30,32 @@ type Handler interface {
 	// It returns the sequence of the oldest message that it still holds, or 0.
 	Flush(ctx context.Context, watermark time.Time, all bool) (held uint64, err error)
 	Snapshot() ([]byte, error)
+	// Changes returns what must not be forgotten of all that has followed the last Snapshot.
+	Changes() ([]byte, error)
 }
 
-// Inbox is a subject that others publish on, read by one worker at a time.
+// Start is what a handler begins with.
+type Start struct {
+	// Snapshot and Changes are the last that were committed, or nil.
+	Snapshot, Changes []byte
+	// CheckLead fails if the worker has been held up, and another has taken over meanwhile. Flush calls it before each write.
+	CheckLead func(ctx context.Context) error
+}
+
+// Inbox is a subject that others publish on. All of its workers parse the messages, and the one that leads handles them in order.
 type Inbox struct {
 	Subject string
-	conn    *bus.Bus
-	stream  jetstream.Stream
-	stage   string
+	// filter selects its messages in the stream.
+	filter string
+	conn   *bus.Bus
+	stream jetstream.Stream
+	stage  string
 	// ownStream is the name that its stream has if it was made for this inbox, which may then purge it.
 	ownStream string
 }
+
+// everything is the filter of the namespace's own stream, which has the plain subject and those of the sources.
+const everything = ">"
 
 // outsideSubject begins with a plain token, as a wildcard there would take in the server's own subjects.
 var outsideSubject = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.([^\s.*>]+|\*))*(\.>)?$`)
@@ -49,14 +64,14 @@ var outsideSubject = regexp.MustCompile(`^[^\s.*>$][^\s.*>]*(\.([^\s.*>]+|\*))*(
 func Open(ctx context.Context, conn *bus.Bus, subject string) (*Inbox, error) {
 	own := conn.Namespace.Wildcard(schemas.JSON)
 	if subject == "" || subject == own {
-		return &Inbox{own, conn, conn.Stream(schemas.JSON, 0), ownRouter, conn.Namespace.Stream(schemas.JSON)}, nil
+		return &Inbox{own, everything, conn, conn.Stream(schemas.JSON, 0), ownRouter, conn.Namespace.Stream(schemas.JSON)}, nil
 	}
 	first, _, _ := strings.Cut(subject, ".")
 	if !outsideSubject.MatchString(subject) || first == "eshop" || first == "_INBOX" {
 		return nil, fmt.Errorf("subject %q must be a NATS subject that begins with a plain word, and not with eshop or _INBOX", subject)
 	}
 	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(subject)))
-	inbox := &Inbox{subject, conn, conn.Stream(schemas.JSON, 0), ownRouter + "-" + id, conn.Namespace.Stream(schemas.Topic("json-" + id))}
+	inbox := &Inbox{subject, subject, conn, conn.Stream(schemas.JSON, 0), ownRouter + "-" + id, conn.Namespace.Stream(schemas.Topic("json-" + id))}
 	name, err := conn.JetStream.StreamNameBySubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		like := &inbox.stream.CachedInfo().Config
@@ -70,10 +85,25 @@ func Open(ctx context.Context, conn *bus.Bus, subject string) (*Inbox, error) {
 	// The server also names a stream that holds only a part of the subject.
 	for _, stored := range inbox.stream.CachedInfo().Config.Subjects {
 		if covers(strings.Split(stored, "."), strings.Split(subject, ".")) {
-			return inbox, nil
+			return inbox, checkRetention(&inbox.stream.CachedInfo().Config)
 		}
 	}
 	return nil, fmt.Errorf("stream %s stores a part of %s, so no other can store the rest; widen its subjects, or narrow this one", name, subject)
+}
+
+// checkRetention refuses a stream that deletes messages once they are read. A router must read some again after a crash,
+// and would take them from the stream's other readers.
+func checkRetention(config *jetstream.StreamConfig) error {
+	switch config.Retention {
+	case jetstream.WorkQueuePolicy:
+		return fmt.Errorf("stream %s is a work queue, which gives each message to one reader and once, and a router must be able to read again after a crash; "+
+			"make the stream anew with limits retention, or have the sender publish on a second subject and route that", config.Name)
+	case jetstream.InterestPolicy:
+		return fmt.Errorf("stream %s has interest retention, so it would keep no messages for a router that is down; "+
+			"change its retention to limits, with a maximum age or size, or have the sender publish on a second subject and route that", config.Name)
+	default:
+		return nil
+	}
 }
 
 func covers(wide, narrow []string) bool {
@@ -85,9 +115,12 @@ func covers(wide, narrow []string) bool {
 
 // Worker says how to serve an inbox.
 type Worker struct {
-	// Open makes a handler from a snapshot, or from nil.
-	Open    func(snapshot []byte) (Handler, error)
-	Options group.Options
+	// Open makes a handler each time that the worker takes the lead. Its context ends with that.
+	Open func(ctx context.Context, start Start) (Handler, error)
+	// NewParser makes what parses messages for the handler of a worker with the same Options and ParsedFormat.
+	NewParser    func() bus.Parser
+	ParsedFormat int
+	Options      group.Options
 	// Drain ends the run once the messages stored at its start are handled.
 	Drain bool
 	// Erase removes each message as soon as it is committed, if the stream is eshop's own.
@@ -100,22 +133,28 @@ type Worker struct {
 type run struct {
 	*Inbox
 	Worker
-	peers *group.Group
+	peers   *group.Group
+	sharing *bus.Sharing
 }
 
-// Serve gives the messages to a handler until ctx ends. The newest worker takes over; one that is fenced out stands by.
+// Serve works until ctx ends. The worker that leads keeps the lead until it stops or falls silent.
 func (in *Inbox) Serve(ctx context.Context, worker Worker) error {
 	peers, err := group.Join(ctx, in.conn, in.stage, schemas.Layout{Partitions: 1, Shards: 1, Streams: 1}, worker.Options, worker.Monitor)
 	if err != nil {
 		return err
 	}
 	defer peers.Leave()
+	sharing := &bus.Sharing{
+		Bus: in.conn, Subject: in.conn.Namespace.StageSubject(schemas.Offers, in.stage, 0), HasHelpers: peers.HasPeers,
+		Terms: fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, worker.ParsedFormat, worker.Options.Values))),
+	}
 	ctx, leave := context.WithCancelCause(ctx)
-	var heartbeats sync.WaitGroup
-	heartbeats.Go(func() { peers.SendHeartbeats(ctx, nil, leave) })
-	defer heartbeats.Wait()
+	var background sync.WaitGroup
+	background.Go(func() { peers.SendHeartbeats(ctx, nil, leave) })
+	background.Go(func() { leave(sharing.Help(ctx, worker.NewParser)) })
+	defer background.Wait()
 	defer leave(nil)
-	return (&run{in, worker, peers}).serve(ctx)
+	return (&run{in, worker, peers, sharing}).serve(ctx)
 }
 
 func (r *run) serve(ctx context.Context) error {
@@ -123,17 +162,21 @@ func (r *run) serve(ctx context.Context) error {
 	for {
 		err := r.conn.Persist(ctx, r.Drain, func() error {
 			if r.Drain && end == bus.Endless {
-				last, err := bus.LastIn(ctx, r.stream, r.Subject)
+				last, err := bus.LastIn(ctx, r.stream, r.filter)
 				if err != nil {
 					return err
 				}
 				end = last.Sequence
 			}
+			isDone, err := r.awaitLead(ctx, end)
+			if isDone || err != nil {
+				return err
+			}
 			return r.attempt(ctx, end)
 		})
 		if errors.Is(err, bus.ErrFenced) {
 			r.Monitor.Partition(0).Waiting.Store(0)
-			r.conn.Logger.Info().Msgf("another router has %s; standing by", r.Subject)
+			r.conn.Logger.Info().Msgf("another router has taken the lead on %s", r.Subject)
 			err = r.conn.Persist(ctx, r.Drain, func() error { return r.standBy(ctx, end) })
 			if err == nil {
 				continue
@@ -145,17 +188,50 @@ func (r *run) serve(ctx context.Context) error {
 	}
 }
 
+// awaitLead returns when it is this worker's turn, or in a drain once another has done the work.
+func (r *run) awaitLead(ctx context.Context, end uint64) (isDone bool, err error) {
+	var polls <-chan time.Time
+	if r.Drain {
+		polls = time.Tick(group.HeartbeatInterval)
+	}
+	for {
+		assigned := r.peers.Assignment(0)
+		if assigned.Mine && assigned.Free {
+			return false, nil
+		}
+		select {
+		case <-r.peers.Changed[0]:
+		case <-polls:
+			f, err := checkpoint.Open(ctx, r.conn, r.stage, 0)
+			if err != nil || f.Input.Sequence >= end {
+				return err == nil, err
+			}
+		case <-ctx.Done():
+			return false, context.Cause(ctx)
+		}
+	}
+}
+
+// standBy follows a fencing. It waits while a router commits that this one does not hear, or the two would take turns without end.
 func (r *run) standBy(ctx context.Context, end uint64) error {
-	for seen := uint64(0); ; {
+	var seen uint64
+	var changed time.Time
+	for r.peers.Assignment(0).Free {
 		f, err := checkpoint.Open(ctx, r.conn, r.stage, 0)
-		if err != nil || f.Revision == seen || f.Input.Sequence >= end {
+		if err != nil || f.Input.Sequence >= end {
 			return err
 		}
-		seen = f.Revision
-		if err := bus.Pause(ctx, takeOver); err != nil {
+		if f.Revision != seen {
+			seen, changed = f.Revision, time.Now()
+		}
+		if time.Since(changed) >= takeOver {
+			return nil
+		}
+		if err := bus.Pause(ctx, group.HeartbeatInterval); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (r *run) attempt(ctx context.Context, end uint64) error {
@@ -209,7 +285,9 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 	r.announce(f.Revision)
 	defer r.announce(0)
 	// A damaged snapshot is no gap. It only said whom to close, which the stages see to as well.
-	s.handler, err = r.Open(recovered.Snapshot)
+	ctx, endLead := context.WithCancel(ctx)
+	defer endLead()
+	s.handler, err = r.Open(ctx, Start{Snapshot: recovered.Snapshot, Changes: f.Changes, CheckLead: s.checkLead})
 	if err != nil {
 		return err
 	}
@@ -238,7 +316,7 @@ func (r *run) checkSharing(ctx context.Context, config jetstream.StreamConfig) e
 
 var vendorStream = regexp.MustCompile(`^eshop-.+-json-[0-9a-f]{12}$`)
 
-// announce shows whether this router serves, as a stage's worker does for a partition.
+// announce shows whether this router leads, as a stage's worker does for a partition.
 func (r *run) announce(claim uint64) {
 	r.peers.Claim(0, claim, false)
 }

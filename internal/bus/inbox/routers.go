@@ -22,6 +22,12 @@ type Router struct {
 	*checkpoint.Store
 	Stream  jetstream.Stream
 	Subject string
+	filter  string
+}
+
+// Next returns the router's first message after that sequence, which has sequence 0 if there is none.
+func (r Router) Next(ctx context.Context, after uint64) (*jetstream.RawStreamMsg, error) {
+	return bus.NextIn(ctx, r.Stream, r.filter, after)
 }
 
 // Routers returns those that have not been retired, by the name of their stage. The namespace's own is there even if it has never run.
@@ -40,7 +46,7 @@ func Routers(ctx context.Context, conn *bus.Bus) (map[string]Router, error) {
 		if err != nil {
 			return nil, err
 		}
-		source := checkpoint.InboxSource{Stream: conn.Namespace.Stream(schemas.JSON) + id, Subject: ">"}
+		source := checkpoint.InboxSource{Stream: conn.Namespace.Stream(schemas.JSON) + id, Subject: everything}
 		if f.Inbox != nil {
 			source = *f.Inbox
 		} else if name == ownRouter {
@@ -52,7 +58,11 @@ func Routers(ctx context.Context, conn *bus.Bus) (map[string]Router, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		routers[name] = Router{f, stream, source.Subject}
+		filter := source.Subject
+		if name == ownRouter {
+			filter = everything
+		}
+		routers[name] = Router{f, stream, source.Subject, filter}
 	}
 	return routers, nil
 }
@@ -67,7 +77,7 @@ func IsAnyRouterBehind(ctx context.Context, conn *bus.Bus, maxLag time.Duration)
 		if r.Revision == 0 {
 			continue
 		}
-		next, err := bus.NextIn(ctx, r.Stream, r.Subject, r.Input.Sequence)
+		next, err := r.Next(ctx, r.Input.Sequence)
 		if err != nil || next.Sequence > 0 && time.Since(next.Time) > maxLag {
 			return true
 		}

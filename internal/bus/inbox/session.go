@@ -3,21 +3,26 @@ package inbox
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
+	"eshop/internal/bus/group"
 	"eshop/internal/stage"
 	"eshop/schemas"
 )
 
 const (
-	// An inbox's reader commits its place this often, even when idle, which shows a standby that it lives.
+	// An inbox's reader commits its place this often, even when idle, which shows that it lives.
 	commitInterval = time.Second
-	// snapshotInterval is how often the commit holds the handler's state too.
+	// The commit holds the handler's whole state this often, and sooner if the changes since have grown too large.
 	snapshotInterval = 10 * time.Second
+	largestChanges   = 64 << 10
+	// longestUnchecked is well below the silence after which another router takes over.
+	longestUnchecked = 2 * group.HeartbeatInterval
 	// It flushes whenever it has read all that is stored, after this many messages, and when idle for this long.
 	maxBurst = 256
 	tick     = 10 * time.Millisecond
@@ -36,25 +41,35 @@ type session struct {
 	// not by the clock, which also runs while this reader is behind or cut off.
 	watermark time.Time
 	wasFull   bool
+	// snapshotted is when the last snapshot was taken, or the session began.
+	snapshotted time.Time
+	// awake is the last time at which the worker was known to lead, and to be running.
+	awake struct {
+		sync.Mutex
+		time.Time
+	}
 }
 
 func (s *session) follow(ctx context.Context, end uint64) error {
 	// Ctrl-C stops the reading, but never a commit.
 	steady := context.WithoutCancel(ctx)
 	reader, stop := context.WithCancel(ctx)
-	defer stop()
 	messages, ended := make(chan bus.Message, maxBurst), make(chan error, 1)
-	input := bus.Reader{Bus: s.conn, Stream: s.stream, Subject: s.Subject, After: s.position, End: end, FromOldest: s.position.Sequence == 0}
-	go func() {
+	input := bus.Reader{Bus: s.conn, Stream: s.stream, Subject: s.filter, After: s.position, End: end, FromOldest: s.position.Sequence == 0, Sharing: s.sharing}
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	defer stop()
+	reading.Go(func() {
 		ended <- input.Each(reader, func(message bus.Message) error { return stage.Send(reader, messages, message) })
 		close(messages)
-	}()
+	})
 	probes, watermarks := make(chan uint64), make(chan time.Time, 1)
 	go s.probe(reader, probes, watermarks)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 
-	committed, stored, heard := time.Now(), time.Now(), time.Now()
+	committed, heard := time.Now(), time.Now()
+	s.snapshotted = committed
 	var held uint64
 	for unflushed, isOpen := 0, true; isOpen; {
 		var message bus.Message
@@ -78,24 +93,49 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 			continue
 		}
 		unflushed = 0
-		var err error
-		held, err = s.handler.Flush(steady, s.watermark, !isOpen)
+		err := s.checkLead(steady)
+		if err != nil {
+			return err
+		}
+		// What still waits is left to a successor, which reads it again. To cut the wait short would make other messages late.
+		hasSuccessor := !isOpen && ctx.Err() != nil && s.peers.HasPeers()
+		held, err = s.handler.Flush(steady, s.watermark, !isOpen && !hasSuccessor)
 		if err != nil {
 			return err
 		}
 		if isOpen && time.Since(committed) < commitInterval {
 			continue
 		}
-		withState := !isOpen || time.Since(stored) >= snapshotInterval
-		if err := s.commit(steady, held, withState); err != nil {
+		if err := s.commit(steady, held, !isOpen); err != nil {
 			return err
 		}
 		committed = time.Now()
-		if withState {
-			stored = committed
-		}
 	}
 	return <-ended
+}
+
+// checkLead keeps a router that was frozen from storing again what its successor has. It asks the server only after such a pause.
+func (s *session) checkLead(ctx context.Context) error {
+	if s.peers.Assignment(0).Ousted {
+		return bus.ErrFenced
+	}
+	s.awake.Lock()
+	defer s.awake.Unlock()
+	now := time.Now()
+	if now.Sub(s.awake.Time) > longestUnchecked {
+		err := s.conn.Retry(ctx, func(ctx context.Context) error {
+			newest, err := checkpoint.Open(ctx, s.conn, s.stage, 0)
+			if err == nil && newest.Revision != s.store.Revision {
+				return bus.ErrFenced
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.awake.Time = now
+	return nil
 }
 
 func later(a, b time.Time) time.Time {
@@ -113,7 +153,7 @@ func (s *session) probe(ctx context.Context, positions <-chan uint64, watermarks
 			info, err := s.conn.State(ctx, s.stream)
 			next := new(jetstream.RawStreamMsg)
 			if err == nil && info.State.LastSeq > position {
-				next, err = bus.NextIn(ctx, s.stream, s.Subject, position)
+				next, err = bus.NextIn(ctx, s.stream, s.filter, position)
 			}
 			if err == nil && next.Sequence == 0 {
 				bus.Offer(watermarks, info.TimeStamp)
@@ -150,15 +190,20 @@ func (s *session) take(ctx context.Context, message bus.Message) error {
 }
 
 // commit stays before the oldest message that the handler still holds, if it holds any.
-func (s *session) commit(ctx context.Context, held uint64, withState bool) (err error) {
+func (s *session) commit(ctx context.Context, held uint64, isLast bool) error {
 	done := s.position
 	if held > 0 {
 		done = bus.Offset{Sequence: held - 1}
 	}
-	if withState {
-		err = s.commitWithState(ctx, done)
+	changes, err := s.handler.Changes()
+	if err != nil {
+		return err
+	}
+	areTooLarge := int64(len(changes)) > min(largestChanges, s.conn.Conn.MaxPayload()/2)
+	if isLast || areTooLarge || time.Since(s.snapshotted) >= snapshotInterval {
+		err = s.commitWithSnapshot(ctx, done)
 	} else {
-		err = s.store.Update(ctx, func(next *checkpoint.Commit) { next.Input = done })
+		err = s.store.Update(ctx, func(next *checkpoint.Commit) { next.Input, next.Changes = done, changes })
 	}
 	if err != nil {
 		return err
@@ -166,11 +211,12 @@ func (s *session) commit(ctx context.Context, held uint64, withState bool) (err 
 	return s.makeRoom(ctx)
 }
 
-func (s *session) commitWithState(ctx context.Context, done bus.Offset) error {
+func (s *session) commitWithSnapshot(ctx context.Context, done bus.Offset) error {
 	snapshot, err := s.handler.Snapshot()
 	if err != nil {
 		return err
 	}
+	s.snapshotted, s.store.Changes = time.Now(), nil
 	return s.store.Checkpoint(ctx, done, snapshot)
 }
 

@@ -148,6 +148,9 @@ func (t *Table) WatchUnknown(tell func(key string) (isUnknown bool)) {
 // UnknownKey returns an unknown key that has a value in the row's own record, or "" if there is none.
 func (t *Table) UnknownKey(row int) string { return t.unknownKeys[row] }
 
+// SeenFields counts the fields that some document has had.
+func (t *Table) SeenFields() int { return len(t.active) }
+
 // HasDocuments reports whether any document so far has had a value.
 func (t *Table) HasDocuments() bool { return len(t.found) > 0 }
 

@@ -49,6 +49,10 @@ type Parser struct {
 	StartsNextDay bool
 	// IsDateless is set once a time has had no date, and WentBack once one has gone back over midnight.
 	IsDateless, WentBack bool
+	// hasOpenOrder is set once a date has had its order of day and month left to the feed.
+	hasOpenOrder bool
+	// metRepeatedHour is set by a time in the hour that a change of clocks repeats.
+	metRepeatedHour bool
 }
 
 // NewParser checks the format and the zone, either of which may be empty.
@@ -68,6 +72,15 @@ func NewParser(format Format, zone string) (*Parser, error) {
 		return nil, fmt.Errorf("time zone %q is not a name such as Europe/Dublin, or an offset such as +01:00", zone)
 	}
 	return c, nil
+}
+
+// NeededEarlierTimes reports whether the times since the last call might have been read otherwise after other ones.
+func (c *Parser) NeededEarlierTimes() bool {
+	needed := c.IsDateless || c.hasOpenOrder || c.metRepeatedHour
+	if c.metRepeatedHour {
+		c.metRepeatedHour, c.lastText = false, ""
+	}
+	return needed
 }
 
 // FromStored takes a time that a file stores as one. If it is not in UTC, it is a local one stored as if it were.
@@ -147,6 +160,7 @@ func (c *Parser) parseInAnyOrder(text string) (schemas.Time, error) {
 			orders, date, layout = append(orders, string(order)), parsed, found
 		}
 	}
+	c.hasOpenOrder = c.hasOpenOrder || orders != nil
 	switch {
 	case orders == nil:
 		return None, nil
@@ -191,7 +205,9 @@ func (c *Parser) localise(wall time.Time) schemas.Time {
 	best := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.zone)
 	for _, other := range []time.Time{best.Add(-time.Hour), best.Add(time.Hour)} {
 		last := max(c.last, 0)
-		if other.Hour() == best.Hour() && schemas.TimeOf(other).Sub(last).Abs() < schemas.TimeOf(best).Sub(last).Abs() {
+		isRepeated := other.Hour() == best.Hour()
+		c.metRepeatedHour = c.metRepeatedHour || isRepeated
+		if isRepeated && schemas.TimeOf(other).Sub(last).Abs() < schemas.TimeOf(best).Sub(last).Abs() {
 			best = other
 		}
 	}
