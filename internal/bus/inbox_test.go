@@ -29,11 +29,11 @@ func (w *watermarks) Take(message bus.Message) error {
 	return nil
 }
 
-func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (uint64, error) {
+func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (inbox.Flushed, error) {
 	if w.flushed != nil {
 		w.flushed(watermark, len(w.stored))
 	}
-	return 0, nil
+	return inbox.Flushed{}, nil
 }
 
 func (*watermarks) Snapshot() ([]byte, error) { return nil, nil }

@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -149,7 +150,7 @@ func (r *Router) Take(message bus.Message) error {
 }
 
 // Flush implements inbox.Handler.
-func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (uint64, error) {
+func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (inbox.Flushed, error) {
 	batches, letters := r.live.Release(watermark, all)
 	before := r.Stored
 	if len(batches) > 0 {
@@ -158,19 +159,29 @@ func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (uint
 		r.Dropped += r.gate.Dropped
 		r.gate.Dropped = 0
 		if err != nil {
-			return 0, err
+			return inbox.Flushed{}, err
 		}
 	}
 	letters = append(letters, r.live.Letters()...)
 	for _, letter := range letters {
 		if err := r.keep(letter); err != nil {
-			return 0, err
+			return inbox.Flushed{}, err
 		}
 	}
 	counted := min(r.counted, r.Stored-before)
 	r.counted -= counted
 	r.observe(r.Stored-before-counted, letters)
-	return r.live.Oldest(), nil
+	return inbox.Flushed{Held: r.live.Oldest(), NeedsCommit: slices.ContainsFunc(batches, hasSettings)}, nil
+}
+
+// hasSettings finds what the gate would let through again, as a sender may mean to repeat settings.
+func hasSettings(batch *schemas.Batch) bool {
+	for i := range batch.Records {
+		if batch.Records[i].Kind == schemas.KindSettings {
+			return true
+		}
+	}
+	return false
 }
 
 // Snapshot implements inbox.Handler.

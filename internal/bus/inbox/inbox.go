@@ -27,11 +27,18 @@ const takeOver = 3 * commitInterval
 type Handler interface {
 	Take(message bus.Message) error
 	// Flush passes on what is due, or all. It has been given every message that was stored before the watermark.
-	// It returns the sequence of the oldest message that it still holds, or 0.
-	Flush(ctx context.Context, watermark time.Time, all bool) (held uint64, err error)
+	Flush(ctx context.Context, watermark time.Time, all bool) (Flushed, error)
 	Snapshot() ([]byte, error)
 	// Changes returns what must not be forgotten of all that has followed the last Snapshot.
 	Changes() ([]byte, error)
+}
+
+// Flushed is where a flush has left a handler.
+type Flushed struct {
+	// Held is the sequence of the oldest message that it still holds, or 0.
+	Held uint64
+	// NeedsCommit means that it has stored something of which it could not tell a repeat.
+	NeedsCommit bool
 }
 
 // Start is what a handler begins with.

@@ -18,6 +18,8 @@ import (
 const (
 	// An inbox's reader commits its place this often, even when idle, which shows that it lives.
 	commitInterval = time.Second
+	// shortestInterval spaces out the commits that a handler asks for.
+	shortestInterval = 50 * time.Millisecond
 	// The commit holds the handler's whole state this often, and sooner if the changes since have grown too large.
 	snapshotInterval = 10 * time.Second
 	largestChanges   = 64 << 10
@@ -70,7 +72,8 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 
 	committed, heard := time.Now(), time.Now()
 	s.snapshotted = committed
-	var held uint64
+	var flushed Flushed
+	interval := commitInterval
 	for unflushed, isOpen := 0, true; isOpen; {
 		var message bus.Message
 		select {
@@ -81,7 +84,7 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 			s.watermark = later(s.watermark, watermark)
 		case <-ticker.C:
 			quiet := time.Since(heard)
-			if quiet >= idleProbe || held > 0 && quiet >= tick {
+			if quiet >= idleProbe || flushed.Held > 0 && quiet >= tick {
 				bus.Offer(probes, s.position.Sequence)
 			}
 		}
@@ -99,17 +102,20 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 		}
 		// What still waits is left to a successor, which reads it again. To cut the wait short would make other messages late.
 		hasSuccessor := !isOpen && ctx.Err() != nil && s.peers.HasPeers()
-		held, err = s.handler.Flush(steady, s.watermark, !isOpen && !hasSuccessor)
+		flushed, err = s.handler.Flush(steady, s.watermark, !isOpen && !hasSuccessor)
 		if err != nil {
 			return err
 		}
-		if isOpen && time.Since(committed) < commitInterval {
+		if flushed.NeedsCommit {
+			interval = shortestInterval
+		}
+		if isOpen && time.Since(committed) < interval {
 			continue
 		}
-		if err := s.commit(steady, held, !isOpen); err != nil {
+		if err := s.commit(steady, flushed.Held, !isOpen); err != nil {
 			return err
 		}
-		committed = time.Now()
+		committed, interval = time.Now(), commitInterval
 	}
 	return <-ended
 }
