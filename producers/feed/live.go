@@ -47,6 +47,8 @@ func (t Timing) Validate() error {
 type Live struct {
 	// OnProblem, if set, is told of each reason not to believe the labels, as the tally is.
 	OnProblem func(Problem)
+	// SettingsStored is the last message whose settings an earlier reader has passed on.
+	SettingsStored uint64
 
 	tally     *Tally
 	options   Options

@@ -59,7 +59,9 @@ func (l *Live) takeSettings(record schemas.Record, isRepeated bool) {
 		l.passDue(false)
 	}
 	l.checker.ObserveSettings(&record)
-	l.output.addAlone(&record, l.baseLabelling())
+	if l.origin.Sequence == 0 || l.origin.Sequence > l.SettingsStored {
+		l.output.addAlone(&record, l.baseLabelling())
+	}
 }
 
 // preferTable lets the user's table win over a followed file's row of the same key and time, as it does in a whole file.

@@ -131,6 +131,7 @@ func (r *Router) open(ctx context.Context, start inbox.Start) (err error) {
 	if err := r.live.Restore(start.Snapshot, start.Changes); err != nil {
 		return err
 	}
+	r.live.SettingsStored = start.Taken
 	r.gate, err = OpenGate(ctx, r.Bus)
 	if err != nil {
 		return err

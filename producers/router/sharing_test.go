@@ -175,13 +175,14 @@ func TestALeaderThatStopsLeavesWhatWaitsToItsSuccessor(t *testing.T) {
 	r.awaitRouters(1)
 	successor := r.start(patient)
 	early, late := fixture.Report("u", 0, "1", -80), fixture.Report("u", 40, "1", -81)
-	r.send([]schemas.Record{late})
+	settings := schemas.Record{Kind: schemas.KindSettings, UE: "u", Settings: &schemas.Settings{OffsetDB: new(float32(2))}}
+	r.send([]schemas.Record{late, settings})
 	r.awaitRouters(2)
 	leader.stop()
 	r.send([]schemas.Record{early})
 	r.awaitRouters(1)
 	successor.stop()
-	require.Equal(t, []schemas.Record{early, late}, r.stored())
+	require.Equal(t, []schemas.Record{settings, early, late}, r.stored())
 }
 
 func TestAMessageTooLargeToForwardIsFetched(t *testing.T) {

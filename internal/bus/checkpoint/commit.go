@@ -50,6 +50,8 @@ type Commit struct {
 	Changes []byte `json:"changes,omitempty"`
 	// Adopted is the last message whose output may be in files that were kept after a power cut.
 	Adopted uint64 `json:"adopted,omitempty"`
+	// Taken is the last message that a router has been given. It is past Input while some reports wait.
+	Taken uint64 `json:"taken,omitempty"`
 	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`

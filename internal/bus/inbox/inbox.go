@@ -45,6 +45,8 @@ type Flushed struct {
 type Start struct {
 	// Snapshot and Changes are the last that were committed, or nil.
 	Snapshot, Changes []byte
+	// Taken is the last message that is known to have been flushed. Some before it may have been held, so they come again.
+	Taken uint64
 	// CheckLead fails if the worker has been held up, and another has taken over meanwhile. Flush calls it before each write.
 	CheckLead func(ctx context.Context) error
 }
@@ -252,7 +254,7 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 	}
 	info, s := recovered.Input, &session{run: r, store: f}
 	if recovered.IsRewound {
-		f.Input = bus.Offset{}
+		f.Input, f.Taken = bus.Offset{}, 0
 		if err := s.tellOfGap(ctx, info.State.LastSeq, info.Config.Name+" has lost its end, as in a power cut; reading all that it has again"); err != nil {
 			return err
 		}
@@ -294,7 +296,7 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 	// A damaged snapshot is no gap. It only said whom to close, which the stages see to as well.
 	ctx, endLead := context.WithCancel(ctx)
 	defer endLead()
-	s.handler, err = r.Open(ctx, Start{Snapshot: recovered.Snapshot, Changes: f.Changes, CheckLead: s.checkLead})
+	s.handler, err = r.Open(ctx, Start{Snapshot: recovered.Snapshot, Changes: f.Changes, Taken: f.Taken, CheckLead: s.checkLead})
 	if err != nil {
 		return err
 	}

@@ -201,6 +201,7 @@ func (s *session) commit(ctx context.Context, held uint64, isLast bool) error {
 	if held > 0 {
 		done = bus.Offset{Sequence: held - 1}
 	}
+	s.store.Taken = max(s.store.Taken, s.position.Sequence)
 	changes, err := s.handler.Changes()
 	if err != nil {
 		return err
