@@ -59,6 +59,8 @@ func (b *Bus) configOf(topic schemas.Topic, number int) jetstream.StreamConfig {
 		if b.Layout.Streams > 1 {
 			config.Subjects = b.shardSubjects(number)
 		}
+	case schemas.JSON:
+		config.Subjects = append(config.Subjects, b.Namespace.JSONSources())
 	case schemas.Commits:
 		config.MaxMsgsPerSubject = 1
 	case schemas.Rejects:
@@ -150,11 +152,29 @@ func (p *provisioner) attempt(ctx context.Context) error {
 	}
 	isReplay := p.config.IsReplay || first.Metadata[ReplayKey] != ""
 	if !isReplay && !p.config.MustExist {
+		if err := p.addJSONSources(ctx); err != nil {
+			return err
+		}
 		if _, err := p.Grow(ctx, p.Stream(schemas.JSON, 0).CachedInfo().Config); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(p.addOutbox(ctx, schemas.Triggers), p.addOutbox(ctx, schemas.Datasets))
+}
+
+// addJSONSources upgrades the JSON stream of an earlier release, which has only the plain subject.
+func (b *Bus) addJSONSources(ctx context.Context) error {
+	config, sources := b.Stream(schemas.JSON, 0).CachedInfo().Config, b.Namespace.JSONSources()
+	if slices.Contains(config.Subjects, sources) {
+		return nil
+	}
+	config.Subjects = append(slices.Clone(config.Subjects), sources)
+	stream, err := b.JetStream.UpdateStream(ctx, config)
+	if err != nil {
+		return fmt.Errorf("adding %s to the subjects of %s: %w", sources, config.Name, err)
+	}
+	b.Streams[schemas.JSON][0] = stream
+	return nil
 }
 
 // openFirstStream sets the layout and the sizes. The first report stream holds those, so of two commands that make a namespace at once, only one decides them.

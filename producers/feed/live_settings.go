@@ -59,7 +59,9 @@ func (l *Live) takeSettings(record schemas.Record, isRepeated bool) {
 		l.passDue(false)
 	}
 	l.checker.ObserveSettings(&record)
-	l.output.addAlone(&record, l.baseLabelling())
+	if l.origin.Sequence == 0 || l.origin.Sequence > l.SettingsStored {
+		l.output.addAlone(&record, l.baseLabelling())
+	}
 }
 
 // preferTable lets the user's table win over a followed file's row of the same key and time, as it does in a whole file.
@@ -85,7 +87,11 @@ func byKey(table []schemas.Record) map[settingsKey][]*schemas.Record {
 func (l *Live) releaseOverrides(u *liveUE, w *waiting) {
 	shown := u.Evidence
 	shown.Observe(&schemas.Record{Kind: w.event}, l.options.Choices.ChosenEvent())
+	seen := len(u.Overrides.Seen)
 	changed := u.Overrides.Follow(l.assembler.Stated, l.labellingOf(shown, &u.Overrides), l.tally)
+	if changed != nil || len(u.Overrides.Seen) != seen {
+		l.noteChange(w.ue, u)
+	}
 	if changed != nil {
 		record := &schemas.Record{Kind: schemas.KindSettings, UE: w.ue, Time: w.time, Settings: changed}
 		l.checker.ObserveSettings(record)

@@ -46,8 +46,12 @@ type Commit struct {
 	// With them, a worker can tell what a power cut has taken.
 	Receipts  uint64 `json:"receipts,omitempty"`
 	Delivered uint64 `json:"delivered,omitempty"`
+	// Changes is what a router must know at Input besides its Snapshot. It cannot read the messages between again, as it may have erased them.
+	Changes []byte `json:"changes,omitempty"`
 	// Adopted is the last message whose output may be in files that were kept after a power cut.
 	Adopted uint64 `json:"adopted,omitempty"`
+	// Taken is the last message that a router has been given. It is past Input while some reports wait.
+	Taken uint64 `json:"taken,omitempty"`
 	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`

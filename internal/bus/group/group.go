@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,7 +39,8 @@ type Group struct {
 	// conflict receives an error if an older worker has other options.
 	conflict chan error
 	// stale is signalled when the plan must be made again.
-	stale chan struct{}
+	stale    chan struct{}
+	hasPeers atomic.Bool
 
 	lock sync.Mutex
 	self Member
@@ -255,3 +257,6 @@ func (g *Group) Claim(unit int, revision uint64, isReady bool) {
 		}
 	})
 }
+
+// HasPeers reports whether the stage has another worker that is not leaving.
+func (g *Group) HasPeers() bool { return g.hasPeers.Load() }

@@ -48,6 +48,7 @@ type plan struct {
 
 func (g *Group) replan() {
 	others := slices.Collect(maps.Values(g.others))
+	g.hasPeers.Store(slices.ContainsFunc(others, func(m Member) bool { return !m.Leaving }))
 	p := plan{g, Assign(append(others, g.self), g.layout), newestClaims(others, g.layout)}
 	for shard := range g.layout.Shards {
 		p.assignShard(shard)
