@@ -1,6 +1,6 @@
 // Package bus is a connection to one namespace on NATS JetStream: its streams, and ordered reads and safe writes that
 // outlast a lost server. The packages under it build consumer groups, checkpoints and exactly-once output on that.
-// Of eshop it imports only schemas.
+// Of eshop it imports only schemas and snapshot.
 package bus
 
 import (
@@ -50,6 +50,8 @@ var ErrNoNamespace = errors.New("the server has no such namespace")
 type Access struct {
 	Credentials, NKey, Token string
 	CA, Certificate, Key     string
+	// Domain is no file, but the JetStream domain that has the streams, such as that of a leaf node's hub. Empty means the server's own.
+	Domain string
 }
 
 // Bus is a connection to one namespace. It is safe for concurrent use.
@@ -67,6 +69,17 @@ type Bus struct {
 	// ConnectionID tells this connection from every other.
 	ConnectionID string
 
+	limits   limits
+	sizes    sizes
+	replicas int
+	// denied ends when the server has refused this user something that is needed, and declined is signalled for something that is not.
+	denied   context.Context
+	deny     context.CancelCauseFunc
+	declined chan struct{}
+	// consumers has the *consumer values that the server still counts, as its keys.
+	consumers       sync.Map
+	consumerWarning sync.Once
+
 	link *link
 	// clocks holds a clockReading for each stream's name.
 	clocks sync.Map
@@ -81,17 +94,13 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, err
 	}
-	link := newLink()
+	bus := &Bus{link: newLink(), Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8]), declined: make(chan struct{}, 1)}
+	bus.denied, bus.deny = context.WithCancelCause(context.WithoutCancel(ctx))
 	// The pings give the server something to say, and the link notices when it does not.
 	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(RetryPause),
-		nats.SetCustomDialer(link), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(math.MaxInt), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectHandler(func(*nats.Conn) { link.reconnects.Add(1) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			// A slow consumer needs no warning, because the reader notices the loss and asks again.
-			if !errors.Is(err, nats.ErrSlowConsumer) {
-				log.Warn().Msg(redact(err.Error()))
-			}
-		}),
+		nats.SetCustomDialer(bus.link), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(math.MaxInt),
+		nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(bus.hearError),
+		nats.ReconnectHandler(func(*nats.Conn) { bus.link.reconnects.Add(1) }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn().Msgf("lost the NATS server (%s); reconnecting", redact(err.Error()))
@@ -100,23 +109,11 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
-	link.conn = conn
-	bus := &Bus{link: link, Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Conn: conn, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8])}
-	version := conn.ConnectedServerVersion()
-	inCluster := conn.ConnectedClusterName() != ""
-	if !isAtLeast(version, OldestServer(inCluster)) {
-		defer conn.Close()
-		return nil, fmt.Errorf("the NATS server is version %s; eshop needs %s or later, and in a cluster %s", version, OldestServer(false), OldestServer(true))
-	}
-	hasJetStream, _ := conn.ConnectedServerJetStream()
-	if !hasJetStream && !inCluster {
-		conn.Close()
-		return nil, errors.New("the NATS server has no JetStream; start it with -js")
-	}
-	bus.JetStream, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	bus.Conn, bus.link.conn = conn, conn
+	bus.JetStream, err = newJetStream(conn, config.Access.Domain)
 	if err == nil {
 		bus.JetStream = client{bus.JetStream, bus}
-		err = bus.Retry(ctx, func(ctx context.Context) error { return bus.provision(ctx, config) })
+		err = bus.provision(ctx, config)
 	}
 	if err != nil {
 		conn.Close()
@@ -150,6 +147,9 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the retention must be at least %d MiB", minRetention>>20)
 	} else if c.Replicas < 0 || c.Replicas > 5 {
 		return fmt.Errorf("a stream has 1 to 5 replicas, not %d", c.Replicas)
+	}
+	if strings.ContainsAny(c.Access.Domain, "*> \t\r\n.") {
+		return fmt.Errorf("the JetStream domain %q must be one word, with no '.', '*' or '>'", c.Access.Domain)
 	}
 	// Only the server knows the partitions of a namespace that exists.
 	if c.Layout.Partitions != 0 {
@@ -225,4 +225,7 @@ func (b *Bus) ID() string {
 func (b *Bus) IsConnected() bool { return b.Conn.IsConnected() }
 
 // Close ends the connection.
-func (b *Bus) Close() { b.Conn.Close() }
+func (b *Bus) Close() {
+	b.releaseConsumers()
+	b.Conn.Close()
+}

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,10 +42,7 @@ type consumer struct {
 }
 
 func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*consumer, error) {
-	created, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: linger,
-	})
+	created, err := b.createConsumer(ctx, stream, subject, after)
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +51,34 @@ func (b *Bus) consume(ctx context.Context, stream jetstream.Stream, subject stri
 		ahead = largeMessagesAhead
 	}
 	ctx, stop := context.WithCancel(ctx)
-	puller, err := b.pull(ctx, created.CachedInfo(), ahead)
+	puller, err := b.pull(ctx, created.CachedInfo(), batchFor(created, ahead))
 	if err != nil {
 		stop()
 		return nil, err
 	}
 	return &consumer{bus: b, info: created.CachedInfo(), puller: puller, stop: stop, ticker: time.NewTicker(heartbeat)}, nil
 }
+
+func (b *Bus) createConsumer(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (jetstream.Consumer, error) {
+	return stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: linger,
+	})
+}
+
+// batchFor keeps the messages that are asked for at once within the server's limit.
+func batchFor(consumer jetstream.Consumer, wanted int) int {
+	return min(wanted, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, wanted))
+}
+
+// withContent completes a message that a consumer has delivered.
+func (m Message) withContent(header nats.Header, data []byte) Message {
+	m.Data, m.Serial = data, serialOf(header.Get(jetstream.MsgIDHeader))
+	m.Awaited, m.Expired = header.Get(AwaitedHeader) != "", header.Get(ExpiredHeader) != ""
+	return m
+}
+
+func (c *consumer) pendingAtStart() uint64 { return c.info.NumPending }
 
 // next waits one or two heartbeats for a message. Its ctx is that of consume; once that has ended it returns none, even if some are waiting.
 func (c *consumer) next(ctx context.Context) (Message, error) {
@@ -92,12 +111,7 @@ func (c *consumer) accept(message *nats.Msg) (Message, error) {
 	if err != nil || metadata.Sequence.Consumer != c.delivered {
 		return Message{}, errInterrupted
 	}
-	header := message.Header
-	return Message{
-		Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Data: message.Data,
-		Serial: serialOf(header.Get(jetstream.MsgIDHeader)), Pending: metadata.NumPending, Awaited: header.Get(AwaitedHeader) != "",
-		Expired: header.Get(ExpiredHeader) != "",
-	}, nil
+	return Message{Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Pending: metadata.NumPending}.withContent(message.Header, message.Data), nil
 }
 
 // checkWhole asks the server what it has sent. A lost message shows as a gap only once another follows it,
@@ -123,9 +137,13 @@ func (c *consumer) checkWhole(ctx context.Context) error {
 	return nil
 }
 
-// close does not wait for the server, on which the consumer would expire anyway.
 func (c *consumer) close() {
 	c.stop()
 	c.ticker.Stop()
-	go func() { _ = c.bus.JetStream.DeleteConsumer(context.Background(), c.info.Stream, c.info.Name) }()
+	go c.release(context.Background())
+}
+
+// deleteConsumer does not wait for the server, on which the consumer would expire anyway.
+func (b *Bus) deleteConsumer(info *jetstream.ConsumerInfo) {
+	go func() { _ = b.JetStream.DeleteConsumer(context.Background(), info.Stream, info.Name) }()
 }

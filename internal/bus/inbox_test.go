@@ -29,19 +29,20 @@ func (w *watermarks) Take(message bus.Message) error {
 	return nil
 }
 
-func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (uint64, error) {
+func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (inbox.Flushed, error) {
 	if w.flushed != nil {
 		w.flushed(watermark, len(w.stored))
 	}
-	return 0, nil
+	return inbox.Flushed{}, nil
 }
 
 func (*watermarks) Snapshot() ([]byte, error) { return nil, nil }
+func (*watermarks) Changes() ([]byte, error)  { return nil, nil }
 
 func (r *rig) route(ctx context.Context, subject string, worker inbox.Worker, handler *watermarks) (gaps int, err error) {
 	input, err := inbox.Open(ctx, r.Bus, subject)
 	require.NoError(r, err)
-	worker.Monitor, worker.Open = new(group.Monitor), func([]byte) (inbox.Handler, error) { return handler, nil }
+	worker.Monitor, worker.Open = new(group.Monitor), func(context.Context, inbox.Start) (inbox.Handler, error) { return handler, nil }
 	err = input.Serve(ctx, worker)
 	return worker.Monitor.Vitals().Handled.Gaps, err
 }

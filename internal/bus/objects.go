@@ -26,6 +26,10 @@ func (b *Bus) putObject(ctx context.Context, store jetstream.ObjectStore, meta j
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		return context.DeadlineExceeded
 	}
+	if IsFull(err) || hasCode(err, accountFull) {
+		// The object's small entry may have found room where its chunks did not, and would pass for the whole.
+		_ = store.Delete(ctx, meta.Name)
+	}
 	return err
 }
 
@@ -50,7 +54,7 @@ func (b *Bus) getObject(ctx context.Context, store jetstream.ObjectStore, name s
 	if err != nil {
 		return nil, err
 	}
-	stream, err := b.JetStream.Stream(ctx, "OBJ_"+info.Bucket)
+	stream, err := b.JetStream.Stream(ctx, b.modelStream())
 	if err != nil {
 		return nil, err
 	}

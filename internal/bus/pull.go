@@ -60,17 +60,6 @@ func (b *Bus) pull(ctx context.Context, info *jetstream.ConsumerInfo, ahead int)
 	return p, nil
 }
 
-func (b *Bus) apiPrefix() string {
-	options := b.JetStream.Options()
-	switch {
-	case options.Domain != "":
-		return "$JS." + options.Domain + ".API."
-	case options.APIPrefix != "":
-		return strings.TrimSuffix(options.APIPrefix, ".") + "."
-	}
-	return jetstream.DefaultAPIPrefix
-}
-
 func (p *puller) hasRoom() bool { return len(p.messages) <= cap(p.messages)/2 }
 
 func (p *puller) awaitRoom(ctx context.Context) error {

@@ -72,7 +72,7 @@ func (b *Bus) Retry(ctx context.Context, attempt func(context.Context) error) er
 		}
 		err = attempt(ctx)
 	}
-	return err
+	return b.Explain(err)
 }
 
 // withDefaultTimeout hides its context's deadline, for which nats.go would let a single request wait, however distant it is.

@@ -46,8 +46,12 @@ type Commit struct {
 	// With them, a worker can tell what a power cut has taken.
 	Receipts  uint64 `json:"receipts,omitempty"`
 	Delivered uint64 `json:"delivered,omitempty"`
+	// Changes is what a router must know at Input besides its Snapshot. It cannot read the messages between again, as it may have erased them.
+	Changes []byte `json:"changes,omitempty"`
 	// Adopted is the last message whose output may be in files that were kept after a power cut.
 	Adopted uint64 `json:"adopted,omitempty"`
+	// Taken is the last message that a router has been given. It is past Input while some reports wait.
+	Taken uint64 `json:"taken,omitempty"`
 	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`
@@ -61,7 +65,11 @@ func (c *Commit) MayOweOutput(end uint64) bool {
 	return c.HasReceipt() && c.SnapshotInput.Sequence < end
 }
 
-const maxInlineReceipt = 256 << 10
+const (
+	maxInlineReceipt = 256 << 10
+	// commitBytes is more than a commit takes without its receipt.
+	commitBytes = 3 << 10
+)
 
 // Store is one stage's commit subject for one partition. Every write is a compare-and-set, so of
 // two workers that start from the same commit, only one can make the next.
@@ -109,7 +117,8 @@ func (s *Store) Update(ctx context.Context, change func(next *Commit)) (err erro
 	next := s.Commit
 	next.Version, next.Receipt, next.ReceiptBlob = schemas.Version, nil, nil
 	change(&next)
-	if len(next.Receipt) > maxInlineReceipt {
+	// JSON holds the receipt in base64.
+	if len(next.Receipt) > min(maxInlineReceipt, (s.conn.MessageBytes()-commitBytes)*3/4) {
 		next.ReceiptBlob, err = s.Put(ctx, next.Receipt)
 		if err != nil {
 			return err
@@ -120,11 +129,17 @@ func (s *Store) Update(ctx context.Context, change func(next *Commit)) (err erro
 	if err != nil {
 		return err
 	}
-	revision, err := s.conn.PublishAfter(ctx, s.Revision, &nats.Msg{Subject: s.subject(), Data: data})
-	if err == nil {
-		s.Revision, s.Commit = revision, next
-	}
-	return err
+	return s.withRoom(ctx, schemas.Commits, func() error {
+		revision, err := s.conn.PublishAfter(ctx, s.Revision, &nats.Msg{Subject: s.subject(), Data: data})
+		if err == nil {
+			s.Revision, s.Commit = revision, next
+		}
+		return err
+	})
+}
+
+func (s *Store) withRoom(ctx context.Context, topic schemas.Topic, write func() error) error {
+	return s.conn.WithRoom(ctx, s.conn.Namespace.Stream(s.conn.Part(topic, s.partition)), write)
 }
 
 // FencedOr returns bus.ErrFenced for any failure of a worker that has been replaced: its successor deletes its files and snapshots.

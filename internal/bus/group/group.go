@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,13 +39,15 @@ type Group struct {
 	// conflict receives an error if an older worker has other options.
 	conflict chan error
 	// stale is signalled when the plan must be made again.
-	stale chan struct{}
+	stale    chan struct{}
+	hasPeers atomic.Bool
 
 	lock sync.Mutex
 	self Member
 	// hasNews means that self has changed since the last heartbeat.
 	hasNews bool
 	others  map[string]Member
+	chunks  assembler
 	// heard holds the round in which each of the others was last heard.
 	heard       map[string]int
 	round       int
@@ -79,7 +82,7 @@ func Join(ctx context.Context, conn *bus.Bus, stage string, layout schemas.Layou
 	monitor.SetLayout(layout)
 	g := &Group{
 		conn: conn, layout: layout, monitor: monitor, self: self, others: map[string]Member{}, heard: map[string]int{},
-		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true,
+		conflict: make(chan error, 1), stale: make(chan struct{}, 1), hasNews: true, chunks: assembler{},
 		echoes: echoes{began: time.Now()}, fitness: fitness{maxLag: monitor.MaxLag},
 		needs: make([]need, layout.Streams), assignments: make([]Assignment, unitCount(layout)),
 	}
@@ -126,7 +129,7 @@ func (g *Group) hear(message *nats.Msg) {
 		g.echoes.note(sent)
 		g.noteEcho()
 	case stage != "" && stage != g.self.Stage:
-	case json.Unmarshal(message.Data, &member) == nil:
+	case json.Unmarshal(g.chunks.add(message), &member) == nil:
 		err := g.self.checkPeer(&member)
 		if err != nil && g.self.yieldsTo(&member) {
 			bus.Offer(g.conflict, err)
@@ -290,3 +293,6 @@ func (g *Group) Claim(unit int, revision uint64, isReady bool) {
 		}
 	})
 }
+
+// HasPeers reports whether the stage has another worker that is not leaving.
+func (g *Group) HasPeers() bool { return g.hasPeers.Load() }

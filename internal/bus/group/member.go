@@ -77,6 +77,9 @@ func Announce(conn *bus.Bus, subject string, member *Member) {
 	data, err := json.Marshal(member)
 	if err == nil && conn.Conn.IsConnected() {
 		header := nats.Header{stageHeader: {member.Stage}, idHeader: {member.ID}, sentHeader: {member.sent.String()}}
-		_ = conn.Conn.PublishMsg(&nats.Msg{Subject: subject, Data: data, Header: header})
+		whole := &nats.Msg{Subject: subject, Data: data, Header: header}
+		for _, chunk := range chunksOf(whole, conn.MessageBytes()) {
+			_ = conn.Conn.PublishMsg(chunk)
+		}
 	}
 }

@@ -48,6 +48,7 @@ type plan struct {
 
 func (g *Group) replan() {
 	others := slices.Collect(maps.Values(g.others))
+	g.hasPeers.Store(slices.ContainsFunc(others, func(m Member) bool { return !m.Leaving }))
 	targets := Assign(append(others, g.self), g.layout)
 	g.assigned = count(targets, func(target string) bool { return target == g.self.ID })
 	if g.self.takesPartitions() {

@@ -62,7 +62,7 @@ func rollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait, lon
 	if err := conn.Flush(ctx); err != nil {
 		return nil, err
 	}
-	members := map[string]Member{}
+	members, chunks := map[string]Member{}, assembler{}
 	for began, deadline := time.Now(), time.After(wait); ; {
 		select {
 		case message := <-heard:
@@ -70,7 +70,7 @@ func rollCall(ctx context.Context, conn *bus.Bus, topic schemas.Topic, wait, lon
 				return nil, nil
 			}
 			var member Member
-			if json.Unmarshal(message.Data, &member) == nil && member.ID != "" {
+			if json.Unmarshal(chunks.add(message), &member) == nil && member.ID != "" {
 				members[member.ID] = member
 			}
 		case <-deadline:
