@@ -101,7 +101,7 @@ func TestNothingAppearsTwiceAfterAPowerCut(t *testing.T) {
 			require.NoError(t, err)
 			require.Empty(t, files.Missing)
 			var archived []schemas.Record
-			for _, path := range slices.Concat(files.Files[:]...) {
+			for _, path := range slices.Concat(files.Files...) {
 				require.NoError(t, dataset.ReadArchive(path, func(a dataset.Archived) error {
 					archived = append(archived, a.Record)
 					return nil
