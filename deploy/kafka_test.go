@@ -57,6 +57,7 @@ func TestKafkaLosesNothingWhenBentoAndTheBrokersAreKilled(t *testing.T) {
 	b.startNATS()
 	b.await("half of the reports", func() bool { return b.storedReports() >= half })
 	b.awaitTriggers(b.predict())
+	b.storeFromDividedShard()
 
 	// Kafka dies under both.
 	b.produce(reports[half:])
@@ -241,17 +242,27 @@ func (b *bridge) predict() map[string][]string {
 	return triggers
 }
 
+// storeFromDividedShard adds a trigger under the subject that a partition has while workers share its shard.
+func (b *bridge) storeFromDividedShard() {
+	const ue = "phone 0"
+	layout, at := b.connection.Layout, schemas.TimeOf(time.Date(2026, 1, 1, 0, 0, 1, 0, time.UTC))
+	outbox := bus.Outbox(b.connection.Part(schemas.Triggers, layout.ShardOf(ue)))
+	subject := fmt.Sprint(b.connection.Namespace.Subject(outbox, layout.ShardOf(ue)), ".", layout.PartitionOf(ue))
+	trigger := schemas.Trigger{Version: schemas.Version, UE: ue, Time: at, Action: schemas.Prepare, Target: "9", Expires: at + 1, Model: schemas.RuleID}
+	must(b.connection.JetStream.Publish(b.ctx, subject, must(json.Marshal(trigger))))
+}
+
 // awaitTriggers returns once Kafka has each UE's last.
 func (b *bridge) awaitTriggers(triggers map[string][]string) {
 	hasLast := func(got, wanted []string) bool { return slices.Contains(got, wanted[len(wanted)-1]) }
 	b.await("every trigger", func() bool { return maps.EqualFunc(b.consume(), triggers, hasLast) })
 }
 
-// unacknowledgedCopies is how often JetStream has sent the trigger that the first UE's partition waits for.
+// unacknowledgedCopies is how often JetStream has sent the trigger that the first UE's shard waits for.
 func (b *bridge) unacknowledgedCopies() uint64 {
-	partition := b.connection.Layout.PartitionOf("phone 0")
-	stream := b.connection.Stream(schemas.Triggers, partition)
-	consumer, err := stream.PushConsumer(b.ctx, fmt.Sprint("kafka-", partition))
+	shard := b.connection.Layout.ShardOf("phone 0")
+	stream := b.connection.Stream(schemas.Triggers, shard)
+	consumer, err := stream.PushConsumer(b.ctx, fmt.Sprint("kafka-", shard))
 	require.NoError(b, err)
 	info := consumer.CachedInfo()
 	return info.Delivered.Consumer - info.AckFloor.Consumer

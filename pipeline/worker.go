@@ -44,6 +44,7 @@ type timing struct{ checkpoint, maxLag time.Duration }
 func serve[O any](ctx context.Context, w Worker, usual timing, job runner.Worker[O], report func(stage.Counts)) error {
 	job.Drain, job.Idle, job.Options.IsRollingUpdate = w.Drain, w.CloseIdle, w.IsRollingUpdate
 	job.Checkpoint = *cmp.Or(w.Checkpoint, &usual.checkpoint)
+	job.MayPutOffCheckpoints = job.Shadow && w.Checkpoint == nil
 	job.Monitor = w.Metrics.Watch(w.Bus, *cmp.Or(w.MaxLag, &usual.maxLag))
 	counts, err := runner.Run(ctx, w.Bus, job)
 	if err != nil && !cli.IsInterruption(err) {

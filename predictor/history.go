@@ -16,6 +16,8 @@ const (
 	minRetained = 256
 	// retainedSpan is that many of the paper's report periods. A UE that reports faster keeps more reports.
 	retainedSpan = minRetained * 40 * time.Millisecond
+	// slowSpan and fewestRetained bound the history of a UE that reports seldom, which would otherwise reach back for many minutes.
+	slowSpan, fewestRetained = time.Minute, 16
 	// maxRetained bounds the memory of a UE that reports very fast.
 	maxRetained = 16 * minRetained
 )

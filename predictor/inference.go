@@ -80,7 +80,7 @@ func (n *Inference) Add(episode *Episode, report *episodes.Report, input *Input)
 	if n.retained > 0 {
 		n.packed = packed.Append(n.packed[:0], report.Serving, cells)
 		n.packed = appendTrailer(n.packed, report.Time, input.Steps, isFirstInCell)
-		episode.History.add(n.packed, n.retained)
+		episode.History.add(n.packed, n.retainedAt(report.Interval))
 	}
 }
 
@@ -134,3 +134,12 @@ func (f *forest) add(episode *Episode, report *episodes.Report, _ []schemas.Cell
 }
 
 func (*forest) run(buffer []float32) []float32 { return buffer }
+
+// retainedAt is how many reports to keep of a UE that reports at that interval. Only a network reads the history, so
+// while none runs, a slow UE keeps no more than one that takes over is likely to look back.
+func (n *Inference) retainedAt(interval time.Duration) int {
+	if n.model != nil && n.model.Network != nil || interval <= 0 {
+		return n.retained
+	}
+	return min(n.retained, max(int(slowSpan/interval), fewestRetained))
+}

@@ -19,8 +19,8 @@ func (c *command) crowd(r *rig) {
 	source.slowdown = int(c.Period / reportPeriod)
 	source.phases *= source.slowdown
 	defer r.play(source)()
-	// The processor holds each row back for 30 s, so its state has stopped growing by then.
-	r.wait(c.Duration)
+	// A predictor keeps 16 reports of so slow a UE, and the processor 30 s of them. Their states have stopped growing by then.
+	r.wait(max(16*c.Period, time.Minute))
 	r.listener.Take()
 	processes := []process{{"broker", r.brokers[0].PID()}, {"predictor 1", pair[0].PID()}, {"predictor 2", pair[1].PID()}, {"processor", processor.PID()}}
 	printCosts := r.measureCosts(processes, processor)
@@ -61,7 +61,11 @@ func (r *rig) printStreams() {
 
 // awaitPredictors returns once that many serve even shares, and lag by under half a second.
 func (r *rig) awaitPredictors(count int) {
-	for r.failure == nil {
+	const patience = 2 * time.Minute
+	for began := time.Now(); r.failure == nil; {
+		if time.Since(began) > patience {
+			r.check(fmt.Errorf("%d predictors have not caught up in %s", count, patience))
+		}
 		status, err := admin.GetStatus(r.ctx, r.bus)
 		r.check(err)
 		for i := 0; err == nil && i < len(status.Stages); i++ {

@@ -1,7 +1,7 @@
 # Copies triggers from eshop to a Kafka topic, keyed by UE. See docs/kafka.md.
 #   bento -c deploy/kafka/triggers.yaml
 #
-# Each partition has a durable consumer with one trigger in flight. All of them deliver to one subject.
+# Each shard has a durable consumer with one trigger in flight. All of them deliver to one subject.
 http: {enabled: false}
 
 input:
@@ -52,18 +52,20 @@ processor_resources:
           - unarchive: {format: json_array}
           - mapping: |
               meta stream = this
-              root.subjects_filter = "eshop.${ESHOP_NAMESPACE:default}.triggers.*"
+              root.subjects_filter = "eshop.${ESHOP_NAMESPACE:default}.triggers.>"
           - nats_request_reply: {urls: *urls, auth: *auth, tls: *tls, subject: "$JS.API.STREAM.INFO.${! @stream }"}
           - mapping: |
-              meta subjects = if this.error == null { this.state.subjects.or({}).keys() } else { throw(this.error.description) }
+              let subjects = if this.error == null { this.state.subjects.or({}).keys() } else { throw(this.error.description) }
+              meta shards = $subjects.map_each(subject -> subject.split(".").index(3)).unique()
               root = {}
           - nats_request_reply: {urls: *urls, auth: *auth, tls: *tls, subject: "$JS.API.CONSUMER.NAMES.${! @stream }"}
           # The waits are in nanoseconds. They grow, so that few copies of a trigger pile up while Kafka is down.
           - mapping: |
               let made = if this.error == null { this.consumers.or([]) } else { throw(this.error.description) }
-              root = @subjects.map_each(subject -> {
-                "durable_name": "${TRIGGERS_CONSUMER:kafka}-" + subject.split(".").index(-1),
-                "filter_subject": subject,
+              let prefix = "eshop.${ESHOP_NAMESPACE:default}.triggers."
+              root = @shards.map_each(shard -> {
+                "durable_name": "${TRIGGERS_CONSUMER:kafka}-" + shard,
+                "filter_subjects": [$prefix + shard, $prefix + shard + ".*"],
                 "deliver_subject": "_INBOX.eshop.${ESHOP_NAMESPACE:default}.${TRIGGERS_CONSUMER:kafka}",
                 "deliver_group": "bento",
                 "deliver_policy": "all",

@@ -254,3 +254,53 @@ func TestANameThatIsNoSingleTokenIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, "1 to 64 letters")
 	}
 }
+
+func TestASubscriptionHasEveryStreamOfTriggers(t *testing.T) {
+	s := newServer(t)
+	wide, err := bus.Connect(t.Context(), bus.Config{URL: s.broker.URL(), Namespace: "wide", Layout: schemas.Layout{Partitions: 96}}, zerolog.Nop())
+	require.NoError(t, err)
+	t.Cleanup(wide.Close)
+	subscribe := func() *client.Subscription {
+		connection, err := client.Connect(t.Context(), s.broker.URL(), "wide")
+		require.NoError(t, err)
+		t.Cleanup(connection.Close)
+		subscription, err := connection.SubscribeDurable(t.Context(), "gnb")
+		require.NoError(t, err)
+		return subscription
+	}
+	subscribe()
+	const count = 60
+	want := map[string][]schemas.Time{}
+	for i := range count {
+		trigger := schemas.Trigger{Version: schemas.Version, UE: strconv.Itoa(i % 10), Time: fixture.At(0) + schemas.Time(i), Action: schemas.Prepare, Target: "b", Expires: fixture.At(500), Model: schemas.RuleID}
+		data, err := json.Marshal(trigger)
+		require.NoError(t, err)
+		shard := wide.Layout.ShardOf(trigger.UE)
+		_, err = wide.JetStream.Publish(t.Context(), wide.Namespace.Subject(bus.Outbox(wide.Part(schemas.Triggers, shard)), shard), data)
+		require.NoError(t, err)
+		want[trigger.UE] = append(want[trigger.UE], trigger.Time)
+	}
+
+	// Each program fails at its seventh trigger, which the next must be given again.
+	got, failure := map[string][]schemas.Time{}, errors.New("the handler has failed")
+	ctx, stop := context.WithCancel(t.Context())
+	for handled := 0; handled < count; {
+		calls := 0
+		err = subscribe().Each(ctx, func(trigger schemas.Trigger) error {
+			calls++
+			if calls == 7 {
+				return failure
+			}
+			got[trigger.UE] = append(got[trigger.UE], trigger.Time)
+			handled++
+			if handled == count {
+				stop()
+			}
+			return nil
+		})
+		require.True(t, handled == count || err == failure, "%v", err) //nolint:errorlint // It must be the handler's own.
+	}
+	stop()
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, want, got)
+}

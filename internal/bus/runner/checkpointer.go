@@ -12,7 +12,24 @@ type checkpointer[O any] struct {
 	*session[O]
 	// upload is nil while no snapshot is on its way.
 	upload chan upload
+	// unsavedBytes is the size of the input since the last snapshot.
+	unsavedBytes int
 }
+
+// replayCost is about how much longer a byte of reports takes to replay than a byte of a snapshot takes to store and to restore.
+const replayCost = 8
+
+// isWorthwhile is false while the input since the last snapshot is small beside that, as where many UEs report seldom.
+func (c *checkpointer[O]) isWorthwhile() bool {
+	last := c.store.Snapshot
+	if !c.MayPutOffCheckpoints || last == nil || last.Size < smallSnapshot {
+		return true
+	}
+	return c.unsavedBytes*replayCost >= last.Size
+}
+
+// smallSnapshot is the size below which storing one costs too little to put off.
+const smallSnapshot = 1 << 20
 
 // upload is a snapshot that has been stored, and is yet to be committed.
 type upload struct {
@@ -37,7 +54,7 @@ func (c *checkpointer[O]) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.hasChanged = false
+	c.hasChanged, c.unsavedBytes = false, 0
 	go func() {
 		stored, err := f.Put(ctx, snapshot)
 		done <- upload{stored, input, err}

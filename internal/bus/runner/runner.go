@@ -38,6 +38,9 @@ type Worker[O any] struct {
 	IsByShard bool
 	// Checkpoint is about the longest that output stays uncommitted, and bounds the replay after a crash.
 	Checkpoint time.Duration
+	// MayPutOffCheckpoints lets a checkpoint wait while the replay would take less time than restoring the last snapshot does.
+	// It suits a stage that commits its output at once.
+	MayPutOffCheckpoints bool
 	// Shadow builds a partition's state while its last worker still serves it, so that the hand-over leaves no pause.
 	// It suits a stage that commits its output at once.
 	Shadow bool

@@ -105,7 +105,7 @@ func (s *session[O]) serve(ctx context.Context) error {
 			monitor.BeginStep()
 			err = s.checkpointer.end(steady, done)
 		case <-checkpoints.C:
-			isOverdue, isDue = isDue, s.position.Sequence > s.store.SnapshotInput.Sequence
+			isOverdue, isDue = isDue, s.position.Sequence > s.store.SnapshotInput.Sequence && s.checkpointer.isWorthwhile()
 			if isDue {
 				checkpoints.Reset(slotTimeout)
 			} else {
@@ -156,6 +156,7 @@ func (s *session[O]) handle(ctx context.Context, message *part) error {
 		return takeover[O]{s}.catchUpOnSettings(ctx, s.position.Sequence)
 	}
 	s.isBehind = message.Pending > 0
+	s.checkpointer.unsavedBytes += len(message.records)
 	if message.Sequence <= s.store.Input.Sequence {
 		s.replay(message)
 		return nil
