@@ -107,7 +107,7 @@ func (s *session[O]) serve(ctx context.Context) error {
 			monitor.BeginStep()
 			err = s.checkpointer.end(steady, done)
 		case <-checkpoints.C:
-			isOverdue, isDue = isDue, s.position.Sequence > s.store.SnapshotInput.Sequence
+			isOverdue, isDue = isDue, s.position.Sequence > s.store.SnapshotInput.Sequence && s.checkpointer.isWorthwhile()
 			if isDue {
 				checkpoints.Reset(slotTimeout)
 			} else {
@@ -163,6 +163,7 @@ func (s *session[O]) handle(ctx context.Context, message *part) error {
 	}
 	s.isBehind = message.Pending > 0
 	s.monitor.Backlog.Store(message.Pending)
+	s.checkpointer.unsavedBytes += len(message.records)
 	if message.Sequence <= s.store.Input.Sequence {
 		s.replay(message)
 		return nil
