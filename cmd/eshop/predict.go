@@ -18,7 +18,7 @@ import (
 type predictCommand struct {
 	deciderFlags
 	Shadow      bool    `help:"Try --model beside the live predictors. Its triggers go to a subject of their own."`
-	Predictions bool    `help:"Publish each report's prediction too, on eshop.NAMESPACE.predictions.PARTITION."`
+	Predictions bool    `help:"Publish each report's prediction too, on eshop.NAMESPACE.predictions.SHARD."`
 	Out         string  `placeholder:"DIR" help:"With --in: where the predictions, triggers and preparations go."`
 	Feed        inFlags `embed:"" group:"Feed"`
 	workerFlags

@@ -29,6 +29,7 @@ var (
 	perRun     = flag.Int("faults", 6, "how many faults a run takes")
 	only       = flag.String("only", "", "a pattern for the names of the faults to take")
 	layoutName = flag.String("layout", "", "'default' or 'wide', in place of the seed's choice")
+	storeName  = flag.String("store", "", "'disk' or 's3', in place of the seed's choice")
 	firstSeed  = flag.Uint64("seed", 1, "the first run's seed")
 	server     = flag.String("server", "", "the version of NATS, in place of the embedded one's; 'oldest' is the oldest that eshop takes")
 	isLone     = flag.Bool("lone", false, "one server, in place of the cluster")
@@ -54,6 +55,13 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
+	if anyIsOnS3() {
+		stop, err := startObjectStore()
+		if err != nil {
+			panic(fmt.Errorf("%w; to go without, add -store=disk", err))
+		}
+		defer stop()
+	}
 	m.Run()
 }
 
@@ -67,10 +75,10 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 			require.Empty(t, stored[schemas.Reject](r, schemas.Rejects))
 			fixture.RequireSame(t, want.rows, got.rows)
 			fixture.RequireSame(t, want.triggers, got.triggers)
-			fixture.RequireSame(t, inOneOrder(got.triggers), inOneOrder(r.triggersIn("sent")))
+			fixture.RequireSame(t, inOneOrder(got.triggers), inOneOrder(r.triggersIn(r.folder("sent"))))
 			r.requireGuarded(got.triggers)
 
-			files, err := dataset.Files(r.path("rows"))
+			files, err := dataset.Files(r.folder("rows"))
 			require.NoError(t, err)
 			require.Len(t, stored[schemas.Announcement](r, schemas.Datasets), len(files))
 			t.Logf("%d rows in %d files, and %d triggers", len(got.rows), len(files), len(got.triggers))
@@ -81,7 +89,7 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 func TestTheSuiteFailsWithoutFencing(t *testing.T) {
 	t.Parallel()
 	p := newPlan(t, *firstSeed, "SIGSTOP between a commit and its triggers")
-	p.isBrief = true
+	p.isBrief, p.isOnS3 = true, false
 	r := newRun(t, p, "CHAOS_UNFENCED=1")
 	r.play()
 	want, got := r.results()

@@ -115,7 +115,7 @@ func (r *run) anyStage() string { return pick(r, processor, predictor) }
 
 // strike adds a worker that signals itself at that step of a commit.
 func (r *run) strike(stage, step string, signal syscall.Signal) {
-	worker := r.bed.Eshop(commands[stage], fmt.Sprintf("CHAOS_AT=%s %d %d", step, 1+r.random.IntN(5), signal))
+	worker := r.bed.Eshop(r.command(stage), fmt.Sprintf("CHAOS_AT=%s %d %d", step, 1+r.random.IntN(5), signal))
 	_, err := worker.Await(r.ctx, "chaos: struck")
 	require.NoError(r, err)
 	if signal == syscall.SIGSTOP {
@@ -128,7 +128,7 @@ func (r *run) strike(stage, step string, signal syscall.Signal) {
 // strikeAsShardChanges has a worker serve everything by itself and with two others in turn, until it signals itself at that step.
 func (r *run) strikeAsShardChanges(step string) {
 	stage, signal := r.anyStage(), pick(r, syscall.SIGKILL, syscall.SIGSTOP)
-	worker := r.bed.Eshop(commands[stage], fmt.Sprintf("CHAOS_AT=%s 1 %d", step, signal))
+	worker := r.bed.Eshop(r.command(stage), fmt.Sprintf("CHAOS_AT=%s 1 %d", step, signal))
 	isStruckWithin := func(wait time.Duration) bool {
 		require.NoError(r, r.ctx.Err(), "the worker never came to that step")
 		ctx, cancel := context.WithTimeout(r.ctx, wait)
@@ -161,7 +161,7 @@ func (r *run) impair(link testbed.Link) {
 	stage := pick(r, processor, predictor, predictor)
 	url, set, err := r.cluster.Proxied(r.ctx)
 	require.NoError(r, err)
-	worker, count := r.bed.Eshop(commands[stage], "ESHOP_NATS="+url), len(r.workers[stage])
+	worker, count := r.bed.Eshop(r.command(stage), "ESHOP_NATS="+url), len(r.workers[stage])
 	r.workers[stage] = append(r.workers[stage], worker)
 	r.awaitWorkers(stage, count+1)
 	set(link)

@@ -20,8 +20,21 @@ type plan struct {
 	seed   uint64
 	layout schemas.Layout
 	faults []fault
+	isOnS3 bool
 	// isBrief means that the run need not last until the guard has tripped.
 	isBrief bool
+}
+
+// isOnS3 holds for every third seed, so that each layout has its share.
+func isOnS3(seed uint64) bool { return *storeName == "s3" || *storeName == "" && seed%3 == 1 }
+
+func anyIsOnS3() bool {
+	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+		if isOnS3(seed) {
+			return true
+		}
+	}
+	return false
 }
 
 // newPlan takes faults whose names match the pattern. Odd seeds have the wide layout.
@@ -31,7 +44,11 @@ func newPlan(t *testing.T, seed uint64, pattern string) plan {
 		name = []string{"default", "wide"}[seed%2]
 	}
 	require.Contains(t, layouts, name)
-	p := plan{seed: seed, layout: layouts[name], faults: slices.Concat(faults, linkFaults)}
+	p := plan{seed: seed, layout: layouts[name], faults: slices.Concat(faults, linkFaults), isOnS3: isOnS3(seed)}
+	require.Contains(t, []string{"", "disk", "s3"}, *storeName)
+	if p.isOnS3 {
+		p.faults = append(p.faults, s3Faults...)
+	}
 	if !*isLone {
 		p.faults = append(p.faults, clusterFaults...)
 	}

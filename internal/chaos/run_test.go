@@ -40,12 +40,6 @@ import (
 
 const processor, predictor, archiver = "processor", "predictor", "archiver"
 
-var commands = map[string]string{
-	processor: "process --out rows --checkpoint 2s",
-	predictor: "predict --model model --checkpoint 2s",
-	archiver:  "archive --out archive --triggers sent --checkpoint 5s",
-}
-
 // run is a cluster, workers, and a producer that goes on until it is stopped.
 type run struct {
 	*testing.T
@@ -56,6 +50,9 @@ type run struct {
 	cluster *testbed.Cluster
 	bus     *bus.Bus
 	workers map[string][]*testbed.Process
+	// bucket and storeLink are for a run on S3.
+	bucket    string
+	storeLink *testbed.Proxy
 	// model is the id of the predictors'.
 	model string
 }
@@ -73,6 +70,9 @@ func newRun(t *testing.T, p plan, env ...string) *run {
 			r.keepLogs()
 		}
 	})
+	if p.isOnS3 {
+		r.useObjectStore()
+	}
 	r.startServers()
 	r.connect()
 	m, _ := fixture.Model(t, "compact", p.seed)
@@ -131,6 +131,14 @@ func (r *run) shrink(ctx context.Context, reports jetstream.Stream) error {
 	return err
 }
 
+func (r *run) command(stage string) string {
+	return map[string]string{
+		processor: "process --checkpoint 2s --out " + r.folder("rows"),
+		predictor: "predict --checkpoint 2s --model model",
+		archiver:  "archive --checkpoint 5s --out " + r.folder("archive") + " --triggers " + r.folder("sent"),
+	}[stage]
+}
+
 func (r *run) path(name string) string { return filepath.Join(r.bed.Folder, name) }
 
 func (r *run) keepLogs() {
@@ -149,7 +157,7 @@ func (r *run) pause(longest time.Duration) {
 }
 
 func (r *run) add(stage string) {
-	r.workers[stage] = append(r.workers[stage], r.bed.Eshop(commands[stage]))
+	r.workers[stage] = append(r.workers[stage], r.bed.Eshop(r.command(stage)))
 }
 
 func (r *run) remove(stage string) *testbed.Process {
@@ -287,7 +295,7 @@ func (r *run) produce() (failure <-chan error, finish func()) {
 
 // play injects the faults while reports flow, and then lets the workers finish.
 func (r *run) play() {
-	r.Logf("%d partitions in %d streams", r.layout.Partitions, r.layout.Streams)
+	r.Logf("%d partitions in %d streams; on S3: %t", r.layout.Partitions, r.layout.Streams, r.isOnS3)
 	failure, finish := r.produce()
 	const leastAfterTrip = 3
 	for i, f := range r.faults {
@@ -307,7 +315,7 @@ func (r *run) play() {
 	finish()
 	// The predictors go first, as they write triggers and the guard's decisions, which the archiver must then read.
 	for _, stage := range []string{predictor, processor, archiver} {
-		require.NoError(r, r.bed.Eshop(commands[stage]+" --drain").Succeed(r.ctx))
+		require.NoError(r, r.bed.Eshop(r.command(stage)+" --drain").Succeed(r.ctx))
 		for _, worker := range r.workers[stage] {
 			require.NoError(r, worker.Stop(r.ctx))
 		}
@@ -356,7 +364,7 @@ type results struct {
 }
 
 func (r *run) read(rows string, triggers []schemas.Trigger) (all results) {
-	files, err := dataset.Files(r.path(rows))
+	files, err := dataset.Files(rows)
 	require.NoError(r, err)
 	for _, file := range files {
 		require.NoError(r, dataset.ReadRows(file, func(row schemas.Row) { all.rows = append(all.rows, row) }))
@@ -379,17 +387,17 @@ func stored[T any](r *run, topic schemas.Topic) (all []T) {
 func (r *run) results() (want, got results) {
 	require.NoError(r, r.bed.Eshop("process --in feed.parquet --out undisturbed").Succeed(r.ctx))
 	for _, command := range []string{
-		"replay --archive archive --into again",
+		"replay --into again --archive " + r.folder("archive"),
 		"predict --namespace again --model model --drain",
 		"archive --namespace again --triggers repeated --drain",
 	} {
 		require.NoError(r, r.bed.Eshop(command, "ESHOP_NATS=").Succeed(r.ctx))
 	}
-	return r.read("undisturbed", r.triggersIn("repeated")), r.read("rows", stored[schemas.Trigger](r, schemas.Triggers))
+	return r.read(r.path("undisturbed"), r.triggersIn(r.path("repeated"))), r.read(r.folder("rows"), stored[schemas.Trigger](r, schemas.Triggers))
 }
 
 func (r *run) triggersIn(folder string) (all []schemas.Trigger) {
-	files, err := dataset.Files(r.path(folder))
+	files, err := dataset.Files(folder)
 	require.NoError(r, err)
 	for _, file := range files {
 		require.NoError(r, dataset.ReadTriggers(file, func(t schemas.Trigger) { all = append(all, t) }))
@@ -420,7 +428,7 @@ func (r *run) requireGuarded(sent []schemas.Trigger) {
 
 // requireOneDecisionEverywhere checks that no fault has left a partition with other decisions than the stored ones.
 func (r *run) requireOneDecisionEverywhere(want []guard.Decision) {
-	archive, err := dataset.OpenArchive([]string{r.path("archive")})
+	archive, err := dataset.OpenArchive([]string{r.folder("archive")})
 	require.NoError(r, err)
 	for partition, files := range archive.Files {
 		latest := map[guard.Scope]guard.Decision{}
