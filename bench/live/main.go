@@ -32,7 +32,7 @@ type command struct {
 	Duration   time.Duration `default:"1m" help:"Of a latency or capacity run, after its warm-up."`
 	Partitions int           `default:"16"`
 	Crowd      int           `default:"200000" help:"Its UEs."`
-	Period     time.Duration `default:"5120ms" help:"The time between the reports of each UE in the crowd."`
+	Period     time.Duration `default:"10240ms" help:"The time between the reports of each UE in the crowd."`
 	Soak       time.Duration `default:"20m"`
 
 	programs  string

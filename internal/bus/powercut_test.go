@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"eshop/internal/bus"
 	"eshop/internal/bus/broker"
 	"eshop/internal/bus/checkpoint"
 	"eshop/internal/bus/runner"
@@ -167,4 +168,24 @@ func TestALostTailOfTheTriggerStreamIsReported(t *testing.T) {
 	require.Equal(t, 1, counts.Gaps)
 	require.Contains(t, messages[schemas.Reject](r, schemas.Rejects)[0].Detail, "the stream of triggers has lost")
 	r.drain()
+}
+
+func TestALostDivisionIsReportedAndRepeatsNoTrigger(t *testing.T) {
+	r := newRigWith(t, bus.Config{Layout: wide})
+	r.drives = fixture.Drives(t, 200, 3*time.Second)
+	parts := fixture.Cut(r.drives, len(r.drives.Records)/2+1)
+	r.publish(parts[0].Records)
+	r.drain()
+	cut := r.sync()
+	workers := r.launchPairs(16, 16, 16)
+	r.publish(parts[1].Records)
+	r.drain()
+	require.NoError(t, bus.Each(len(workers), func(i int) error { return workers[i].stop() }))
+	sent := messages[schemas.Trigger](r, schemas.Triggers)
+
+	cut(schemas.Commits, schemas.Commits.Part(1), schemas.Commits.Part(2), schemas.Snapshots, schemas.Snapshots.Part(1), schemas.Snapshots.Part(2))
+	counts, err := runner.Run(t.Context(), r.Bus, r.predictor())
+	require.NoError(t, err)
+	require.Positive(t, counts.Gaps)
+	require.Len(t, messages[schemas.Trigger](r, schemas.Triggers), len(sent))
 }

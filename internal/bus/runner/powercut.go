@@ -41,6 +41,35 @@ func (o outbox[O]) catchUpWithOutput(ctx context.Context, last *jetstream.RawStr
 	})
 }
 
+// lastOutputOfOtherForm is lastOutput for the whole shard if this is one of its partitions, and else for those partitions.
+func (o outbox[O]) lastOutputOfOtherForm(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+	if o.Topic == "" || len(o.parts) == 0 {
+		return new(jetstream.RawStreamMsg), nil
+	}
+	subject := o.conn.Namespace.Subject(o.Topic, o.shard.number)
+	if !o.isPart() {
+		subject += ".*"
+	}
+	return bus.LastIn(ctx, o.conn.Stream(o.Topic, o.number), subject)
+}
+
+// checkForm reports it if the commit of a division or a merge has been lost, and output has followed that. Triggers are then passed
+// over rather than repeated. That message must have been read before the commit was.
+func (o outbox[O]) checkForm(ctx context.Context, other *jetstream.RawStreamMsg) error {
+	input := deliveryOf(other).input
+	if o.store.Input.Stored == 0 || input.Stored <= o.store.Input.Stored {
+		return nil
+	}
+	what := fmt.Sprintf("the commit that divided or merged its shard was lost, as in a power cut, so its %s up to message %d may be repeated or missing", o.Topic, input.Sequence)
+	if err := o.reportGap(ctx, o.store.Input.Sequence, what); err != nil {
+		return err
+	}
+	if _, hasJournal := o.sink.(stage.Journal); hasJournal {
+		return nil
+	}
+	return o.store.Update(ctx, func(next *checkpoint.Commit) { next.Input, next.Serials = input, bus.Serials{Partial: true} })
+}
+
 // checkOutputTail reports it if the stream no longer has the last output that it acknowledged.
 func (o outbox[O]) checkOutputTail(ctx context.Context, last *jetstream.RawStreamMsg) error {
 	acknowledged := max(o.store.Delivered, o.delivered)

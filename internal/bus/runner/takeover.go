@@ -179,6 +179,10 @@ func (t takeover[O]) claim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	other, err := t.outbox().lastOutputOfOtherForm(ctx)
+	if err != nil {
+		return err
+	}
 	if t.serverRepeats { // Another worker may have migrated the stream while this one was cut off.
 		t.serverRepeats, err = t.conn.StopRepublishing(ctx, t.Topic, false)
 		if err != nil {
@@ -198,6 +202,9 @@ func (t takeover[O]) claim(ctx context.Context) error {
 		return err
 	}
 	if err := t.outbox().finishDelivery(ctx, last); err != nil {
+		return err
+	}
+	if err := t.outbox().checkForm(ctx, other); err != nil {
 		return err
 	}
 	lost, err := t.outbox().readJournal()
