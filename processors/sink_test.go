@@ -49,9 +49,10 @@ func TestInterleavedDatesMakeOneFileEach(t *testing.T) {
 	}
 }
 
-func TestAnArchiveMayLoseItsOldestDatesButNoOthers(t *testing.T) {
+// archiveFourDates gives the folder of an archive with one file on each date.
+func archiveFourDates(t *testing.T, streamID string, shard int) string {
 	folder := t.TempDir()
-	sink, err := processors.NewArchiveSink(processors.Destination{Folder: folder, Observe: func(processors.Summary) {}})
+	sink, err := processors.NewArchiveSink(processors.Destination{Folder: folder, StreamID: streamID, Partition: shard, Observe: func(processors.Summary) {}})
 	require.NoError(t, err)
 	for date := range 4 {
 		// The sequences fall, as they can across a power cut.
@@ -63,6 +64,43 @@ func TestAnArchiveMayLoseItsOldestDatesButNoOthers(t *testing.T) {
 		_, err = sink.Reveal(receipt)
 		require.NoError(t, err)
 	}
+	return folder
+}
+
+func TestAnArchiveIsReadThroughLinkedDates(t *testing.T) {
+	folder := archiveFourDates(t, "s", 0)
+	for _, date := range []string{"date=2026-01-01", "date=2026-01-03"} {
+		moved := filepath.Join(t.TempDir(), date)
+		require.NoError(t, os.Rename(filepath.Join(folder, date), moved))
+		require.NoError(t, os.Symlink(moved, filepath.Join(folder, date)))
+	}
+	archive, err := dataset.OpenArchive([]string{folder})
+	require.NoError(t, err)
+	require.Regexp(t, "01-01.* .*01-02.* .*01-03.* .*01-04", strings.Join(archive.Files[0], " "))
+	require.Equal(t, &dataset.Archive{Files: archive.Files}, archive)
+}
+
+func TestOnlyTheNamedDatesOfAnArchiveAreRead(t *testing.T) {
+	folder := archiveFourDates(t, "s", 0)
+	archive, err := dataset.OpenArchive([]string{filepath.Join(folder, "date=2026-01-01"), filepath.Join(folder, "date=2026-01-04")})
+	require.NoError(t, err)
+	require.Len(t, archive.Files[0], 2)
+	require.Empty(t, archive.Missing)
+}
+
+func TestANamespaceMayBeNamedLikeAShard(t *testing.T) {
+	for _, namespace := range []string{"p01", "p05", "p99", "p2026", "of32"} {
+		for _, shards := range []int{16, 64} {
+			archive, err := dataset.OpenArchive([]string{archiveFourDates(t, namespace+".id"+dataset.ShardsTag(shards), 5)})
+			require.NoError(t, err)
+			require.Len(t, archive.Files, shards)
+			require.Len(t, archive.Files[5], 4, namespace)
+		}
+	}
+}
+
+func TestAnArchiveMayLoseItsOldestDatesButNoOthers(t *testing.T) {
+	folder := archiveFourDates(t, "", 0)
 	require.NoError(t, os.RemoveAll(filepath.Join(folder, "date=2026-01-01")))
 	require.NoError(t, os.RemoveAll(filepath.Join(folder, "date=2026-01-03")))
 

@@ -2,7 +2,9 @@ package dataset
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -88,32 +90,63 @@ func (a *Archive) check(root string, dates dateRange, isWhole bool, files map[st
 	if err != nil {
 		return err
 	}
-	for _, commits := range journals {
-		for _, commit := range commits {
-			for _, file := range commit.Files {
-				date, name, _ := strings.Cut(file.Path, "/")
-				if order[name] > 0 {
-					continue
+	// A trimmed archive's journals list many files that are gone, so each date's folder is looked for first, and only once.
+	hasFolder := map[string]bool{}
+	for _, commit := range slices.Concat(journals...) {
+		for _, file := range commit.Files {
+			date, name, _ := strings.Cut(file.Path, "/")
+			if order[name] > 0 {
+				continue
+			}
+			order[name] = len(order) + 1
+			// A file that is known may have been moved with its folder, and given by its new path.
+			if files[name] != "" || !isWhole && (date < dates.first || date > dates.last) {
+				continue
+			}
+			if _, isKnown := hasFolder[date]; !isKnown {
+				hasFolder[date], err = exists(storage.Join(root, date))
+				if err != nil {
+					return err
 				}
-				order[name] = len(order) + 1
-				switch {
-				case files[name] != "": // Its folder may have been moved, and given by its new path.
-				case !isWhole && (date < dates.first || date > dates.last):
-				case date < dates.first:
-					a.Expired++
-				case exists(storage.Join(root, file.Hidden)) || exists(storage.Join(root, file.Path)): // It may be moving into place.
-				default:
-					a.Missing = append(a.Missing, storage.Join(root, file.Path))
-				}
+			}
+			var isHidden, isInPlace bool
+			if hasFolder[date] || date >= dates.first {
+				isHidden, isInPlace, err = file.find(root)
+			}
+			switch {
+			case err != nil:
+				return err
+			case isInPlace && isWhole: // It has moved into place since the listing, or is in a linked folder.
+				files[name] = storage.Join(root, file.Path)
+			case isInPlace: // It was not asked for.
+			case isHidden: // It is of its shard's last commit, so no later file is read without it.
+			case date < dates.first:
+				a.Expired++
+			default:
+				a.Missing = append(a.Missing, storage.Join(root, file.Path))
 			}
 		}
 	}
 	return nil
 }
 
-func exists(path string) bool {
+// find looks under the hidden name first, so that a file that moves meanwhile is seen at least once.
+func (f SealedFile) find(root string) (isHidden, isInPlace bool, err error) {
+	isHidden, err = exists(storage.Join(root, f.Hidden))
+	if err != nil {
+		return false, false, err
+	}
+	isInPlace, err = exists(storage.Join(root, f.Path))
+	return isHidden, isInPlace, err
+}
+
+// exists fails where it cannot tell, so that an outage does not pass for a missing file.
+func exists(path string) (bool, error) {
 	_, err := storage.Stat(path)
-	return err == nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // sort goes by the journals where it can. A name holds its first message's sequence, but a power cut makes the server use sequences again.
@@ -146,10 +179,12 @@ func (a *Archive) sort(files map[string]string, order map[string]int) error {
 }
 
 func shardOf(name string) (shard, shards int, ok bool) {
-	match := archiveName.FindStringSubmatch(name)
-	if match == nil {
+	matches := archiveName.FindAllStringSubmatch(name, -1)
+	if matches == nil {
 		return 0, 0, false
 	}
+	// An earlier match is the name of a namespace such as p2026.
+	match := matches[len(matches)-1]
 	// The pattern has matched only digits.
 	shard, _ = strconv.Atoi(match[2])
 	shards, _ = strconv.Atoi(match[1])
