@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,7 +71,22 @@ func connect(name string) (*bucket, error) {
 			options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		}
 	})
+	if err := checkEndpoint(client.Options().BaseEndpoint); err != nil {
+		return nil, err
+	}
 	return &bucket{name: &name, client: client, slots: make(chan struct{}, maxRequests)}, nil
+}
+
+// checkEndpoint comes before any request, as the library's refusal quotes the endpoint with any password in it.
+func checkEndpoint(endpoint *string) error {
+	if endpoint == nil {
+		return nil
+	}
+	parsed, err := url.Parse(*endpoint)
+	if err != nil || parsed.Host == "" || parsed.RawQuery != "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return storeFault{text: "the S3 server in AWS_ENDPOINT_URL must be like https://HOST:PORT"}
+	}
+	return nil
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {

@@ -41,6 +41,10 @@ type object struct {
 }
 
 func (objectStore) open(path string) (Reader, error) {
+	known, isInHand := inHand.Load(path)
+	if isInHand {
+		return &object{path: path, info: known.(objectInfo)}, nil
+	}
 	info, err := describe(path)
 	if err != nil {
 		return nil, err

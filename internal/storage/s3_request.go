@@ -206,10 +206,7 @@ func (b *bucket) server() string {
 	if endpoint == nil {
 		return "of AWS"
 	}
-	parsed, err := url.Parse(*endpoint)
-	if err != nil || parsed.Host == "" {
-		return "in AWS_ENDPOINT_URL, which must be like https://HOST:PORT,"
-	}
+	parsed, _ := url.Parse(*endpoint) // checkEndpoint has passed it.
 	return "at " + parsed.Host
 }
 
