@@ -38,6 +38,14 @@ func newJetStream(conn *nats.Conn, domain string) (jetstream.JetStream, error) {
 // domain is empty for that of the server which the connection is to.
 func (b *Bus) domain() string { return b.JetStream.Options().Domain }
 
+// apiPrefix is for the requests that nats.go has no call for.
+func (b *Bus) apiPrefix() string {
+	if b.domain() != "" {
+		return "$JS." + b.domain() + ".API."
+	}
+	return jetstream.DefaultAPIPrefix
+}
+
 // isJetStreamLocal is false if requests go on to another server.
 func (b *Bus) isJetStreamLocal() bool {
 	hasJetStream, _ := b.Conn.ConnectedServerJetStream()
@@ -66,12 +74,8 @@ func (b *Bus) askAccount(ctx context.Context, isPatient bool) (account *jetstrea
 
 // stepDown asks a stream's leader to hand over to the server of that name. nats.go has no call for it.
 func (b *Bus) stepDown(ctx context.Context, stream, successor string) error {
-	prefix := jetstream.DefaultAPIPrefix
-	if b.domain() != "" {
-		prefix = "$JS." + b.domain() + ".API."
-	}
 	request := fmt.Appendf(nil, `{"placement":{"preferred":%q}}`, successor)
-	reply, err := b.Conn.RequestWithContext(ctx, prefix+"STREAM.LEADER.STEPDOWN."+stream, request)
+	reply, err := b.Conn.RequestWithContext(ctx, b.apiPrefix()+"STREAM.LEADER.STEPDOWN."+stream, request)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"os"
 	"regexp"
@@ -78,6 +79,10 @@ type Bus struct {
 	// consumers has the *consumer values that the server still counts, as its keys.
 	consumers       sync.Map
 	consumerWarning sync.Once
+
+	link *link
+	// clocks holds a clockReading for each stream's name.
+	clocks sync.Map
 }
 
 // Connect joins a server, and creates the namespace's streams if they are not there.
@@ -89,11 +94,13 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, err
 	}
-	bus := &Bus{Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8]), declined: make(chan struct{}, 1)}
+	bus := &Bus{link: newLink(), Namespace: config.Namespace, RetryTimeout: defaultRetryTimeout, Logger: log, ConnectionID: strings.ToLower(rand.Text()[:8]), declined: make(chan struct{}, 1)}
 	bus.denied, bus.deny = context.WithCancelCause(context.WithoutCancel(ctx))
-	// The default pings take four minutes to notice a server that hangs.
+	// The pings give the server something to say, and the link notices when it does not.
 	conn, err := nats.Connect(config.URL, append(options, nats.Name("eshop"), nats.MaxReconnects(-1), nats.ReconnectWait(RetryPause),
-		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(bus.hearError),
+		nats.SetCustomDialer(bus.link), nats.PingInterval(pingInterval), nats.MaxPingsOutstanding(math.MaxInt),
+		nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(bus.hearError),
+		nats.ReconnectHandler(func(*nats.Conn) { bus.link.reconnects.Add(1) }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn().Msgf("lost the NATS server (%s); reconnecting", redact(err.Error()))
@@ -102,9 +109,10 @@ func Connect(ctx context.Context, config Config, log zerolog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, errors.New(redact(fmt.Sprintf("cannot reach a NATS server at %s: %v", config.URL, withoutURL(err))))
 	}
-	bus.Conn = conn
+	bus.Conn, bus.link.conn = conn, conn
 	bus.JetStream, err = newJetStream(conn, config.Access.Domain)
 	if err == nil {
+		bus.JetStream = client{bus.JetStream, bus}
 		err = bus.provision(ctx, config)
 	}
 	if err != nil {
@@ -220,10 +228,4 @@ func (b *Bus) IsConnected() bool { return b.Conn.IsConnected() }
 func (b *Bus) Close() {
 	b.releaseConsumers()
 	b.Conn.Close()
-}
-
-func (b *Bus) Flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return b.Conn.FlushWithContext(ctx)
 }

@@ -131,7 +131,9 @@ func (h *helper) run() {
 	if err != nil {
 		return
 	}
-	messages, err := h.bus.pull(consumer, smallMessagesAhead)
+	// A helper is near the server, so it can ask for a fixed amount. A message larger than that would never come.
+	limit := jetstream.PullMaxMessagesWithBytesLimit(batchFor(consumer, smallMessagesAhead), max(mostPullBytes, int(h.bus.Conn.MaxPayload())+headerRoom))
+	messages, err := consumer.Messages(limit, jetstream.PullExpiry(pullExpiry), jetstream.PullHeartbeat(2*heartbeat))
 	if err != nil {
 		return
 	}
@@ -181,11 +183,12 @@ func (h *helper) forwardAll(pulled <-chan jetstream.Msg) {
 }
 
 func (h *helper) prepare(delivered jetstream.Msg, limit int) (forwarded, error) {
-	message, number, err := messageOf(delivered)
+	metadata, err := delivered.Metadata()
 	if err != nil {
 		return forwarded{}, err
 	}
-	next := forwarded{Message: message, number: number}
+	message := Message{Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Pending: metadata.NumPending}.withContent(delivered.Headers(), delivered.Data())
+	next := forwarded{Message: message, number: metadata.Sequence.Consumer}
 	parsed := h.parse(message)
 	if parsed != nil {
 		next.Data, next.IsParsed = parsed, true

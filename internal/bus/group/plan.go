@@ -49,7 +49,13 @@ type plan struct {
 func (g *Group) replan() {
 	others := slices.Collect(maps.Values(g.others))
 	g.hasPeers.Store(slices.ContainsFunc(others, func(m Member) bool { return !m.Leaving }))
-	p := plan{g, Assign(append(others, g.self), g.layout), newestClaims(others, g.layout)}
+	targets := Assign(append(others, g.self), g.layout)
+	g.assigned = count(targets, func(target string) bool { return target == g.self.ID })
+	if g.self.takesPartitions() {
+		// A slow worker would be slow to hand over too, so its partitions are taken as a dead one's are.
+		others = slices.DeleteFunc(others, func(other Member) bool { return other.GivesWay != "" })
+	}
+	p := plan{g, targets, newestClaims(others, g.layout)}
 	for shard := range g.layout.Shards {
 		p.assignShard(shard)
 	}
