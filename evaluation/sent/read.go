@@ -54,7 +54,7 @@ func readFolder(ctx context.Context, folder string, each func(schemas.Trigger)) 
 	if err != nil {
 		return 0, err
 	}
-	for _, file := range files {
+	for _, file := range storage.ReadAhead(files) {
 		if ctx.Err() != nil {
 			return 0, context.Cause(ctx)
 		}

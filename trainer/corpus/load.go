@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"eshop/internal/storage"
 	"eshop/processors/dataset"
 	"eshop/schemas"
 )
@@ -27,7 +28,7 @@ func Load(ctx context.Context, paths ...string) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range files {
+	for _, file := range storage.ReadAhead(files) {
 		c.Files = append(c.Files, dataset.Name(file))
 	}
 	return c, nil
@@ -49,7 +50,7 @@ func listFiles(paths []string) (all []string, err error) {
 
 // loadInOrder gives up at the first row that is out of order within its file, as each such row would cost a chunk in memory.
 func (c *Corpus) loadInOrder(ctx context.Context, files []string) error {
-	for i, file := range files {
+	for i, file := range storage.ReadAhead(files) {
 		c.file = i
 		err := dataset.EachRow(ctx, file, func(row schemas.Row) error {
 			if c.isBehind(&row) {
@@ -90,7 +91,7 @@ func (c *Corpus) isBehind(row *schemas.Row) bool {
 func (c *Corpus) loadSorted(ctx context.Context, files []string) error {
 	sorter := newRowSorter()
 	defer sorter.close()
-	for i, file := range files {
+	for i, file := range storage.ReadAhead(files) {
 		err := dataset.EachRow(ctx, file, func(row schemas.Row) error { return sorter.add(i, &row) })
 		if err != nil {
 			return err
