@@ -12,6 +12,7 @@ import (
 	"eshop/internal/bus"
 	"eshop/internal/bus/admin"
 	"eshop/internal/bus/checkpoint"
+	"eshop/internal/bus/runner"
 	"eshop/internal/fixture"
 	"eshop/internal/stage"
 	"eshop/predictor"
@@ -213,4 +214,86 @@ func TestRepartitioningInMidFeedChangesNoOutput(t *testing.T) {
 	r.drain()
 	r.requireExactlyOnce()
 	require.ErrorContains(t, admin.Repartition(t.Context(), r.Bus, 100), "must be a multiple")
+}
+
+// gatedStage counts each batch that it is given, and then waits for the gate to open.
+type gatedStage struct {
+	*predictor.Stage
+	handled *atomic.Int64
+	gate    <-chan struct{}
+}
+
+func (s gatedStage) Handle(batch *schemas.Batch) (predictor.Output, []schemas.Record) {
+	s.handled.Add(1)
+	<-s.gate
+	return s.Stage.Handle(batch)
+}
+
+func TestAMergeWaitsForTheReplay(t *testing.T) {
+	r := newRigWith(t, bus.Config{Layout: wide})
+	r.drives = fixture.Drives(t, 100, 20*time.Second)
+	workers := []running{launch(r, r.predictor()), launch(r, r.predictor()), launch(r, r.predictor())}
+	r.awaitEvenShares(3)
+	stores, err := checkpoint.OpenAll(t.Context(), r.Bus, "predictor")
+	require.NoError(t, err)
+	shard := r.Layout.Shard(stores[slices.IndexFunc(stores, (*checkpoint.Store).IsPart)].Partition())
+	r.drives.Records = slices.DeleteFunc(r.drives.Records, func(record schemas.Record) bool { return r.Layout.ShardOf(record.UE) != shard })
+	r.publish(r.drives.Records)
+	r.awaitEvenShares(3)
+	for _, worker := range workers {
+		worker.Close() // This is as good as a kill.
+	}
+	require.Error(t, bus.Each(len(workers), func(i int) error { return workers[i].stop() }))
+
+	// The replay is held up for as long as a few roll calls take, in which a drain would try to merge.
+	var opened, handled atomic.Int64
+	worker, gate := r.predictor(), make(chan struct{})
+	worker.Open = func(partition int) (stage.Stage[predictor.Output], stage.Sink[predictor.Output], error) {
+		if partition == shard+r.Layout.Shards {
+			opened.Add(1)
+		}
+		return gatedStage{predictor.NewStage(rule), &handled, gate}, &predictor.TriggerSink{}, nil
+	}
+	go func() {
+		defer close(gate)
+		rounds := 0
+		r.until(func(*admin.Status) bool {
+			rounds += int(min(handled.Load(), 1))
+			return rounds == 4
+		})
+	}()
+	_, err = runner.Run(t.Context(), r.Bus, worker)
+	require.NoError(t, err)
+	require.EqualValues(t, 1, opened.Load(), "the replay began once")
+	require.False(t, r.isDivided("predictor"))
+	r.drain()
+	r.requireExactlyOnce()
+}
+
+func TestASharedShardIsDividedAgainAfterAReplacedWorkersMerge(t *testing.T) {
+	r := newRigWith(t, bus.Config{Layout: wide})
+	r.drives = fixture.Drives(t, 100, 3*time.Second)
+	// A partition finds that it has been fenced out at its next commit.
+	worker := r.predictor()
+	worker.Checkpoint = time.Second
+	workers := []running{launch(r, worker), launch(r, worker), launch(r, worker)}
+	r.awaitEvenShares(3)
+	stores, err := checkpoint.OpenAll(t.Context(), r.Bus, "predictor")
+	require.NoError(t, err)
+	merged := map[int]bool{}
+	for _, part := range slices.DeleteFunc(stores, func(s *checkpoint.Store) bool { return !s.IsPart() }) {
+		require.NoError(t, part.Update(t.Context(), func(next *checkpoint.Commit) { next.IsMerged = true }))
+		merged[r.Layout.Shard(part.Partition())] = true
+	}
+	require.NotEmpty(t, merged)
+	for shard := range merged {
+		whole, err := checkpoint.Open(t.Context(), r.Bus, "predictor", shard)
+		require.NoError(t, err)
+		require.NoError(t, whole.Update(t.Context(), func(next *checkpoint.Commit) { next.IsDivided = false }))
+	}
+	r.publish(r.drives.Records)
+	r.awaitEvenShares(3)
+	r.drain()
+	r.requireExactlyOnce()
+	require.NoError(t, bus.Each(len(workers), func(i int) error { return workers[i].stop() }))
 }

@@ -39,18 +39,34 @@ func OpenParts(ctx context.Context, conn *bus.Bus, stage string, shard, partitio
 // OpenShard returns the commits that are in force for a shard: its own, or those of its partitions.
 func OpenShard(ctx context.Context, conn *bus.Bus, stage string, shard int) ([]*Store, error) {
 	whole, err := Open(ctx, conn, stage, shard)
-	if err != nil || !whole.IsDivided {
-		return []*Store{whole}, err
+	for err == nil && whole.IsDivided {
+		// The connection's own layout may be from before a repartitioning.
+		parts, err := OpenParts(ctx, conn, stage, shard, whole.Partitions)
+		if err != nil {
+			return nil, err
+		}
+		// If the shard has been merged meanwhile, they may be those of a division that is only being prepared.
+		revision := whole.Revision
+		whole, err = Open(ctx, conn, stage, shard)
+		if err != nil || whole.Revision == revision {
+			return parts, err
+		}
 	}
-	// The connection's own layout may be from before a repartitioning.
-	return OpenParts(ctx, conn, stage, shard, whole.Partitions)
+	return []*Store{whole}, err
 }
 
 // OpenAll is OpenShard for every shard.
 func OpenAll(ctx context.Context, conn *bus.Bus, stage string) ([]*Store, error) {
+	return OpenWhere(ctx, conn, stage, func(int) bool { return true })
+}
+
+// OpenWhere is OpenShard for the shards that are wanted.
+func OpenWhere(ctx context.Context, conn *bus.Bus, stage string, isWanted func(shard int) bool) ([]*Store, error) {
 	byShard := make([][]*Store, conn.Layout.Shards)
 	err := bus.Each(len(byShard), func(shard int) (err error) {
-		byShard[shard], err = OpenShard(ctx, conn, stage, shard)
+		if isWanted(shard) {
+			byShard[shard], err = OpenShard(ctx, conn, stage, shard)
+		}
 		return err
 	})
 	return slices.Concat(byShard...), err

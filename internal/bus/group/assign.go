@@ -59,12 +59,29 @@ func Owners(members []Member, layout schemas.Layout) []string {
 // reads the whole of each shard in which it has a partition. Where that has grown wasteful, each worker gets adjacent ones instead.
 func Assign(members []Member, layout schemas.Layout) []string {
 	owners, ids := Owners(members, layout), takers(members)
+	fillWithReady(owners, members, layout)
 	targets := assignAround(owners, ids, layout)
 	// Adjacent partitions need fewer readings than this sum.
 	if Readings(targets, layout) > (layout.Shards+len(ids))*5/4 {
 		return assignAround(make([]string, layout.Partitions), ids, layout)
 	}
 	return targets
+}
+
+// fillWithReady counts a member as the owner of what nobody serves and it is ready for. A shard that has just been divided has no
+// owner, and to deal it out anew would waste what its next workers have built.
+func fillWithReady(owners []string, members []Member, layout schemas.Layout) {
+	ready := make([]string, unitCount(layout))
+	for i := range members {
+		for unit := range members[i].Ready {
+			if unit >= 0 && unit < len(ready) {
+				ready[unit] = max(ready[unit], members[i].ID)
+			}
+		}
+	}
+	for partition := range owners {
+		owners[partition] = cmp.Or(owners[partition], ready[partition], ready[WholeUnit(layout, layout.Shard(partition))])
+	}
 }
 
 // takers lists the members that are to have partitions, in order. Those that give way have them only if nobody else can.

@@ -106,3 +106,24 @@ func TestAWorkerThatGivesWayHasPartitionsOnlyIfNobodyElseCan(t *testing.T) {
 	require.NotContains(t, Assign([]Member{slow, {ID: "b"}}, schemas.DefaultLayout), "a")
 	require.Equal(t, []string{"a"}, slices.Compact(Assign([]Member{slow, {ID: "b", Leaving: true}}, schemas.DefaultLayout)))
 }
+
+func TestADivisionKeepsThePlanThatItWasMadeFor(t *testing.T) {
+	layout := schemas.Layout{Partitions: 48}.Completed()
+	members := []Member{{ID: "c", Claims: map[int]uint64{}}, {ID: "b"}, {ID: "a"}}
+	for shard := range layout.Shards {
+		members[0].Claims[WholeUnit(layout, shard)] = 1
+	}
+	planned := Assign(members, layout)
+	for i := range members {
+		members[i].Ready = map[int]bool{}
+		for partition, target := range planned {
+			if target == members[i].ID {
+				members[i].Ready[partition] = true
+			}
+		}
+	}
+	for shard := range layout.Shards {
+		delete(members[0].Claims, WholeUnit(layout, shard))
+		require.Equal(t, planned, Assign(members, layout), "after shard %d", shard)
+	}
+}

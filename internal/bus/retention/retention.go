@@ -35,13 +35,17 @@ func purgeStep(info *jetstream.StreamInfo) uint64 {
 
 // Holders returns the commits of each stage that holds reports back.
 func Holders(ctx context.Context, conn *bus.Bus) (map[string][]*checkpoint.Store, error) {
+	return holdersOf(ctx, conn, func(int) bool { return true })
+}
+
+func holdersOf(ctx context.Context, conn *bus.Bus, isWanted func(shard int) bool) (map[string][]*checkpoint.Store, error) {
 	names, err := checkpoint.Stages(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
 	holders := map[string][]*checkpoint.Store{}
 	for _, name := range names {
-		stores, err := checkpoint.OpenAll(ctx, conn, name)
+		stores, err := checkpoint.OpenWhere(ctx, conn, name, isWanted)
 		if err != nil {
 			return nil, err
 		} else if slices.ContainsFunc(stores, func(f *checkpoint.Store) bool { return f.Holds }) {
@@ -62,7 +66,8 @@ func MakeRoom(ctx context.Context, conn *bus.Bus, stream int) (obstacle string, 
 	if grown {
 		return "", err
 	}
-	holders, err := Holders(ctx, conn)
+	// The first shard shows a stage that has begun, and has yet to reach this stream.
+	holders, err := holdersOf(ctx, conn, func(shard int) bool { return shard == 0 || conn.Layout.Stream(shard) == stream })
 	if err != nil || len(holders) == 0 {
 		return "no stage has read it; start 'eshop process' or 'eshop predict', or raise --retention", err
 	}

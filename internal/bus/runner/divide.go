@@ -24,9 +24,9 @@ type division struct {
 	setting string
 }
 
-// canDivide is false during a replay, and while the sink leaves out output that only it knows to be there already.
-func (s *session[O]) canDivide() bool {
-	return s.position.Sequence >= max(s.store.Input.Sequence, s.store.Adopted) && s.checkpointer.upload == nil
+// hasReplayed is also false while the sink leaves out output that only it knows to be there already. Until it holds, the shard keeps its form.
+func (s *session[O]) hasReplayed() bool {
+	return s.position.Sequence >= max(s.store.Input.Sequence, s.store.Adopted)
 }
 
 // isDivisionCurrent is false after a checkpoint, which lets the reports be purged that the partitions would have to replay.

@@ -15,6 +15,9 @@ import (
 // mergeDelay is how long a worker has all of a divided shard before it merges that. Workers often come and go in quick succession.
 const mergeDelay = 5 * time.Second
 
+// formInterval is how often a waiting job looks whether its shard is whole. No heartbeat tells of a division or a merge by a worker that has been replaced.
+const formInterval = time.Second
+
 // merging is a request to a shard's partitions, each of which answers once.
 type merging struct {
 	answers chan mergedPart
@@ -32,11 +35,11 @@ type mergedPart struct {
 func (s *shard[O]) awaitMerge(ctx context.Context, whole *checkpoint.Store) error {
 	if !s.isAllMine() {
 		s.allMineSince = time.Time{}
-		return s.whole.await(ctx, func(assigned group.Assignment) bool { return !assigned.Shared || !assigned.Mine })
+		return bus.Pause(ctx, formInterval)
 	}
 	s.allMineSince = cmp.Or(s.allMineSince, time.Now())
 	isDue := s.Drain || time.Since(s.allMineSince) >= mergeDelay
-	isServed := !slices.ContainsFunc(s.parts, func(p *partition[O]) bool { return !p.monitor.Serving.Load() })
+	isServed := !slices.ContainsFunc(s.parts, func(p *partition[O]) bool { return !p.monitor.Serving.Load() || p.isReplaying.Load() })
 	isAtEnd := !slices.ContainsFunc(s.parts, func(p *partition[O]) bool { return p.monitor.Waiting.Load() != 0 })
 	request := &merging{answers: make(chan mergedPart, len(s.parts)), done: make(chan struct{})}
 	if !isDue || !isServed || !s.parts[0].input.endQueues(request, isAtEnd) {
@@ -101,7 +104,7 @@ func (s *shard[O]) checkLevel(ctx context.Context, parts []mergedPart) error {
 
 // yield is a partition's answer to a merge. It commits all output, and marks the commit.
 func (s *session[O]) yield(ctx context.Context) error {
-	if s.position.Sequence < max(s.store.Input.Sequence, s.store.Adopted) {
+	if !s.hasReplayed() {
 		return bus.ErrFenced
 	}
 	if err := s.checkpointer.followSetting(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"eshop/internal/bus"
@@ -27,6 +28,8 @@ type partition[O any] struct {
 	serverRepeats bool
 	// nextLook is when a drain may next ask for unread input.
 	nextLook time.Time
+	// isReplaying keeps a merge from cutting short a replay, which would then begin again.
+	isReplaying atomic.Bool
 	// warned means that late records have been warned of.
 	warned bool
 }
@@ -61,6 +64,24 @@ func (p *partition[O]) await(ctx context.Context, isWanted func(group.Assignment
 		}
 	}
 	return nil
+}
+
+// awaitFree returns nil once no other worker serves the job, or it is no longer this one's. It fails if a whole shard is divided meanwhile.
+func (p *partition[O]) awaitFree(ctx context.Context) error {
+	for {
+		waiting, cancel := context.WithTimeout(ctx, formInterval)
+		err := p.await(waiting, func(assigned group.Assignment) bool { return assigned.Free || !p.isWanted(assigned) })
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if p.isPart() || len(p.parts) == 0 {
+			continue
+		}
+		if _, err := p.openCommit(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 func (p *partition[O]) isPart() bool { return p != p.whole }
@@ -157,7 +178,7 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	}()
 	if !p.Shadow {
 		p.peers.Claim(p.unit, 0, true)
-		err := p.await(staying, func(assigned group.Assignment) bool { return assigned.Free || !p.isWanted(assigned) })
+		err := p.awaitFree(staying)
 		if err != nil || !p.isWanted(p.peers.Assignment(p.unit)) {
 			return err
 		}
@@ -200,6 +221,7 @@ func (p *partition[O]) attempt(staying, working context.Context) (err error) {
 	}
 	s.releaseSlot()
 	monitor.BeginStep()
+	p.isReplaying.Store(true)
 	if err := start.claim(staying); err != nil {
 		return s.store.FencedOr(staying, err)
 	}

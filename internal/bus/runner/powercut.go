@@ -60,6 +60,10 @@ func (o outbox[O]) checkForm(ctx context.Context, other *jetstream.RawStreamMsg)
 	if o.store.Input.Stored == 0 || input.Stored <= o.store.Input.Stored {
 		return nil
 	}
+	// This fails if the commit is merely out of date.
+	if err := o.store.Update(ctx, func(next *checkpoint.Commit) { next.Delivered = o.delivered }); err != nil {
+		return err
+	}
 	what := fmt.Sprintf("the commit that divided or merged its shard was lost, as in a power cut, so its %s up to message %d may be repeated or missing", o.Topic, input.Sequence)
 	if err := o.reportGap(ctx, o.store.Input.Sequence, what); err != nil {
 		return err

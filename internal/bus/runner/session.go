@@ -69,7 +69,8 @@ func (s *session[O]) serve(ctx context.Context) error {
 	for assigned, isDue, isOverdue := s.peers.Assignment(s.unit), false, false; err == nil; {
 		monitor.BeginStep()
 		needed := s.store.SnapshotInput.Sequence < assigned.Needs && (s.position.Sequence >= assigned.Needs || !s.isBehind)
-		isToDivide := assigned.Shared && !s.isPart() && s.canDivide()
+		s.isReplaying.Store(!s.hasReplayed())
+		isToDivide := assigned.Shared && !s.isPart() && s.hasReplayed() && s.checkpointer.upload == nil
 		switch {
 		case assigned.Ousted:
 			return bus.ErrFenced
@@ -87,6 +88,7 @@ func (s *session[O]) serve(ctx context.Context) error {
 		case s.division != nil && !assigned.Shared:
 			s.division = nil
 			checkpoints.Reset(s.Checkpoint)
+			continue
 		case (needed || isOverdue || isDue && s.hasSlot) && s.checkpointer.upload == nil && s.hasUnsavedState():
 			isDue, isOverdue, err = false, false, s.checkpointer.begin(steady)
 			checkpoints.Reset(s.Checkpoint)
