@@ -57,6 +57,14 @@ func Read(data []byte, fields func(*Codec)) error {
 // IsReading tells the two directions apart, for a field that needs converting.
 func (c *Codec) IsReading() bool { return c.isReading }
 
+// HasEnding is for last fields that few snapshots need, so that the others keep their version. isNeeded counts only in writing.
+func (c *Codec) HasEnding(isNeeded bool) bool {
+	if c.isReading {
+		return len(c.data) > 0
+	}
+	return isNeeded
+}
+
 // Fail records the first error. All that is read after one is zero.
 func (c *Codec) Fail(err error) {
 	if err != nil && c.err == nil {
@@ -96,6 +104,15 @@ func (c *Codec) Float(value *float32) {
 	Int(c, &bits)
 	if c.isReading {
 		*value = math.Float32frombits(bits)
+	}
+}
+
+// Double keeps every bit.
+func (c *Codec) Double(value *float64) {
+	bits := math.Float64bits(*value)
+	Int(c, &bits)
+	if c.isReading {
+		*value = math.Float64frombits(bits)
 	}
 }
 

@@ -50,19 +50,21 @@ type Live struct {
 	// SettingsStored is the last message whose settings an earlier reader has passed on.
 	SettingsStored uint64
 
-	tally     *Tally
-	options   Options
-	timing    Timing
-	stage     string
-	hold      time.Duration
-	maxUEs    int
-	evidence  decode.Evidence
-	assembler assemble.Assembler
+	tally   *Tally
+	options Options
+	timing  Timing
+	stage   string
+	hold    time.Duration
+	// needsLastReports means that what is made of a report depends on its UE's last.
+	needsLastReports bool
+	maxUEs           int
+	evidence         decode.Evidence
+	assembler        assemble.Assembler
 	// ues holds the open UEs, by the id that goes on the bus.
 	ues map[string]*liveUE
 	// closed holds some of the UEs that fell idle, so that a late row for one of them is recognised.
 	closed map[string]*liveUE
-	// changed holds the UEs whose labels a restart from the last snapshot would get wrong. It is nil before a Restore or a Snapshot.
+	// changed holds the UEs whose reports a restart from the last snapshot would get wrong. It is nil before a Restore or a Snapshot.
 	changed map[string]*liveUE
 	// queue holds what is waiting, in order of arrival.
 	queue []*waiting
@@ -90,8 +92,10 @@ type Live struct {
 	counted       time.Time
 
 	// The input in hand.
-	now      time.Time
-	origin   schemas.Origin
+	now    time.Time
+	origin schemas.Origin
+	// isParsed means that a Parser has read it, and so has hashed its ids.
+	isParsed bool
 	messages *decode.MessageDecoder
 	reader   *decode.Decoder
 	// The mapping is checked once, a few seconds after the first input.
@@ -114,6 +118,8 @@ type liveUE struct {
 	passed []byte
 	// wasStored is set if the bus already had a record of that time.
 	wasStored bool
+	// isAsRestored holds while Last is the one from before a restart.
+	isAsRestored bool
 	// heard is the uptime at which the UE was last heard from.
 	heard time.Duration
 	// waiting holds what the UE has waiting, in order of time.
@@ -192,7 +198,9 @@ func (l *Live) take(p *assemble.Fragment) error {
 		return nil
 	default:
 		u = cmp.Or(u, &liveUE{Last: -1})
-		l.checker.ObserveID(p.UE)
+		if !p.IsHashed {
+			l.checker.ObserveID(p.UE)
+		}
 		l.ues[w.ue] = u
 		delete(l.closed, w.ue)
 		l.noteChange(w.ue, u)
@@ -303,6 +311,7 @@ func (l *Live) pass(w *waiting) {
 		return
 	case w.time > u.Last:
 		u.Last, u.Reported, u.Closed, u.passed, u.wasStored = w.time, false, false, w.statements, false
+		u.isAsRestored = false
 	default:
 		offered := len(records)
 		records = l.filterLate(u, w, records)
@@ -325,7 +334,7 @@ func (l *Live) pass(w *waiting) {
 		u.Evidence.Observe(record, l.options.Choices.ChosenEvent())
 		l.release(u, record)
 	}
-	if u.Evidence != shown || u.Closed {
+	if u.Evidence != shown || u.Closed || l.needsLastReports {
 		l.noteChange(w.ue, u)
 	}
 }

@@ -17,6 +17,7 @@ func (l *Live) target() decode.Target {
 
 func (l *Live) use(reader *decode.Decoder) {
 	l.reader, l.hold = reader, cmp.Or(l.options.Hold, reader.Hold())
+	l.needsLastReports = l.hold > 0 || reader.JoinsTimes()
 }
 
 // liveSink keeps a sink's methods out of a Live's own.
@@ -42,13 +43,13 @@ func (l *Live) ExpectMessages() (err error) {
 
 // Message takes one JSON object, or a list of them.
 func (l *Live) Message(data []byte, origin schemas.Origin, now time.Time) error {
-	l.now, l.origin = now, origin
+	l.now, l.origin, l.isParsed = now, origin, false
 	return l.messages.Decode(data, origin)
 }
 
 // ParsedMessage is Message for what a Parser has made of one. It returns the number of reports that the parser did.
 func (l *Live) ParsedMessage(parsed []byte, origin schemas.Origin, now time.Time) (reports int, err error) {
-	l.now, l.origin = now, origin
+	l.now, l.origin, l.isParsed = now, origin, true
 	return l.messages.DecodeParsed(parsed)
 }
 

@@ -44,7 +44,9 @@ func (l *Live) checkSettingsDates(first schemas.Time) {
 
 // takeSettings releases a record at once, after the reports that are due. Each stage places it by its time, so it is never late.
 func (l *Live) takeSettings(record schemas.Record, isRepeated bool) {
-	record = l.options.WithHashedUE(record)
+	if !l.isParsed {
+		record = l.options.WithHashedUE(record)
+	}
 	if len(l.changes) > l.maxUEs {
 		clear(l.changes) // That only makes each key's next settings go out again.
 	}

@@ -2,23 +2,25 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
-	"math"
 
 	"eshop/internal/snapshot"
 	"eshop/processors/events"
+	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/hints"
 	"eshop/schemas"
 )
 
-// Snapshot holds what a restart must not forget: whom to close, what is late, and how to label. It leaves out what is
-// waiting, which is read again from Oldest.
+// Snapshot holds what a restart must not forget: whom to close, what is late, how to label, and the held levels. It leaves
+// out what is waiting, which is read again from Oldest.
 func (l *Live) Snapshot() ([]byte, error) {
 	l.changed = map[string]*liveUE{}
 	return l.write(l.ues, l.closed)
 }
 
 // Changes is a snapshot of only those UEs that have come, gone or changed their labelling since the last Snapshot.
+// Where a report depends on its UE's last, that is every UE that has reported.
 func (l *Live) Changes() ([]byte, error) { return l.write(l.changed, nil) }
 
 func (l *Live) noteChange(id string, u *liveUE) {
@@ -42,16 +44,40 @@ func (l *Live) Restore(whole, changes []byte) (err error) {
 	default:
 		err = snapshot.Read(whole, func(c *snapshot.Codec) { l.fields(l.ues, l.closed, &l.restored, c) })
 	}
-	if err != nil || changes == nil {
+	if err == nil && changes != nil {
+		err = snapshot.Read(changes, func(c *snapshot.Codec) { l.fields(l.changed, l.closed, &l.restored, c) })
+	}
+	if err != nil {
 		return err
 	}
-	err = snapshot.Read(changes, func(c *snapshot.Codec) { l.fields(l.changed, l.closed, &l.restored, c) })
 	// One that had fallen idle does so again, and its second close is left out like any repeat.
 	for id, u := range l.changed {
 		l.ues[id] = u
 		delete(l.closed, id)
 	}
-	return err
+	l.resumeTimes()
+	return nil
+}
+
+// resumeTimes gives the decoder the earlier times by which it reads the next ones.
+func (l *Live) resumeTimes() {
+	latest := schemas.Time(-1)
+	for _, ues := range []map[string]*liveUE{l.ues, l.closed} {
+		for _, u := range ues {
+			u.isAsRestored, latest = u.Last >= 0, max(latest, u.Last)
+		}
+	}
+	if l.reader == nil || latest < 0 {
+		return
+	}
+	l.reader.Resume(latest, func(ue string) (schemas.Time, bool) {
+		id := l.options.Key.Hash(ue)
+		u := cmp.Or(l.ues[id], l.closed[id])
+		if u == nil || !u.isAsRestored {
+			return 0, false
+		}
+		return u.Last, true
+	})
 }
 
 func (l *Live) fields(open, closed map[string]*liveUE, lastMessage *uint64, c *snapshot.Codec) {
@@ -62,13 +88,29 @@ func (l *Live) fields(open, closed map[string]*liveUE, lastMessage *uint64, c *s
 	snapshot.Map(c, l.evidence.Events, snapshot.Labelling)
 	c.Bool(&l.evidence.HasServing)
 	statedSet(c, &l.evidence.First)
+	if c.HasEnding(l.hold > 0) {
+		heldLevels(open, c)
+	}
+}
+
+func heldLevels(ues map[string]*liveUE, c *snapshot.Codec) {
+	held := map[string]assemble.Held{}
+	for id, u := range ues {
+		if len(u.held) > 0 {
+			held[id] = u.held
+		}
+	}
+	snapshot.Map(c, held, (*assemble.Held).Fields)
+	for id, u := range ues {
+		u.held = held[id]
+	}
 }
 
 func statedSet(c *snapshot.Codec, all *hints.StatedSet) {
 	snapshot.List(c, (*[]hints.Stated)(all), func(s *hints.Stated, c *snapshot.Codec) {
 		snapshot.Text(c, &s.Event)
 		snapshot.Int(c, &s.Setting)
-		double(&s.Value, c)
+		c.Double(&s.Value)
 		snapshot.Int(c, &s.Time)
 	})
 }
@@ -84,13 +126,7 @@ func (u *liveUE) fields(c *snapshot.Codec) {
 		u.Overrides.Sent = map[hints.Setting]float64{}
 	}
 	statedSet(c, &u.Overrides.Seen)
-	snapshot.MapByNumber(c, u.Overrides.Sent, double)
-}
-
-func double(value *float64, c *snapshot.Codec) {
-	bits := math.Float64bits(*value)
-	snapshot.Int(c, &bits)
-	*value = math.Float64frombits(bits)
+	snapshot.MapByNumber(c, u.Overrides.Sent, func(value *float64, c *snapshot.Codec) { c.Double(value) })
 }
 
 func (l *Live) restoreVersion1(data []byte) error {

@@ -15,7 +15,10 @@ import (
 	"eshop/schemas"
 )
 
-const parserCount = 3
+const (
+	parserCount    = 3
+	oneCellColumns = "time: t\nue: ue\nserving: srv\nmeasurements: [{cell: srv, rsrp: rsrp}]\n"
+)
 
 // outcome is all that a Live has made of some messages.
 type outcome struct {
@@ -81,7 +84,6 @@ func TestParsersChangeNothingOfWhatALiveMakes(t *testing.T) {
 }
 
 func TestParsersLeaveWhatDependsOnEarlierMessagesToTheLive(t *testing.T) {
-	const columns = "time: t\nue: ue\nserving: srv\nmeasurements: [{cell: srv, rsrp: rsrp}]\n"
 	for name, c := range map[string]struct {
 		mapping    string
 		times      []string
@@ -107,12 +109,79 @@ func TestParsersLeaveWhatDependsOnEarlierMessagesToTheLive(t *testing.T) {
 			for i, at := range c.times {
 				messages = append(messages, fmt.Sprintf(`{"ue":"u","t":%q,"srv":"a","rsrp":%d,"offset":%d}`, at, -80-i, i/3))
 			}
-			options := feed.Options{Mapping: parsed(t, columns+c.mapping)}
+			options := feed.Options{Mapping: parsed(t, oneCellColumns+c.mapping)}
 			want, _ := readThrough(t, options, 0, messages, nil)
 			got, count := readThrough(t, options, 0, messages, func(i int) int { return i % 2 })
 			require.Equal(t, want, got)
 			require.Equal(t, c.wantParsed, count)
 		})
+	}
+}
+
+func TestWithAKeyAParserPassesOnNoRawID(t *testing.T) {
+	key, err := feed.LoadKey(fixture.File(t, "key", "sixteen bytes or more"))
+	require.NoError(t, err)
+	options := feed.Options{Key: key, Mapping: parsed(t, oneCellColumns+"settings: {for: ue, offset_db: offset}")}
+	var messages []string
+	for i, ue := range []string{"phone 7", "phone 7", "phone 7", "2.6201E+14", "2.6201E+14"} {
+		messages = append(messages, fmt.Sprintf(`{"ue":%q,"t":%q,"srv":"a","rsrp":-80,"offset":1}`, ue, fixture.At(40*i)))
+	}
+	want, _ := readThrough(t, options, 0, messages, nil)
+	got, count := readThrough(t, options, 0, messages, func(int) int { return 0 })
+	require.Equal(t, want, got)
+	require.Equal(t, 3, count, "the first message is left to the Live, and so is the first id that has lost digits")
+
+	parser, err := feed.NewParser(options)
+	require.NoError(t, err)
+	parser.Parse([]byte(messages[0]), schemas.Origin{Sequence: 1})
+	forwarded, _ := parser.Parse([]byte(messages[1]), schemas.Origin{Sequence: 2})
+	require.Contains(t, string(forwarded), key.Hash("phone 7"))
+	require.NotContains(t, string(forwarded), "phone 7")
+}
+
+func TestARestartAtAnyMessageChangesNoReportThatDependsOnEarlierOnes(t *testing.T) {
+	dated := func(ms int) string { return fixture.At(ms).String() }
+	overMidnight := func(ms int) string { return wall(ms - 100).UTC().Format("15:04:05.000") }
+	for name, c := range map[string]struct {
+		mapping  string
+		disorder time.Duration
+		stamp    func(ms int) string
+	}{
+		"held levels":  {"hold: 200ms", 0, dated},
+		"joined times": {"same_time: 50ms", 45 * time.Millisecond, dated},
+		"no dates":     {"hold: 200ms", 0, overMidnight},
+	} {
+		options := feed.Options{Mapping: parsed(t, "time: t\nue: ue\nserving: srv\nmeasurements: [{cell: cell, rsrp: rsrp}]\n"+c.mapping)}
+		times := []int{0, 20, 40, 60, 80, 100, 120, 140, 160, 180}
+		send := func(w *wire, from, to int) {
+			w.sequence = uint64(from)
+			for i := from; i < to; i++ {
+				w.send(times[i], fmt.Sprintf(`{"ue":"u","t":%q,"srv":"0","cell":"%d","rsrp":%d}`, c.stamp(times[i]), i%3, -80-i))
+				w.flush(times[i])
+			}
+		}
+		whole := newWireWith(t, options, c.disorder)
+		send(whole, 0, len(times))
+		want, _ := whole.release(1000)
+		require.NotEmpty(t, want)
+		for cut := 1; cut < len(times); cut++ {
+			before, after := newWireWith(t, options, c.disorder), newWireWith(t, options, c.disorder)
+			send(before, 0, cut/2)
+			snapshot, err := before.Snapshot()
+			require.NoError(t, err)
+			send(before, cut/2, cut)
+			changes, err := before.Changes()
+			require.NoError(t, errors.Join(err, after.Restore(snapshot, changes)))
+			resumed := cut
+			if before.Oldest() > 0 {
+				resumed = int(before.Oldest()) - 1
+			}
+			after.batches = before.batches
+			send(after, resumed, len(times))
+			got, reasons := after.release(1000)
+			require.Equal(t, want, got, "%s, after %d messages", name, cut)
+			require.Empty(t, reasons)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"eshop/internal/snapshot"
 	"eshop/schemas"
 )
 
@@ -13,6 +14,19 @@ type Held []heldLevel
 type heldLevel struct {
 	measured
 	since schemas.Time
+}
+
+// Fields lists what a snapshot keeps.
+func (h *Held) Fields(c *snapshot.Codec) {
+	snapshot.List(c, (*[]heldLevel)(h), func(level *heldLevel, c *snapshot.Codec) {
+		snapshot.Text(c, &level.Cell.ID)
+		snapshot.Text(c, &level.Cell.Carrier)
+		snapshot.Int(c, &level.Beam)
+		snapshot.Int(c, &level.Quantity)
+		snapshot.Text(c, &level.Number)
+		c.Double(&level.Value)
+		snapshot.Int(c, &level.since)
+	})
 }
 
 // Complete adds to the report in hand the values that it lacks, and that were measured up to that long before it.

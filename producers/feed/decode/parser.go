@@ -5,18 +5,22 @@ import (
 	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/jsontable"
 	"eshop/producers/feed/reject"
+	"eshop/producers/feed/sanity"
 	"eshop/schemas"
 )
 
 // ParsedFormat changes with what Parse writes, a fragment's statements included. Two programs must agree on it.
-const ParsedFormat = 1
+const ParsedFormat = 2
 
 // MessageParser does a MessageDecoder's work on some of its messages, in another process.
 //
 // A decoder learns from what it reads, and must learn the same as if it had read everything. So the parser leaves it every message
 // from which the parser itself has learnt something. The first message to show a thing is new to any parser, and so is among those.
 type MessageParser struct {
-	decoder  *MessageDecoder
+	options *Options
+	decoder *MessageDecoder
+	// ids knows which odd forms of a UE's id the parser has met. The decoder must meet each too, and is given only hashes.
+	ids      sanity.Checker
 	tally    reject.Tally
 	evidence Evidence
 	parsed   parsedMessage
@@ -32,7 +36,7 @@ type parsedMessage struct {
 	statements []byte
 }
 
-// parsedPart is a fragment, or else the one settings record that a mapping has read from a row.
+// parsedPart is a fragment, or else the one settings record that a mapping has read from a row. With a key, its id is hashed.
 type parsedPart struct {
 	ue         string
 	time       schemas.Time
@@ -83,7 +87,7 @@ func (m *MessageDecoder) knowledge() knowledge {
 
 // NewMessageParser takes the options of the decoder that it works for.
 func NewMessageParser(options *Options) (_ *MessageParser, err error) {
-	p := new(MessageParser)
+	p := &MessageParser{options: options}
 	p.tally.Warn = func(string) { p.isPlain = false }
 	p.decoder, err = ForMessages(Target{Options: options, Tally: &p.tally, Evidence: &p.evidence, Sink: parserSink{p}})
 	return p, err
@@ -91,7 +95,7 @@ func NewMessageParser(options *Options) (_ *MessageParser, err error) {
 
 // Parse returns what DecodeParsed takes, and the number of reports in that. It returns nil if the decoder must read the message itself.
 func (p *MessageParser) Parse(data []byte, origin schemas.Origin) (parsed []byte, reports int) {
-	if p.decoder.mapping.SameTime > 0 {
+	if p.decoder.JoinsTimes() {
 		return nil, 0 // Each time then depends on its UE's last.
 	}
 	p.isPlain = true
@@ -126,17 +130,20 @@ func (m *parsedMessage) reports() (count int) {
 type parserSink struct{ parser *MessageParser }
 
 func (s parserSink) Fragment(f *assemble.Fragment) error {
-	m := &s.parser.parsed
+	p, m := s.parser, &s.parser.parsed
+	if p.options.Key != nil && p.ids.ObserveID(f.UE) {
+		p.isPlain = false
+	}
 	start := len(m.statements)
 	m.statements = append(m.statements, f.Statements...)
-	m.parts = append(m.parts, parsedPart{ue: f.UE, time: f.Time, rows: f.Rows, isReport: f.IsReport, event: f.Profile.Event(), statements: m.statements[start:]})
+	m.parts = append(m.parts, parsedPart{ue: p.options.IDOf(f), time: f.Time, rows: f.Rows, isReport: f.IsReport, event: f.Profile.Event(), statements: m.statements[start:]})
 	return nil
 }
 
 func (s parserSink) Settings(record schemas.Record, isRepeated bool) error {
 	p := s.parser
 	p.isPlain = p.isPlain && isRepeated
-	p.parsed.parts = append(p.parsed.parts, parsedPart{settings: []schemas.Record{record}})
+	p.parsed.parts = append(p.parsed.parts, parsedPart{settings: []schemas.Record{p.options.WithHashedUE(record)}})
 	return nil
 }
 
@@ -170,7 +177,7 @@ func (m *MessageDecoder) passParsed(part *parsedPart) error {
 	if _, err := m.clock.FromStored(part.time, true); err != nil {
 		return err
 	}
-	m.fragment = assemble.Fragment{UE: part.ue, Time: part.time, Rows: part.rows, Statements: part.statements}
+	m.fragment = assemble.Fragment{UE: part.ue, IsHashed: m.hidesIDs, Time: part.time, Rows: part.rows, Statements: part.statements}
 	m.fragment.Profile.Observe(part.event, "")
 	return m.Flush()
 }

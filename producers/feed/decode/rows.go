@@ -33,8 +33,10 @@ type Decoder struct {
 
 	// The rest is the state of the reading.
 	// ticks holds each UE's latest time, for the mapping's same_time.
-	ticks    map[string]schemas.Time
-	fragment assemble.Fragment
+	ticks map[string]schemas.Time
+	// restoredTick, if set, gives a UE's tick from before a restart.
+	restoredTick func(ue string) (schemas.Time, bool)
+	fragment     assemble.Fragment
 	// offset is the length of the fragment's statements before this row, or -1 until the row adds to them.
 	offset int
 	// profileBefore is the fragment's profile before this row.
@@ -340,6 +342,13 @@ func (r *Decoder) begin(c *table.Chunk, row int) error {
 // tick gives a row the time of its UE's row before, if it follows that closely enough to be part of it.
 func (r *Decoder) tick(ue string, time schemas.Time) schemas.Time {
 	const remembered = 1 << 16
+	// It comes first, as the rows that are read again may begin in the middle of an earlier report.
+	if r.restoredTick != nil {
+		restored, isKnown := r.restoredTick(ue)
+		if isKnown && time.Sub(restored).Abs() <= r.mapping.SameTime && r.ticks[ue] <= restored {
+			return restored
+		}
+	}
 	if last, ok := r.ticks[ue]; ok && time.Sub(last).Abs() <= r.mapping.SameTime {
 		return last
 	} else if r.ticks == nil || len(r.ticks) == remembered {
@@ -347,6 +356,15 @@ func (r *Decoder) tick(ue string, time schemas.Time) schemas.Time {
 	}
 	r.ticks[ue] = time
 	return time
+}
+
+// JoinsTimes reports whether a row may be given the time of an earlier one.
+func (r *Decoder) JoinsTimes() bool { return r.mapping.SameTime > 0 }
+
+// Resume goes on from an earlier decoder's latest time, near which one without a date is placed, and from each UE's last.
+func (r *Decoder) Resume(latest schemas.Time, lastOf func(ue string) (schemas.Time, bool)) {
+	_, _ = r.clock.FromStored(latest, true) // It was valid when it was first read.
+	r.restoredTick = lastOf
 }
 
 // Flush hands on the fragment in hand.

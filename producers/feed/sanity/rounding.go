@@ -33,12 +33,14 @@ var (
 	scientific = regexp.MustCompile(`^\d[.,]\d{1,6}[eE]\+(0[89]|[1-9]\d)$`)
 )
 
-// ObserveID takes a UE's id as the feed has it.
-func (c *Checker) ObserveID(ue string) {
+// ObserveID takes a UE's id as the feed has it, and reports whether that has shown anything new.
+func (c *Checker) ObserveID(ue string) (isNews bool) {
+	hadRounded, hadRound := c.hasRoundedUE, c.hasRoundUE
 	for part := range strings.SplitSeq(ue, "/") {
 		c.hasRoundedUE = c.hasRoundedUE || strings.Contains(part, "+") && scientific.MatchString(part)
 		c.hasRoundUE = c.hasRoundUE || len(part) >= shortestRounded && rounded.MatchString(part)
 	}
+	return c.hasRoundedUE != hadRounded || c.hasRoundUE != hadRound
 }
 
 func (c *Checker) observeRounding(u *UE, report *schemas.Record, instant *Instant) {
