@@ -119,7 +119,11 @@ type collector struct {
 }
 
 func (s *Sharing) collect(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*collector, error) {
-	created, err := s.Bus.createConsumer(ctx, stream, subject, after)
+	var created jetstream.Consumer
+	err := s.Bus.withConsumer(ctx, stream.CachedInfo().Config.Name, func() (err error) {
+		created, err = s.Bus.createConsumer(ctx, stream, subject, after)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +133,7 @@ func (s *Sharing) collect(ctx context.Context, stream jetstream.Stream, subject 
 	}
 	c.replies, err = s.Bus.Conn.Subscribe(s.Bus.Conn.NewInbox(), c.receive)
 	if err != nil {
+		s.Bus.deleteConsumer(c.info)
 		return nil, err
 	}
 	// The first message takes an offer, a helper's two requests and its reply.

@@ -29,6 +29,8 @@ type Ops struct {
 type watched struct {
 	*bus.Bus
 	*group.Monitor
+	// maxLag is for readiness. A router gives way sooner.
+	maxLag time.Duration
 }
 
 // New labels every metric of eshop's with the stage.
@@ -84,7 +86,7 @@ func (o *Ops) WatchInput(connection *bus.Bus, monitor *group.Monitor, maxLag tim
 	gauge("partitions", "Partitions served.", func() float64 { return float64(monitor.Vitals().Partitions) })
 	gauge("namespace_partitions", "Partitions that the stage's workers have to serve between them.", func() float64 { return float64(monitor.Vitals().Total) })
 	monitor.MaxLag = maxLag
-	o.watched.Store(&watched{connection, monitor})
+	o.watched.Store(&watched{connection, monitor, maxLag})
 }
 
 func (o *Ops) count(monitor *group.Monitor, name, help string, labels prometheus.Labels, value func(group.Vitals) int) {
@@ -103,8 +105,8 @@ func (o *Ops) unready() string {
 	vitals := w.Vitals()
 	if vitals.GivesWay != "" {
 		return "giving way: " + vitals.GivesWay
-	} else if vitals.Lag > w.MaxLag {
-		return fmt.Sprintf("%s behind, which is more than %s", vitals.Lag.Round(time.Millisecond), w.MaxLag)
+	} else if vitals.Lag > w.maxLag {
+		return fmt.Sprintf("%s behind, which is more than %s", vitals.Lag.Round(time.Millisecond), w.maxLag)
 	}
 	return ""
 }

@@ -40,7 +40,9 @@ type Router struct {
 	producer *producer.Producer
 	keep     func(schemas.Reject) error
 	// log is the producer, for as long as this router leads.
-	log producers.Log
+	log     producers.Log
+	intend  func(context.Context) error
+	repeats repeatedSettings
 	// counted is how many of the reports that are yet to be stored a helper has told its Observe of.
 	counted        int
 	stopRefreshing func()
@@ -77,28 +79,22 @@ func (r *Router) Run(ctx context.Context, input *inbox.Inbox, worker inbox.Worke
 func (r *Router) lead(ctx context.Context, start inbox.Start) (inbox.Handler, error) {
 	r.stopRefreshing()
 	r.stopRefreshing = KeepGateFresh(ctx, r.Bus)
-	r.log, r.counted = leadersLog{r.producer, start.CheckLead}, 0
+	r.log, r.counted = leadersLog{r.producer, start.WhileLeading}, 0
 	return r, r.open(ctx, start)
 }
 
 // leadersLog stores nothing once another router has taken the lead.
 type leadersLog struct {
 	*producer.Producer
-	checkLead func(context.Context) error
+	whileLeading func(context.Context, func(context.Context) error) error
 }
 
 func (l leadersLog) Append(ctx context.Context, shard int, batch []byte) error {
-	if err := l.checkLead(ctx); err != nil {
-		return err
-	}
-	return l.Producer.Append(ctx, shard, batch)
+	return l.whileLeading(ctx, func(ctx context.Context) error { return l.Producer.Append(ctx, shard, batch) })
 }
 
 func (l leadersLog) KeepSettings(ctx context.Context, batch []byte) error {
-	if err := l.checkLead(ctx); err != nil {
-		return err
-	}
-	return l.Producer.KeepSettings(ctx, batch)
+	return l.whileLeading(ctx, func(ctx context.Context) error { return l.Producer.KeepSettings(ctx, batch) })
 }
 
 func (r *Router) newParser() bus.Parser {
@@ -136,12 +132,18 @@ func (r *Router) open(ctx context.Context, start inbox.Start) (err error) {
 	if err != nil {
 		return err
 	}
+	r.intend = start.Intend
+	r.repeats, err = findRepeatedSettings(ctx, r.Bus, start.Intent)
+	if err != nil {
+		return err
+	}
 	r.gate.OnDrop, r.gate.OnOlder = r.live.WasStored, r.live.WasTooOld
 	return SendSettings(ctx, r.Log, r.producer, r.live.SettingsBatch())
 }
 
 // Take implements inbox.Handler.
 func (r *Router) Take(message bus.Message) error {
+	r.repeats.endBefore(message.Sequence)
 	if !message.IsParsed {
 		return r.live.Message(message.Data, r.originOf(message), message.Stored)
 	}
@@ -151,8 +153,14 @@ func (r *Router) Take(message bus.Message) error {
 }
 
 // Flush implements inbox.Handler.
-func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (inbox.Flushed, error) {
+func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (held uint64, err error) {
 	batches, letters := r.live.Release(watermark, all)
+	r.repeats.drop(batches)
+	if slices.ContainsFunc(batches, hasSettings) {
+		if err := r.intend(ctx); err != nil {
+			return 0, err
+		}
+	}
 	before := r.Stored
 	if len(batches) > 0 {
 		stored, err := producers.Publish(ctx, r.gate.Before(producers.Batches(batches)), r.log)
@@ -160,19 +168,19 @@ func (r *Router) Flush(ctx context.Context, watermark time.Time, all bool) (inbo
 		r.Dropped += r.gate.Dropped
 		r.gate.Dropped = 0
 		if err != nil {
-			return inbox.Flushed{}, err
+			return 0, err
 		}
 	}
 	letters = append(letters, r.live.Letters()...)
 	for _, letter := range letters {
 		if err := r.keep(letter); err != nil {
-			return inbox.Flushed{}, err
+			return 0, err
 		}
 	}
 	counted := min(r.counted, r.Stored-before)
 	r.counted -= counted
 	r.observe(r.Stored-before-counted, letters)
-	return inbox.Flushed{Held: r.live.Oldest(), NeedsCommit: slices.ContainsFunc(batches, hasSettings)}, nil
+	return r.live.Oldest(), nil
 }
 
 // hasSettings finds what the gate would let through again, as a sender may mean to repeat settings.

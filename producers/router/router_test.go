@@ -46,8 +46,10 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) connect() *bus.Bus {
-	connection, err := bus.Connect(r.Context(), bus.Config{URL: r.url, Namespace: "test"}, zerolog.Nop())
+func (r *rig) connect() *bus.Bus { return r.connectTo(r.url) }
+
+func (r *rig) connectTo(url string) *bus.Bus {
+	connection, err := bus.Connect(r.Context(), bus.Config{URL: url, Namespace: "test"}, zerolog.Nop())
 	require.NoError(r, err)
 	r.Cleanup(connection.Close)
 	return connection

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"eshop/internal/bus/group"
 	"eshop/internal/bus/inbox"
 	"eshop/internal/fixture"
+	"eshop/internal/testbed"
 	"eshop/producers/feed"
 	"eshop/producers/router"
 	"eshop/schemas"
@@ -50,6 +52,21 @@ func (r *rig) start(change func(*router.Router)) *running {
 	}
 	r.Cleanup(stop)
 	return &running{routing, monitor, stop}
+}
+
+// startBehindProxy returns once the router leads.
+func (r *rig) startBehindProxy(observe func(int, []schemas.Reject)) (*running, *testbed.Proxy) {
+	proxy, err := testbed.StartProxy(r.Context(), strings.TrimPrefix(r.url, "nats://"))
+	require.NoError(r, err)
+	leader := r.start(func(routing *router.Router) {
+		routing.Bus, routing.Observe = r.connectTo("nats://"+proxy.Address), observe
+	})
+	r.awaitRouters(1)
+	return leader, proxy
+}
+
+func offset(ue string, db float32) schemas.Record {
+	return schemas.Record{Kind: schemas.KindSettings, UE: ue, Settings: &schemas.Settings{OffsetDB: &db}}
 }
 
 func (r *running) leads() bool { return r.monitor.Vitals().Partitions == 1 }
@@ -138,8 +155,7 @@ func TestRoutersShareAFeedAndLoseAndDoubleNothingAsTheyComeAndGo(t *testing.T) {
 func TestRoutersThatDrainABacklogTogetherKeepSettingsInTheirPlace(t *testing.T) {
 	r, records := newRig(t), fixture.Drives(t, 20, 8*time.Second).Records
 	for i := 100; i < len(records); i += 300 {
-		offset := &schemas.Settings{OffsetDB: new(float32(i % 7))}
-		records = slices.Insert(records, i, schemas.Record{Kind: schemas.KindSettings, UE: records[i].UE, Settings: offset})
+		records = slices.Insert(records, i, offset(records[i].UE, float32(i%7)))
 	}
 	want := r.scatter(records)
 	connections := []*bus.Bus{r.connect(), r.connect(), r.connect()}
@@ -175,7 +191,7 @@ func TestALeaderThatStopsLeavesWhatWaitsToItsSuccessor(t *testing.T) {
 	r.awaitRouters(1)
 	successor := r.start(patient)
 	early, late := fixture.Report("u", 0, "1", -80), fixture.Report("u", 40, "1", -81)
-	settings := schemas.Record{Kind: schemas.KindSettings, UE: "u", Settings: &schemas.Settings{OffsetDB: new(float32(2))}}
+	settings := offset("u", 2)
 	r.send([]schemas.Record{late, settings})
 	r.awaitRouters(2)
 	leader.stop()
@@ -183,6 +199,103 @@ func TestALeaderThatStopsLeavesWhatWaitsToItsSuccessor(t *testing.T) {
 	r.awaitRouters(1)
 	successor.stop()
 	require.Equal(t, []schemas.Record{settings, early, late}, r.stored())
+}
+
+func TestSettingsThatADeadLeaderHasStoredAreNotStoredAgain(t *testing.T) {
+	r := newRig(t)
+	var want []schemas.Record
+	// Each leader dies between its storing and its commit, and the sender means every repeat.
+	for round := range 3 {
+		records := []schemas.Record{offset("", 1), offset("u", 2), offset("u", 3), offset("u", 2), fixture.Report("u", 40*round, "1", -80)}
+		r.send(records)
+		want = append(append(want, slices.Repeat(records[:1], r.Layout.Shards)...), records[1:]...)
+		doomed := &router.Router{Bus: r.connect(), Timing: feed.Timing{Idle: time.Hour}}
+		doomed.Observe = func(reports int, _ []schemas.Reject) {
+			if reports > 0 {
+				doomed.Bus.Close()
+			}
+		}
+		input, err := inbox.Open(t.Context(), doomed.Bus, "")
+		require.NoError(t, err)
+		require.Error(t, doomed.Run(t.Context(), input, inbox.Worker{Drain: true, Monitor: new(group.Monitor)}))
+	}
+	want = append(want, r.send([]schemas.Record{offset("u", 3)})...)
+	_, err := route(t.Context(), r.Bus, true)
+	require.NoError(t, err)
+	require.Equal(t, byUE(want), r.stored())
+}
+
+func TestALeaderThatWasCutOffDoesNotUndoLaterSettings(t *testing.T) {
+	r := newRig(t)
+	cutOff, proxy := r.startBehindProxy(nil)
+	want := r.send([]schemas.Record{fixture.Report("u", 0, "1", -80)})
+	r.awaitRouters(1)
+	// It still hears the first settings, and what it sends then arrives once the link works again.
+	proxy.Set(testbed.Link{IsMute: true})
+	want = append(want, r.send([]schemas.Record{offset("u", 1)})...)
+	r.start(nil)
+	r.await(len(want))
+	want = append(want, r.send([]schemas.Record{offset("u", 2)})...)
+	r.await(len(want))
+	proxy.Set(testbed.Link{})
+	r.awaitRouters(2)
+	cutOff.stop()
+	require.Equal(t, want, r.stored())
+}
+
+func TestMessagesThatCameDuringAFlushAreStoredTogether(t *testing.T) {
+	r := newRig(t)
+	var flushes atomic.Int64
+	_, proxy := r.startBehindProxy(func(reports int, _ []schemas.Reject) { flushes.Add(int64(min(reports, 1))) })
+	var records []schemas.Record
+	for i := range 100 {
+		records = append(records, fixture.Report("u", 40*i, "1", -80))
+	}
+	r.send(records[:1])
+	r.awaitRouters(1)
+	proxy.Set(testbed.Link{IsMute: true})
+	r.send(records[1:])
+	proxy.Set(testbed.Link{})
+	r.await(len(records))
+	require.Less(t, flushes.Load(), int64(len(records)/4))
+}
+
+func TestALeaderOnASlowLinkGivesWay(t *testing.T) {
+	r := newRig(t)
+	slow, proxy := r.startBehindProxy(nil)
+	near := r.start(nil)
+	r.awaitRouters(2)
+	proxy.Set(testbed.Link{Delay: 100 * time.Millisecond})
+	// The feed goes on, so that the lead changes while some reports are on their way.
+	var want []schemas.Record
+	require.Eventually(t, func() bool {
+		want = append(want, r.send([]schemas.Record{fixture.Report("u", 40*len(want), "1", -80)})...)
+		return near.leads() && !slow.leads()
+	}, time.Minute, 20*time.Millisecond)
+	r.await(len(want))
+	require.Equal(t, byUE(want), r.stored())
+}
+
+func TestRoutersWaitForTheOneConsumerThatAStreamAllows(t *testing.T) {
+	r, message := newRig(t), []byte("{}")
+	stream, err := r.JetStream.CreateStream(t.Context(), jetstream.StreamConfig{Name: "vendor", Subjects: []string{"vendor.>"}, MaxConsumers: 1})
+	require.NoError(t, err)
+	// The server removes it after a while, as it does the consumer of a router that has died.
+	_, err = stream.CreateConsumer(t.Context(), jetstream.ConsumerConfig{InactiveThreshold: time.Second})
+	require.NoError(t, err)
+	_, err = r.JetStream.Publish(t.Context(), "vendor.reports", message)
+	require.NoError(t, err)
+
+	sharing := &bus.Sharing{Bus: r.Bus, Subject: "offers", HasHelpers: func() bool { return true }}
+	go func() {
+		_ = sharing.Help(t.Context(), func() bus.Parser { return func(bus.Message) []byte { return nil } })
+	}()
+	var got []byte
+	require.NoError(t, bus.Reader{Bus: r.Bus, Stream: stream, Subject: "vendor.>", End: 1, Sharing: sharing}.Each(t.Context(), func(read bus.Message) error {
+		got = read.Data
+		return nil
+	}))
+	require.Equal(t, message, got)
 }
 
 func TestAMessageTooLargeToForwardIsFetched(t *testing.T) {
@@ -198,7 +311,7 @@ func TestAMessageTooLargeToForwardIsFetched(t *testing.T) {
 	_, err := r.client.Request("eshop.test.json.gnb-1", []byte(message), time.Minute)
 	require.NoError(t, err)
 	r.await(2)
-	want = append(want, schemas.Record{Kind: schemas.KindSettings, UE: "u", Settings: &schemas.Settings{OffsetDB: new(float32(2))}})
+	want = append(want, offset("u", 2))
 	require.Equal(t, want, r.stored())
 }
 

@@ -52,6 +52,8 @@ type Commit struct {
 	Adopted uint64 `json:"adopted,omitempty"`
 	// Taken is the last message that a router has been given. It is past Input while some reports wait.
 	Taken uint64 `json:"taken,omitempty"`
+	// Intent is set while a router may have stored settings from after Taken.
+	Intent *Intent `json:"intent,omitempty"`
 	// Inbox is what a router reads. IsRetired means that nobody waits for that router.
 	Inbox     *InboxSource `json:"inbox,omitempty"`
 	IsRetired bool         `json:"retired,omitempty"`
@@ -173,4 +175,12 @@ func Stages(ctx context.Context, conn *bus.Bus) ([]string, error) {
 type InboxSource struct {
 	Stream  string `json:"stream"`
 	Subject string `json:"subject"`
+}
+
+// Intent tells a router's successor where to look for the settings that it has stored since its last commit.
+type Intent struct {
+	// Last is the last message that they may come from.
+	Last uint64 `json:"last"`
+	// Ends has each shard's last report message from before them.
+	Ends []uint64 `json:"ends"`
 }

@@ -23,22 +23,18 @@ import (
 // takeOver is how long a router that was fenced out waits for the next commit of one that sends no heartbeats.
 const takeOver = 3 * commitInterval
 
+// maxLeaderLag is how far behind a leader may fall beside peers that are well. Every stage waits for it, so it is as little as a predictor is allowed.
+const maxLeaderLag = time.Second
+
 // Handler takes an inbox's messages. After a crash it is given again those of up to the last second, and must drop the repeats.
 type Handler interface {
 	Take(message bus.Message) error
 	// Flush passes on what is due, or all. It has been given every message that was stored before the watermark.
-	Flush(ctx context.Context, watermark time.Time, all bool) (Flushed, error)
+	// It returns the sequence of the oldest message that it still holds, or 0.
+	Flush(ctx context.Context, watermark time.Time, all bool) (held uint64, err error)
 	Snapshot() ([]byte, error)
 	// Changes returns what must not be forgotten of all that has followed the last Snapshot.
 	Changes() ([]byte, error)
-}
-
-// Flushed is where a flush has left a handler.
-type Flushed struct {
-	// Held is the sequence of the oldest message that it still holds, or 0.
-	Held uint64
-	// NeedsCommit means that it has stored something of which it could not tell a repeat.
-	NeedsCommit bool
 }
 
 // Start is what a handler begins with.
@@ -47,8 +43,12 @@ type Start struct {
 	Snapshot, Changes []byte
 	// Taken is the last message that is known to have been flushed. Some before it may have been held, so they come again.
 	Taken uint64
-	// CheckLead fails if the worker has been held up, and another has taken over meanwhile. Flush calls it before each write.
-	CheckLead func(ctx context.Context) error
+	// Intent is set if the last leader may have stored settings after that. The messages up to its Last are flushed before any later one is taken.
+	Intent *checkpoint.Intent
+	// Intend commits an Intent. Flush calls it before it stores settings, as nothing else tells a repeat of those from one that the sender means.
+	Intend func(ctx context.Context) error
+	// WhileLeading makes each of Flush's writes. It fails, or ends the write, once another worker has taken over.
+	WhileLeading func(ctx context.Context, write func(context.Context) error) error
 }
 
 // Inbox is a subject that others publish on. All of its workers parse the messages, and the one that leads handles them in order.
@@ -139,8 +139,9 @@ type run struct {
 	sharing *bus.Sharing
 }
 
-// Serve works until ctx ends. The worker that leads keeps the lead until it stops or falls silent.
+// Serve works until ctx ends. The worker that leads keeps the lead until it stops, falls silent or gives way.
 func (in *Inbox) Serve(ctx context.Context, worker Worker) error {
+	worker.Monitor.MaxLag = maxLeaderLag
 	peers, err := group.Join(ctx, in.conn, in.stage, schemas.Layout{Partitions: 1, Shards: 1, Streams: 1}, worker.Options, worker.Monitor)
 	if err != nil {
 		return err
@@ -177,7 +178,6 @@ func (r *run) serve(ctx context.Context) error {
 			return r.attempt(ctx, end)
 		})
 		if errors.Is(err, bus.ErrFenced) {
-			r.Monitor.Partition(0).Waiting.Store(0)
 			r.conn.Logger.Info().Msgf("another router has taken the lead on %s", r.Subject)
 			err = r.conn.Persist(ctx, r.Drain, func() error { return r.standBy(ctx, end) })
 			if err == nil {
@@ -247,7 +247,7 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 	}
 	info, s := recovered.Input, &session{run: r, store: f}
 	if recovered.IsRewound {
-		f.Input, f.Taken = bus.Offset{}, 0
+		f.Input, f.Taken, f.Intent = bus.Offset{}, 0, nil
 		if err := s.tellOfGap(ctx, info.State.LastSeq, info.Config.Name+" has lost its end, as in a power cut; reading all that it has again"); err != nil {
 			return err
 		}
@@ -286,10 +286,12 @@ func (r *run) attempt(ctx context.Context, end uint64) error {
 	}
 	r.announce(f.Revision)
 	defer r.announce(0)
-	// A damaged snapshot is no gap. It only said whom to close, which the stages see to as well.
+	defer r.Monitor.Partition(0).Waiting.Store(0)
+	defer s.watchLead()()
 	ctx, endLead := context.WithCancel(ctx)
 	defer endLead()
-	s.handler, err = r.Open(ctx, Start{Snapshot: recovered.Snapshot, Changes: f.Changes, Taken: f.Taken, CheckLead: s.checkLead})
+	// A damaged snapshot is no gap. It only said whom to close, which the stages see to as well.
+	s.handler, err = r.Open(ctx, Start{Snapshot: recovered.Snapshot, Changes: f.Changes, Taken: f.Taken, Intent: f.Intent, Intend: s.intend, WhileLeading: s.whileLeading})
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,6 @@ import (
 const (
 	// An inbox's reader commits its place this often, even when idle, which shows that it lives.
 	commitInterval = time.Second
-	// shortestInterval spaces out the commits that a handler asks for.
-	shortestInterval = 50 * time.Millisecond
 	// The commit holds the handler's whole state this often, and sooner if the changes since have grown too large.
 	snapshotInterval = 10 * time.Second
 	largestChanges   = 64 << 10
@@ -45,6 +43,8 @@ type session struct {
 	wasFull   bool
 	// snapshotted is when the last snapshot was taken, or the session began.
 	snapshotted time.Time
+	// lead ends once another worker is known to have taken over.
+	lead context.Context
 	// awake is the last time at which the worker was known to lead, and to be running.
 	awake struct {
 		sync.Mutex
@@ -72,8 +72,8 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 
 	committed, heard := time.Now(), time.Now()
 	s.snapshotted = committed
-	var flushed Flushed
-	interval := commitInterval
+	var held uint64
+	shown := s.Monitor.Partition(0)
 	for unflushed, isOpen := 0, true; isOpen; {
 		var message bus.Message
 		select {
@@ -84,7 +84,7 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 			s.watermark = later(s.watermark, watermark)
 		case <-ticker.C:
 			quiet := time.Since(heard)
-			if quiet >= idleProbe || flushed.Held > 0 && quiet >= tick {
+			if quiet >= idleProbe || held > 0 && quiet >= tick {
 				bus.Offer(probes, s.position.Sequence)
 			}
 		}
@@ -92,7 +92,10 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 			return err
 		}
 		unflushed++
-		if message.Pending > 0 && unflushed < maxBurst {
+		endsIntent := s.store.Intent != nil && message.Sequence == s.store.Intent.Last
+		// The server's count leaves out the messages that it has sent ahead.
+		hasMore := message.Pending > 0 || len(messages) > 0
+		if hasMore && unflushed < maxBurst && !endsIntent {
 			continue
 		}
 		unflushed = 0
@@ -102,27 +105,82 @@ func (s *session) follow(ctx context.Context, end uint64) error {
 		}
 		// What still waits is left to a successor, which reads it again. To cut the wait short would make other messages late.
 		hasSuccessor := !isOpen && ctx.Err() != nil && s.peers.HasPeers()
-		flushed, err = s.handler.Flush(steady, s.watermark, !isOpen && !hasSuccessor)
+		held, err = s.handler.Flush(steady, s.watermark, !isOpen && !hasSuccessor)
 		if err != nil {
 			return err
 		}
-		if flushed.NeedsCommit {
-			interval = shortestInterval
+		if shown.Backlog.Load() == 0 && len(messages) == 0 {
+			shown.Waiting.Store(0)
 		}
-		if isOpen && time.Since(committed) < interval {
+		if isOpen && time.Since(committed) < commitInterval {
 			continue
 		}
-		if err := s.commit(steady, flushed.Held, !isOpen); err != nil {
+		if err := s.commit(steady, held, !isOpen); err != nil {
 			return err
 		}
-		committed, interval = time.Now(), commitInterval
+		committed = time.Now()
 	}
 	return <-ended
 }
 
+// isReplaced holds as soon as a worker gives way. Its last writes then reach the server before its successor hears of that.
+func (s *session) isReplaced() bool {
+	assigned := s.peers.Assignment(0)
+	return assigned.Ousted || !assigned.Mine && s.Monitor.Vitals().GivesWay != ""
+}
+
+// watchLead returns what stops it.
+func (s *session) watchLead() (stop func()) {
+	lead, end := context.WithCancel(context.Background())
+	s.lead = lead
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer end()
+		for lead.Err() == nil && !s.isReplaced() {
+			select {
+			case <-s.peers.Changed[0]:
+			case <-lead.Done():
+			}
+		}
+	})
+	return func() {
+		end()
+		watching.Wait()
+	}
+}
+
+// whileLeading ends a write that waits for room or for its link, as the successor stores the same.
+func (s *session) whileLeading(ctx context.Context, write func(context.Context) error) error {
+	if err := s.checkLead(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.lead, cancel)()
+	err := write(ctx)
+	if err != nil && s.lead.Err() != nil {
+		return bus.ErrFenced
+	}
+	return err
+}
+
+// intend keeps the ends of an earlier intent, as no commit has yet covered that one's settings.
+func (s *session) intend(ctx context.Context) (err error) {
+	intent := checkpoint.Intent{Last: s.position.Sequence}
+	if s.store.Intent == nil {
+		intent.Ends, err = s.conn.Ends(ctx)
+	} else {
+		intent.Last, intent.Ends = max(intent.Last, s.store.Intent.Last), s.store.Intent.Ends
+	}
+	if err != nil {
+		return err
+	}
+	return s.store.Update(ctx, func(next *checkpoint.Commit) { next.Intent = &intent })
+}
+
 // checkLead keeps a router that was frozen from storing again what its successor has. It asks the server only after such a pause.
 func (s *session) checkLead(ctx context.Context) error {
-	if s.peers.Assignment(0).Ousted {
+	if s.isReplaced() {
 		return bus.ErrFenced
 	}
 	s.awake.Lock()
@@ -189,19 +247,21 @@ func (s *session) take(ctx context.Context, message bus.Message) error {
 	}
 	s.position, s.watermark = message.Offset(), message.Stored
 	shown.Position.Store(message.Sequence)
-	if message.Pending == 0 {
-		shown.Waiting.Store(0)
-	}
+	shown.Backlog.Store(message.Pending)
 	return nil
 }
 
 // commit stays before the oldest message that the handler still holds, if it holds any.
 func (s *session) commit(ctx context.Context, held uint64, isLast bool) error {
+	// The last leader's intent would no longer match a later place.
+	if s.store.Intent != nil && s.position.Sequence < s.store.Intent.Last {
+		return nil
+	}
 	done := s.position
 	if held > 0 {
 		done = bus.Offset{Sequence: held - 1}
 	}
-	s.store.Taken = max(s.store.Taken, s.position.Sequence)
+	s.store.Taken, s.store.Intent = max(s.store.Taken, s.position.Sequence), nil
 	changes, err := s.handler.Changes()
 	if err != nil {
 		return err
@@ -227,7 +287,7 @@ func (s *session) commitWithSnapshot(ctx context.Context, done bus.Offset) error
 	return s.store.Checkpoint(ctx, done, snapshot)
 }
 
-// MakeRoom reports a stream that has filled up, and purges committed messages from one that is eshop's own.
+// makeRoom reports a stream that has filled up, and purges committed messages from one that is eshop's own.
 func (s *session) makeRoom(ctx context.Context) error {
 	info, err := s.conn.State(ctx, s.stream)
 	if err != nil {
