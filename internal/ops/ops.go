@@ -55,7 +55,7 @@ func (o *Ops) Gauge(name, help string, labels ...string) *prometheus.GaugeVec {
 
 // Connected makes a process that runs no stage ready.
 func (o *Ops) Connected(connection *bus.Bus) {
-	o.watched.Store(&watched{connection, new(group.Monitor)})
+	o.watched.Store(&watched{Bus: connection, Monitor: new(group.Monitor)})
 }
 
 // Watch returns the monitor for a worker, which is ready while it lags by no more than maxLag.
