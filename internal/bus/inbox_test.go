@@ -29,11 +29,11 @@ func (w *watermarks) Take(message bus.Message) error {
 	return nil
 }
 
-func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (inbox.Flushed, error) {
+func (w *watermarks) Flush(_ context.Context, watermark time.Time, _ bool) (held uint64, err error) {
 	if w.flushed != nil {
 		w.flushed(watermark, len(w.stored))
 	}
-	return inbox.Flushed{}, nil
+	return 0, nil
 }
 
 func (*watermarks) Snapshot() ([]byte, error) { return nil, nil }
