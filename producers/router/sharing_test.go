@@ -55,11 +55,11 @@ func (r *rig) start(change func(*router.Router)) *running {
 }
 
 // startBehindProxy returns once the router leads.
-func (r *rig) startBehindProxy(observe func(int, []schemas.Reject)) (*running, *testbed.Proxy) {
+func (r *rig) startBehindProxy() (*running, *testbed.Proxy) {
 	proxy, err := testbed.StartProxy(r.Context(), strings.TrimPrefix(r.url, "nats://"))
 	require.NoError(r, err)
 	leader := r.start(func(routing *router.Router) {
-		routing.Bus, routing.Observe = r.connectTo("nats://"+proxy.Address), observe
+		routing.Bus = r.connectTo("nats://" + proxy.Address)
 	})
 	r.awaitRouters(1)
 	return leader, proxy
@@ -227,7 +227,7 @@ func TestSettingsThatADeadLeaderHasStoredAreNotStoredAgain(t *testing.T) {
 
 func TestALeaderThatWasCutOffDoesNotUndoLaterSettings(t *testing.T) {
 	r := newRig(t)
-	cutOff, proxy := r.startBehindProxy(nil)
+	cutOff, proxy := r.startBehindProxy()
 	want := r.send([]schemas.Record{fixture.Report("u", 0, "1", -80)})
 	r.awaitRouters(1)
 	// It still hears the first settings, and what it sends then arrives once the link works again.
@@ -246,23 +246,30 @@ func TestALeaderThatWasCutOffDoesNotUndoLaterSettings(t *testing.T) {
 func TestMessagesThatCameDuringAFlushAreStoredTogether(t *testing.T) {
 	r := newRig(t)
 	var flushes atomic.Int64
-	_, proxy := r.startBehindProxy(func(reports int, _ []schemas.Reject) { flushes.Add(int64(min(reports, 1))) })
+	sent := make(chan struct{})
+	r.start(func(routing *router.Router) {
+		routing.Observe = func(reports int, _ []schemas.Reject) {
+			if reports > 0 {
+				flushes.Add(1)
+				<-sent
+			}
+		}
+	})
 	var records []schemas.Record
 	for i := range 100 {
 		records = append(records, fixture.Report("u", 40*i, "1", -80))
 	}
 	r.send(records[:1])
-	r.awaitRouters(1)
-	proxy.Set(testbed.Link{IsMute: true})
+	r.await(1)
 	r.send(records[1:])
-	proxy.Set(testbed.Link{})
+	close(sent)
 	r.await(len(records))
 	require.Less(t, flushes.Load(), int64(len(records)/4))
 }
 
 func TestALeaderOnASlowLinkGivesWay(t *testing.T) {
 	r := newRig(t)
-	slow, proxy := r.startBehindProxy(nil)
+	slow, proxy := r.startBehindProxy()
 	near := r.start(nil)
 	r.awaitRouters(2)
 	proxy.Set(testbed.Link{Delay: 100 * time.Millisecond})
