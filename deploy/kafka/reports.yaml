@@ -16,8 +16,11 @@ input:
               start_from_oldest: true
               # With more in flight, a record that is tried again would be overtaken.
               checkpoint_limit: 1
-              # This is how long the partitions of a Bento that has died go unread.
-              group: {session_timeout: "${KAFKA_SESSION_TIMEOUT:10s}", heartbeat_interval: 500ms}
+              # This is how long the partitions of a Bento that has died go unread, also if it dies during a rebalance.
+              group:
+                session_timeout: &timeout "${KAFKA_SESSION_TIMEOUT:10s}"
+                rebalance_timeout: *timeout
+                heartbeat_interval: 500ms
 
           # Bento gives up on NATS after two minutes without it, yet goes on running. This makes it exit before that.
           - generate: {interval: 2s, mapping: root = ""}
