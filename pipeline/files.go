@@ -77,6 +77,9 @@ func (w Worker) Process(ctx context.Context, folder string, maxCountdown time.Du
 	return serve(ctx, w, fileTiming, job, func(counts stage.Counts) {
 		output.total.Counts = counts
 		LogRows(w.Log, output.total, folder)
+		if w.Drain && output.total.Rows < counts.Reports {
+			w.Log.Info().Msg("the rows of UEs that are still open wait for their labels, and follow with a later run")
+		}
 		if w.Drain && ctx.Err() == nil && counts == (stage.Counts{}) {
 			w.Log.Info().Msgf("namespace %s has no reports that a processor has not committed already", w.Bus.Namespace)
 		}

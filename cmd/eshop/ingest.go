@@ -138,6 +138,6 @@ func publishNew(ctx context.Context, log zerolog.Logger, source stage.Source, to
 
 func logDropped(log zerolog.Logger, dropped int, remedy string) {
 	if dropped > 0 {
-		log.Warn().Msgf("left out %d records, as the namespace has their UEs at those times; if they are not repeats, use another %s", dropped, remedy)
+		log.Warn().Msgf("left out %d records, as the namespace has their UEs at those times; that is usual after a restart, but if they are not repeats, use another %s", dropped, remedy)
 	}
 }

@@ -78,7 +78,7 @@ func (p *provisioner) tellOfLimits() {
 	}
 	usual := p.config.Layout.Completed()
 	retention := p.sizes[schemas.Reports]
-	if p.Layout.Streams != usual.Streams || p.config.Retention == 0 && retention < DefaultRetention {
+	if p.Layout.Streams != usual.Streams || p.config.Retention == 0 && retention < DefaultRetention-int64(p.Layout.Streams) {
 		p.Logger.Info().Msgf("to fit the NATS account, namespace %s has --streams %d, and keeps %d MiB of reports", p.Namespace, p.Layout.Streams, retention>>20)
 	}
 	if readers := p.limits.readersOf(p.Layout); readers < readersPerShard {

@@ -74,7 +74,7 @@ func withMetadata(config jetstream.StreamConfig, key string, value any) jetstrea
 func checkLayout(stored, asked schemas.Layout) error {
 	switch {
 	case asked.Partitions != 0 && asked.Partitions != stored.Partitions:
-		return fmt.Errorf("it has %d partitions, not %d; leave --partitions out, or see 'eshop repartition'", stored.Partitions, asked.Partitions)
+		return fmt.Errorf("it has %d partitions, not %d; leave out --partitions and ESHOP_PARTITIONS, or see 'eshop repartition'", stored.Partitions, asked.Partitions)
 	case asked.Streams != 0 && asked.Streams != stored.Streams:
 		return fmt.Errorf("it was made with --streams %d, not %d; leave that out, or use a new namespace", stored.Streams, asked.Streams)
 	case asked.Shards != 0 && stored.Shards%asked.Shards != 0:

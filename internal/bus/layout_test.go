@@ -138,7 +138,7 @@ func TestANamespaceKeepsItsLayout(t *testing.T) {
 	r := newRigWith(t, bus.Config{Layout: wide})
 	require.Equal(t, r.Layout, r.connect(0, zerolog.Nop()).Layout)
 	for asked, complaint := range map[schemas.Layout]string{
-		{Partitions: 96}: "it has 48 partitions, not 96; leave --partitions out, or see 'eshop repartition'",
+		{Partitions: 96}: "it has 48 partitions, not 96; leave out --partitions and ESHOP_PARTITIONS, or see 'eshop repartition'",
 		{Streams: 2}:     "it was made with --streams 3, not 2",
 		{Shards: 32}:     "a replay of 32 needs a multiple",
 	} {

@@ -3,6 +3,8 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"eshop/internal/bus"
 	"eshop/internal/bus/checkpoint"
@@ -26,17 +28,19 @@ func Repartition(ctx context.Context, conn *bus.Bus, partitions int) error {
 	if err != nil {
 		return err
 	}
+	var divided []string
 	for _, name := range names {
 		stores, err := checkpoint.OpenAll(ctx, conn, name)
 		if err != nil {
 			return err
 		}
-		for _, store := range stores {
-			// A stage that holds nothing back can begin anew.
-			if store.IsPart() && store.Holds && store.Partitions != partitions {
-				return fmt.Errorf("the %s has divided some shards between its workers; run one %[1]s alone with --drain, which merges them", name)
-			}
+		// A stage that holds nothing back can begin anew.
+		if slices.ContainsFunc(stores, func(s *checkpoint.Store) bool { return s.IsPart() && s.Holds && s.Partitions != partitions }) {
+			divided = append(divided, name)
 		}
+	}
+	if len(divided) > 0 {
+		return fmt.Errorf("some shards are divided between the workers of the %s; run one worker of each such stage alone with --drain, which merges them", strings.Join(divided, " and the "))
 	}
 	return conn.SetPartitions(ctx, partitions)
 }

@@ -215,11 +215,10 @@ func stageStatuses(ctx context.Context, conn *bus.Bus) ([]StageStatus, error) {
 
 // layoutOf is the stage's own, as it may work by shard.
 func layoutOf(conn *bus.Bus, stores []*checkpoint.Store) schemas.Layout {
-	layout := conn.Layout.ByShard()
-	for _, store := range stores {
-		layout.Partitions = max(layout.Partitions, min(store.Partitions, schemas.MaxPartitions))
+	if slices.ContainsFunc(stores, func(store *checkpoint.Store) bool { return store.IsByShard }) {
+		return conn.Layout.ByShard()
 	}
-	return layout
+	return conn.Layout
 }
 
 func newStageStatus(name string, layout schemas.Layout, stores []*checkpoint.Store, members []group.Member) StageStatus {

@@ -22,6 +22,8 @@ type Commit struct {
 	Version int `json:"version"`
 	// Partitions is how many the stage had when it took this one. The first release, which had 16, does not say.
 	Partitions int `json:"partitions,omitempty"`
+	// IsByShard is for a stage whose partitions are the shards, however many the namespace has.
+	IsByShard bool `json:"by_shard,omitempty"`
 	// IsDivided is for a shard whose partitions' commits are in force. IsMerged is for a partition that has stopped for a merge.
 	IsDivided bool `json:"divided,omitempty"`
 	IsMerged  bool `json:"merged,omitempty"`

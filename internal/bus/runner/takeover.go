@@ -213,7 +213,7 @@ func (t takeover[O]) claim(ctx context.Context) error {
 	}
 	err = t.store.Update(ctx, func(next *checkpoint.Commit) {
 		next.Partitions, next.Holds, next.Delivered = t.layout.Partitions, !t.IsOptional, t.delivered
-		next.IsMerged = false
+		next.IsMerged, next.IsByShard = false, t.IsByShard
 		if len(lost.receipts) == 0 {
 			next.Receipts = max(next.Receipts, lost.last)
 		}
