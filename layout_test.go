@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/bus/admin", "internal/ops"},
 	{"producers/skew", "processors/events", "processors/settings", "processors/dataset", "predictor/guard"},
 	{"producers", "producers/feed", "producers/simulator/handover", "processors/episodes", "processors/features"},
-	{"processors/estimate"},
+	{"processors/estimate", "producers/simulator/mro"},
 	{"producers/simulator/scenario", "producers/inspect", "producers/client", "producers/router", "producers/replay", "processors/labels", "predictor/policy"},
 	{"predictor/candidate"},
 	{"producers/simulator/sim", "processors", "predictor/model", "evaluation/score", "trainer/corpus"},
@@ -33,13 +33,13 @@ var layers = [][]string{
 	{"trainer", "trainer/retrain", "evaluation/report", "evaluation/closedloop/gnb"},
 	{"trainer/torch", "trainer/job", "trainer/exchange", "trainer/general", "internal/fixture"},
 	{"pipeline"},
-	{"cmd/eshop", "cmd/eshop-train", "trainer/general/build", "bench/reproduce", "bench/guard", "bench/live", "bench/peers", "examples/client", "examples/export", "internal/chaos", "deploy"},
+	{"cmd/eshop", "cmd/eshop-train", "trainer/general/build", "bench/reproduce", "bench/guard", "bench/schemes", "bench/live", "bench/peers", "examples/client", "examples/export", "internal/chaos", "deploy"},
 }
 
 // pure packages touch no bus, disk or network.
 var pure = []string{
 	"schemas", "internal/packed", "internal/snapshot", "internal/strictyaml", "producers/skew",
-	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario",
+	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario", "producers/simulator/mro",
 	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels", "processors/estimate",
 	"predictor/trees", "predictor/guard", "predictor/candidate", "predictor/general", "trainer/boost",
 	"predictor/tcn", "predictor/policy", "predictor/model", "predictor/onnx", "evaluation/score",

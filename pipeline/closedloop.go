@@ -14,7 +14,7 @@ import (
 	"eshop/internal/ops"
 	"eshop/predictor"
 	"eshop/predictor/model"
-	"eshop/predictor/policy"
+	"eshop/predictor/registry"
 	"eshop/producers/simulator/sim"
 )
 
@@ -51,7 +51,24 @@ func (c ClosedLoop) Compare(ctx context.Context, log zerolog.Logger, connection 
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return closedloop.Compare(ctx, simulator, drive, ruleBeside(c.Model))
+	m, err := c.model(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
+	return closedloop.Compare(ctx, simulator, drive, judgeBy(m))
+}
+
+// model returns the one that drives the schemes which do not go over the bus, or nil for the rule.
+func (c ClosedLoop) model(ctx context.Context, connection *bus.Bus) (*model.Model, error) {
+	if c.Model != nil {
+		return c.Model, nil
+	}
+	models := registry.Registry{Bus: connection}
+	promotion, err := models.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return models.Load(ctx, promotion.Model)
 }
 
 // WithPreparation makes every preparation take that long. For nil, the scenario's own delays stand.
@@ -70,14 +87,8 @@ func CompareInProcess(ctx context.Context, simulator *sim.Simulator, m *model.Mo
 	if err != nil {
 		return nil, err
 	}
-	return closedloop.Compare(ctx, simulator, drive, ruleBeside(m))
+	return closedloop.Compare(ctx, simulator, drive, judgeBy(m))
 }
 
-// ruleBeside is the rule that a model is compared with: the one tuned on the same UEs.
-func ruleBeside(m *model.Model) policy.Point {
-	judge := predictor.ByRule(policy.DefaultRule())
-	if m != nil {
-		judge = predictor.ByModel(m)
-	}
-	return judge.Fallback
-}
+// judgeBy takes nil for the default rule.
+func judgeBy(m *model.Model) predictor.Judge { return Predictor{}.judge(m) }

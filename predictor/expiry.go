@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// shortestLife is less than that of any preparation, so a younger trigger need not be looked at.
+	// shortestLife is that of a handover trigger, and less than that of any preparation, so a younger trigger need not be looked at.
 	shortestLife = 250 * time.Millisecond
 	// A feed keeps real time if its reports are stored within clockSlack of their own times. One with a clock of its own does so once
 	// the difference has stayed within paceSlack for paceEvidence.
@@ -31,12 +31,16 @@ type preparation struct{ ue, target string }
 // A cancel has no life of its own, and is needed unless the gNB is known to hold nothing.
 func (e *expiry) hasExpired(trigger *schemas.Trigger, stored, now schemas.Time) bool {
 	isRealTime, key := e.keepsRealTime(trigger.Time, stored), preparation{trigger.UE, trigger.Target}
+	isOver := isRealTime && now.Sub(stored) >= trigger.Expires.Sub(trigger.Time)
+	if trigger.Action == schemas.HandOver {
+		return isOver
+	}
 	wasUnsent := e.unsent[key]
 	delete(e.unsent, key)
 	if trigger.Action == schemas.Cancel {
 		return wasUnsent
 	}
-	if !isRealTime || now.Sub(stored) < trigger.Expires.Sub(trigger.Time) {
+	if !isOver {
 		return false
 	}
 	if e.unsent == nil {

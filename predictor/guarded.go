@@ -18,8 +18,9 @@ type Comparison struct {
 	RuleTimers policy.Timers
 	// ModelCostMs and RuleCostMs are what each has spent since the last handover.
 	ModelCostMs, RuleCostMs float32
-	// IsModelDeciding means that the model decided on the last report. It leaves some to the rule, whatever the guard says.
-	IsModelDeciding bool
+	// GivesEvidence means that the model decided on the last report; it leaves some to the rule, whatever the guard says.
+	// It is false for a UE that may be handed over early, whose event reports are only those that the model did not foresee.
+	GivesEvidence bool
 	// Served is what the network has been told. It is nil while that is just what the model holds.
 	Served *policy.Holds
 }
@@ -67,7 +68,8 @@ func (g *guarded) report(e *Episode, input *Input, out *Output, verdict *Verdict
 	}
 	before := markOf(&out.Log)
 	g.judge(&e.Memory, input, out, &verdict.Assessment)
-	c.IsModelDeciding = g.isComparing && !verdict.Point.IsRule()
+	isModelDeciding := g.isComparing && !verdict.Point.IsRule()
+	c.GivesEvidence = isModelDeciding && input.EarlyConfidence == 0
 	if g.isComparing {
 		mark{}.rewind(&g.unsent)
 		urgencies := c.RuleTimers.Urgencies(g.Fallback, seen, g.Preparation, &c.RuleHolds)
@@ -75,12 +77,15 @@ func (g *guarded) report(e *Episode, input *Input, out *Output, verdict *Verdict
 		c.ModelCostMs += CostOf(out.Preparations[before.preparations:])
 		c.RuleCostMs += CostOf(g.unsent.Preparations)
 	}
-	if !c.IsModelDeciding {
+	if !isModelDeciding {
 		verdict.IsCovered = [events.Ranks]bool{}
 	}
 	if c.Served != nil {
 		before.rewind(&out.Log)
 		g.serve(e, seen, verdict, out)
+	}
+	if input.EarlyConfidence > 0 {
+		g.handOverEarly(&e.Holds, input, verdict, &out.Log)
 	}
 }
 
@@ -120,7 +125,7 @@ func (g *guarded) handover(e *Episode, handover episodes.Handover, out *Output) 
 	e.Holds.Handover(handover, g.Preparation, &out.Log)
 	mark{}.rewind(&g.unsent)
 	c.RuleHolds.Handover(handover, g.Preparation, &g.unsent)
-	if c.IsModelDeciding && g.isComparing && handover.From != "" && handover.From != handover.Target {
+	if c.GivesEvidence && g.isComparing && handover.From != "" && handover.From != handover.Target {
 		byModel, byRule := out.Preparations[before.preparations:], g.unsent.Preparations
 		out.Evidence = append(out.Evidence, guard.Evidence{
 			Scope: guard.Scope{Cell: handover.From, Neighbour: handover.Target}, Time: handover.A3,

@@ -62,6 +62,7 @@ func (n *Inference) period() time.Duration {
 
 // Add fills in the input for an episode's next report, all but its outputs. The input must stay where it is until Run.
 func (n *Inference) Add(episode *Episode, report *episodes.Report, input *Input) {
+	input.EarlyConfidence = report.Criteria.EarlyConfidence
 	if n.model != nil {
 		criteria := n.model.Criteria.In(report.Serving, report.Criteria)
 		input.IsEstimated = criteria != report.Criteria
@@ -130,7 +131,7 @@ func (*forest) period() time.Duration { return 0 }
 func (f *forest) add(episode *Episode, report *episodes.Report, _ []schemas.Cell, input *Input) {
 	f.outputs, input.Outputs = extend(f.outputs, f.model.Outputs())
 	scored := candidate.Report{Report: report, Seen: &input.Observation, Track: &episode.Track, Preparation: f.model.Preparation}
-	f.model.Score(&f.encoder, &scored, input.Known, f.IsDueOnly, input.Outputs)
+	f.model.Score(&f.encoder, &scored, input.Known, f.IsDueOnly && input.EarlyConfidence == 0, input.Outputs)
 }
 
 func (*forest) run(buffer []float32) []float32 { return buffer }

@@ -95,6 +95,8 @@ type Input struct {
 	Known bool
 	// IsEstimated means that the settings are the model's own estimates.
 	IsEstimated bool
+	// EarlyConfidence is that of the UE's criteria.
+	EarlyConfidence float32
 	// Outputs are the model's outputs for the report.
 	Outputs []float32
 	// Steps is how often the model took this report; see model.Grid. With none, Outputs are Age old.

@@ -38,7 +38,7 @@ func (p *Comparison) fields(c *snapshot.Codec) {
 	timersFields(&p.RuleTimers, c)
 	c.Float(&p.ModelCostMs)
 	c.Float(&p.RuleCostMs)
-	c.Bool(&p.IsModelDeciding)
+	c.Bool(&p.GivesEvidence)
 	snapshot.Optional(c, &p.Served, holdsFields)
 }
 

@@ -13,7 +13,13 @@ type Criteria struct {
 	Event Event
 	// Pairs are the neighbours that have settings of their own, in order of their ids.
 	Pairs []Pair
+	// EarlyConfidence is zero unless the UE may be handed over on a prediction alone, which must then be that likely.
+	EarlyConfidence float32
 }
+
+// AllowsEarly reports whether the UE may be handed over before its event report. Its reports then do not show when the
+// event would have come, so nothing learns from them or is scored on them. The criteria may be nil.
+func (c *Criteria) AllowsEarly() bool { return c != nil && c.EarlyConfidence > 0 }
 
 // Pair is what holds for one neighbour.
 type Pair struct {
@@ -50,7 +56,8 @@ func (c *Criteria) Equal(other *Criteria) bool {
 	if c == other || c == nil || other == nil {
 		return c == other
 	}
-	return c.EventSettings == other.EventSettings && c.Event == other.Event && slices.EqualFunc(c.Pairs, other.Pairs, Pair.equal)
+	return c.EventSettings == other.EventSettings && c.Event == other.Event && c.EarlyConfidence == other.EarlyConfidence &&
+		slices.EqualFunc(c.Pairs, other.Pairs, Pair.equal)
 }
 
 func (p Pair) equal(other Pair) bool {
@@ -62,6 +69,9 @@ func (p Pair) equal(other Pair) bool {
 
 // Validate checks the ranges.
 func (c *Criteria) Validate() error {
+	if !(c.EarlyConfidence >= 0 && c.EarlyConfidence <= 1) {
+		return fmt.Errorf("early_confidence %v is outside 0 to 1", c.EarlyConfidence)
+	}
 	for _, pair := range c.Pairs {
 		if !(pair.OffsetDB >= -100 && pair.OffsetDB <= 100) || pair.TimeToTrigger < 0 {
 			return fmt.Errorf("the settings of neighbour %.40q are out of range", pair.Neighbour)

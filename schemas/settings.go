@@ -1,6 +1,8 @@
 package schemas
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,6 +44,11 @@ type Settings struct {
 	IndividualOffsetDB *float32 `json:"individual_offset_db,omitempty"`
 	Allowed            *bool    `json:"allowed,omitempty"`
 
+	// EarlyShare is the share of the UEs that may be handed over on a prediction alone; see IsInShare. By default it is none.
+	// EarlyConfidence is how likely the handover must then be. A row with a Neighbour cannot have them.
+	EarlyShare      *float32 `json:"early_share,omitempty"`
+	EarlyConfidence *float32 `json:"early_confidence,omitempty"`
+
 	// UntilClose ends a UE's row when that UE is closed, as a connection's configuration ends with it. Other rows last.
 	UntilClose bool `json:"until_close,omitempty"`
 
@@ -54,19 +61,33 @@ type Settings struct {
 type SettingNumber struct {
 	// Name is that of its column and of its JSON field.
 	Name string
-	// Min and Max are the range of TS 38.331 clause 6.3.2.
+	// tag is the field's number in proto/report.proto.
+	tag uint64
+	// Min and Max are its range, which for an event's is that of TS 38.331 clause 6.3.2.
 	Min, Max float32
 	Field    func(*Settings) **float32
 }
 
-// SettingNumbers lists them. Their order is part of the stored formats.
+// SettingNumbers lists them.
 var SettingNumbers = [...]SettingNumber{
-	{"offset_db", -15, 15, func(s *Settings) **float32 { return &s.OffsetDB }},
-	{"hysteresis_db", 0, 15, func(s *Settings) **float32 { return &s.HysteresisDB }},
-	{"time_to_trigger_ms", 0, 5120, func(s *Settings) **float32 { return &s.TimeToTriggerMS }},
-	{"individual_offset_db", -24, 24, func(s *Settings) **float32 { return &s.IndividualOffsetDB }},
-	{"threshold1", FloorRSRP, 40, func(s *Settings) **float32 { return &s.Threshold1 }},
-	{"threshold2", FloorRSRP, 40, func(s *Settings) **float32 { return &s.Threshold2 }},
+	{"offset_db", 6, -15, 15, func(s *Settings) **float32 { return &s.OffsetDB }},
+	{"hysteresis_db", 7, 0, 15, func(s *Settings) **float32 { return &s.HysteresisDB }},
+	{"time_to_trigger_ms", 8, 0, 5120, func(s *Settings) **float32 { return &s.TimeToTriggerMS }},
+	{"individual_offset_db", 9, -24, 24, func(s *Settings) **float32 { return &s.IndividualOffsetDB }},
+	{"threshold1", 10, FloorRSRP, 40, func(s *Settings) **float32 { return &s.Threshold1 }},
+	{"threshold2", 11, FloorRSRP, 40, func(s *Settings) **float32 { return &s.Threshold2 }},
+	{"early_share", 15, 0, 1, func(s *Settings) **float32 { return &s.EarlyShare }},
+	{"early_confidence", 16, 0.01, 1, func(s *Settings) **float32 { return &s.EarlyConfidence }},
+}
+
+// DefaultEarlyConfidence holds unless a row sets another.
+const DefaultEarlyConfidence = 0.9
+
+// IsInShare reports whether the first four bytes of the SHA-256 of the UE's id, as a fraction, are below the share.
+// That has nothing to do with how the UE moves, so those left out are a fair sample, and a larger share only adds UEs.
+func IsInShare(ue string, share float32) bool {
+	sum := sha256.Sum256([]byte(ue))
+	return float64(binary.BigEndian.Uint32(sum[:])) < float64(share)*(1<<32)
 }
 
 // Override takes each value that the other row has.
@@ -113,6 +134,8 @@ func (s *Settings) Validate() error {
 		return errors.New("a cell is not its own neighbour")
 	case s.Neighbour != "" && isOfEvent:
 		return errors.New("the event, its quantity and its thresholds are the same for all neighbours, so their row must name none")
+	case s.Neighbour != "" && (s.EarlyShare != nil || s.EarlyConfidence != nil):
+		return errors.New("early_share and early_confidence are the same for all neighbours, so their row must name none")
 	case s.Fallback && s.GuardedModel == "":
 		return errors.New("fallback needs a guarded_model")
 	case s.Neighbour == "" && (s.IndividualOffsetDB != nil || s.Allowed != nil):

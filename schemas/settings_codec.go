@@ -6,17 +6,15 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// The tags of Settings in proto/report.proto. SettingNumbers follow in order, from field firstSettingNumber.
+// The tags of Settings in proto/report.proto. Each of the SettingNumbers has its own.
 const (
 	settingsCell, settingsNeighbour, settingsEvent = 1<<3 | delimited, 2<<3 | delimited, 3<<3 | delimited
 	settingsQuantity, settingsAllowed              = 4<<3 | varint, 5<<3 | varint
 	settingsUntilClose                             = 12<<3 | varint
 	settingsGuardedModel, settingsFallback         = 13<<3 | delimited, 14<<3 | varint
-
-	firstSettingNumber = 6
 )
 
-func settingTag(index int) uint64 { return uint64(firstSettingNumber+index)<<3 | fixed32 }
+func (n *SettingNumber) wireTag() uint64 { return n.tag<<3 | fixed32 }
 
 // settings writes zeros too, as a value that is left out is inherited.
 func (w *writer) settings(s *Settings) {
@@ -30,9 +28,9 @@ func (w *writer) settings(s *Settings) {
 	if s.Allowed != nil {
 		w.data = append(w.data, byte(settingsAllowed), byte(protowire.EncodeBool(*s.Allowed)))
 	}
-	for i, number := range SettingNumbers {
+	for _, number := range SettingNumbers {
 		if value := *number.Field(s); value != nil {
-			w.data = protowire.AppendFixed32(append(w.data, byte(settingTag(i))), math.Float32bits(*value))
+			w.data = protowire.AppendFixed32(protowire.AppendVarint(w.data, number.wireTag()), math.Float32bits(*value))
 		}
 	}
 	if s.UntilClose {
@@ -67,8 +65,8 @@ func (d *Decoder) settings(data []byte) *Settings {
 		case settingsFallback:
 			s.Fallback = f.number != 0
 		}
-		for i, number := range SettingNumbers {
-			if f.tag == settingTag(i) {
+		for _, number := range SettingNumbers {
+			if f.tag == number.wireTag() {
 				*number.Field(s) = new(f.float())
 			}
 		}

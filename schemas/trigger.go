@@ -15,6 +15,9 @@ const (
 	Prepare Action = "prepare"
 	// Cancel asks to release Target now.
 	Cancel Action = "cancel"
+	// HandOver asks to command the handover to Target as soon as that is prepared, without waiting for the UE's event report.
+	// It is void after Expires. Only UEs that Settings.EarlyShare covers get it.
+	HandOver Action = "handover"
 )
 
 // RuleID stands for a model's id in the triggers that no model decided.
@@ -43,8 +46,8 @@ func (t *Trigger) Validate() error {
 	switch {
 	case err != nil:
 		return err
-	case t.Action != Prepare && t.Action != Cancel:
-		return fmt.Errorf("action %.20q is not prepare or cancel", t.Action)
+	case t.Action != Prepare && t.Action != Cancel && t.Action != HandOver:
+		return fmt.Errorf("action %.20q is not prepare, cancel or handover", t.Action)
 	case t.Expires < t.Time:
 		return errors.New("it expires before its own time")
 	}

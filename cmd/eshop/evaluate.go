@@ -73,6 +73,9 @@ func (c *evaluateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 	if err != nil {
 		return err
 	}
+	if data.EarlyRows > 0 {
+		log.Info().Msg(data.Omitted())
+	}
 	episodes, err := c.selectFrom(data.Episodes)
 	if err != nil {
 		return err

@@ -27,6 +27,7 @@ type simulateCommand struct {
 	Seed         uint64     `default:"1" help:"Seeds the traffic, and is part of each UE's id. With --closed-loop the default is 1000, as models are trained on 1."`
 	Realtime     bool       `help:"Start at the present and keep pace with the clock, instead of running flat out or in lockstep."`
 	Out          string     `placeholder:"FILE" help:"Write a long table (.parquet, .csv or .jsonl) instead of publishing."`
+	MRO          bool       `name:"mro" help:"Let the network optimise its cell pairs' offsets as it runs. The changes are settings records in the feed."`
 	ShowScenario bool       `help:"Print the scenario's file as it stands, to begin one of your own from, and exit. paper-los has every field."`
 	Event        eventFlags `embed:"" group:"Event"`
 
@@ -56,21 +57,28 @@ func (c *simulateCommand) Run(ctx context.Context, log zerolog.Logger, typed *ko
 		c.Seed = unseenSeed
 	}
 	simulator, err := c.simulator(c.Event, c.Seed, c.Out != "")
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	var source stage.Source = simulator
+	if c.MRO {
+		source = sim.Optimised{Simulator: simulator}
+	}
+	switch {
+	case c.MRO && c.ClosedLoop:
+		return errors.New("--closed-loop has MRO as one of its schemes, and cannot go with --mro")
 	case c.Out != "" && (c.Realtime || c.ClosedLoop):
 		return errors.New("--realtime and --closed-loop are for the bus, and cannot go with --out")
 	case c.Out != "":
-		return c.write(ctx, log, simulator)
+		return c.write(ctx, log, source)
 	case c.ClosedLoop:
 		return c.closeLoop(ctx, log, simulator)
 	}
 	return c.with(ctx, log, func(connection *bus.Bus) error {
 		if c.Realtime {
-			return pipeline.Publish(ctx, log, producers.RealTime{Source: simulator}, producer.New(ctx, connection))
+			return pipeline.Publish(ctx, log, producers.RealTime{Source: source}, producer.New(ctx, connection))
 		}
-		return publishNew(ctx, log, simulator, producer.New(ctx, connection), "--seed")
+		return publishNew(ctx, log, source, producer.New(ctx, connection), "--seed")
 	})
 }
 

@@ -25,21 +25,21 @@ func TestFiguresComeFromTheLogs(t *testing.T) {
 		{Attempts: []handover.Attempt{bounced, attempt(20*time.Millisecond, 2, handover.LateCommand)}, Wasted: 1, Held: time.Second, NetworkMessages: 7, AirMessages: 6},
 		{Attempts: []handover.Attempt{attempt(0, -1.4, handover.WeakTarget), attempt(0, 0.2, ""), {Failure: handover.LinkLost}}, LinkFailures: 1, NetworkMessages: 3, AirMessages: 14},
 	}}
-	c, err := closedloop.Compare(t.Context(), fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 2, Duration: 18 * time.Second}), drive, policy.PlainRule(2))
+	c, err := closedloop.Compare(t.Context(), fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 2, Duration: 18 * time.Second}), drive, predictor.ByRule(policy.PlainRule(2)))
 	require.NoError(t, err)
 	var column []string
-	for _, row := range c.Table().Rows {
+	for _, row := range c.PreparationTable().Rows {
 		column = append(column, row.Cells[1].Value)
 	}
-	require.Equal(t, []string{"5", "75.0", "9.0", "0.20", "25.0", "25.0", "60.0", "40.0", "100.0", "33.3", "200", "0.200", "2.00", "4.00"}, column)
+	require.Equal(t, []string{"5", "75.0", "9.0", "0.20", "25.0", "25.0", "60.0", "40.0", "100.0", "33.3", "200", "0.200", "-", "2.00", "4.00"}, column)
 	require.Equal(t, "75.0 (50.0 to 100.0)", c.Schemes[handover.ESHOP].NoWait.Cell("%.1f").String())
 }
 
 func TestSchemesOnTheSameDrives(t *testing.T) {
 	simulator := fixture.Simulator(t, "base: paper-los", sim.Config{UEs: 60, Duration: 20 * time.Second, Seed: 1})
-	silent, err := simulator.Run(t.Context(), handover.ESHOP, nil)
+	silent, err := simulator.RunOne(t.Context(), sim.Trial{Scheme: handover.ESHOP})
 	require.NoError(t, err)
-	c, err := closedloop.Compare(t.Context(), simulator, closedloop.Drive{Logs: silent}, policy.PlainRule(2))
+	c, err := closedloop.Compare(t.Context(), simulator, closedloop.Drive{Logs: silent}, predictor.ByRule(policy.PlainRule(2)))
 	require.NoError(t, err)
 	legacy, rule, oracle := c.Schemes[handover.Legacy], c.Schemes[handover.Rule], c.Schemes[handover.Oracle]
 	require.Equal(t, legacy, c.Schemes[handover.ESHOP], "without triggers")
@@ -70,7 +70,7 @@ func TestFailuresAreRareUnlessTheScenarioMixesTheFrequencyRanges(t *testing.T) {
 		simulator := fixture.Simulator(t, file, sim.Config{UEs: 40, Duration: 20 * time.Second, Seed: 1})
 		drive, err := closedloop.Advised(t.Context(), simulator, predictor.ByRule(policy.PlainRule(2)))
 		require.NoError(t, err)
-		comparison, err := closedloop.Compare(t.Context(), simulator, drive, policy.PlainRule(2))
+		comparison, err := closedloop.Compare(t.Context(), simulator, drive, predictor.ByRule(policy.PlainRule(2)))
 		require.NoError(t, err)
 		return comparison
 	}

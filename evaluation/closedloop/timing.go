@@ -45,7 +45,7 @@ func Timings(ctx context.Context, simulator *sim.Simulator) (timings []Timing, e
 			scene := simulator.Scenario.At(speed).WithHysteresis(float32(hysteresis))
 			variant, err := simulator.With(scene, sim.Config{UEs: timingUEs, Duration: max(timingDuration, scene.Report.Period), Seed: simulator.Config().Seed})
 			if err == nil {
-				logs[hysteresis], err = variant.Run(ctx, handover.Legacy, nil)
+				logs[hysteresis], err = variant.RunOne(ctx, sim.Trial{Scheme: handover.Legacy})
 			}
 			if err != nil {
 				return nil, err

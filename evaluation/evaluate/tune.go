@@ -136,7 +136,23 @@ func (r *Recording) chooseByRate(m *model.Model, points []policy.Point, judgeAt 
 			point.Shifts[class] = byClass[class].choose(m.Ready, points, judgeAt).Point.Enter - point.Enter
 		}
 	}
-	return r.Sweep([]policy.Point{point}, judgeAt)[0]
+	byRate := r.Sweep([]policy.Point{point}, judgeAt)[0]
+	if float64(byRate.Ready) >= m.Ready || point == whole.Point {
+		return byRate
+	}
+	// Some rate cannot reach the goal, as when UEs report only with their events. The others must make up for it, as they do under the rule.
+	return r.choose(m.Ready, append(eagerer(point), whole.Point), judgeAt)
+}
+
+// eagerer lowers all of the point's thresholds alike, step by step.
+func eagerer(point policy.Point) (points []policy.Point) {
+	for tenths := 0; tenths <= 60; tenths += 2 {
+		lowered := point
+		lowered.Enter -= float32(tenths) / 10
+		lowered.Keep -= float32(tenths) / 10
+		points = append(points, lowered)
+	}
+	return points
 }
 
 // tuneLine returns the extrapolation with the least countdown error.

@@ -16,6 +16,7 @@ import (
 
 var schemeColours = map[handover.Scheme]color.NRGBA{
 	handover.Legacy: grey, handover.ESHOP: blue, handover.Rule: orange, handover.Conditional: green, handover.Oracle: purple,
+	handover.ESHOPConditional: sky, handover.MRO: ink, handover.Early: vermilion,
 }
 
 func schemeFigures(loop *closedloop.Comparison) []figure {
@@ -27,17 +28,19 @@ func schemeFigures(loop *closedloop.Comparison) []figure {
 			"A command counts as failed if it comes while the link is so poor that the timer T310 runs. Conditional handover gets its command earlier."),
 		bars(loop, "Reserved until arrival", "ms of a target cell, per handover", "%.0f", func(o closedloop.Outcome) score.Interval { return o.HeldMs },
 			"From the start of each preparation until the UE arrives or it is cancelled. It is longer than “held”, which ends at the event report."),
+		bars(loop, "Preparations refused", "% of requests", "%.1f", func(o closedloop.Outcome) score.Interval { return o.Refused },
+			"A target refuses while all of its contexts are reserved for other UEs. The handover then waits for one."),
 		bars(loop, "Signalling between cells", "messages per handover", "%.2f", func(o closedloop.Outcome) score.Interval { return o.NetworkMessages },
 			"A request and its acknowledgement for each preparation, and a cancel for each that is wasted."),
 		bars(loop, "Signalling over the air", "messages per handover", "%.2f", func(o closedloop.Outcome) score.Interval { return o.AirMessages },
-			"Event reports, commands and their completions. The periodic reports that ESHOP and the rule rest on come on top."),
+			"Event reports, commands and their completions. The periodic reports that a prediction rests on come on top."),
 	}
 }
 
 // bars draws one figure of every scheme, with its interval.
 func bars(loop *closedloop.Comparison, title, unit, format string, of func(closedloop.Outcome) score.Interval, caption string) figure {
 	f := newFigure(title, "", unit, "")
-	f.Caption, f.height = caption, 170
+	f.Caption, f.height = caption, 210
 	var names plot.ConstantTicks
 	longest := 1.0
 	for _, scheme := range handover.Schemes {

@@ -54,6 +54,9 @@ func (c Content) sections() (all []section) {
 	if c.Loop != nil {
 		all = append(all, c.loopSection())
 	}
+	if c.Loop != nil && c.Loop.HasHandovers() {
+		all = append(all, c.timingSection())
+	}
 	if c.Simulator != nil {
 		all = append(all, section{
 			ID: "scenario", Title: "The simulated network", Lead: "The radio channel follows 3GPP's TR 38.901, and the measurements its TS 38.331.",
@@ -143,6 +146,16 @@ func (c Content) loopSection() section {
 		ID: "loop", Title: "What it does to the handover",
 		Lead: loopGain(c.Loop) + " These figures come from a closed loop, in which the triggers change the simulated handovers, so they differ from scores on a recording. " +
 			"Every scheme drives the same UEs through the same radio: " + c.Loop.Setting(),
-		Tables: []table{{c.Loop.Table(), withIntervals, eshopColumn}}, Notes: append(c.Loop.Caveats(), c.Loop.Notes()...), Figures: schemeFigures(c.Loop),
+		Tables: []table{{c.Loop.PreparationTable(), withIntervals, eshopColumn}}, Notes: append(c.Loop.Caveats(), c.Loop.Notes()...), Figures: schemeFigures(c.Loop),
+	}
+}
+
+func (c Content) timingSection() section {
+	const earlyColumn = 2
+	return section{
+		ID: "timing", Title: "When to hand over",
+		Lead: "Preparing a target sooner does not change when the UE asks for it, and so prevents few failures. These schemes move the handover itself. " +
+			"An earlier one outruns a fading link, but is more often regretted. The same UEs also drove under a range of fixed settings, which need no model.",
+		Tables: []table{{c.Loop.TimingTable(), withIntervals, earlyColumn}}, Notes: c.Loop.TimingNotes(), Figures: tradeOffFigures(c.Loop),
 	}
 }

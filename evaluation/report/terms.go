@@ -25,7 +25,10 @@ var (
 		{"Legacy", "The handover as networks do it today: the target begins to prepare only when the event report arrives. The command to move follows."},
 		{"ESHOP", "The same handover, with the target prepared early on eshop's triggers."},
 		{"Conditional", "Conditional handover, a standard alternative. The network prepares several cells well ahead, and the UE moves by itself."},
-		{"Oracle", "Triggers that know the future. No predictor can do better."},
+		{"eshop-conditional", "Conditional handover whose cells are prepared and released on eshop's triggers."},
+		{"MRO", "Mobility robustness optimisation. The network sorts its failures into too late, too early and to the wrong cell, and moves each pair of cells' offset against them."},
+		{"Early", "ESHOP, and where the model is confident the UE is told to move before it has asked."},
+		{"Oracle", "Prepares each target just in time, knowing the future. No predictor can prepare better."},
 		{"T310", "A timer that a UE starts when its link is very poor. If it runs out, the link is cut, which is a radio link failure."},
 		{"Ping-pong", "A handover straight back to the previous cell."},
 	}

@@ -168,7 +168,7 @@ func TestAClosedLoopIsJudgedAgainstTheRule(t *testing.T) {
 		require.NoError(t, err)
 		return drive
 	}
-	legacy, err := simulator.Run(t.Context(), handover.Legacy, nil)
+	legacy, err := simulator.RunOne(t.Context(), sim.Trial{Scheme: handover.Legacy})
 	require.NoError(t, err)
 	good := advised(predictor.ByModel(m))
 	killed, slow := good, good
@@ -182,7 +182,7 @@ func TestAClosedLoopIsJudgedAgainstTheRule(t *testing.T) {
 		"The predictor was silent for 70 SSB bursts":                           killed,
 		"The simulator published 9 SSB bursts late":                            slow,
 	} {
-		loop, err := closedloop.Compare(t.Context(), simulator, drive, policy.PlainRule(2))
+		loop, err := closedloop.Compare(t.Context(), simulator, drive, predictor.ByRule(policy.PlainRule(2)))
 		require.NoError(t, err)
 		page := render(t, report.Content{Loop: loop})
 		require.Regexp(t, "(?s)"+want, headerOf(page))

@@ -64,6 +64,7 @@ func preparations(handovers []schemas.Handover, triggers []schemas.Trigger) []Pr
 		})
 		held := slices.IndexFunc(live, func(p Preparation) bool { return p.Target == trigger.Target })
 		switch {
+		case trigger.Action == schemas.HandOver:
 		case held >= 0:
 			live[held].End = trigger.Expires
 		case trigger.Action == schemas.Prepare:

@@ -6,7 +6,7 @@ import { connectToEshop, namespace } from "./connect.js";
 
 /** Stands for the request to the network. A trigger can come twice, so doing this twice must be harmless. */
 async function act(trigger) {
-  const isExpired = trigger.action === "prepare" && Date.parse(trigger.expires) < Date.now();
+  const isExpired = trigger.action !== "cancel" && Date.parse(trigger.expires) < Date.now();
   const line = JSON.stringify({ ...trigger, expired: isExpired });
   await new Promise((resolve, reject) => process.stdout.write(line + "\n", (error) => (error ? reject(error) : resolve())));
 }

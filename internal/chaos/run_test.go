@@ -283,7 +283,8 @@ func (r *run) produce() (failure <-chan error, finish func()) {
 	r.Cleanup(stop)
 	produced := make(chan error, 1)
 	go func() {
-		_, err := producers.Publish(producing, copied{paired{producers.RealTime{Source: simulator}}, writer}, producer.New(producing, r.bus))
+		// The producer outlives its source. If the last fault has left the stream full, it waits for the stages to make room.
+		_, err := producers.Publish(producing, copied{paired{producers.RealTime{Source: simulator}}, writer}, producer.New(r.ctx, r.bus))
 		produced <- err
 	}()
 	return produced, func() {

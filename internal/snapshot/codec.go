@@ -15,8 +15,9 @@ import (
 
 const (
 	magic = "\x00eshop snapshot\n" // No gob stream begins with a zero.
-	// Version is the one that is written. Version 1 was gob, and version 2 lacks what the guard keeps of each UE.
-	Version = 3
+	// Version is the one that is written. Version 1 was gob. Version 2 lacks what the guard keeps of each UE, and
+	// version 3 whether a UE may be handed over early.
+	Version = 4
 )
 
 // IsGob reports whether a snapshot is of version 1.

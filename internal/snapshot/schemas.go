@@ -45,6 +45,9 @@ func Criteria(criteria *schemas.Criteria, c *Codec) {
 		Int(c, &p.TimeToTrigger)
 		Optional(c, &p.Allowed, func(allowed *bool, c *Codec) { c.Bool(allowed) })
 	})
+	if c.Version >= 4 {
+		c.Float(&criteria.EarlyConfidence)
+	}
 }
 
 // Preparation lists its fields.

@@ -65,8 +65,9 @@ func table(reports []Report) string {
 	return text.String()
 }
 
+// actionOn returns the last, as a handover follows its prepare.
 func (r *Report) actionOn(cell string) schemas.Action {
-	for _, trigger := range r.Triggers {
+	for _, trigger := range slices.Backward(r.Triggers) {
 		if trigger.Target == cell {
 			return trigger.Action
 		}

@@ -64,7 +64,7 @@ func (h *Holds) End(log *Log) {
 func (h *Holds) Decide(point Point, seen *Observation, urgencies [events.Ranks]float32, decider string, log *Log) {
 	now := seen.Time
 	h.Last = now
-	if seen.Serving == h.Leaving && now < h.Quiet {
+	if h.IsQuiet(seen) {
 		return
 	}
 	h.Leaving, h.Quiet = "", 0
@@ -126,6 +126,11 @@ func (h *Holds) wanted(point Point, seen *Observation, urgencies [events.Ranks]f
 		targets[count], count = seen.Neighbours[best], count+1
 	}
 	return targets, count
+}
+
+// IsQuiet reports whether the UE has asked for a handover already, and has yet to leave its cell.
+func (h *Holds) IsQuiet(seen *Observation) bool {
+	return seen.Serving == h.Leaving && seen.Time < h.Quiet
 }
 
 // Has reports whether the target is prepared.

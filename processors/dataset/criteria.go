@@ -20,6 +20,7 @@ type storedCriteria struct {
 	HysteresisDB    float32      `parquet:"hysteresis_db"`
 	TimeToTriggerMS float64      `parquet:"time_to_trigger_ms"`
 	Pairs           []storedPair `parquet:"pairs,list"`
+	EarlyConfidence float32      `parquet:"early_confidence,optional"`
 }
 
 type storedPair struct {
@@ -45,6 +46,7 @@ func criteriaEncoder(to *parquetfile.Writer, guide *parquetfile.Column) func(*sc
 	group := to.Sparse(guide)
 	event, pairs := newEventColumns(group.Column, "criteria"), pairsEncoder(group)
 	offset, hysteresis, timeToTrigger := group.Column("criteria.offset_db"), group.Column("criteria.hysteresis_db"), group.Column("criteria.time_to_trigger_ms")
+	early := group.Column("criteria.early_confidence")
 	return func(criteria *schemas.Criteria) {
 		if !group.Needs(criteria != nil) {
 			return
@@ -58,6 +60,7 @@ func criteriaEncoder(to *parquetfile.Writer, guide *parquetfile.Column) func(*sc
 		hysteresis.Floats(0, criteria.HysteresisDB)
 		timeToTrigger.Double(0, toMilliseconds(criteria.TimeToTrigger))
 		pairs(criteria.Pairs)
+		early.OptionalFloat(0, criteria.EarlyConfidence, criteria.AllowsEarly())
 	}
 }
 
@@ -87,6 +90,7 @@ func criteriaDecoder(from *leaves) func() *schemas.Criteria {
 		return func() *schemas.Criteria { return nil }
 	}
 	event, appendPairs := eventDecoder(from, "criteria"), pairsDecoder(from)
+	early := from.floats("criteria.early_confidence")
 	var read schemas.Criteria
 	var last *schemas.Criteria
 	return func() *schemas.Criteria {
@@ -94,11 +98,13 @@ func criteriaDecoder(from *leaves) func() *schemas.Criteria {
 		read.OffsetDB, exist = offset.next()
 		read.HysteresisDB, read.TimeToTrigger = hysteresis.value(), fromMilliseconds(timeToTrigger.value())
 		read.Event, read.Pairs = event(), appendPairs(read.Pairs[:0])
+		read.EarlyConfidence = early.value()
 		if !exist {
 			return nil
 		}
 		if !read.Equal(last) {
-			last = &schemas.Criteria{EventSettings: read.EventSettings, Event: read.Event, Pairs: append([]schemas.Pair(nil), read.Pairs...)}
+			last = new(read)
+			last.Pairs = append([]schemas.Pair(nil), read.Pairs...)
 		}
 		return last
 	}

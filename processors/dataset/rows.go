@@ -42,6 +42,7 @@ var rowFormat = format[schemas.Row, storedRow]{
 			"criteria.offset_db", "criteria.hysteresis_db", "criteria.time_to_trigger_ms",
 			"criteria.pairs.neighbour", "criteria.pairs.individual_offset_db", "criteria.pairs.time_to_trigger_ms", "criteria.pairs.allowed",
 		},
+		{"criteria.early_confidence"},
 	},
 }
 

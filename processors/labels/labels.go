@@ -98,6 +98,10 @@ func (p *pass) Report(e *Episode, report episodes.Report) {
 			p.onLackingQuantity()
 		}
 	}
+	if report.Criteria.AllowsEarly() {
+		// A trigger may now forestall any event, so the countdown is cut off as at an episode's end.
+		p.End(e)
+	}
 	// A T0 is known only a time-to-trigger later, so a row waits that much past the longest countdown.
 	p.release(e, max(report.Time.Add(-p.maxCountdown-longestTimeToTrigger(report.Criteria)), e.Unsettled)-1)
 	if report.Carrier == "" && len(report.Numbers) == 0 {
@@ -119,8 +123,11 @@ func longestTimeToTrigger(criteria *schemas.Criteria) time.Duration {
 	return longest
 }
 
+// isImplied reports whether a row without criteria means just these.
+func isImplied(criteria *schemas.Criteria) bool { return criteria.IsPaper() && !criteria.AllowsEarly() }
+
 func (e *Episode) noteCriteria(now schemas.Time, criteria *schemas.Criteria) {
-	if len(e.Criteria) == 0 && criteria.IsPaper() {
+	if len(e.Criteria) == 0 && isImplied(criteria) {
 		return
 	}
 	if len(e.Criteria) == 0 || !e.Criteria[len(e.Criteria)-1].Equal(criteria) {
@@ -133,7 +140,7 @@ func (e *Episode) criteriaAt(at schemas.Time) *schemas.Criteria {
 	for len(e.Criteria) > 1 && e.Criteria[1].From <= at {
 		e.Criteria = e.Criteria[1:]
 	}
-	if len(e.Criteria) == 0 || e.Criteria[0].From > at || e.Criteria[0].IsPaper() {
+	if len(e.Criteria) == 0 || e.Criteria[0].From > at || isImplied(e.Criteria[0].Criteria) {
 		return nil
 	}
 	return e.Criteria[0].Criteria
@@ -179,7 +186,7 @@ func (p *pass) label(row *schemas.Row, e *Episode) {
 		if row.Time <= handover.T0 {
 			// A row in another cell lies between an earlier T0 and its cell change, and stays NULL.
 			countdown := handover.T0.Sub(row.Time)
-			if row.Serving == handover.From && countdown <= p.maxCountdown {
+			if row.Serving == handover.From && countdown <= p.maxCountdown && !row.Criteria.AllowsEarly() {
 				row.TEF, row.Target = countdown.Seconds(), handover.Target
 			}
 			break

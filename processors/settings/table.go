@@ -159,6 +159,9 @@ func (t *Table) Resolve(ue, cell string, at schemas.Time, labelling schemas.Labe
 		labelling.Event = schemas.Event{}
 	}
 	criteria = new(apply(labelling, &general))
+	if general.EarlyShare != nil && schemas.IsInShare(ue, *general.EarlyShare) {
+		criteria.EarlyConfidence = *cmp.Or(general.EarlyConfidence, new(float32(schemas.DefaultEarlyConfidence)))
+	}
 	for _, neighbour := range slices.Sorted(maps.Keys(neighbours)) {
 		var particular schemas.Settings
 		for _, scope := range scopes {

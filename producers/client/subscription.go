@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -128,7 +129,8 @@ func (s *streamPlace) each(ctx context.Context, handle func(schemas.Trigger) err
 	}
 	// A subscription that has lost its name must not begin again.
 	if err := s.bookmark.Save(ctx, s.cursor.Place()); err != nil {
-		return err
+		// Each knows a reading that another stream has ended by its cause.
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

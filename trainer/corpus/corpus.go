@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,12 +30,17 @@ const (
 	maxWaitingBytes = 32 << 20
 )
 
+// ErrAllEarly means that there are rows, but no control group among them.
+var ErrAllEarly = errors.New("every report is of a UE that could be handed over early, and so has no label; an early_share below 1 leaves some UEs to learn from and to score on")
+
 // Corpus must be closed.
 type Corpus struct {
 	// Episodes are ordered by UE and time.
 	Episodes Episodes
 	// Files holds the names of the files that Load read, as dataset.Name gives them.
 	Files []string
+	// EarlyRows counts the rows that are in no episode, as their UEs could be handed over early.
+	EarlyRows int
 
 	spool   storage.Scratch
 	writer  *bufio.Writer
@@ -179,7 +185,11 @@ func (c *Corpus) finish() error {
 	for _, ue := range slices.Sorted(maps.Keys(c.ues)) {
 		chunks := c.ues[ue].done
 		for i, next := range chunks {
-			if i == 0 || next.episode != chunks[i-1].episode {
+			if next.criteria.AllowsEarly() {
+				c.EarlyRows += next.rows
+				continue
+			}
+			if i == 0 || next.episode != chunks[i-1].episode || chunks[i-1].criteria.AllowsEarly() {
 				c.Episodes = append(c.Episodes, Episode{UE: ue, corpus: c})
 				if next.first > next.episode {
 					c.Episodes[len(c.Episodes)-1].ScoredFrom = next.first.Add(leadUp)
@@ -189,6 +199,9 @@ func (c *Corpus) finish() error {
 		}
 	}
 	c.ues = nil
+	if len(c.Episodes) == 0 && c.EarlyRows > 0 {
+		return ErrAllEarly
+	}
 	c.Episodes.fillCriteria()
 	return nil
 }
@@ -199,6 +212,11 @@ func (c *Corpus) Err() error {
 		return *failure
 	}
 	return nil
+}
+
+// Omitted tells of the EarlyRows.
+func (c *Corpus) Omitted() string {
+	return fmt.Sprintf("left out %d reports of UEs that could be handed over early, as their event reports may never have come", c.EarlyRows)
 }
 
 // Close removes the temporary file.

@@ -33,6 +33,9 @@ func (j Job) Execute(ctx context.Context, log zerolog.Logger, backend trainer.Ba
 		return err
 	}
 	defer rows.Close()
+	if rows.EarlyRows > 0 {
+		log.Info().Msg(rows.Omitted())
+	}
 	started := time.Now()
 	trained, result, err := trainer.Train(ctx, backend, rows, j.Options(), newProgress(log))
 	if err != nil {

@@ -47,6 +47,9 @@ func (f *Follower) round(ctx context.Context) (waiting string, err error) {
 	f.retryAt, f.retryAfter = chosen.handovers+chosen.handovers/4, chosen.last+uint64(len(chosen.paths)/4+1)
 
 	data, err := corpus.Load(ctx, chosen.paths...)
+	if errors.Is(err, corpus.ErrAllEarly) {
+		return err.Error(), nil
+	}
 	if err != nil {
 		return "", err
 	}

@@ -52,7 +52,7 @@ func (l Loop) Run(ctx context.Context, simulator *sim.Simulator) (closedloop.Dri
 	if l.RealTime {
 		g.drive.Mode = closedloop.RealTime
 	}
-	g.drive.Logs, err = simulator.Run(ctx, handover.ESHOP, g.advise)
+	g.drive.Logs, err = simulator.RunOne(ctx, sim.Trial{Scheme: handover.ESHOP, Adviser: g.advise})
 	return g.drive, err
 }
 

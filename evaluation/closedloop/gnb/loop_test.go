@@ -95,7 +95,7 @@ func TestLosingThePredictorLeavesLegacysResults(t *testing.T) {
 	drive, err := gnb.Loop{Bus: connections[0], Timeout: 2 * time.Second}.Run(t.Context(), simulator)
 	require.NoError(t, err)
 	require.InDelta(t, 700, drive.Unanswered, 10)
-	legacy, err := simulator.Run(t.Context(), handover.Legacy, nil)
+	legacy, err := simulator.RunOne(t.Context(), sim.Trial{Scheme: handover.Legacy})
 	require.NoError(t, err)
 
 	before := between(drive.Logs, fixture.At(100), fixture.At(5000))
@@ -111,7 +111,7 @@ func TestAMissingPredictorIsNoticedInRealTime(t *testing.T) {
 	drive, err := gnb.Loop{Bus: connect(t)[0], RealTime: true}.Run(t.Context(), simulator)
 	require.NoError(t, err)
 	require.Positive(t, drive.Unanswered)
-	legacy, err := simulator.Run(t.Context(), handover.Legacy, nil)
+	legacy, err := simulator.RunOne(t.Context(), sim.Trial{Scheme: handover.Legacy})
 	require.NoError(t, err)
 	require.Equal(t, legacy, drive.Logs)
 }

@@ -1,6 +1,8 @@
 package handover
 
 import (
+	"time"
+
 	"eshop/processors/events"
 	"eshop/schemas"
 )
@@ -12,6 +14,8 @@ const (
 	connected phase = iota
 	// In the reporting phase, the event report is on its way.
 	reporting
+	// In the refused phase, the target's refusal is on its way, and the gNB will then ask again.
+	refused
 	// In the commanding phase, the gNB waits for the preparation, and then the command is on its way.
 	commanding
 	executing
@@ -38,9 +42,10 @@ type Connection struct {
 	// previous is the cell before Serving, if a handover led here.
 	previous string
 	monitor  monitor
+	outage   outage
 
-	event, early events.Machine // The early one prepares conditional handovers.
-	config       measConfig
+	event, looser events.Machine // The looser one prepares conditional handovers.
+	config        measConfig
 	// heard holds the cells that the UE heard at the latest sample.
 	heard    []schemas.Cell
 	inbox    []Advice
@@ -63,8 +68,12 @@ func (c *Connection) Lost() bool { return c.phase == reestablishing }
 
 // Advance runs the procedure up to a new sample of the air.
 func (c *Connection) Advance(now schemas.Time) {
-	c.sampled, c.before, c.level = now, c.level, c.air.Level(c.cell)
+	c.sample(now)
 	c.run(now, now-1) // A time-to-trigger that ends at this very sample waits for its measurements.
+}
+
+func (c *Connection) sample(now schemas.Time) {
+	c.sampled, c.before, c.level = now, c.level, c.air.Level(c.cell)
 }
 
 // Measure takes that sample's filtered levels of the cells on the serving carrier.
@@ -74,43 +83,67 @@ func (c *Connection) Measure(cells []schemas.Cell) {
 		c.monitor.sample(c.sampled, c.air.SINR(c.cell))
 	}
 	if c.phase == connected {
+		if c.network.Criteria != nil && c.network.Criteria[c.cell] != c.config.criteria {
+			c.config.configure(c.network, c.Serving)
+		}
 		compared := c.config.compare(cells, c.Serving)
 		c.event.Measure(c.sampled, c.Serving, compared, &c.config.event)
 		if c.network.Scheme == Conditional {
-			c.early.Measure(c.sampled, c.Serving, compared, &c.config.early)
+			c.looser.Measure(c.sampled, c.Serving, compared, &c.config.looser)
 		}
 	}
 	c.run(c.sampled, c.sampled)
 }
 
-// run handles everything that is due, in time order. Of things due at the same instant, advice comes first.
+// task is a kind of thing that falls due. Of those at the same instant, the lower comes first.
+type task int
+
+const (
+	takeAdvice task = iota
+	storeCommand
+	endPhase
+	sendReport
+	expirePreparation
+	expireT310
+	tasks
+)
+
+// next returns the earliest task and its time. A time-to-trigger counts only if it ends by eventsUntil.
+func (c *Connection) next(eventsUntil schemas.Time) (due schemas.Time, first task) {
+	times := [tasks]schemas.Time{never, never, c.due, never, never, c.monitor.t310}
+	if len(c.inbox) > 0 {
+		times[takeAdvice] = c.inbox[0].Arrives
+	}
+	for i := range c.prepared {
+		times[storeCommand] = min(times[storeCommand], c.prepared[i].stored)
+		times[expirePreparation] = min(times[expirePreparation], c.prepared[i].expires)
+	}
+	deadline := min(c.event.Deadline(), c.looser.Deadline())
+	if c.phase == connected && deadline <= eventsUntil {
+		times[sendReport] = deadline
+	}
+	for other := range tasks {
+		if times[other] < times[first] {
+			first = other
+		}
+	}
+	return times[first], first
+}
+
+// run handles everything that is due, in time order.
 func (c *Connection) run(until, eventsUntil schemas.Time) {
-	for {
-		advice, stored, expiry, event := never, never, never, never
-		if len(c.inbox) > 0 {
-			advice = c.inbox[0].Arrives
-		}
-		for i := range c.prepared {
-			stored, expiry = min(stored, c.prepared[i].stored), min(expiry, c.prepared[i].expires)
-		}
-		deadline := min(c.event.Deadline(), c.early.Deadline())
-		if c.phase == connected && deadline <= eventsUntil {
-			event = deadline
-		}
-		now := min(advice, stored, c.due, event, expiry, c.monitor.t310)
-		switch {
-		case now > until:
-			return
-		case now == advice:
+	for now, first := c.next(eventsUntil); now <= until; now, first = c.next(eventsUntil) {
+		switch first {
+		case takeAdvice:
 			c.applyTrigger(c.inbox[0])
 			c.inbox = c.inbox[1:]
-		case now == stored:
+		case storeCommand:
 			c.store(now)
-		case now == c.due:
+		case endPhase:
 			c.proceed(now)
-		case now == event:
+		case sendReport:
 			c.report(now)
-		case now == expiry:
+		case expirePreparation:
 			c.release(now, func(p preparation) bool { return p.expires == now })
 		default:
 			c.loseLink(now)
@@ -120,10 +153,10 @@ func (c *Connection) run(until, eventsUntil schemas.Time) {
 
 // report sends the measurement report whose time-to-trigger has just run out.
 func (c *Connection) report(now schemas.Time) {
-	early, ok := c.early.Next(now, &c.config.early)
+	looser, ok := c.looser.Next(now, &c.config.looser)
 	if ok {
-		trigger := schemas.Trigger{Time: now, Action: schemas.Prepare, Target: early.Cell, Serving: c.Serving, Expires: never}
-		if early.Cause == events.Left {
+		trigger := schemas.Trigger{Time: now, Action: schemas.Prepare, Target: looser.Cell, Serving: c.Serving, Expires: never}
+		if looser.Cause == events.Left {
 			trigger.Action = schemas.Cancel
 		}
 		c.Log.AirMessages++
@@ -153,9 +186,8 @@ func (c *Connection) report(now schemas.Time) {
 // proceed ends the current phase, and begins the next.
 func (c *Connection) proceed(now schemas.Time) {
 	switch c.phase {
-	case reporting:
-		ready := c.commit(now)
-		c.attempt.Wait, c.phase, c.due = ready.Sub(now), commanding, ready.Add(c.network.Command)
+	case reporting, refused:
+		c.command(now)
 	case commanding:
 		c.Log.AirMessages++
 		if c.monitor.t310 != never {
@@ -169,6 +201,18 @@ func (c *Connection) proceed(now schemas.Time) {
 	}
 }
 
+// command sends the handover command as soon as the target is ready.
+func (c *Connection) command(now schemas.Time) {
+	answered, isAdmitted := c.commit(now)
+	c.attempt.Wait += answered.Sub(now)
+	if isAdmitted {
+		c.phase, c.due = commanding, answered.Add(c.network.Command)
+	} else {
+		// A preparation may be set to take no time, and asking again at once would then never end.
+		c.phase, c.due = refused, max(answered, now.Add(time.Millisecond))
+	}
+}
+
 func (c *Connection) execute(now schemas.Time) {
 	c.attempt.Commanded, c.attempt.LostDB = now, c.atEvent-c.levelAt(now)
 	c.phase, c.due, c.monitor.t310 = executing, now.Add(c.network.Execution), never
@@ -178,11 +222,17 @@ func (c *Connection) complete(now schemas.Time) {
 	if float64(c.air.SINR(c.network.Cells[c.attempt.To].Number)) < c.monitor.qout {
 		c.attempt.Failure = WeakTarget
 		c.conclude()
-		c.disconnect(now)
+		c.disconnect(now, outage{source: c.Serving, target: c.attempt.To})
 		return
 	}
 	c.account(c.prepared[0], now)
 	c.attempt.PingPong = c.attempt.To == c.previous && now.Sub(c.attached) < c.network.PingPong
+	if c.attempt.PingPong {
+		c.note(Fault{Kind: PingPong, From: c.previous, To: c.Serving})
+	}
+	if c.attempt.Failure == LateCommand {
+		c.note(Fault{Kind: TooLate, From: c.Serving, To: c.attempt.To})
+	}
 	c.prepared, c.previous, c.Log.AirMessages = c.prepared[:0], c.Serving, c.Log.AirMessages+1
 	c.conclude()
 	c.signal(schemas.KindHandover, now, c.attempt.To)
@@ -199,10 +249,11 @@ func (c *Connection) loseLink(now schemas.Time) {
 		c.attempt.Failure = LinkLost
 		c.conclude()
 	}
-	c.disconnect(now)
+	c.disconnect(now, c.outageAt(now))
 }
 
-func (c *Connection) disconnect(now schemas.Time) {
+func (c *Connection) disconnect(now schemas.Time, cause outage) {
+	c.outage = cause
 	c.phase, c.due, c.previous, c.monitor.t310 = reestablishing, now.Add(c.network.Reestablishment), "", never
 	c.release(now, func(preparation) bool { return true })
 }
@@ -223,6 +274,10 @@ func (c *Connection) reestablish(now schemas.Time) {
 		return
 	}
 	c.Log.AirMessages += 3 // These are the request, its answer and the completion.
+	fault, isFault := c.outage.faultOf(best)
+	if isFault {
+		c.note(fault)
+	}
 	if best != c.Serving {
 		c.signal(schemas.KindHandover, now, best)
 	}
@@ -231,10 +286,10 @@ func (c *Connection) reestablish(now schemas.Time) {
 
 func (c *Connection) attach(cell string, now schemas.Time) {
 	c.Serving, c.cell, c.attached, c.phase, c.due = cell, c.network.Cells[cell].Number, now, connected, never
-	c.event, c.early, c.level = events.Machine{}, events.Machine{}, c.air.Level(c.cell)
+	c.event, c.looser, c.level = events.Machine{}, events.Machine{}, c.air.Level(c.cell)
 	c.before = c.level
 	c.monitor.reset()
-	c.config.configure(c.network, cell)
+	c.config.configure(c.network, c.Serving)
 }
 
 func (c *Connection) conclude() {

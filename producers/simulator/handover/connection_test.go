@@ -38,17 +38,20 @@ func (s *script) SINR(cell int) float32 {
 	return float32(radio.Linear(float64(s.sinr(s.at)[cell])))
 }
 
-func (s script) run() *handover.Connection {
+func networkOf(scheme handover.Scheme) *handover.Network {
 	scene := scenario.BuiltIn(scenario.PaperLOS)
 	scene.Handover.IntraGNB = handover.Steps{Decision: [2]time.Duration{10 * ms, 10 * ms}, Admission: [2]time.Duration{20 * ms, 20 * ms}}
 	scene.Handover.InterGNB = scene.Handover.IntraGNB
 	scene.Handover.Monitoring.QoutWindow, scene.Handover.Monitoring.QinWindow = 200*ms, 100*ms
 	scene.Handover.InterGNB.Request, scene.Handover.InterGNB.Acknowledgement = [2]time.Duration{12 * ms, 12 * ms}, [2]time.Duration{8 * ms, 8 * ms}
-	network := handover.Network{
-		Settings: scene.Handover, Scheme: s.scheme, Event: scene.EventConfig(), Burst: 10 * ms, KeepAttempts: true,
+	return &handover.Network{
+		Settings: scene.Handover, Scheme: scheme, Event: scene.EventConfig(), Burst: 10 * ms, KeepAttempts: true,
 		Cells: map[string]handover.Cell{"a": {0, "x"}, "b": {1, "x"}, "c": {2, "y"}},
 	}
-	connection := network.Connect(&s, "a", 1)
+}
+
+func (s script) run() *handover.Connection {
+	connection := networkOf(s.scheme).Connect(&s, "a", 1)
 	for _, advice := range s.advice {
 		connection.Advise(advice)
 	}
@@ -190,7 +193,7 @@ func TestFailures(t *testing.T) {
 
 	steady := func(int) [3]float32 { return [3]float32{-80, -90, -80} }
 	lost := script{scheme: handover.Legacy, levels: steady, sinr: fades(0, 200, 3000), until: 2000}.run()
-	require.Equal(t, handover.Log{LinkFailures: 1, AirMessages: 3}, lost.Log, "before T0 it is no handover's failure")
+	require.Equal(t, handover.Log{LinkFailures: 1, AirMessages: 3, Faults: [handover.FaultKinds]int{handover.TooLate: 1}}, lost.Log, "before T0 it is no handover's failure")
 	require.Equal(t, fixture.At(200+170+1000+200), lost.Signals[0].Time)
 
 	for _, t0 := range []int{1350, 1320} { // during the time-to-trigger, and during the preparation

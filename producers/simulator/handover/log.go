@@ -33,6 +33,8 @@ type Attempt struct {
 	LostDB   float32
 	Failure  Failure
 	PingPong bool
+	// IsEarly means that a trigger set the handover off. It then has no T0, and Reported is when the trigger arrived.
+	IsEarly bool
 }
 
 // Log is what one UE's drive cost. A handover or preparation that the drive's end cuts off is left out.
@@ -40,7 +42,11 @@ type Log struct {
 	Attempts []Attempt
 	// LinkFailures counts radio link failures, whether within a handover or not.
 	LinkFailures int
+	// Faults counts them by kind.
+	Faults       [FaultKinds]int
 	Preparations int
+	// Refusals counts the requests that found the target without a free context. They are not among the Preparations.
+	Refusals int
 	// Wasted counts the preparations that no handover used.
 	Wasted int
 	// Held is the total time for which target cells were kept in reserve.

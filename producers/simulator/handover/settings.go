@@ -6,11 +6,10 @@ package handover
 import (
 	"time"
 
-	"eshop/processors/events"
 	"eshop/schemas"
 )
 
-// Scheme is what starts a preparation. Under every scheme, an event report starts one if its target has none yet.
+// Scheme is a way of handing over. Under every scheme, an event report starts a preparation if its target has none yet.
 type Scheme string
 
 // The schemes.
@@ -25,10 +24,19 @@ const (
 	Conditional Scheme = "conditional"
 	// Oracle knows the future, and prepares just in time.
 	Oracle Scheme = "oracle"
+	// ESHOPConditional is conditional handover whose candidates are prepared and released on a predictor's triggers.
+	ESHOPConditional Scheme = "eshop-conditional"
+	// MRO is legacy, with each pair's individual offset set by mobility robustness optimisation (clause 15.5.2).
+	MRO Scheme = "mro"
+	// Early is ESHOP, and also commands a handover on a predictor's trigger, without an event report.
+	Early Scheme = "early"
 )
 
+// isConditional reports whether the UE is given each prepared target's command to keep.
+func (s Scheme) isConditional() bool { return s == Conditional || s == ESHOPConditional }
+
 // Schemes lists them in the order in which they are compared.
-var Schemes = []Scheme{Legacy, ESHOP, Rule, Conditional, Oracle}
+var Schemes = []Scheme{Legacy, ESHOP, Rule, Oracle, Conditional, ESHOPConditional, MRO, Early}
 
 // Settings are a scenario's delays and timers. docs/scenarios.md describes each.
 type Settings struct {
@@ -45,6 +53,9 @@ type Settings struct {
 		LeadDB     float32 `yaml:"lead_db" range:"0 30"`
 		Candidates int     `yaml:"candidates" range:"1 8"`
 	} `yaml:"conditional"`
+	// Contexts is how many UEs a cell can be prepared for at once, as each holds a random-access preamble (TS 38.321 clause 5.1.2).
+	// It changes no plain feed, so it stays out of the hash in a UE's id.
+	Contexts int `yaml:"contexts" range:"1 1000000" json:"-"`
 }
 
 // Steps are a preparation's, each with its least and greatest delay (the paper's Figures 7 and 8).
@@ -72,29 +83,6 @@ func (s *Settings) Preparation() (least, most time.Duration) {
 func (s *Settings) SetPreparation(total time.Duration) {
 	s.IntraGNB = Steps{Admission: [2]time.Duration{total, total}}
 	s.InterGNB = s.IntraGNB
-}
-
-// Network is all that the UEs of one run have in common.
-type Network struct {
-	Settings
-	Scheme Scheme
-	// Event is in force in every cell, unless there are Criteria. Its CellOffsets always are.
-	Event events.Config
-	// Criteria returns what is in force in a serving cell. It is nil if no cell has settings of its own.
-	Criteria func(cell string) *schemas.Criteria
-	// Cells maps each cell's id to the cell.
-	Cells map[string]Cell
-	// Burst is the time between two samples.
-	Burst time.Duration
-	// KeepAttempts makes each Log list its attempts. It is off in an endless run, whose list would grow without bound.
-	KeepAttempts bool
-}
-
-// Cell is what the procedure needs to know of a cell.
-type Cell struct {
-	// Number is the number by which Air knows the cell.
-	Number int
-	GNB    string
 }
 
 // Air is a UE's true radio conditions at the latest sample, without measurement error.

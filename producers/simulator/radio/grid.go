@@ -9,8 +9,8 @@ import (
 const (
 	// headingStep is how finely a UE's heading is told apart, where it has a body to turn.
 	headingStep = 15
-	// gridBytes bounds the Spots that are kept.
-	gridBytes = 256 << 20
+	// gridBytes bounds the Spots that are kept. It is enough for the streets of a network of 100 sites.
+	gridBytes = 768 << 20
 	// tileSteps is the side of a tile, in steps of the grid.
 	tileSteps = 16
 	// recentSide is the side of the square of points that the front cache can hold at once.

@@ -20,7 +20,7 @@ import (
 )
 
 func attemptsUnder(t *testing.T, scheme handover.Scheme, file string) (attempts []handover.Attempt) {
-	logs, err := fixture.Simulator(t, file, sim.Config{UEs: 6, Duration: 20 * time.Second, Seed: 1}).Run(t.Context(), scheme, nil)
+	logs, err := fixture.Simulator(t, file, sim.Config{UEs: 6, Duration: 20 * time.Second, Seed: 1}).RunOne(t.Context(), sim.Trial{Scheme: scheme})
 	require.NoError(t, err)
 	for _, log := range logs {
 		attempts = append(attempts, log.Attempts...)
@@ -40,7 +40,7 @@ func TestReleasedScenariosKeepTheirUEsIDs(t *testing.T) {
 
 func TestEachLabelHasTheUEsTrueT0(t *testing.T) {
 	simulator := fixture.Simulator(t, "base: region", sim.Config{UEs: 30, Duration: 40 * time.Second, Seed: 1})
-	logs, err := simulator.Run(t.Context(), handover.Legacy, nil)
+	logs, err := simulator.RunOne(t.Context(), sim.Trial{Scheme: handover.Legacy})
 	require.NoError(t, err)
 	episodes := fixture.Corpus(t, fixture.Collect(t, simulator)).Episodes
 	require.Len(t, episodes, len(logs), "no UE's silence ends its episode")
@@ -208,8 +208,13 @@ func startingBytes(t testing.TB, sites int) (bytes float64) {
 		return float64(memory.HeapAlloc)
 	}
 	simulator := fixture.Simulator(t, fmt.Sprintf("{base: region, layout: {sites: %d}}", sites), sim.Config{UEs: ues, Duration: time.Second})
-	before, enough := live(), errors.New("enough")
-	err := simulator.Produce(t.Context(), func(*schemas.Batch) error {
+	var before float64
+	enough := errors.New("enough")
+	err := simulator.Produce(t.Context(), func(batch *schemas.Batch) error {
+		if batch.Records[0].Kind == schemas.KindSettings { // These come before any UE is made.
+			before = live()
+			return nil
+		}
 		bytes = (live() - before) / ues
 		return enough
 	})

@@ -18,8 +18,8 @@ var indices = func() (all [max(schemas.MaxCells, schemas.MaxBeams)]int32) {
 }()
 
 // report gives the serving cell and each carrier's best neighbours, each with its best beams (TS 38.331 clause 5.5.5).
-func (u *ue) report() []schemas.Cell {
-	settings, serving := &u.Scenario.Report, u.connection.Serving
+func (u *ue) report(serving string) []schemas.Cell {
+	settings := &u.Scenario.Report
 	cells := u.first.report(settings, serving, 1+u.first.Neighbours)
 	if u.second != nil {
 		cells = append(cells, u.second.report(settings, serving, u.second.Neighbours)...)

@@ -1,14 +1,13 @@
 package sim
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"runtime"
-	"slices"
-	"sync"
-	"time"
+	"sync/atomic"
 
 	"eshop/producers/simulator/handover"
+	"eshop/producers/simulator/mro"
 	"eshop/schemas"
 )
 
@@ -17,166 +16,197 @@ import (
 // If cells have settings of their own, those come in a batch before the first burst's.
 type Adviser func(batch *schemas.Batch, next schemas.Time) ([]handover.Advice, error)
 
-const (
-	// burstsAhead is how many bursts a UE runs in a row when there is no adviser. That keeps its state in the CPU's cache.
-	burstsAhead = 8
-	// beamsPerThread is the fewest beam measurements in a step for which another thread is worth starting.
-	beamsPerThread = 20_000
-	// recordsPerBatch is the size of a batch when UEs drive one after another.
-	recordsPerBatch = 512
-)
-
-func (s *Simulator) network(scheme handover.Scheme, keep bool) *handover.Network {
-	network := &handover.Network{
-		Settings: s.Scenario.Handover, Scheme: scheme, Event: s.Scenario.EventConfig(), Cells: s.cells,
-		Burst: s.Scenario.Measurement.SSBPeriod, KeepAttempts: keep,
-	}
-	if !s.table.IsEmpty() {
-		labelling := s.Scenario.Labelling()
-		network.Criteria = func(cell string) *schemas.Criteria {
-			criteria, _ := s.table.Resolve("", cell, Epoch, labelling) // They never change during a run.
-			return criteria
-		}
-	}
-	return network
+// Trial is one way of running the network.
+type Trial struct {
+	Scheme handover.Scheme
+	// Adviser may be nil.
+	Adviser Adviser
+	// Settings override the scenario's from the start.
+	Settings []schemas.Record
+	// Optimiser, if set, changes the pairs' individual offsets as the run goes on. The run begins with those that it has by then.
+	Optimiser *mro.Optimiser
+	// IsEndless leaves the attempts out of the logs, where they would grow without bound.
+	IsEndless bool
 }
 
-// sendSettings emits the settings table, if there is one.
-func (s *Simulator) sendSettings(emit func(*schemas.Batch) error) error {
-	if len(s.settingsRecords) == 0 {
-		return nil
-	}
-	return emit(s.batch(slices.Clone(s.settingsRecords)))
-}
+// NewOptimiser returns one that starts from the scenario's settings.
+func (s *Simulator) NewOptimiser() *mro.Optimiser { return mro.New(s.settingsRecords) }
 
-// Produce implements stage.Source, under the legacy scheme. It closes its UEs even when ctx stops it early.
-func (s *Simulator) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	network := s.network(handover.Legacy, false)
-	if !s.config.ByUE {
-		_, err := s.together(ctx, network, burstsAhead, func(batch *schemas.Batch, _ schemas.Time) ([]handover.Advice, error) {
-			if len(batch.Records) == 0 {
-				return nil, nil
-			}
-			return nil, emit(batch)
-		})
-		return err
-	}
-	if err := s.sendSettings(emit); err != nil {
-		return err
-	}
-	for number := 0; number < s.config.UEs && ctx.Err() == nil; number++ {
-		if err := s.alone(ctx, s.newUE(number, network), emit); err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
-}
-
-// Run drives every UE under a scheme, and returns what that cost each. The adviser may be nil.
+// Run drives the UEs through each trial, and returns what that cost each UE, by trial. The radio is most of the work, and
+// is computed once for all trials. In each, the UEs compete for the cells' contexts.
 // If ctx ends, the UEs are closed and their logs so far come with the error.
-func (s *Simulator) Run(ctx context.Context, scheme handover.Scheme, adviser Adviser) ([]handover.Log, error) {
-	if adviser != nil {
-		return s.together(ctx, s.network(scheme, true), 1, adviser)
-	}
-	logs, network := make([]handover.Log, s.config.UEs), s.network(scheme, true)
-	inShares(len(logs), runtime.GOMAXPROCS(0), func(_, first, end int) {
-		for number := first; number < end && ctx.Err() == nil; number++ {
-			u := s.newUE(number, network)
-			_ = s.alone(ctx, u, func(*schemas.Batch) error { return nil }) // Only emitting could fail.
-			logs[number] = u.connection.Log
-		}
-	})
-	return logs, context.Cause(ctx)
-}
-
-func (s *Simulator) alone(ctx context.Context, u *ue, emit func(*schemas.Batch) error) error {
-	for burst, end := u.phase, u.phase+s.bursts; ; {
-		records := make([]schemas.Record, 0, min(recordsPerBatch, 8+s.bursts/cmp.Or(u.burstsPerReport, s.bursts)*9/8))
-		for ; burst < end && len(records) < recordsPerBatch-4; burst++ {
-			records = u.step(burst, records)
-		}
-		done := burst == end || ctx.Err() != nil
-		if done {
-			records = append(records, u.close())
-		}
-		err := emit(s.batch(records))
-		if err != nil || done {
-			return err
-		}
-	}
-}
-
-func (s *Simulator) together(ctx context.Context, network *handover.Network, ahead int, adviser Adviser) ([]handover.Log, error) {
-	ues, byID := make([]*ue, s.config.UEs), map[string]*ue{}
-	inShares(len(ues), runtime.GOMAXPROCS(0), func(_, first, end int) {
-		for number := first; number < end && ctx.Err() == nil; number++ {
-			ues[number] = s.newUE(number, network)
-		}
-	})
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	for _, u := range ues {
-		byID[u.id] = u
-	}
-	err := s.sendSettings(func(batch *schemas.Batch) error {
-		_, err := adviser(batch, Epoch) // No UE has reported yet, so there is no advice.
-		return err
-	})
+func (s *Simulator) Run(ctx context.Context, trials ...Trial) ([][]handover.Log, error) {
+	ues, err := s.newUEs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	threads := min(runtime.GOMAXPROCS(0), 1+len(ues)*ahead*s.beamsHeard()/beamsPerThread)
-	// The parts are by burst and then by share, so the order of records does not depend on the number of threads.
-	parts := make([][]schemas.Record, ahead*threads)
-	for burst := 0; burst < s.bursts+min(s.longestPeriod, len(ues))-1 && ctx.Err() == nil; burst += ahead {
-		inShares(len(ues), threads, func(share, first, end int) {
-			own := make([][]schemas.Record, ahead)
-			for i := range own {
-				own[i] = parts[i*threads+share][:0]
-			}
-			for _, u := range ues[first:end] {
-				for i := range own {
-					own[i] = u.step(burst+i, own[i])
-				}
-			}
-			for i := range own {
-				parts[i*threads+share] = own[i]
-			}
-		})
-		for i := range ahead {
-			advice, err := adviser(s.batch(slices.Concat(parts[i*threads:][:threads]...)), Epoch.Add(time.Duration(burst+i+1)*network.Burst))
-			if err != nil {
-				return nil, err
-			}
-			for _, one := range advice {
-				u := byID[one.UE]
-				if u != nil {
-					u.connection.Advise(one)
-				}
+	runs := make([]*run, len(trials))
+	for i, trial := range trials {
+		runs[i] = s.newRun(trial, ues)
+	}
+	err = eachRun(runs, (*run).begin)
+	var active []int
+	for burst := 0; burst <= s.lastBurst() && err == nil && ctx.Err() == nil; burst++ {
+		active = active[:0]
+		for number, u := range ues {
+			if u.isActive(burst) {
+				active = append(active, number)
+				u.last = s.timeOf(burst)
 			}
 		}
+		s.eachUE(ues, active, (*ue).drive)
+		_ = eachRun(runs, func(r *run) error { // Only an adviser could fail.
+			r.advance(burst, active)
+			return nil
+		})
+		s.eachUE(ues, active, (*ue).measure)
+		err = eachRun(runs, func(r *run) error { return r.measure(burst, active) })
 	}
-	logs, closes := make([]handover.Log, len(ues)), make([]schemas.Record, len(ues))
-	for i, u := range ues {
-		logs[i], closes[i] = u.connection.Log, u.close()
+	if err == nil {
+		err = eachRun(runs, func(r *run) error { return r.send(s.closeAll(ues), Epoch) })
 	}
-	if _, err := adviser(s.batch(closes), Epoch); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	logs := make([][]handover.Log, len(runs))
+	for i, r := range runs {
+		for _, connection := range r.connections {
+			logs[i] = append(logs[i], connection.Log)
+		}
 	}
 	return logs, context.Cause(ctx)
 }
 
-func (s *Simulator) batch(records []schemas.Record) *schemas.Batch {
-	return &schemas.Batch{Labelling: s.Scenario.Labelling(), Records: records}
+// RunOne is Run for a single trial.
+func (s *Simulator) RunOne(ctx context.Context, trial Trial) ([]handover.Log, error) {
+	logs, err := s.Run(ctx, trial)
+	if logs == nil {
+		return nil, err
+	}
+	return logs[0], err
 }
 
-// inShares divides the numbers below count into that many ranges, and works on the ranges in parallel.
-func inShares(count, shares int, work func(share, first, end int)) {
-	var group sync.WaitGroup
-	for share := 1; share < shares; share++ {
-		group.Go(func() { work(share, count*share/shares, count*(share+1)/shares) })
+func (s *Simulator) eachUE(ues []*ue, numbers []int, work func(*ue)) {
+	inShares(len(numbers), s.threadsFor(1), func(_, first, end int) {
+		for _, number := range numbers[first:end] {
+			work(ues[number])
+		}
+	})
+}
+
+// eachRun works on the runs in parallel. They differ much in cost, so each thread takes the next as it comes free.
+func eachRun(runs []*run, work func(*run) error) error {
+	var taken atomic.Int64
+	errs := make([]error, len(runs))
+	threads := min(runtime.GOMAXPROCS(0), len(runs))
+	inShares(threads, threads, func(_, _, _ int) {
+		for i := taken.Add(1) - 1; i < int64(len(runs)); i = taken.Add(1) - 1 {
+			errs[i] = work(runs[i])
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// run is a trial under way. Its connections are in the order of the UEs.
+type run struct {
+	Trial
+	network     *network
+	ues         []*ue
+	connections []*handover.Connection
+	byID        map[string]*handover.Connection
+	// These three are of the burst in hand.
+	active  []*handover.Connection
+	records []schemas.Record
+	faults  []handover.Fault
+}
+
+func (s *Simulator) newRun(trial Trial, ues []*ue) *run {
+	r := &run{Trial: trial, ues: ues}
+	if trial.Optimiser == nil {
+		r.network = s.newNetwork(trial.Scheme, trial.Settings)
+	} else {
+		r.network = s.newNetwork(trial.Scheme, append(trial.Optimiser.Records(), trial.Settings...))
+		r.network.resolveAll()
+		r.network.OnFault = func(fault handover.Fault) { r.faults = append(r.faults, fault) }
 	}
-	work(0, 0, count/shares)
-	group.Wait()
+	r.network.KeepAttempts = !trial.IsEndless
+	r.network.LimitContexts()
+	r.connections = connectAll(ues, &r.network.Network)
+	if trial.Adviser != nil {
+		r.byID = make(map[string]*handover.Connection, len(ues))
+		for i, u := range ues {
+			r.byID[u.id] = r.connections[i]
+		}
+	}
+	return r
+}
+
+func (r *run) begin() error {
+	return r.network.sendSettings(func(batch *schemas.Batch) error { return r.send(batch, Epoch) })
+}
+
+// advance runs the procedures up to the burst.
+func (r *run) advance(burst int, active []int) {
+	r.active = r.active[:0]
+	for _, number := range active {
+		r.active = append(r.active, r.connections[number])
+	}
+	r.network.Advance(r.active, r.network.simulator.timeOf(burst))
+	for _, number := range active {
+		r.collectSignals(number)
+	}
+}
+
+// measure gives the UEs the burst's measurements, and the adviser what they then send.
+func (r *run) measure(burst int, active []int) error {
+	for _, number := range active {
+		u, connection := r.ues[number], r.connections[number]
+		if r.Adviser != nil {
+			r.records = u.periodicReport(connection, burst, r.records)
+		}
+		connection.Measure(u.first.cells)
+		r.collectSignals(number)
+	}
+	next := r.network.simulator.timeOf(burst + 1)
+	r.optimise(next)
+	batch := r.network.simulator.batch(r.records)
+	r.records = make([]schemas.Record, 0, len(r.records)*9/8)
+	return r.send(batch, next)
+}
+
+func (r *run) collectSignals(number int) {
+	connection := r.connections[number]
+	switch {
+	case len(connection.Signals) == 0:
+	case r.Adviser == nil:
+		connection.Signals = connection.Signals[:0]
+	default:
+		r.records = r.ues[number].signals(connection, r.records)
+	}
+}
+
+// optimise puts the optimiser's changes into the stream and into the cells alike, from the next burst on.
+func (r *run) optimise(next schemas.Time) {
+	for _, fault := range r.faults {
+		for _, record := range r.Optimiser.Weigh(fault, r.network.criteriaOf) {
+			record.Time = next
+			r.network.change(&record)
+			r.records = append(r.records, record)
+		}
+	}
+	r.faults = r.faults[:0]
+}
+
+func (r *run) send(batch *schemas.Batch, next schemas.Time) error {
+	if r.Adviser == nil {
+		return nil
+	}
+	advice, err := r.Adviser(batch, next)
+	for _, one := range advice {
+		connection := r.byID[one.UE]
+		if connection != nil {
+			connection.Advise(one)
+		}
+	}
+	return err
 }

@@ -1,5 +1,5 @@
 // Package sim drives UEs through a scenario: it moves them, lets them measure and report, and runs their
-// handovers, alone or advised by a predictor. It is pure, and imports schemas, events, settings, radio, handover and scenario.
+// handovers, alone or advised by a predictor. It is pure, and imports schemas, events, settings, radio, handover, mro and scenario.
 package sim
 
 import (
@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
-	"eshop/processors/settings"
 	"eshop/producers/simulator/handover"
 	"eshop/producers/simulator/radio"
 	"eshop/producers/simulator/scenario"
@@ -55,9 +55,10 @@ type Simulator struct {
 	config   Config
 	carriers []carrier
 	cells    map[string]handover.Cell
-	// table holds the settings records, which UEs resolve by the same code as the labeller.
+	// settingsRecords are the scenario's table.
 	settingsRecords []schemas.Record
-	table           settings.Table
+	// comparesQuality means that some cell's event compares another quantity than RSRP.
+	comparesQuality bool
 	// These count SSB bursts.
 	bursts, longestPeriod, warmUp int
 }
@@ -110,9 +111,9 @@ func newOver(networks []*radio.Network, scene scenario.Scenario, config Config) 
 			s.cells[cell.ID] = handover.Cell{Number: number, GNB: site.GNB}
 		}
 	}
-	for i := range s.settingsRecords {
-		s.table.Add(&s.settingsRecords[i])
-	}
+	s.comparesQuality = slices.ContainsFunc(s.settingsRecords, func(record schemas.Record) bool {
+		return record.Quantity != nil && *record.Quantity != schemas.RSRP
+	})
 	// Any two UEs that drive differently have different ids, so that runs can share a namespace.
 	text, err := json.Marshal(scene)
 	s.Prefix = fmt.Sprintf("%.40s-%.3x-s%d%s-", strings.ToValidUTF8(scene.Name, "?"), sha256.Sum256(text), config.Seed, config.Tag)
@@ -129,6 +130,13 @@ func (s *Simulator) beamsHeard() (beams int) {
 
 // Config returns the traffic.
 func (s *Simulator) Config() Config { return s.config }
+
+func (s *Simulator) timeOf(burst int) schemas.Time {
+	return Epoch.Add(time.Duration(burst) * s.Scenario.Measurement.SSBPeriod)
+}
+
+// lastBurst is the one after which every UE has finished, as they begin at different ones.
+func (s *Simulator) lastBurst() int { return s.bursts + min(s.longestPeriod, s.config.UEs) - 2 }
 
 func (s *Simulator) ueID(number int) string { return fmt.Sprintf("%s%04d", s.Prefix, number) }
 

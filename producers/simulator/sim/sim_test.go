@@ -154,7 +154,7 @@ func TestPathsAndShares(t *testing.T) {
 func TestAUEWithoutALinkReportsNothing(t *testing.T) {
 	const file = "routes: [{speed: 150, path: [{x: 20, y: 0}, {x: 3000, y: 0}]}]\nradio: {line_of_sight: never}"
 	config := sim.Config{UEs: 1, Duration: 40 * time.Second}
-	logs, err := fixture.Simulator(t, file, config).Run(t.Context(), handover.Legacy, nil)
+	logs, err := fixture.Simulator(t, file, config).RunOne(t.Context(), sim.Trial{Scheme: handover.Legacy})
 	require.NoError(t, err)
 	require.Positive(t, logs[0].LinkFailures)
 	require.Less(t, len(ofKind(simulate(t, file, config), schemas.KindReport)), 500)

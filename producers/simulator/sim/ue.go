@@ -2,7 +2,6 @@ package sim
 
 import (
 	"math/rand/v2"
-	"time"
 
 	"eshop/processors/events"
 	"eshop/producers/simulator/handover"
@@ -24,9 +23,10 @@ type ue struct {
 	// first measures the carrier that serves the UE.
 	first meter
 	// second measures the second carrier. It is nil if there is none.
-	second     *meter
-	connection *handover.Connection
-	last       schemas.Time
+	second *meter
+	// seed is that of its connections.
+	seed uint64
+	last schemas.Time
 }
 
 // The purposes for which a UE draws random numbers. Each has its own stream, so adding a carrier or
@@ -57,7 +57,7 @@ func (s *Simulator) drawPeriod(number int) int {
 	return int(period / s.Scenario.Measurement.SSBPeriod)
 }
 
-func (s *Simulator) newUE(number int, network *handover.Network) *ue {
+func (s *Simulator) newUE(number int) *ue {
 	random := s.generator(number, radioDraws)
 	u := &ue{Simulator: s, id: s.ueID(number), burstsPerReport: s.drawPeriod(number), first: s.carriers[0].newMeter(random), last: Epoch}
 	u.phase = number % max(u.burstsPerReport, 1)
@@ -71,8 +71,13 @@ func (s *Simulator) newUE(number int, network *handover.Network) *ue {
 		u.drive()
 		u.measure()
 	}
-	u.connection = network.Connect(&u.first.receiver, events.Strongest(u.first.cells).ID, random.Uint64())
+	u.seed = random.Uint64()
 	return u
+}
+
+// connect attaches the UE to its best cell. It can be in several networks at once, as none of them changes what it measures.
+func (u *ue) connect(network *handover.Network) *handover.Connection {
+	return network.Connect(&u.first.receiver, events.Strongest(u.first.cells).ID, u.seed)
 }
 
 // drive goes one burst further.
@@ -86,39 +91,47 @@ func (u *ue) drive() {
 
 func (u *ue) measure() {
 	u.first.measure()
+	if u.comparesQuality {
+		u.first.updateQuality()
+	}
 	if u.second != nil {
 		u.second.measure()
 	}
 }
 
-// step simulates one burst of the run, and appends what the UE sends.
-func (u *ue) step(burst int, records []schemas.Record) []schemas.Record {
-	if burst < u.phase || burst >= u.phase+u.bursts {
+func (u *ue) isActive(burst int) bool { return burst >= u.phase && burst < u.phase+u.bursts }
+
+// step simulates one burst of a UE that has the network to itself, and appends what it sends.
+func (u *ue) step(connection *handover.Connection, burst int, records []schemas.Record) []schemas.Record {
+	if !u.isActive(burst) {
 		return records
 	}
-	u.last = Epoch.Add(time.Duration(burst) * u.Scenario.Measurement.SSBPeriod)
+	u.last = u.timeOf(burst)
 	u.drive()
-	u.connection.Advance(u.last)
-	records = u.signals(records)
+	connection.Advance(u.last)
+	records = u.signals(connection, records)
 	u.measure()
+	records = u.periodicReport(connection, burst, records)
+	connection.Measure(u.first.cells)
+	return u.signals(connection, records)
+}
+
+// periodicReport appends a report, if one is due.
+func (u *ue) periodicReport(connection *handover.Connection, burst int, records []schemas.Record) []schemas.Record {
 	isDue := u.burstsPerReport > 0 && (burst-u.phase)%u.burstsPerReport == 0
-	if isDue && !u.connection.Lost() {
-		records = append(records, schemas.Record{Kind: schemas.KindReport, UE: u.id, Time: u.last, Serving: u.connection.Serving, Cells: u.report()})
+	if !isDue || connection.Lost() {
+		return records
 	}
-	if u.connection.Quantity() != schemas.RSRP {
-		u.first.updateQuality()
-	}
-	u.connection.Measure(u.first.cells)
-	return u.signals(records)
+	return append(records, schemas.Record{Kind: schemas.KindReport, UE: u.id, Time: u.last, Serving: connection.Serving, Cells: u.report(connection.Serving)})
 }
 
 // signals appends the event reports and changes of cell since the last call.
-func (u *ue) signals(records []schemas.Record) []schemas.Record {
-	for _, record := range u.connection.Signals {
+func (u *ue) signals(connection *handover.Connection, records []schemas.Record) []schemas.Record {
+	for _, record := range connection.Signals {
 		record.UE = u.id
 		isEvent := record.Kind != schemas.KindHandover
 		if isEvent {
-			record.Cells = u.report()
+			record.Cells = u.report(connection.Serving)
 		}
 		if isEvent && u.burstsPerReport == 0 {
 			// An episode begins with a report, so the labeller would pass over an event that came alone.
@@ -126,7 +139,7 @@ func (u *ue) signals(records []schemas.Record) []schemas.Record {
 		}
 		records = append(records, record)
 	}
-	u.connection.Signals = u.connection.Signals[:0]
+	connection.Signals = connection.Signals[:0]
 	return records
 }
 

@@ -81,3 +81,4 @@ handover:
     n311: 1
     t310: 1s
   conditional: {lead_db: 3, candidates: 2}
+  contexts: 12                # how many UEs a cell can be prepared for at once, in a closed loop
