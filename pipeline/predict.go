@@ -102,6 +102,9 @@ func describeOutcomes(summary predictor.Summary) (text string) {
 	for _, outcome := range slices.Sorted(maps.Keys(summary.Outcomes)) {
 		text, separator = fmt.Sprint(text, separator, summary.Outcomes[outcome], " ", outcome), ", "
 	}
+	if summary.Early > 0 {
+		text += fmt.Sprintf("; %d of the triggers ask for an early handover", summary.Early)
+	}
 	if summary.Guarded > 0 {
 		text += fmt.Sprintf("; by the guard's decision, the rule stood in on %d reports", summary.Guarded)
 	}

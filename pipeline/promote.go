@@ -42,6 +42,8 @@ func CheckPromotion(ctx context.Context, log zerolog.Logger, conn *bus.Bus, chal
 	data, err := corpus.Label(ctx, source, labels.DefaultMaxCountdown)
 	if errors.Is(err, replay.ErrNothing) {
 		return "there were no reports to try it on", nil
+	} else if errors.Is(err, corpus.ErrAllEarly) {
+		return "it could not be tried, as every UE in the newest reports may be handed over early", nil
 	} else if err != nil {
 		return "", err
 	}

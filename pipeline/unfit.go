@@ -24,6 +24,7 @@ func WarnOfUnfit(log zerolog.Logger, unfit, before predictor.Unfit, isFinal bool
 	warn(unfit.Settings, before.Settings, "the rule stood in on %d reports under another offset, hysteresis or time-to-trigger than the model was trained for; 'eshop model show' prints the model's")
 	warn(unfit.Quantity, before.Quantity, "%d reports lack the quantity that the settings give their event, so nothing could trigger on them")
 	warn(unfit.Estimated, before.Estimated, "%d reports come with no settings or with the paper's, so those that the model estimated stand in; 'eshop model amend' replaces them")
+	warn(unfit.Early, before.Early, "%d reports could lead to no early handover, although their settings allow it, as the rule or the paper's model decided on them")
 	warn(unfit.Cell, before.Cell, "%d reports come from cells, or at rates or timers, that the model does not know, where by default the general model or the rule triggers")
 }
 

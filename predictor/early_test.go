@@ -11,6 +11,7 @@ import (
 	"eshop/predictor"
 	"eshop/predictor/general"
 	"eshop/predictor/guard"
+	"eshop/predictor/policy"
 	"eshop/producers/simulator/sim"
 	"eshop/schemas"
 )
@@ -55,8 +56,9 @@ func TestOnlyTheSettingsAllowAnEarlyHandover(t *testing.T) {
 
 	controls := &schemas.Batch{Labelling: drives.Labelling}
 	controls.Records = slices.DeleteFunc(slices.Clone(drives.Records), func(r schemas.Record) bool { return schemas.IsInShare(r.UE, 0.5) })
-	require.NotEmpty(t, early.Evidence)
-	require.Equal(t, whole(judge, controls).Evidence, early.Evidence, "the guard hears only of the other UEs")
+	ofControls, _ := predictor.NewStage(judge).Handle(controls)
+	require.NotEmpty(t, ofControls.Evidence)
+	require.Equal(t, ofControls.Evidence, onTheBus.Evidence, "the guard hears only of the other UEs")
 
 	inOneCell := handOvers(whole(judge, following(drives, schemas.Settings{Cell: "1", EarlyShare: new(float32(1))})))
 	require.NotEmpty(t, inOneCell)
@@ -66,4 +68,12 @@ func TestOnlyTheSettingsAllowAnEarlyHandover(t *testing.T) {
 	require.Greater(t, len(handOvers(bold)), len(handOvers(early)))
 	require.Empty(t, handOvers(whole(judge, after(halved, guard.Decision{Model: m.ID, IsFallback: true}))), "a tripped guard stops them")
 	require.Empty(t, handOvers(whole(judge.WithRule(judge.Fallback), halved)))
+}
+
+func TestAChangeOfCellWithNoEventReportEndsEveryPreparation(t *testing.T) {
+	reports := fixture.Batch(schemas.FromA3, fixture.Report("u", 0, "a", -80, -76, -76), fixture.Report("u", 40, "b", -90, -80, -76))
+	output := whole(predictor.ByRule(policy.DefaultRule()), following(reports, schemas.Settings{EarlyShare: new(float32(1))}))
+	last := output.Triggers[len(output.Triggers)-1]
+	require.Equal(t, []any{schemas.Prepare, "b", "c"}, []any{last.Action, last.Serving, last.Target}, "the new cell holds nothing yet")
+	require.Equal(t, []schemas.Outcome{schemas.Used, schemas.PassedOver}, []schemas.Outcome{output.Preparations[0].Outcome, output.Preparations[1].Outcome})
 }

@@ -16,7 +16,7 @@ import (
 // hasExpired asks about a trigger for a preparation that lasts 500 ms. Its times are in milliseconds.
 func hasExpired(t require.TestingT, sink *predictor.TriggerSink, action schemas.Action, own, stored, now int) bool {
 	trigger := schemas.Trigger{Version: schemas.Version, UE: "u", Time: fixture.At(own), Action: action, Target: "b", Expires: fixture.At(own), Model: "rule"}
-	if action == schemas.Prepare {
+	if action != schemas.Cancel {
 		trigger.Expires = trigger.Time.Add(500 * time.Millisecond)
 	}
 	message, err := json.Marshal(&trigger)
@@ -32,6 +32,13 @@ func TestOnlyTriggersOfNoUseExpire(t *testing.T) {
 	require.True(t, hasExpired(t, sink, schemas.Prepare, 8200, 8205, 9000))
 	require.False(t, hasExpired(t, sink, schemas.Prepare, 8600, 8605, 9000), "a renewal that is in time")
 	require.False(t, hasExpired(t, sink, schemas.Cancel, 8640, 8645, 9000), "the gNB holds the renewal")
+}
+
+func TestAnExpiredHandoverLeavesItsPreparationAlone(t *testing.T) {
+	sink := new(predictor.TriggerSink)
+	require.True(t, hasExpired(t, sink, schemas.HandOver, 100, 105, 9000))
+	require.False(t, hasExpired(t, sink, schemas.Cancel, 200, 205, 9000), "an earlier worker may have sent its prepare")
+	require.False(t, hasExpired(t, sink, schemas.HandOver, 8600, 8605, 9000))
 }
 
 func TestTriggersExpireOnlyIfTheirFeedKeepsRealTime(t *testing.T) {

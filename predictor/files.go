@@ -98,7 +98,9 @@ type Summary struct {
 	Triggers, Handovers int
 	Unfit               Unfit
 	// Guarded counts the reports on which the rule stood in by the guard's decision.
-	Guarded  int
+	Guarded int
+	// Early counts the Triggers that ask for a handover.
+	Early    int
 	Outcomes map[schemas.Outcome]int
 }
 
@@ -107,6 +109,11 @@ func (s *Summary) Count(output Output) {
 	s.Triggers += len(output.Triggers)
 	s.Handovers += output.Handovers
 	s.Guarded += output.Guarded
+	for i := range output.Triggers {
+		if output.Triggers[i].Action == schemas.HandOver {
+			s.Early++
+		}
+	}
 	s.Unfit.Add(output.Unfit)
 	if s.Outcomes == nil {
 		s.Outcomes = map[schemas.Outcome]int{}

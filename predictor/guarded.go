@@ -45,6 +45,8 @@ type Verdict struct {
 	Assessment
 	// IsCovered marks the candidates that the guard has given to the rule.
 	IsCovered [events.Ranks]bool
+	// EarlyChance is what an early handover was decided by. It is zero if none could be sent.
+	EarlyChance float64
 }
 
 // mark is a place in a log.
@@ -58,13 +60,16 @@ func (m mark) rewind(log *policy.Log) {
 
 func (g *guarded) report(e *Episode, input *Input, out *Output, verdict *Verdict) {
 	c, seen := &e.Comparison, &input.Observation
-	verdict.IsCovered = [events.Ranks]bool{}
+	verdict.IsCovered, verdict.EarlyChance = [events.Ranks]bool{}, 0
 	if g.isComparing && !g.IgnoresGuard && !g.fallbacks.IsEmpty() {
 		g.fallbacks.Cover(g.Model.ID, seen.Serving, seen.Neighbours[:seen.Count], seen.Time, verdict.IsCovered[:])
 	}
 	if c.Served == nil && verdict.IsCovered != [events.Ranks]bool{} {
 		c.Served = new(e.Holds)
 		c.Served.Held = slices.Clone(e.Holds.Held)
+	}
+	if input.EarlyConfidence > 0 && e.Trend.Serving != "" && e.Trend.Serving != seen.Serving {
+		g.arrive(e, seen, out)
 	}
 	before := markOf(&out.Log)
 	g.judge(&e.Memory, input, out, &verdict.Assessment)
@@ -85,7 +90,8 @@ func (g *guarded) report(e *Episode, input *Input, out *Output, verdict *Verdict
 		g.serve(e, seen, verdict, out)
 	}
 	if input.EarlyConfidence > 0 {
-		g.handOverEarly(&e.Holds, input, verdict, &out.Log)
+		c.ModelCostMs, c.RuleCostMs = 0, 0 // They would otherwise count against the next handover in a cell that gives evidence.
+		g.handOverEarly(&e.Holds, input, verdict, out)
 	}
 }
 

@@ -140,6 +140,8 @@ type Unfit struct {
 	Cell int `json:"unknown_cell"`
 	// Estimated counts the reports that came with the paper's settings, and were given the model's estimated ones.
 	Estimated int `json:"estimated_settings,omitempty"`
+	// Early counts the reports of UEs that may be handed over early, on which no model that can ask for that decided.
+	Early int `json:"no_early_handover,omitempty"`
 }
 
 // IsMostOf reports whether most of that many reports were unlike those that the model was trained on.
@@ -156,6 +158,7 @@ func (u *Unfit) Add(other Unfit) {
 	u.Quantity += other.Quantity
 	u.Cell += other.Cell
 	u.Estimated += other.Estimated
+	u.Early += other.Early
 }
 
 // applies reports whether the model has anything to say. The paper's knows nothing but its own cells.

@@ -50,7 +50,10 @@ func readWith[T any](read func(path string, each func(T)) error) func(string, fu
 func countRows(summary *dataset.FileSummary, rows []schemas.Row) {
 	summary.Rows += len(rows)
 	for i := range rows {
-		summary.Handovers += len(rows[i].Handovers)
+		// The count starts a round of retraining, so it leaves out what that cannot learn from.
+		if !rows[i].Criteria.AllowsEarly() {
+			summary.Handovers += len(rows[i].Handovers)
+		}
 		if rows[i].Labelled() {
 			summary.Labelled++
 		}

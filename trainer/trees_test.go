@@ -62,6 +62,12 @@ func TestOneModelBeatsTheRuleAtEachReportRate(t *testing.T) {
 	require.Less(t, elsewhere.CostRatio, min(elsewhere.Rule.CostRatio, 1), "so the general ones trigger")
 }
 
+func TestOtherRatesMakeUpForUEsThatReportOnlyEvents(t *testing.T) {
+	_, result := trainTrees(t, fixture.Corpus(t, drives(t, smallRegion+"report: {events_only: 0.15, periods: [240ms]}", 200, 1)), 0.8)
+	require.True(t, result.BeatsRule)
+	require.GreaterOrEqual(t, float64(result.Tuning.Known.Ready), 0.8)
+}
+
 func TestSettingsThatNobodyGaveAreEstimatedAndKept(t *testing.T) {
 	const scene = smallRegion + "report: {events_only: 0, periods: [120ms]}"
 	withoutSettings := func(batch *schemas.Batch) *schemas.Batch {

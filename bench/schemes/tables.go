@@ -77,6 +77,7 @@ func tables(name string, results []result) string {
 	for _, scheme := range []handover.Scheme{handover.ESHOP, handover.MRO, handover.Early} {
 		text.row(string(scheme)+" less legacy", pooled[scheme].Less(pooled[handover.Legacy]))
 	}
+	text.row("early less eshop", pooled[handover.Early].Less(pooled[handover.ESHOP]))
 	rival := closedloop.BestFixed(fixed, pooled[handover.Early])
 	if rival != nil {
 		text.row("early less the best setting that fails as seldom, "+rival.Name(), pooled[handover.Early].Less(rival.Outcome))
@@ -95,7 +96,7 @@ func tables(name string, results []result) string {
 		}
 	}
 	for i, r := range results {
-		fmt.Fprintf(&text, "\nSeed %d, with %d handovers: %s\n", i+1, r.Schemes[handover.Legacy].Handovers, r.TimingNotes()[0])
+		fmt.Fprintf(&text, "\nSeed %d, with %d handovers: %s\n", i+1, r.Schemes[handover.Legacy].Handovers, r.Optimisation)
 	}
 	return text.String()
 }

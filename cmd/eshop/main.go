@@ -22,7 +22,7 @@ type commands struct {
 	Route       routeCommand       `cmd:"" help:"Put live JSON from any NATS client on the bus."`
 	Process     processCommand     `cmd:"" help:"Label reports with the countdown to T0, into Parquet."`
 	Train       trainCommand       `cmd:"" help:"Fit a model to labelled Parquet, and score it on held-out UEs."`
-	Predict     predictCommand     `cmd:"" help:"Turn reports into prepare and cancel triggers."`
+	Predict     predictCommand     `cmd:"" help:"Turn reports into triggers, which prepare and cancel targets."`
 	Evaluate    evaluateCommand    `cmd:"" help:"Score a model on a feed or a scenario, beside the rule and linear extrapolation."`
 	Explain     explainCommand     `cmd:"" help:"Show one UE around one time: its levels, each candidate's chance, who decided, and the outcome."`
 	Model       modelCommand       `cmd:"" help:"List, show, push, promote, roll back and export models."`

@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/evaluation/closedloop"
+	"eshop/internal/fixture"
 	"eshop/producers/simulator/handover"
+	"eshop/schemas"
 )
 
 func (s *shell) comparison(line string) (c closedloop.Comparison) {
@@ -96,7 +98,7 @@ func TestTheReportShowsThePartsThatApply(t *testing.T) {
 	s.writeModel("model", 1)
 	s.write("<b>.yaml", `sites: [{x: 0, y: 0, cells: [{id: "<script>", bearing: 0}, {bearing: 180}]}]`)
 	s.run("evaluate --model model --scenario <b>.yaml --ues 4 --duration 15s --report all.html")
-	require.Len(t, slices.DeleteFunc(s.checkPage("all.html"), isMiss), 15)
+	require.Len(t, slices.DeleteFunc(s.checkPage("all.html"), isMiss), 18)
 	require.Contains(t, s.read("all.html"), ">&lt;script&gt;</text>")
 	require.Contains(t, s.read("all.html"), "<title>eshop: &lt;b&gt;</title>")
 
@@ -121,4 +123,48 @@ func TestAGeneratedNetworkHasAShortFileAndAMap(t *testing.T) {
 	require.Contains(t, s.checkPage("loop.html"), "Sites and trajectories")
 	require.Contains(t, s.read("loop.html"), "A part of the network of 1000 sites")
 	require.Contains(t, s.read("loop.html"), "reports every 40ms to 1s")
+}
+
+func TestAFeedUnderMROIsLabelledByItsChanges(t *testing.T) {
+	s := newShell(t)
+	s.write("wrong.yaml", "settings: {rows: [{cell: 1, neighbour: 2, individual_offset_db: -20}]}")
+	const line = "simulate --scenario wrong.yaml --ues 20 --duration 20s --mro"
+	s.run(line)
+	s.run("process --drain --out bus")
+	want := fixture.Rows(s.episodes("bus"))
+	offsets := map[float32]bool{}
+	for _, row := range want {
+		offsets[row.Criteria.PairOf("2").OffsetDB] = true
+	}
+	require.Greater(t, len(offsets), 3)
+	for _, name := range []string{"feed.parquet", "feed.csv"} {
+		s.run(line + " --out " + name)
+		s.run("process --out rows-" + name + " --in " + name)
+		fixture.RequireSame(t, want, fixture.Rows(s.episodes("rows-"+name)))
+	}
+}
+
+func TestEarlyHandoverFromASettingsTable(t *testing.T) {
+	s := newShell(t)
+	s.write("pilot.csv", "early_share\n0.5\n")
+	s.run("simulate --ues 8 --duration 10s --time-to-trigger 320ms --out feed.parquet")
+	s.run("predict --in feed.parquet --settings pilot.csv --model general --out file")
+	s.run("ingest feed.parquet --settings pilot.csv")
+	s.run("predict --drain --model general")
+	require.Equal(t, s.fileTriggers("file"), s.busTriggers())
+
+	s.run("process --drain --out rows")
+	_, log, code := s.try("evaluate --model general --in rows")
+	require.Zero(t, code, log)
+	require.Regexp(t, `left out \d+ reports of UEs that could be handed over early`, log)
+	_, log, code = s.try("evaluate --triggers file --in rows")
+	require.Zero(t, code, log)
+	require.NotContains(t, log, "the feed lacks")
+	require.Contains(t, s.run("evaluate --triggers file --in feed.parquet"), "give the feed its early_share")
+	_, log, _ = s.try("predict --in feed.parquet --settings pilot.csv --out by-rule")
+	require.Contains(t, log, "could lead to no early handover")
+
+	first := s.fileTriggers("file")[slices.IndexFunc(s.fileTriggers("file"), func(t schemas.Trigger) bool { return t.Action == schemas.HandOver })]
+	explained := s.run("explain --in feed.parquet --settings pilot.csv --model general --at "+first.Time.String()+" --ue", first.UE)
+	require.Regexp(t, `handover, at a chance of (0\.9|1\.0)`, explained)
 }

@@ -3,6 +3,7 @@ package closedloop
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"eshop/producers/simulator/handover"
 	"eshop/producers/simulator/mro"
@@ -57,15 +58,24 @@ func optimise(ctx context.Context, simulator *sim.Simulator, optimiser *mro.Opti
 	return result, nil
 }
 
-func (o *Optimisation) describe() string {
+// String lists the first few offsets.
+func (o Optimisation) String() string {
+	const listed = 3
 	text := fmt.Sprintf("MRO changed the offsets of %s, on %s in %d rounds of other UEs", counted(len(o.Offsets), "pair"), counted(o.Faults, "fault"), len(o.Steps))
-	switch {
-	case len(o.Offsets) == 0:
-		return text + "; it takes several faults at one pair, which more UEs may show."
-	case !o.IsSettled:
-		return text + ", and had not settled yet."
+	if len(o.Offsets) == 0 {
+		return text + ". A change takes several faults at one pair."
 	}
-	return text + "."
+	if !o.IsSettled {
+		text += ", and had not settled yet"
+	}
+	var offsets []string
+	for _, row := range o.Offsets[:min(len(o.Offsets), listed)] {
+		offsets = append(offsets, fmt.Sprintf("%+g dB from cell %q to %q", *row.IndividualOffsetDB, row.Cell, row.Neighbour))
+	}
+	if len(o.Offsets) > listed {
+		offsets = append(offsets, "and more, which --json lists")
+	}
+	return text + ". It ended with " + strings.Join(offsets, ", ") + "."
 }
 
 func counted(count int, noun string) string {

@@ -37,7 +37,7 @@ func TestMROMendsAPairWhoseOffsetWasSetWrong(t *testing.T) {
 	require.Equal(t, []string{"1", "2"}, []string{row.Cell, row.Neighbour})
 	require.Greater(t, *row.IndividualOffsetDB, float32(-20))
 	require.Contains(t, c.Summary(), "MRO changed the offsets of 1 pair")
-	require.Regexp(t, `In legacy's failures that makes a change of -\d+`, c.Summary())
+	require.Regexp(t, `MRO.*: a change of -\d+(?s:.*)dB from cell "1" to "2"`, c.Summary())
 	require.Contains(t, c.Summary(), "No handover was commanded early")
 }
 
@@ -83,4 +83,18 @@ func TestTheBestFixedSettingFailsAsSeldom(t *testing.T) {
 	require.Same(t, &all[1], closedloop.BestFixed(all, outcome(5, 0)))
 	require.Nil(t, closedloop.BestFixed(all, outcome(1, 0)))
 	require.Equal(t, all[0], closedloop.SafestFixed(all))
+}
+
+func TestSchemesThatPredictDoNotAffectEachOther(t *testing.T) {
+	m, _, err := general.Model(0.95, 50*time.Millisecond)
+	require.NoError(t, err)
+	simulator := fixture.Simulator(t, "event: {time_to_trigger: 320ms}", sim.Config{UEs: 10, Duration: 10 * time.Second, Seed: 1})
+	schemes := []handover.Scheme{handover.Early, handover.ESHOP, handover.ESHOPConditional, handover.Rule}
+	together, err := closedloop.Outcomes(t.Context(), simulator, predictor.ByModel(m), schemes...)
+	require.NoError(t, err)
+	for _, scheme := range schemes {
+		alone, err := closedloop.Outcomes(t.Context(), simulator, predictor.ByModel(m), scheme)
+		require.NoError(t, err)
+		require.Equal(t, alone[scheme], together[scheme])
+	}
 }

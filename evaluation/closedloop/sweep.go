@@ -10,10 +10,10 @@ import (
 	"eshop/schemas"
 )
 
-// These are the values of the five configuration sets of TR 36.839, and two larger offsets, which can do better at millimetre waves.
+// These are the values of the five configuration sets of TR 36.839, with 320 ms, and with two larger offsets that can do better at millimetre waves.
 var (
 	sweptOffsetsDB        = []float32{-1, 1, 2, 3, 4, 6}
-	sweptTimesToTriggerMs = []float32{40, 80, 160, 480}
+	sweptTimesToTriggerMs = []float32{40, 80, 160, 320, 480}
 )
 
 // Fixed is how legacy does with one offset and one time-to-trigger in every cell.
@@ -53,7 +53,7 @@ func BestFixed(all []Fixed, outcome Outcome) (best *Fixed) {
 	for i := range all {
 		fixed := &all[i]
 		isAsSafe := fixed.FailuresPerHour.Value <= outcome.FailuresPerHour.Value
-		if isAsSafe && (best == nil || fixed.PingPongsPerHour.Value < best.PingPongsPerHour.Value) {
+		if isAsSafe && (best == nil || cmp.Or(byPingPongs(*fixed, *best), byFailures(*fixed, *best)) < 0) {
 			best = fixed
 		}
 	}
@@ -62,7 +62,11 @@ func BestFixed(all []Fixed, outcome Outcome) (best *Fixed) {
 
 // SafestFixed returns the setting with the fewest failures by the hour, and of several the one with the fewest ping-pongs.
 func SafestFixed(all []Fixed) Fixed {
-	return slices.MinFunc(all, func(a, b Fixed) int {
-		return cmp.Or(cmp.Compare(a.FailuresPerHour.Value, b.FailuresPerHour.Value), cmp.Compare(a.PingPongsPerHour.Value, b.PingPongsPerHour.Value))
-	})
+	return slices.MinFunc(all, func(a, b Fixed) int { return cmp.Or(byFailures(a, b), byPingPongs(a, b)) })
+}
+
+func byFailures(a, b Fixed) int { return cmp.Compare(a.FailuresPerHour.Value, b.FailuresPerHour.Value) }
+
+func byPingPongs(a, b Fixed) int {
+	return cmp.Compare(a.PingPongsPerHour.Value, b.PingPongsPerHour.Value)
 }

@@ -30,7 +30,7 @@ func (c *Comparison) PreparationTable() score.Table {
 
 // TimingTable compares those that differ in when they hand over. It ends with the fixed setting that fails least.
 func (c *Comparison) TimingTable() score.Table {
-	table := c.table(whenToHandOver, handover.Legacy, handover.MRO, handover.Early)
+	table := c.table(whenToHandOver, handover.Legacy, handover.MRO, handover.ESHOP, handover.Early)
 	safest := SafestFixed(c.Fixed)
 	addColumn(&table, whenToHandOver, "legacy at "+safest.Name(), safest.Outcome)
 	return table
@@ -118,23 +118,40 @@ func finding(change score.Interval, unit string) string {
 	return "no clear difference"
 }
 
+// TimingFindings say what MRO and early handover do to legacy's failures.
+func (c *Comparison) TimingFindings() []string {
+	legacy := c.Schemes[handover.Legacy]
+	compare := func(name string, scheme handover.Scheme) string {
+		outcome := c.Schemes[scheme]
+		return fmt.Sprintf("%s has %.1f failures per UE-hour, and legacy %.1f: %s.",
+			name, outcome.FailuresPerHour.Value, legacy.FailuresPerHour.Value, finding(outcome.Less(legacy).FailuresPerHour, "per UE-hour"))
+	}
+	findings := []string{compare("MRO, which needs no model,", handover.MRO)}
+	if c.hasEarlyHandovers() {
+		early := compare(fmt.Sprintf("Early handover for %.0f%% of the UEs", 100*earlyShare), handover.Early)
+		findings = append(findings, fmt.Sprintf("%s Preparing ahead, which it includes, has %.1f by itself.", early, c.Schemes[handover.ESHOP].FailuresPerHour.Value))
+	}
+	return findings
+}
+
+func (c *Comparison) hasEarlyHandovers() bool { return c.Schemes[handover.Early].Early.Value > 0 }
+
 // TimingNotes say how to read the timing table.
 func (c *Comparison) TimingNotes() []string {
-	fromLegacy := func(scheme handover.Scheme) string {
-		return finding(c.Schemes[scheme].Less(c.Schemes[handover.Legacy]).FailuresPerHour, "per UE-hour")
-	}
+	return append(c.TimingFindings(), c.earlyBesideFixed(), c.Optimisation.String())
+}
+
+func (c *Comparison) earlyBesideFixed() string {
 	early := c.Schemes[handover.Early]
-	notes := []string{fmt.Sprintf("%s In legacy's failures that makes %s.", c.Optimisation.describe(), fromLegacy(handover.MRO))}
-	if !(early.Early.Value > 0) {
-		return append(notes, "No handover was commanded early. That takes a model that triggers by its own chances; the rule and the paper's model give none.")
-	}
-	notes = append(notes, fmt.Sprintf("Early handover, for %.0f%% of the UEs, makes %s in legacy's failures.", 100*earlyShare, fromLegacy(handover.Early)))
 	rival := BestFixed(c.Fixed, early)
-	if rival == nil {
-		return append(notes, "No fixed setting fails as seldom.")
+	switch {
+	case !c.hasEarlyHandovers():
+		return "No handover was commanded early. That takes a confident model; the rule and the paper's model never ask for it."
+	case rival == nil:
+		return "No fixed setting fails as seldom as early handover."
 	}
-	return append(notes, fmt.Sprintf("It has %.1f ping-pongs per UE-hour. Of the fixed settings that fail as seldom, %s has the fewest: %.1f. That setting is chosen with hindsight.",
-		early.PingPongsPerHour.Value, rival.Name(), rival.PingPongsPerHour.Value))
+	return fmt.Sprintf("Early handover has %.1f ping-pongs per UE-hour. With hindsight, the best fixed setting that fails no more often is %s, with %.1f failures and %.1f ping-pongs.",
+		early.PingPongsPerHour.Value, rival.Name(), rival.FailuresPerHour.Value, rival.PingPongsPerHour.Value)
 }
 
 // Failures compares ESHOP's failures with legacy's.

@@ -17,7 +17,7 @@ func loopVerdict(loop *closedloop.Comparison) verdict {
 	}
 	ours, rule := loop.Schemes[handover.ESHOP], loop.Schemes[handover.Rule]
 	v.Advice = advice{"score a model on your own feed.", "Run “eshop evaluate”, which prices it against the rule at the same readiness, and shows where it misses."}
-	v.Sentences = []string{loopGain(loop), loop.Failures()}
+	v.Sentences = append([]string{loopGain(loop), loop.Failures()}, loop.TimingFindings()...)
 	v.Tiles = []tile{
 		{"No wait", ours.NoWait.Value.Show("%.1f"), "%", rule.NoWait.Value.Show("rule: %.1f%%"), "Handovers whose target was prepared in time. Higher is better."},
 		{"Event to command", ours.DelayMs.Value.Show("%.1f"), "ms", rule.DelayMs.Value.Show("rule: %.1f ms"), "How long a UE waits to be told to move. Lower is better."},

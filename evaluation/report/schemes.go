@@ -22,7 +22,8 @@ var schemeColours = map[handover.Scheme]color.NRGBA{
 func schemeFigures(loop *closedloop.Comparison) []figure {
 	return []figure{
 		bars(loop, "Delay", "ms from the event to the command", "%.1f", func(o closedloop.Outcome) score.Interval { return o.DelayMs },
-			"The event is the moment at which the UE asks for the handover. What a ready target still costs is the report's and the command's time in the air."),
+			"The event is the moment at which the UE asks for the handover. What a ready target still costs is the report's and the command's time in the air. "+
+				"An early handover is timed from its trigger, which comes well before the event."),
 		losses(loop),
 		bars(loop, "Failures", "% of handovers", "%.1f", func(o closedloop.Outcome) score.Interval { return o.Failed },
 			"A command counts as failed if it comes while the link is so poor that the timer T310 runs. Conditional handover gets its command earlier."),

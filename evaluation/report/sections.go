@@ -151,7 +151,7 @@ func (c Content) loopSection() section {
 }
 
 func (c Content) timingSection() section {
-	const earlyColumn = 2
+	const earlyColumn = 3
 	return section{
 		ID: "timing", Title: "When to hand over",
 		Lead: "Preparing a target sooner does not change when the UE asks for it, and so prevents few failures. These schemes move the handover itself. " +

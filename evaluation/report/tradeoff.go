@@ -21,7 +21,7 @@ func tradeOffFigures(loop *closedloop.Comparison) []figure {
 		all = append(all, pointOf(fixed.Outcome))
 	}
 	whole := tradeOff(loop, "Failures against ping-pongs", append(all, schemes...), 1.1)
-	whole.Caption = "Each line is legacy with one time-to-trigger in every cell, and its offset rises from -1 dB at the right to 6 dB at the left. Nearer the origin is better."
+	whole.Caption = "Each line is legacy with one time-to-trigger in every cell, at offsets from -1 to 6 dB. A larger offset has fewer ping-pongs. Nearer the origin is better."
 	near := tradeOff(loop, "The same, near the schemes", schemes, 1.4)
 	near.Caption = "A scheme is worth having if it lies below the lines. The table has the intervals, which are often wider than the gaps."
 	return []figure{whole, near}

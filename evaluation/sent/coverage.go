@@ -31,6 +31,8 @@ type Coverage struct {
 	Models map[string]int `json:"by_model"`
 	// Mismatched counts those of them that name a time or a serving cell which no report of their UE has.
 	Mismatched int `json:"mismatched"`
+	// Early counts those that ask for a handover, although the feed's settings do not allow that.
+	Early int `json:"early_handovers,omitempty"`
 	// These count the triggers that were left out.
 	OtherUEs   int `json:"other_ues"`
 	OtherTimes int `json:"other_times"`
@@ -81,6 +83,9 @@ func (c *Coverage) measure(all corpus.Episodes, byEpisode [][]schemas.Trigger, w
 		for _, trigger := range triggers {
 			sentAt = append(sentAt, trigger.Time)
 			c.Models[trigger.Model]++
+			if trigger.Action == schemas.HandOver {
+				c.Early++
+			}
 		}
 		c.Mismatched += mismatched(episode, triggers)
 		c.doubled += doubled(triggers)

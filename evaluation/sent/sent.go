@@ -71,6 +71,9 @@ func newMatcher(all corpus.Episodes, window corpus.Window) *matcher {
 }
 
 func (m *matcher) add(trigger schemas.Trigger) {
+	if m.all.IsEarly(trigger.UE, trigger.Time) {
+		return
+	}
 	own := m.episodesOf[trigger.UE]
 	at := sort.Search(len(own), func(i int) bool { return m.all[own[i]].Last >= trigger.Time })
 	isPlaced := at < len(own) && m.all[own[at]].First() <= trigger.Time

@@ -43,6 +43,7 @@ func (c *Coverage) Warnings() (warnings []string) {
 	// A few handovers are not worth a warning, unless they move the readiness by a percentage point.
 	matters := func(handovers int) bool { return handovers >= leastAtAnEnd || 100*handovers > c.handovers }
 	warn(c.Mismatched > 0, "%d of %d triggers name a time or a serving cell that no report of their UE has, so they may come from another feed.", c.Mismatched, c.Scored)
+	warn(c.Early > 0, "%d triggers ask for an early handover, which this feed's settings do not allow. If the network acted on them, the scores are too low; give the feed its early_share with --settings.", c.Early)
 	warn(matters(c.Before), "%d of %d handovers came before the first trigger, and count as missed. If the predictor began late, add --from %s.", c.Before, c.handovers, c.Active.First)
 	warn(matters(c.After), "%d of %d handovers came after the last trigger, and count as missed. If the predictor stopped early, add --until %s.", c.After, c.handovers, c.lastSent)
 	warn(c.InPause >= leastInPause, "No trigger came from %s, while %d handovers did. If the predictor was down, score either side with --from or --until.", c.Pause, c.InPause)

@@ -51,6 +51,8 @@ type Report struct {
 	TEF        float32           `json:"tef"`
 	Candidates []Candidate       `json:"candidates"`
 	Triggers   []schemas.Trigger `json:"triggers"`
+	// EarlyChance is the model's for an early handover, where one could be sent.
+	EarlyChance float64 `json:"early_chance,omitempty"`
 }
 
 // Candidate is a neighbour that could be the target.
@@ -144,6 +146,10 @@ func describe(judge *predictor.Judge, report *episodes.Report, input *predictor.
 	r := Report{
 		Time: report.Time, Serving: report.Serving, ServingDBm: levelOf(report, report.Serving), TEF: verdict.TEF,
 		Settings: fmt.Sprintf("event %s, %s", input.Event, input.Settings), Thresholds: thresholds(judge, input, verdict), Candidates: []Candidate{},
+	}
+	if input.EarlyConfidence > 0 {
+		r.Settings += fmt.Sprintf("; this UE may be handed over early, at a chance of %g", input.EarlyConfidence)
+		r.EarlyChance = verdict.EarlyChance
 	}
 	for rank, cell := range input.Neighbours[:input.Count] {
 		c := Candidate{

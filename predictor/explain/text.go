@@ -47,7 +47,7 @@ func table(reports []Report) string {
 				decider = "rule, by the guard"
 			}
 			_, _ = fmt.Fprintf(w, "%s\t%q\t%s\t%g\t%g\t%+.1f\t%s\t%s\t%s\n",
-				own, c.Cell, optional("%g", c.DBm), c.OffsetDB, c.TimeToTriggerMs, c.LeadDB, optional("%.4f", c.Chance), decider, r.actionOn(c.Cell))
+				own, c.Cell, optional("%g", c.DBm), c.OffsetDB, c.TimeToTriggerMs, c.LeadDB, optional("%.4f", c.Chance), decider, r.actionsOn(c.Cell))
 			own = "\t\t"
 		}
 		for _, trigger := range r.Triggers {
@@ -65,14 +65,18 @@ func table(reports []Report) string {
 	return text.String()
 }
 
-// actionOn returns the last, as a handover follows its prepare.
-func (r *Report) actionOn(cell string) schemas.Action {
-	for _, trigger := range slices.Backward(r.Triggers) {
-		if trigger.Target == cell {
-			return trigger.Action
+func (r *Report) actionsOn(cell string) string {
+	var actions []string
+	for _, trigger := range r.Triggers {
+		switch {
+		case trigger.Target != cell:
+		case trigger.Action == schemas.HandOver:
+			actions = append(actions, fmt.Sprintf("%s, at a chance of %.3f", trigger.Action, r.EarlyChance))
+		default:
+			actions = append(actions, string(trigger.Action))
 		}
 	}
-	return ""
+	return strings.Join(actions, " and ")
 }
 
 func optional[T any](format string, value *T) string {

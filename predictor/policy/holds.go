@@ -51,6 +51,19 @@ func (h *Holds) Handover(handover episodes.Handover, preparation time.Duration, 
 	h.Held, h.Leaving, h.Quiet = nil, handover.From, handover.A3.Add(Execution)
 }
 
+// Arrive ends every preparation for a UE that has come to that cell with no event report. The network has dropped them, as at any handover.
+func (h *Holds) Arrive(cell string, now schemas.Time, log *Log) {
+	h.expire(now, log)
+	for _, held := range h.Held {
+		outcome := schemas.PassedOver
+		if held.Target == cell {
+			outcome = schemas.Used
+		}
+		log.end(held, now, outcome)
+	}
+	h.Held = nil
+}
+
 // End follows the episode's last report. It sends nothing: what is held expires by itself.
 func (h *Holds) End(log *Log) {
 	h.expire(h.Last+1, log)

@@ -277,6 +277,14 @@ a,,,,,,,,,,`+dated.Time.String()+`,none,,,,
 `, text.String())
 }
 
+func TestTheTableKeepsEarlyHandover(t *testing.T) {
+	network := estimate.Network{Setting: truth["a"], Cells: []estimate.Cell{{ID: "a", Setting: truth["a"]}}}
+	given := estimate.Given{HysteresisDB: 1, Rows: []schemas.Record{settingsFor("a", "", schemas.Settings{EarlyShare: new(float32(0.5))})}}
+	var text strings.Builder
+	require.NoError(t, network.WriteTable(&text, given))
+	require.Regexp(t, `(?s),early_share\n.*\na,+0.5\n$`, text.String())
+}
+
 func TestTheTable(t *testing.T) {
 	network := estimate.Network{
 		Setting: truth["a"], Certainty: estimate.Certainty{Handovers: 9, Confidence: 0.666, SpreadDB: 1.5},

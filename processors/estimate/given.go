@@ -78,8 +78,13 @@ func valuesOf(s *schemas.Settings) map[string]string {
 
 // withKept appends the kept rows to a table that begins with its header, and adds the columns that they need.
 func withKept(table [][]string, kept []map[string]string) [][]string {
-	for _, column := range []string{"ue", "time", "event", "quantity", "threshold1", "threshold2", "allowed"} {
-		if !slices.ContainsFunc(kept, func(row map[string]string) bool { return row[column] != "" }) {
+	columns := []string{"ue", "time", "event", "quantity"}
+	for _, number := range schemas.SettingNumbers {
+		columns = append(columns, number.Name)
+	}
+	for _, column := range append(columns, "allowed") {
+		isNeeded := slices.ContainsFunc(kept, func(row map[string]string) bool { return row[column] != "" })
+		if !isNeeded || slices.Contains(table[0], column) {
 			continue
 		}
 		table[0] = append(slices.Clip(table[0]), column)

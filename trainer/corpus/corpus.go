@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"sync/atomic"
 	"time"
 
@@ -42,10 +43,12 @@ type Corpus struct {
 	// EarlyRows counts the rows that are in no episode, as their UEs could be handed over early.
 	EarlyRows int
 
-	spool   storage.Scratch
-	writer  *bufio.Writer
-	size    int64
-	ues     map[string]*ueChunks
+	spool  storage.Scratch
+	writer *bufio.Writer
+	size   int64
+	ues    map[string]*ueChunks
+	// early holds each UE's chunks of the EarlyRows.
+	early   map[string][]chunk
 	waiting int
 	// file is the index in Files of the one from which rows are being added.
 	file    int
@@ -81,7 +84,7 @@ func build(fill func(*Corpus) error) (*Corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{spool: spool, writer: bufio.NewWriterSize(spool, 1<<18), ues: map[string]*ueChunks{}}
+	c := &Corpus{spool: spool, writer: bufio.NewWriterSize(spool, 1<<18), ues: map[string]*ueChunks{}, early: map[string][]chunk{}}
 	err = fill(c)
 	if err == nil {
 		err = c.finish()
@@ -187,6 +190,7 @@ func (c *Corpus) finish() error {
 		for i, next := range chunks {
 			if next.criteria.AllowsEarly() {
 				c.EarlyRows += next.rows
+				c.early[ue] = append(c.early[ue], next)
 				continue
 			}
 			if i == 0 || next.episode != chunks[i-1].episode || chunks[i-1].criteria.AllowsEarly() {
@@ -217,6 +221,16 @@ func (c *Corpus) Err() error {
 // Omitted tells of the EarlyRows.
 func (c *Corpus) Omitted() string {
 	return fmt.Sprintf("left out %d reports of UEs that could be handed over early, as their event reports may never have come", c.EarlyRows)
+}
+
+// IsEarly reports whether the UE's report of that time is among the EarlyRows of the episodes' corpus.
+func (all Episodes) IsEarly(ue string, at schemas.Time) bool {
+	if len(all) == 0 {
+		return false
+	}
+	chunks := all[0].corpus.early[ue]
+	index := sort.Search(len(chunks), func(i int) bool { return chunks[i].end >= at })
+	return index < len(chunks) && chunks[index].first <= at
 }
 
 // Close removes the temporary file.

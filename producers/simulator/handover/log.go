@@ -42,7 +42,7 @@ type Log struct {
 	Attempts []Attempt
 	// LinkFailures counts radio link failures, whether within a handover or not.
 	LinkFailures int
-	// Faults counts them by kind.
+	// Faults counts what MRO would learn from, by kind.
 	Faults       [FaultKinds]int
 	Preparations int
 	// Refusals counts the requests that found the target without a free context. They are not among the Preparations.

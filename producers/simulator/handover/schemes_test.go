@@ -102,7 +102,7 @@ func TestTheFirstToAskGetsTheContext(t *testing.T) {
 	require.Equal(t, []int{1, 0}, []int{connections[0].Log.Refusals, connections[1].Log.Refusals})
 }
 
-func TestEveryContextComesFreeAgain(t *testing.T) {
+func TestEveryContextComesFreeOnce(t *testing.T) {
 	fixture.Check(t, func(t *rapid.T) {
 		scheme := rapid.SampledFrom([]handover.Scheme{handover.ESHOP, handover.ESHOPConditional, handover.Early}).Draw(t, "scheme")
 		var scripts []script
@@ -116,8 +116,8 @@ func TestEveryContextComesFreeAgain(t *testing.T) {
 			scripts = append(scripts, s)
 		}
 		last := script{levels: stays, advice: []handover.Advice{prepare("b", 1900, 1950), prepare("c", 1900, 1950)}}
-		log := compete(scheme, 1, append(scripts, last)...)[len(scripts)].Log
-		require.Equal(t, []int{2, 0}, []int{log.Preparations, log.Refusals})
+		latecomers := compete(scheme, 1, append(scripts, last, last)...)[len(scripts):]
+		require.Equal(t, []int{0, 2}, []int{latecomers[0].Log.Refusals, latecomers[1].Log.Refusals})
 	})
 }
 

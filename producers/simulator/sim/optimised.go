@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"fmt"
 
 	"eshop/producers/simulator/handover"
 	"eshop/schemas"
@@ -13,9 +14,9 @@ type Optimised struct{ *Simulator }
 
 // Produce emits each change of an offset as a settings record, before the first report that it applies to.
 func (o Optimised) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	// The UEs drive otherwise than without it, so they must have other ids.
+	// The UEs drive otherwise than without it, and by the number of contexts, so they must have other ids.
 	config := o.config
-	config.Tag += "-mro"
+	config.Tag += fmt.Sprint("-mro", o.Scenario.Handover.Contexts)
 	simulator, err := o.With(o.Scenario, config)
 	if err != nil {
 		return err

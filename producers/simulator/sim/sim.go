@@ -36,7 +36,7 @@ type Config struct {
 	UEs      int
 	Duration time.Duration
 	Seed     uint64
-	// Tag goes into each UE's id, and changes nothing else.
+	// Tag goes into each UE's id, and changes nothing of its drive.
 	Tag string
 	// ByUE makes Produce emit each UE's whole drive in turn. Otherwise each batch is one burst of all UEs.
 	ByUE bool
@@ -76,7 +76,7 @@ func New(scene scenario.Scenario, config Config) (*Simulator, error) {
 	return newOver(networks, scene, config)
 }
 
-// With returns a simulator in the same surroundings. The scenario may differ in all but its sites, radio and second carrier.
+// With returns a simulator in the same surroundings. The scenario may differ in all but its sites and radio, and may leave out the second carrier.
 func (s *Simulator) With(scene scenario.Scenario, config Config) (*Simulator, error) {
 	var networks []*radio.Network
 	for _, carrier := range s.carriers {
