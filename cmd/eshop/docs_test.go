@@ -66,6 +66,7 @@ func TestTheManualsCommands(t *testing.T) {
 	s.write("tcn.safetensors", string(tcn))
 	s.write("mended.yaml", "{time: time, ue: ue, unit: nr-index, measurements: {cell: cell, rsrp: rsrp}}")
 	s.write("cells.csv", "cell,time_to_trigger_ms\n1,80\n")
+	s.write("pilot.csv", "cell,early_share\n1,0.9\n")
 	s.write("mixed.csv", "time,ue,cell,rsrp\n2026-01-01T08:30:00Z,phone 7,a,-80\n2026-01-01T08:30:00Z,phone 8,a,-80\n2026-01-01T08:30:00Z,other,a,76\n")
 	require.NoError(t, os.CopyFS(s.path("."), os.DirFS("../../examples/captures")))
 	_, noTshark := tshark.Find()

@@ -114,6 +114,9 @@ func TestAccuracyOnTheReferenceFeed(t *testing.T) {
 }
 
 func TestTheDefaultModelInThePapersScenario(t *testing.T) {
+	if os.Getenv("ESHOP_TEST_LONG") == "" {
+		t.Skip("it trains for minutes, as TestAccuracyOnTheReferenceFeed does; set ESHOP_TEST_LONG to run it")
+	}
 	var result pipeline.Result
 	require.NoError(t, json.Unmarshal([]byte(newTrainingShell(t).run("run --scenario paper-nlos --out out --json")), &result))
 	require.Less(t, result.Test.Model.RMSE, score.PaperNLOS[4])
