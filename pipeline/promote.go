@@ -40,11 +40,12 @@ func CheckPromotion(ctx context.Context, log zerolog.Logger, conn *bus.Bus, chal
 		return "", err
 	}
 	data, err := corpus.Label(ctx, source, labels.DefaultMaxCountdown)
-	if errors.Is(err, replay.ErrNothing) {
+	switch {
+	case errors.Is(err, replay.ErrNothing):
 		return "there were no reports to try it on", nil
-	} else if errors.Is(err, corpus.ErrAllEarly) {
+	case errors.Is(err, corpus.ErrAllEarly):
 		return "it could not be tried, as every UE in the newest reports may be handed over early", nil
-	} else if err != nil {
+	case err != nil:
 		return "", err
 	}
 	defer data.Close()

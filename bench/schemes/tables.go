@@ -42,17 +42,17 @@ var columns = []struct {
 type markdown struct{ strings.Builder }
 
 func (m *markdown) head(title string) {
-	fmt.Fprintf(m, "\n| %s |", title)
+	fmt.Fprintf(&m.Builder, "\n| %s |", title)
 	for _, column := range columns {
-		fmt.Fprintf(m, " %s |", column.name)
+		fmt.Fprintf(&m.Builder, " %s |", column.name)
 	}
-	fmt.Fprintf(m, "\n%s|\n", strings.Repeat("|---", 1+len(columns)))
+	fmt.Fprintf(&m.Builder, "\n%s|\n", strings.Repeat("|---", 1+len(columns)))
 }
 
 func (m *markdown) row(name string, outcome closedloop.Outcome) {
-	fmt.Fprintf(m, "| %s |", name)
+	fmt.Fprintf(&m.Builder, "| %s |", name)
 	for _, column := range columns {
-		fmt.Fprintf(m, " %s |", column.of(outcome).Cell(column.format))
+		fmt.Fprintf(&m.Builder, " %s |", column.of(outcome).Cell(column.format))
 	}
 	m.WriteString("\n")
 }
@@ -96,7 +96,7 @@ func tables(name string, results []result) string {
 		}
 	}
 	for i, r := range results {
-		fmt.Fprintf(&text, "\nSeed %d, with %d handovers: %s\n", i+1, r.Schemes[handover.Legacy].Handovers, r.Optimisation)
+		fmt.Fprintf(&text.Builder, "\nSeed %d, with %d handovers: %s\n", i+1, r.Schemes[handover.Legacy].Handovers, r.Optimisation)
 	}
 	return text.String()
 }

@@ -54,7 +54,7 @@ func (t *Table[S]) Absorb(other any) {
 	t.departures = t.departures[max(len(t.departures)-t.Memory, 0):]
 }
 
-func (t *Table[S]) table() *Table[S] { return t }
+func (t *Table[S]) table() *Table[S] { return t } //nolint:unused // Absorb calls it through an interface.
 
 // Restore fills an empty table from a snapshot.
 func (t *Table[S]) Restore(data []byte) error {
