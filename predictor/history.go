@@ -1,12 +1,14 @@
 package predictor
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
 
 	"eshop/internal/packed"
+	"eshop/predictor/candidate"
 	"eshop/predictor/model"
 	"eshop/schemas"
 )
@@ -20,21 +22,22 @@ const (
 	slowSpan, fewestRetained = time.Minute, 16
 	// maxRetained bounds the memory of a UE that reports very fast.
 	maxRetained = 16 * minRetained
+	// mostPerSegment is enough entries to compress well.
+	mostPerSegment = 32
 )
 
 // History is a UE's latest reports, from which any model can be warmed.
 type History struct {
-	// Data holds the entries, oldest first, each after its length. It is one slice so that a snapshot is one copy.
-	Data  []byte
-	Count int
+	// sealed holds the older entries, and Data the newer, each after its length. Both have the oldest first.
+	sealed []segment
+	Data   []byte
+	// Count is that of all entries, and open that of those in Data.
+	Count, open int
 	// Steps is the sum of the entries' steps, and Period that of the model which took them. The rule's is zero.
 	Steps  int
 	Period time.Duration
 	// Joined is when the UE came to the oldest entry's cell, unless that entry is its first there.
 	Joined schemas.Time
-
-	// space is the buffer that holds Data, which slides along it as entries are added and dropped.
-	space []byte
 }
 
 // entry is a packed report, followed by its time and by a byte that holds its steps and the flag firstInCell.
@@ -63,80 +66,103 @@ func (e entry) setSteps(steps int) { e[len(e)-1] = e[len(e)-1]&firstInCell | byt
 
 func (e entry) isFirstInCell() bool { return e[len(e)-1]&firstInCell != 0 }
 
-func cutEntry(data []byte) (first entry, rest []byte) {
-	length, size := binary.Uvarint(data)
-	return data[size:][:length], data[size+int(length):]
+// entriesIn yields those of data, which has each after its length.
+func entriesIn(data []byte) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		for len(data) > 0 {
+			length, size := binary.Uvarint(data)
+			if !yield(data[size:][:length]) {
+				return
+			}
+			data = data[size+int(length):]
+		}
+	}
 }
 
-func (h *History) entries() iter.Seq[entry] {
+// entries yields each for the time of one turn.
+func (h *History) entries(codec *segmentCodec) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		for rest := h.Data; len(rest) > 0; {
-			var next entry
-			next, rest = cutEntry(rest)
-			if !yield(next) {
-				return
+		for i := range len(h.sealed) + 1 {
+			data := h.Data
+			if i < len(h.sealed) {
+				data = codec.open(&h.sealed[i])
+			}
+			for next := range entriesIn(data) {
+				if !yield(next) {
+					return
+				}
 			}
 		}
 	}
 }
 
 // add keeps at least limit reports and limit steps, and all of the last retainedSpan.
-func (h *History) add(next entry, limit int) {
-	for h.Count >= limit {
-		oldest, rest := cutEntry(h.Data)
-		isNeeded := h.Steps+next.steps()-oldest.steps() < limit
-		isRecent := next.time().Sub(oldest.time()) < retainedSpan
-		if isNeeded || isRecent && h.Count < maxRetained {
-			break
-		}
-		if oldest.isFirstInCell() {
-			h.Joined = oldest.time()
-		}
-		h.Data = rest
-		h.Count--
-		h.Steps -= oldest.steps()
-	}
+func (h *History) add(ue string, next entry, limit int, codec *segmentCodec) {
 	if next.steps() > 0 || h.Count < maxRetained {
-		h.push(next, limit)
+		h.push(next)
+	}
+	perSegment := min(limit/4, mostPerSegment)
+	if len(h.sealed) == 0 {
+		// UEs that began together would otherwise all be sealed at one moment, time after time.
+		perSegment -= int(candidate.HashOf(ue)>>8) % perSegment
+	}
+	if h.open < perSegment {
+		return
+	}
+	h.sealed = append(h.sealed, codec.seal(h.Data))
+	h.Data, h.open = h.Data[:0], 0
+	for h.hasSurplus(next.time(), limit) {
+		oldest := &h.sealed[0]
+		h.Count -= oldest.count
+		h.Steps -= oldest.steps
+		h.Joined = cmp.Or(oldest.joined, h.Joined)
+		h.sealed = slices.Delete(h.sealed, 0, 1)
 	}
 }
 
-// push appends an entry. It makes room for about the expected number of them.
-func (h *History) push(next entry, expected int) {
-	need := len(next) + binary.MaxVarintLen32
-	if cap(h.Data)-len(h.Data) < need {
-		need += len(h.Data)
-		if cap(h.space) < need+need/32 {
-			whole := need * max(expected, h.Count+1) / (h.Count + 1)
-			h.space = slices.Grow([]byte(nil), min(4*need, whole+whole/16))
-		}
-		h.Data = append(h.space[:0], h.Data...)
-	}
+// hasSurplus reports whether the oldest segment can go.
+func (h *History) hasSurplus(now schemas.Time, limit int) bool {
+	oldest := &h.sealed[0]
+	isNeeded := h.Count-oldest.count < limit || h.Steps-oldest.steps < limit
+	isRecent := now.Sub(oldest.newest) < retainedSpan
+	return !isNeeded && (!isRecent || h.Count+mostPerSegment >= maxRetained)
+}
+
+func (h *History) push(next entry) {
 	h.Data = append(binary.AppendUvarint(h.Data, uint64(len(next))), next...)
 	h.Count++
+	h.open++
 	h.Steps += next.steps()
 }
 
 // resample counts each entry's steps anew for a model of another period, and returns that model's grid after them.
-func (h *History) resample(card *model.Card) model.Grid {
+func (h *History) resample(card *model.Card, codec *segmentCodec) model.Grid {
 	var reader packed.Reader
 	var resampler model.Resampler
 	h.Steps = 0
-	for past := range h.entries() {
-		reader.Data = past
-		serving := reader.Text()
-		isOldest := !resampler.Grid.Begun
-		if isOldest && !past.isFirstInCell() {
-			// The model's periods are counted from when the UE joined the cell.
-			resampler.Steps(card, h.Joined, serving, 0)
+	recount := func(data []byte) {
+		for past := range entriesIn(data) {
+			reader.Data = past
+			serving := reader.Text()
+			isOldest := !resampler.Grid.Begun
+			if isOldest && !past.isFirstInCell() {
+				// The model's periods are counted from when the UE joined the cell.
+				resampler.Steps(card, h.Joined, serving, 0)
+			}
+			steps := resampler.Next(card, past.time(), serving)
+			if isOldest {
+				steps = 1
+			}
+			past.setSteps(steps)
+			h.Steps += steps
 		}
-		steps := resampler.Next(card, past.time(), serving)
-		if isOldest {
-			steps = 1
-		}
-		past.setSteps(steps)
-		h.Steps += steps
 	}
+	for i := range h.sealed {
+		data := codec.open(&h.sealed[i])
+		recount(data)
+		h.sealed[i] = codec.seal(data)
+	}
+	recount(h.Data)
 	return resampler.Grid
 }
 
@@ -145,12 +171,12 @@ func (h *History) withTimes(newest schemas.Time, interval, period time.Duration)
 	timed := History{Period: period}
 	var reader packed.Reader
 	var previous string
-	for report := range h.entries() {
+	for report := range entriesIn(h.Data) {
 		reader.Data = report
 		serving := reader.Text()
 		age := time.Duration(h.Count-1-timed.Count) * interval
 		isFirstInCell := timed.Count == 0 || serving != previous
-		timed.push(appendTrailer(slices.Clone(report), newest.Add(-age), 1, isFirstInCell), h.Count)
+		timed.push(appendTrailer(slices.Clone(report), newest.Add(-age), 1, isFirstInCell))
 		previous = serving
 	}
 	return timed

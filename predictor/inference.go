@@ -37,6 +37,7 @@ type Inference struct {
 	retained int
 	outputs  []float32
 	packed   []byte
+	segments segmentCodec
 }
 
 // NewInference runs a model, or for nil only finds each report's candidates.
@@ -81,7 +82,7 @@ func (n *Inference) Add(episode *Episode, report *episodes.Report, input *Input)
 	if n.retained > 0 {
 		n.packed = packed.Append(n.packed[:0], report.Serving, cells)
 		n.packed = appendTrailer(n.packed, report.Time, input.Steps, isFirstInCell)
-		episode.History.add(n.packed, n.retainedAt(report.Interval))
+		episode.History.add(report.UE, n.packed, n.retainedAt(report.Interval), &n.segments)
 	}
 }
 
@@ -94,7 +95,7 @@ func (n *Inference) resample(episode *Episode, report *episodes.Report, input *I
 	}
 	if episode.History.Period != period {
 		episode.History.Period = period
-		episode.Grid = episode.History.resample(card)
+		episode.Grid = episode.History.resample(card, &n.segments)
 		episode.sequence = warmState{}
 	}
 	isFirstInCell = !episode.Grid.Begun || report.Serving != episode.Grid.Serving

@@ -25,6 +25,7 @@ type sequence struct {
 	stream       *tcn.Stream
 	live, warmUp rows
 	history      packed.Reader
+	segments     segmentCodec
 	queued       []queued
 }
 
@@ -54,7 +55,7 @@ func (n *sequence) warm(episode *Episode) {
 	// state that the model would have, had it been running all along.
 	*state = warmState{model: n.model}
 	surplus := episode.History.Steps - n.model.Architecture.ReceptiveField()
-	for past := range episode.History.entries() {
+	for past := range episode.History.entries(&n.segments) {
 		steps := min(past.steps(), past.steps()-surplus)
 		surplus -= past.steps()
 		if steps <= 0 {

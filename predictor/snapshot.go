@@ -21,16 +21,25 @@ func (e *Episode) fields(c *snapshot.Codec) {
 	snapshot.Text(c, &e.Grid.Serving)
 	c.Bool(&e.Grid.Begun)
 
-	c.Bytes(&e.History.Data)
-	snapshot.Int(c, &e.History.Count)
-	snapshot.Int(c, &e.History.Steps)
-	snapshot.Int(c, &e.History.Period)
-	snapshot.Int(c, &e.History.Joined)
-
+	e.History.fields(c)
 	e.Track.Fields(c)
 	if c.Version >= 3 {
 		e.Comparison.fields(c)
 	}
+}
+
+func (h *History) fields(c *snapshot.Codec) {
+	c.Bytes(&h.Data)
+	snapshot.Int(c, &h.Count)
+	snapshot.Int(c, &h.Steps)
+	snapshot.Int(c, &h.Period)
+	snapshot.Int(c, &h.Joined)
+	if c.Version < 4 {
+		h.open = h.Count
+		return
+	}
+	snapshot.Int(c, &h.open)
+	snapshot.List(c, &h.sealed, (*segment).fields)
 }
 
 func (p *Comparison) fields(c *snapshot.Codec) {

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -113,6 +114,8 @@ func (c *command) capacity(r *rig) {
 		printDelays(fmt.Sprintf("Third %d, with the processor's lag at most %.3f s", part+1, lag), r.delays())
 	}
 	rate := printCosts(c.Capacity)
+	// A worker writes its CPU profile, if it is asked for one, only when it stops by itself.
+	defer func() { r.check(cmp.Or(predictor.Stop(r.ctx), processor.Stop(r.ctx))) }()
 	status, err := admin.GetStatus(r.ctx, r.bus)
 	r.check(err)
 	if err == nil {

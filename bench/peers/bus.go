@@ -68,7 +68,7 @@ func (b *bench) compareBus(ctx context.Context) ([]comparison, error) {
 	}
 	whole, alone := peerResult{name, theirs.withBroker}, peerResult{name, theirs.workers}
 	return []comparison{
-		{work: "Single JSON reports to Parquet, CPU per report, with the broker's", ours: singles.withBroker, peer: whole, target: 2, notes: "`route` and `process`; Bento keeps best beams only, and makes no labels"},
+		{work: "Single JSON reports to Parquet, CPU per report, with the broker's", ours: singles.withBroker, peer: whole, target: 4, notes: "`route` and `process`; Bento keeps best beams only, and makes no labels"},
 		{work: "The same without the broker's", ours: singles.workers, peer: alone},
 		{work: "eshop's batches to Parquet, CPU per report, with the broker's", ours: batches.withBroker, peer: whole, target: 10, notes: "`process` on what `ingest` stored; Bento as above"},
 		{work: "The same without the broker's", ours: batches.workers, peer: alone},

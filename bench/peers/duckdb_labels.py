@@ -9,13 +9,20 @@ from typing import Any
 
 import duckdb
 
-TIME_TO_TRIGGER = "interval 40 milliseconds"
+# With more cells than this, a column for each would be slower than a list.
+FEW_CELLS = 8
 
 
-def query(every_beam: bool, cells: list[int | str]) -> str:
+def query(every_beam: bool, cells: list[int | str], settings: str) -> str:
+    timer, events = "40", "feed"
+    if settings:
+        timer = "time_to_trigger_ms::int"
+        events = f"feed join (select cell as serving, time_to_trigger_ms from '{settings}' where neighbour is null) using (serving)"
     if every_beam:
         kept = ", list(beam) as beams, list(rsrp) as beam_rsrp"
         columns = "list({'cell': cell, 'rsrp': best, 'best_beam': best_beam, 'beams': beams, 'beam_rsrp': beam_rsrp}) cells"
+    elif len(cells) > FEW_CELLS:
+        kept, columns = "", "list({'cell': cell, 'rsrp': best, 'best_beam': best_beam}) cells"
     else:
         kept = ""
         columns = ", ".join(
@@ -30,7 +37,7 @@ def query(every_beam: bool, cells: list[int | str]) -> str:
         ), per_report as (
             select ue, time, serving, {columns} from per_cell group by ue, time, serving
         ), handovers as (
-            select ue, cell, time - {TIME_TO_TRIGGER} as t0 from feed where event = 'A3'
+            select ue, cell, time - to_milliseconds({timer}) as t0 from {events} where event = 'A3'
         )
         select per_report.*, epoch(t0 - time) as tef, cell as target
         from per_report asof left join handovers on per_report.ue = handovers.ue and time <= t0"""
@@ -56,7 +63,7 @@ def main(job: dict[str, Any]) -> None:
     times = []
     for _ in range(job["repeats"]):
         started = time.perf_counter()
-        duckdb.execute(f"copy ({query(job['every_beam'], cells)}) to '{job['out']}' (compression zstd)")
+        duckdb.execute(f"copy ({query(job['every_beam'], cells, job['settings'])}) to '{job['out']}' (compression zstd)")
         times.append(time.perf_counter() - started)
     check(job["out"], job["ours"])
     name = f"DuckDB {duckdb.__version__}, {'every beam' if job['every_beam'] else 'best beams'}"

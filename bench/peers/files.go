@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"runtime"
 
 	"eshop/predictor/tcn"
@@ -20,17 +21,39 @@ func (b *bench) compareProcess(ctx context.Context) ([]comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, err := b.timed(ctx, "process --in "+feed+" --out "+out)
+	rows, err := b.compareLabelling(ctx, feed, "", 2.5)
+	if err != nil || b.TestData == "" {
+		return rows, err
+	}
+	feed, err = b.networkFeed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	best, err := b.timeDuckDB(ctx, feed, false)
+	more, err := b.compareLabelling(ctx, feed, filepath.Join(b.TestData, "reference", "metro-cells.csv"), 2)
+	return append(rows, more...), err
+}
+
+// compareLabelling takes the path of a settings table, or none.
+func (b *bench) compareLabelling(ctx context.Context, feed, settings string, target float64) ([]comparison, error) {
+	line := "process --in " + feed
+	if settings != "" {
+		name, err := b.link(filepath.Base(settings), settings)
+		if err != nil {
+			return nil, err
+		}
+		line += " --settings " + name
+	}
+	ours, err := b.timed(ctx, line+" --out "+out)
 	if err != nil {
 		return nil, err
 	}
-	every, err := b.timeDuckDB(ctx, feed, true)
+	best, err := b.timeDuckDB(ctx, labelling{feed: feed, settings: settings, rows: out})
+	if err != nil {
+		return nil, err
+	}
+	every, err := b.timeDuckDB(ctx, labelling{feed: feed, settings: settings, rows: out, everyBeam: true})
 	return []comparison{
-		{work: "`process --in " + feed + "`, whole command", ours: ours.wall, peer: best, target: 2, notes: "eshop keeps every beam"},
+		{work: "`" + line + "`, whole command", ours: ours.wall, peer: best, target: target, notes: "eshop keeps every beam"},
 		{work: "The same", ours: ours.wall, peer: every},
 	}, err
 }
@@ -52,8 +75,8 @@ func (b *bench) comparePredict(ctx context.Context) ([]comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	row := comparison{work: "`predict --in " + feed + "`, whole command", ours: ours.wall, target: 2}
-	query, err := b.timeDuckDB(ctx, feed, false)
+	row := comparison{work: "`predict --in " + feed + "`, whole command", ours: ours.wall, target: 3}
+	query, err := b.timeDuckDB(ctx, labelling{feed: feed, rows: rowsOf(feed)})
 	row.peer = query
 	if err != nil || query.Seconds == 0 {
 		return []comparison{row}, err
@@ -69,14 +92,16 @@ func (b *bench) comparePredict(ctx context.Context) ([]comparison, error) {
 	return []comparison{row}, err
 }
 
+// labelling is a job for DuckDB. rows is the folder with eshop's own result.
+type labelling struct {
+	feed, settings, rows string
+	everyBeam            bool
+}
+
 // timeDuckDB times the query alone. The script then checks its rows and labels against ours.
-func (b *bench) timeDuckDB(ctx context.Context, feed string, everyBeam bool) (result peerResult, err error) {
-	rows, err := b.labelled(ctx, feed)
-	if err != nil {
-		return result, err
-	}
+func (b *bench) timeDuckDB(ctx context.Context, job labelling) (result peerResult, err error) {
 	err = b.python(ctx, duckDB, map[string]any{
-		"feed": b.path(feed), "ours": b.path(rows), "out": b.path("duckdb.parquet"), "every_beam": everyBeam, "threads": runtime.NumCPU(),
+		"feed": b.path(job.feed), "settings": job.settings, "ours": b.path(job.rows), "out": b.path("duckdb.parquet"), "every_beam": job.everyBeam, "threads": runtime.NumCPU(),
 	}, &result)
 	return result, err
 }

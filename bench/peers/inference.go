@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"eshop/predictor/tcn"
@@ -24,11 +25,11 @@ const (
 var onnxRuntime = script{"onnx_stream", "onnx, onnxruntime"}
 
 func (b *bench) compareCompact(ctx context.Context) ([]comparison, error) {
-	return b.compareModel(ctx, "compact", "The compact TCN", 3)
+	return b.compareModel(ctx, "compact", "The compact TCN", 4)
 }
 
 func (b *bench) comparePaper(ctx context.Context) ([]comparison, error) {
-	return b.compareModel(ctx, "paper", "Paper's model", 2)
+	return b.compareModel(ctx, "paper", "Paper's model", 2.5)
 }
 
 func (b *bench) compareModel(ctx context.Context, preset, title string, target float64) ([]comparison, error) {
@@ -49,7 +50,7 @@ func (b *bench) compareModel(ctx context.Context, preset, title string, target f
 	}
 	row.notes = fmt.Sprintf("%d multiply-adds, %s", multiplyAdds, model.Kernel())
 	if peak := peakMultiplyAdds(); peak > 0 {
-		row.notes += fmt.Sprintf("; %.0f%% of the float32 limit, measured as %.0f GFLOP/s", 100*float64(multiplyAdds)/row.ours/peak, 2*peak/1e9)
+		row.notes += fmt.Sprintf("; %.0f%% of the core's limit, measured as %.0f billion multiply-adds a second", 100*float64(multiplyAdds)/row.ours/peak, peak/1e9)
 	}
 	row.peer, err = b.timeONNX(ctx, architecture, liveUEs)
 	return []comparison{row}, err
@@ -86,15 +87,14 @@ func (b *bench) timeStream(model *tcn.Network, architecture tcn.Architecture) fl
 			stream.Step(states[first:][:ourBatch], inputs, outputs)
 		}
 	}
-	for i := range states {
-		states[i] = &tcn.State{}
-	}
-	everyUE()
 	// Memory that was never written would be read from one shared page, and so always from the cache.
-	history := noise(len(states[0].Rings), 1)
-	for _, state := range states {
-		copy(state.Rings, history)
-		state.Steps = rand.Uint64N(1 << 20)
+	warm := slices.Repeat([]*tcn.State{{}}, ourBatch)
+	for int(warm[0].Steps) < architecture.ReceptiveField() {
+		stream.Step(warm, inputs, outputs)
+	}
+	for i := range states {
+		states[i] = warm[0].Clone()
+		states[i].Steps = rand.Uint64N(1 << 20)
 	}
 	var times []float64
 	for range b.Repeats {

@@ -45,6 +45,14 @@ func (b *bench) testFeed(ctx context.Context) (string, error) {
 	return b.referenceOrSimulated(ctx, "los-test.parquet", 100, 2)
 }
 
+// networkFeed has many cells, of which each report lists a few.
+func (b *bench) networkFeed(ctx context.Context) (string, error) {
+	if b.TestData == "" {
+		return b.once(ctx, "city.parquet", fmt.Sprintf("simulate --scenario city --ues %d", b.UEs))
+	}
+	return b.link("metro-train.parquet", filepath.Join(b.TestData, "reference", "metro-train.parquet"))
+}
+
 func (b *bench) referenceOrSimulated(ctx context.Context, name string, ues, seed int) (string, error) {
 	if b.TestData == "" {
 		return b.simulated(ctx, ues, seed, "parquet")

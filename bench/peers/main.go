@@ -21,11 +21,11 @@ import (
 
 type options struct {
 	cli.LogFlags
-	Only       []string `default:"compact,paper,process,predict,bus,commands" enum:"compact,paper,process,predict,bus,train,commands" placeholder:"NAME" help:"Any of ${enum} (default: all but train, which is long)."`
+	Only       []string `default:"compact,paper,trees,process,predict,bus,commands" enum:"compact,paper,trees,process,predict,bus,train,commands" placeholder:"NAME" help:"Any of ${enum} (default: all but train, which is long)."`
 	Repeats    int      `default:"3" help:"How many runs each figure is the median of."`
 	Eshop      string   `default:"bin/eshop" type:"existingfile" help:"The program."`
 	Model      string   `type:"existingfile" placeholder:"FILE" help:"The model to predict and evaluate with (default: one trained briefly)."`
-	Python     string   `default:"python3" env:"ESHOP_BENCH_PYTHON" help:"A Python with duckdb, onnx, onnxruntime and torch."`
+	Python     string   `default:"python3" env:"ESHOP_BENCH_PYTHON" help:"A Python with duckdb, lightgbm, onnx, onnxruntime and torch."`
 	TestData   string   `type:"existingdir" placeholder:"DIR" help:"Take the feeds from its reference/ folder, and not from the simulator."`
 	UEs        int      `name:"ues" default:"500" help:"The size of the simulated feed."`
 	LargeUEs   int      `name:"large-ues" default:"100" help:"The size of the large input in the table of commands."`
@@ -53,7 +53,7 @@ func (o *options) Run(ctx context.Context, log zerolog.Logger) error {
 		name    string
 		compare func(context.Context) ([]comparison, error)
 	}{
-		{"compact", b.compareCompact}, {"paper", b.comparePaper}, {"process", b.compareProcess},
+		{"compact", b.compareCompact}, {"paper", b.comparePaper}, {"trees", b.compareTrees}, {"process", b.compareProcess},
 		{"predict", b.comparePredict}, {"bus", b.compareBus}, {"train", b.compareTraining},
 	} {
 		if !slices.Contains(o.Only, job.name) {

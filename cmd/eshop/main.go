@@ -44,4 +44,4 @@ var options = []kong.Option{
 	kong.Description("Predict 5G handovers, so that the target cell is prepared before the phone asks. To see it work: eshop run --out demo"),
 }
 
-func main() { os.Exit(cli.Main(&commands{}, options...)) }
+func main() { os.Exit(profiled(func() int { return cli.Main(&commands{}, options...) })) }

@@ -16,7 +16,7 @@ import (
 const (
 	magic = "\x00eshop snapshot\n" // No gob stream begins with a zero.
 	// Version is the one that is written. Version 1 was gob. Version 2 lacks what the guard keeps of each UE, and
-	// version 3 whether a UE may be handed over early.
+	// version 3 whether a UE may be handed over early. Only since version 4 is a predictor's history compressed.
 	Version = 4
 )
 

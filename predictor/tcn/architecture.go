@@ -29,7 +29,7 @@ const (
 	// maxSize bounds any one dimension.
 	maxSize        = 4096
 	maxDepth       = 32
-	maxStateFloats = 1 << 22
+	maxStateBlocks = 1 << 18
 )
 
 // Layer is a causal convolution; with Kernel 1, a dense layer. Its weights are laid out as in
@@ -119,8 +119,8 @@ func (a Architecture) Parameters() int {
 // ReceptiveField is how many reports an output depends on.
 func (a Architecture) ReceptiveField() int { return 1 + a.sum(Layer.Memory) }
 
-func (a Architecture) stateFloats() int {
-	return a.sum(func(l Layer) int { return l.Memory() * l.In })
+func (a Architecture) stateBlocks() int {
+	return a.sum(func(l Layer) int { return l.Memory() * blocksOf(l.In) })
 }
 
 func (a Architecture) sum(of func(Layer) int) (total int) {
@@ -134,7 +134,7 @@ func (a Architecture) sum(of func(Layer) int) (total int) {
 func (a Architecture) Validate() error {
 	sizes := slices.Concat([]int{a.Inputs, a.Width, a.Kernel, a.Outputs}, a.Dilations, a.Dense)
 	if len(a.Dilations) == 0 || max(len(a.Dilations), len(a.Dense)) > maxDepth ||
-		slices.Min(sizes) < 1 || slices.Max(sizes) > maxSize || a.stateFloats() > maxStateFloats {
+		slices.Min(sizes) < 1 || slices.Max(sizes) > maxSize || a.stateBlocks() > maxStateBlocks {
 		return errors.New("the model's sizes are out of range")
 	}
 	return nil

@@ -1,72 +1,97 @@
 package tcn
 
-import "unsafe"
-
-// A tile is tileRows x panelWidth outputs: 12 accumulators, which hide the latency of a multiply-add.
-const (
-	tileRows   = 6
-	panelWidth = 32
+import (
+	"math"
+	"unsafe"
 )
 
-// tap says where each of a tile's rows has its inputs for one tap. They are read where they lie, in a ring or a matrix.
+// A tile is tileRows x blockWidth outputs: 12 accumulators, which hide the latency of a multiply-add.
+const tileRows = 6
+
+// tap says where each of a tile's rows has its inputs for one tap. They are read where they lie, in a ring or a chunk.
 // They are plain addresses, which cost no write barrier. The Stream keeps what they point into alive, and it is all on the heap.
 type tap [tileRows]uintptr
 
-func (t *tap) inputs(row, count int) []float32 {
-	return unsafe.Slice(*(**float32)(unsafe.Pointer(&t[row])), count)
+func (t *tap) inputs(row, blocks int) []block {
+	return unsafe.Slice(*(**block)(unsafe.Pointer(&t[row])), blocks)
 }
 
-// tile is one call's work: y = max(floor, biases + inputs·weights). A floor makes a ReLU free.
+// tile is one call's work: y = max(floor, inputs·weights·scales + biases). A floor makes a ReLU free.
 type tile struct {
 	y       []float32
 	yStride int
 	taps    []tap
-	// inputs is the number of inputs that each tap has.
-	inputs int
-	// weights are laid out as [tap][input][panelWidth].
-	weights []float32
-	biases  []float32
-	floor   float32
-	// keep, if set, is where to copy the last tap's inputs afterwards, row by row.
-	keep *tap
-	// With each tap, the next aheadEach of ahead are fetched into the cache: a panel's width, from aheadOffset bytes on.
+	// blocks is how many of them each tap has.
+	blocks int
+	// weights are laid out as [tap][block].
+	weights        []blockWeights
+	scales, biases []float32
+	floor          float32
+	// With each tap, the next aheadEach of ahead are fetched into the cache: one block, from aheadOffset bytes on.
 	// A UE's rings are far out in memory, and the next layer would otherwise wait for them longer than it computes.
 	ahead                  []tap
 	aheadEach, aheadOffset int
 }
 
-// kernel is the arithmetic for one instruction set.
+// kernel is the arithmetic for one instruction set. No slice that it is given is empty.
 type kernel struct {
 	name string
-	tile func(*tile)
-	// add sets sum = max(floor, a+b). len(sum) is a positive multiple of panelWidth.
+	// quantise rounds blockWidth values into each block.
+	quantise func(blocks []block, values []float32)
+	tile     func(*tile)
+	// add sets sum = max(floor, a+b). len(sum) is a multiple of blockWidth.
 	add func(sum, a, b []float32, floor float32)
 }
 
 // kernels lists those that this CPU can run, fastest first.
 func kernels() []kernel {
-	return append(vectorKernels(), kernel{"portable", tilePortable, addPortable})
+	return append(vectorKernels(), kernel{"portable", quantisePortable, tilePortable, addPortable})
+}
+
+func quantisePortable(blocks []block, values []float32) {
+	for i := range blocks {
+		own := (*[blockWidth]float32)(values[i*blockWidth:])
+		exponent := uint32(leastExponent)
+		for _, value := range own {
+			exponent = max(exponent, math.Float32bits(value)&exponentBits)
+		}
+		blocks[i].scale = math.Float32frombits(exponent - (valueBits-1)<<23)
+		inverse := 1 / blocks[i].scale
+		for j, value := range own {
+			blocks[i].values[j] = int16(math.RoundToEven(float64(value * inverse)))
+		}
+	}
 }
 
 func tilePortable(t *tile) {
 	for row := range tileRows {
-		sums := [panelWidth]float32(t.biases)
+		var sums [blockWidth]float32
 		for i := range t.taps {
-			for k, input := range t.taps[i].inputs(row, t.inputs) {
-				if input == 0 {
-					continue // After a ReLU, about half of the inputs are zero.
-				}
-				for column, weight := range (*[panelWidth]float32)(t.weights[(i*t.inputs+k)*panelWidth:]) {
-					sums[column] += input * weight
-				}
+			inputs := t.taps[i].inputs(row, t.blocks)
+			for j := range inputs {
+				addProducts(&sums, &inputs[j], &t.weights[i*t.blocks+j])
 			}
 		}
 		for column, sum := range sums {
-			t.y[row*t.yStride+column] = max(sum, t.floor)
+			t.y[row*t.yStride+column] = max(sum*t.scales[column]+t.biases[column], t.floor)
 		}
 	}
-	for row := 0; row < tileRows && t.keep != nil; row++ {
-		copy(t.keep.inputs(row, t.inputs), t.taps[len(t.taps)-1].inputs(row, t.inputs))
+}
+
+func addProducts(sums *[blockWidth]float32, inputs *block, weights *blockWeights) {
+	var whole [blockWidth]int32
+	for pair := range weights {
+		first, second := int32(inputs.values[2*pair]), int32(inputs.values[2*pair+1])
+		if first|second == 0 {
+			continue // After a ReLU, about half of the inputs are zero.
+		}
+		for column := range whole {
+			own := &weights[pair][column]
+			whole[column] += first*int32(own[0]) + second*int32(own[1])
+		}
+	}
+	for column, sum := range whole {
+		sums[column] += float32(sum) * inputs.scale
 	}
 }
 

@@ -2,17 +2,19 @@ package tcn
 
 import "golang.org/x/sys/cpu"
 
-// Both kernels do the same fused operations in the same order, so their results are identical.
 func vectorKernels() []kernel {
 	var usable []kernel
-	if cpu.X86.HasAVX512F {
-		usable = append(usable, kernel{"avx512", tileAVX512, addAVX512})
+	if cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VNNI {
+		usable = append(usable, kernel{"avx512", quantiseAVX2, tileAVX512, addAVX512})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		usable = append(usable, kernel{"avx2", tileAVX2, addAVX2})
+		usable = append(usable, kernel{"avx2", quantiseAVX2, tileAVX2, addAVX2})
 	}
 	return usable
 }
+
+//go:noescape
+func quantiseAVX2(blocks []block, values []float32)
 
 //go:noescape
 func tileAVX512(t *tile)

@@ -1,26 +1,54 @@
 package tcn
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+	"slices"
+)
 
 // Network is an architecture with its weights packed for the kernel. It is safe for concurrent use.
 type Network struct {
 	architecture Architecture
 	layers       []packedLayer
-	stateFloats  int
+	stateBlocks  int
 	kernel       kernel
 }
 
 type packedLayer struct {
 	Layer
-	// weights are laid out as [panel][tap][input][panelWidth], so that the kernel reads them in order.
-	weights []float32
-	biases  []float32
-	// Where its first ring starts in a State, and how far apart its rings are.
+	// blocks is how many its inputs take.
+	blocks int
+	// weights are laid out as [block of outputs][tap][block of inputs], so that the kernel reads them in order.
+	weights []blockWeights
+	// scales has the unit of each output's weights.
+	scales, biases []float32
+	// Where its first ring starts in a State, and how far apart its rings are, in blocks.
 	ring, ringStride int
 }
 
+// pack takes the layer's weights and then its biases.
+func pack(layer Layer, parameters []float32) packedLayer {
+	blocks, width := blocksOf(layer.In), blocksOf(layer.Out)*blockWidth
+	packed := packedLayer{
+		Layer: layer, blocks: blocks, ringStride: (layer.Kernel - 1) * blocks,
+		weights: make([]blockWeights, blocksOf(layer.Out)*layer.Kernel*blocks), scales: make([]float32, width), biases: make([]float32, width),
+	}
+	for out := range layer.Out {
+		weights := parameters[out*layer.In*layer.Kernel:][:layer.In*layer.Kernel]
+		scale := weightScale(weights, layer.Kernel)
+		packed.scales[out] = float32(scale)
+		for i, weight := range weights {
+			in, tap := i/layer.Kernel, i%layer.Kernel
+			own := &packed.weights[(out/blockWidth*layer.Kernel+tap)*blocks+in/blockWidth]
+			own[in%blockWidth/2][out%blockWidth][in%2] = int16(math.RoundToEven(float64(weight) / scale))
+		}
+	}
+	copy(packed.biases, parameters[layer.Weights():][:layer.Out])
+	return packed
+}
+
 func (l *packedLayer) isAloneLike(next Layer) bool {
-	return l.Memory() == next.Memory() && l.ringStride == (l.Kernel-1)*l.In
+	return l.Memory() == next.Memory() && l.ringStride == (l.Kernel-1)*l.blocks
 }
 
 // New packs parameters, given in the order of the architecture's Layers.
@@ -33,23 +61,18 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 	}
 	network := &Network{architecture: architecture, kernel: kernels()[0]}
 	for _, layer := range architecture.Layers() {
-		depth, width := layer.In*layer.Kernel, roundUp(layer.Out, panelWidth)
-		packed := packedLayer{layer, make([]float32, depth*width), make([]float32, width), network.stateFloats, (layer.Kernel - 1) * layer.In}
-		// A block's two layers use the same ring at each step, so those lie side by side, on one page of memory.
+		packed := pack(layer, parameters)
+		packed.ring = network.stateBlocks
+		// Two layers of one dilation use the same ring at each step, so those lie side by side, on one page of memory.
 		count := len(network.layers)
 		if layer.Kernel > 1 && count > 0 && network.layers[count-1].isAloneLike(layer) {
 			first := &network.layers[count-1]
 			packed.ring, packed.ringStride = first.ring+first.ringStride, first.ringStride+packed.ringStride
 			first.ringStride = packed.ringStride
 		}
-		for i, weight := range parameters[:layer.Weights()] {
-			out, in, tap := i/depth, i%depth/layer.Kernel, i%layer.Kernel
-			packed.weights[(out/panelWidth*depth+tap*layer.In+in)*panelWidth+out%panelWidth] = weight
-		}
-		copy(packed.biases, parameters[layer.Weights():][:layer.Out])
 		parameters = parameters[layer.Weights()+layer.Out:]
 		network.layers = append(network.layers, packed)
-		network.stateFloats += layer.Memory() * layer.In
+		network.stateBlocks += layer.Memory() * packed.blocks
 	}
 	return network, nil
 }
@@ -64,9 +87,10 @@ func (n *Network) Kernel() string { return n.kernel.name }
 // equals the zero padding of a causal convolution.
 type State struct {
 	Steps uint64
-	Rings []float32
+	rings []block
 	// While a chunk is laid out: how many of its rows are this state's, and where the next of them goes.
 	rows, place int
 }
 
-func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
+// Clone returns a state that goes on from the same past.
+func (s *State) Clone() *State { return &State{Steps: s.Steps, rings: slices.Clone(s.rings)} }

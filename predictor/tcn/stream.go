@@ -3,12 +3,14 @@ package tcn
 import (
 	"math"
 	"math/bits"
-	"runtime"
+	"slices"
 	"unsafe"
 )
 
 // chunkRows keeps one layer's inputs and outputs in the cache. It is a multiple of tileRows.
 const chunkRows = 96
+
+const blockBytes = int(unsafe.Sizeof(block{}))
 
 // Stream runs a model. It holds scratch space, so each goroutine needs its own.
 type Stream struct {
@@ -21,8 +23,10 @@ type Stream struct {
 	// taps are this layer's and the next's, each [tile][tap].
 	taps, next []tap
 	// oldest are the places in the rings that each row's input is to take, in even layers and in odd.
-	oldest  [2][chunkRows / tileRows]tap
-	tile    tile
+	oldest [2][chunkRows / tileRows]tap
+	tile   tile
+	// inputs holds the layer in hand's, row by row.
+	inputs  []block
 	buffers [][]float32
 	used    int
 }
@@ -39,7 +43,7 @@ type row struct {
 	ring, slot int
 }
 
-// matrix has a row for each of the chunk's. Any more hold leftovers that nobody reads.
+// matrix has a row for each of the chunk's, padded with zeros to whole blocks. Any more rows hold leftovers that nobody reads.
 type matrix struct {
 	values []float32
 	stride int
@@ -49,7 +53,8 @@ type matrix struct {
 func (n *Network) NewStream() *Stream {
 	// The kernel looks a little past the last tile, so there is room to spare.
 	size := (chunkRows/tileRows + 2) * n.architecture.Kernel
-	return &Stream{network: n, rows: make([]row, chunkRows), taps: make([]tap, size), next: make([]tap, size)}
+	widest := slices.MaxFunc(n.layers, func(a, b packedLayer) int { return a.blocks - b.blocks })
+	return &Stream{network: n, rows: make([]row, chunkRows), taps: make([]tap, size), next: make([]tap, size), inputs: make([]block, chunkRows*widest.blocks)}
 }
 
 // Step advances states[i] by row i of inputs, and writes row i of outputs. A state may appear many
@@ -58,33 +63,28 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 	in, out := s.network.architecture.Inputs, s.network.architecture.Outputs
 	for len(states) > 0 {
 		count := min(len(states), chunkRows)
-		isInOrder := s.begin(states[:count])
-		x := matrix{inputs, in}
-		sorted := s.matrix(in)
-		if !isInOrder {
-			x = sorted
-			for i := range s.rows {
-				copy(x.values[i*in:], inputs[s.rows[i].source*in:][:in])
-			}
+		s.begin(states[:count])
+		x := s.matrix(blocksOf(in) * blockWidth)
+		for i := range s.rows {
+			copy(x.values[i*x.stride:], inputs[s.rows[i].source*in:][:in])
 		}
 		y := Forward(s.network.architecture, (*streamOps)(s), x)
 		for i := range s.rows {
 			copy(outputs[s.rows[i].source*out:][:out], y.values[i*y.stride:])
 		}
-		runtime.KeepAlive(inputs)
 		states, inputs, outputs = states[count:], inputs[count*in:], outputs[count*out:]
 	}
 }
 
-func (s *Stream) begin(states []*State) (isInOrder bool) {
+func (s *Stream) begin(states []*State) {
 	s.rows, s.layer, s.used = s.rows[:len(states)], 0, 0
 	for _, state := range states {
-		if len(state.Rings) != s.network.stateFloats {
-			*state = State{Rings: make([]float32, s.network.stateFloats)}
+		if len(state.rings) != s.network.stateBlocks {
+			*state = State{rings: make([]block, s.network.stateBlocks)}
 		}
 		state.rows, state.place = state.rows+1, -1
 	}
-	free, isInOrder := 0, true
+	free := 0
 	s.hasRepeats = false
 	for source, state := range states {
 		before := 0
@@ -95,12 +95,10 @@ func (s *Stream) begin(states []*State) (isInOrder bool) {
 		}
 		state.rows--
 		r := &s.rows[state.place]
-		r.rings, r.step, r.source, r.before = unsafe.Pointer(unsafe.SliceData(state.Rings)), state.Steps, source, before
-		isInOrder = isInOrder && state.place == source
+		r.rings, r.step, r.source, r.before = unsafe.Pointer(unsafe.SliceData(state.rings)), state.Steps, source, before
 		state.place, state.Steps = state.place+1, state.Steps+1
 	}
 	s.aimAtRings(0)
-	return isInOrder
 }
 
 // matrix hands out scratch space. Forward asks for the same sizes in the same order every time.
@@ -116,14 +114,13 @@ func (s *Stream) matrix(stride int) matrix {
 // A layer has a ring for each remainder of the step by its dilation, so that one step's taps lie together in memory.
 func (s *Stream) aimAtRings(number int) {
 	layer := &s.network.layers[number]
-	past, in := layer.Kernel-1, layer.In
+	past := layer.Kernel - 1
 	if past == 0 {
 		return
 	} else if number == 0 || s.network.layers[number-1].Memory() != layer.Memory() {
 		findOldest(s.rows, uint64(layer.Dilation), uint64(past))
 	}
-	const floatBytes = 4
-	step, size, start, stride := floatBytes*in, floatBytes*in*past, floatBytes*layer.ring, floatBytes*layer.ringStride
+	step, size, start, stride := blockBytes*layer.blocks, blockBytes*layer.blocks*past, blockBytes*layer.ring, blockBytes*layer.ringStride
 	for tile := 0; tile*tileRows < len(s.rows); tile++ {
 		taps, oldest, rows := s.next[tile*layer.Kernel:][:past], &s.oldest[number%2][tile], s.rows[tile*tileRows:]
 		for i := range min(len(rows), tileRows) {
@@ -154,9 +151,9 @@ func findOldest(rows []row, dilation, past uint64) {
 	}
 }
 
-// aimAtChunk points the other taps at x: each row's newest, and those that are rows of this chunk.
-func (s *Stream) aimAtChunk(number int, x matrix) {
-	layer, first, stride := &s.network.layers[number], uintptr(unsafe.Pointer(&x.values[0])), uintptr(4*x.stride)
+// aimAtChunk points the other taps at the inputs: each row's newest, and those that are rows of this chunk.
+func (s *Stream) aimAtChunk(layer *packedLayer) {
+	first, stride := uintptr(unsafe.Pointer(&s.inputs[0])), uintptr(blockBytes*layer.blocks)
 	for tile := 0; tile*tileRows < len(s.rows); tile++ {
 		newest := &s.taps[(tile+1)*layer.Kernel-1]
 		for i := range newest {
@@ -171,7 +168,6 @@ func (s *Stream) aimAtChunk(number int, x matrix) {
 	}
 	// These rows only pad the last tile to its full size.
 	for row := len(s.rows); row%tileRows > 0; row++ {
-		s.oldest[number%2][row/tileRows][row%tileRows] = first
 		for t := range layer.Kernel {
 			s.taps[row/tileRows*layer.Kernel+t][row%tileRows] = first
 		}
@@ -185,40 +181,41 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 	s := (*Stream)(o)
 	layer, t, nextTaps := &s.network.layers[s.layer], &s.tile, 1
 	s.taps, s.next = s.next, s.taps
-	s.aimAtChunk(s.layer, x)
+	s.network.kernel.quantise(s.inputs[:len(s.rows)*layer.blocks], x.values)
+	s.aimAtChunk(layer)
 	oldest := &s.oldest[s.layer%2]
 	s.layer++
 	if s.layer < len(s.network.layers) {
 		nextTaps = s.network.layers[s.layer].Kernel
 		s.aimAtRings(s.layer)
 	}
-	y, depth := s.matrix(len(layer.biases)), layer.In*layer.Kernel
-	t.yStride, t.inputs, t.floor, t.aheadEach = y.stride, layer.In, floor(layer.ReLU), (nextTaps+layer.Kernel-2)/layer.Kernel
-	for column := 0; column < y.stride; column += panelWidth {
-		t.weights, t.biases, t.aheadOffset = layer.weights[column*depth:][:depth*panelWidth], layer.biases[column:][:panelWidth], 4*column
+	y, depth := s.matrix(len(layer.biases)), layer.blocks*layer.Kernel
+	t.yStride, t.blocks, t.floor, t.aheadEach = y.stride, layer.blocks, floor(layer.ReLU), (nextTaps+layer.Kernel-2)/layer.Kernel
+	for panel := range y.stride / blockWidth {
+		column := panel * blockWidth
+		t.weights, t.aheadOffset = layer.weights[panel*depth:][:depth], panel*blockBytes
+		t.scales, t.biases = layer.scales[column:][:blockWidth], layer.biases[column:][:blockWidth]
 		for number := 0; number*tileRows < len(s.rows); number++ {
 			t.y, t.taps = y.values[number*tileRows*y.stride+column:], s.taps[number*layer.Kernel:][:layer.Kernel]
 			t.ahead = s.next[number*nextTaps:][:t.aheadEach*layer.Kernel]
-			t.keep = nil
-			if layer.Kernel > 1 && column+panelWidth == y.stride {
-				t.keep = &oldest[number]
-			}
 			s.network.kernel.tile(t)
 		}
+	}
+	if layer.Kernel > 1 {
+		s.remember(oldest[:], layer.blocks)
 	}
 	return y
 }
 
+// remember puts each row's input into its ring, in place of the oldest.
+func (s *Stream) remember(oldest []tap, blocks int) {
+	for row := range uint(len(s.rows)) {
+		copy(oldest[row/tileRows].inputs(int(row%tileRows), blocks), s.inputs[int(row)*blocks:])
+	}
+}
+
 func (o *streamOps) Add(a, b matrix, relu bool) matrix {
 	s := (*Stream)(o)
-	if a.stride != b.stride {
-		// Only the model's own input is not padded to whole panels.
-		padded := s.matrix(a.stride)
-		for i := range s.rows {
-			copy(padded.values[i*a.stride:], b.values[i*b.stride:][:b.stride])
-		}
-		b = padded
-	}
 	sum := s.matrix(a.stride)
 	s.network.kernel.add(sum.values[:len(s.rows)*a.stride], a.values, b.values, floor(relu))
 	return sum

@@ -103,7 +103,7 @@ func TestThePapersNetworkHasThePapersSize(t *testing.T) {
 	require.Equal(t, 590_209, oneInput.Parameters(), "the count that the paper states")
 }
 
-func TestEveryKernelGivesTheTextbookResult(t *testing.T) {
+func TestEveryKernelGivesTheSameBitsAndTheTextbookResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for range 40 {
 		a, steps := randomArchitecture(random), 1+random.IntN(2*chunkRows)
@@ -115,8 +115,30 @@ func TestEveryKernelGivesTheTextbookResult(t *testing.T) {
 		want := slices.Concat(textbook(a, parameters, sequence)...)
 		network, err := New(a, parameters)
 		require.NoError(t, err)
-		for _, network.kernel = range kernels() {
-			require.InDeltaSlice(t, want, run(network, slices.Repeat([]*State{{}}, steps), inputs), 1e-4, "%s on %+v", network.Kernel(), a)
+		got := run(network, slices.Repeat([]*State{{}}, steps), inputs)
+		require.InDeltaSlice(t, want, got, 2e-3, "%+v", a)
+		for _, network.kernel = range kernels()[1:] {
+			require.Equal(t, got, run(network, slices.Repeat([]*State{{}}, steps), inputs), "%s on %+v", network.Kernel(), a)
+		}
+	}
+}
+
+// Equal weights on equal inputs give the largest sum. Values just below a power of two round to the largest whole numbers.
+func TestNoSizeOfWeightsOrInputsOverflowsOrLosesPrecision(t *testing.T) {
+	a := Architecture{Inputs: blockWidth, Width: blockWidth, Kernel: 1, Dilations: []int{1}, Outputs: 1, SumBranches: true}
+	for _, weight := range []float32{1e-3, 0.1, 1 - 1e-7, 1 - 1.0/4096, 1 - 1.0/4000, 1, 700} {
+		for _, input := range []float32{1e-6, 1 - 1e-7, 1, 3e9} {
+			var parameters []float32
+			for _, layer := range a.Layers() {
+				parameters = slices.Concat(parameters, slices.Repeat([]float32{weight}, layer.Weights()), make([]float32, layer.Out))
+			}
+			network, err := New(a, parameters)
+			require.NoError(t, err)
+			want := float64(input) * math.Pow(blockWidth*float64(weight), 3)
+			for _, network.kernel = range kernels() {
+				got := run(network, []*State{{}}, slices.Repeat([]float32{input}, a.Inputs))
+				require.InEpsilon(t, want, got[0], 1e-3, "%s, with weights of %v and inputs of %v", network.Kernel(), weight, input)
+			}
 		}
 	}
 }
@@ -161,9 +183,11 @@ func BenchmarkStep(b *testing.B) {
 		random := rand.New(rand.NewPCG(3, 0))
 		network, err := New(a, randomParameters(random, a))
 		require.NoError(b, err)
-		states, history := make([]*State, ues), noise(random, network.stateFloats, 1)
+		states, warm := make([]*State, ues), new(State)
+		run(network, slices.Repeat([]*State{warm}, a.ReceptiveField()), noise(random, a.ReceptiveField()*a.Inputs, 1))
 		for i := range states {
-			states[i] = &State{Steps: random.Uint64N(1 << 20), Rings: slices.Clone(history)}
+			states[i] = warm.Clone()
+			states[i].Steps = random.Uint64N(1 << 20)
 		}
 		inputs, outputs := noise(random, batch*a.Inputs, 1), make([]float32, batch*a.Outputs)
 		for _, network.kernel = range kernels() {

@@ -339,12 +339,17 @@ func (l *Live) pass(w *waiting) {
 	}
 }
 
-// closeSilent closes the UEs that have not been heard for that long.
+// closeSilent closes the UEs that have not been heard for that long. It sorts them, so that equal input gives equal batches.
 func (l *Live) closeSilent(silence time.Duration) {
+	var silent []string
 	for id, u := range l.ues {
-		if len(u.waiting) > 0 || l.uptime-u.heard < silence || l.jumps.Holds(id) {
-			continue
+		if len(u.waiting) == 0 && l.uptime-u.heard >= silence && !l.jumps.Holds(id) {
+			silent = append(silent, id)
 		}
+	}
+	slices.Sort(silent)
+	for _, id := range silent {
+		u := l.ues[id]
 		delete(l.ues, id)
 		delete(l.changes, settingsKey{ue: id})
 		u.Overrides.Expire()

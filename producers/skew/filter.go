@@ -7,6 +7,7 @@ package skew
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"eshop/schemas"
@@ -164,14 +165,20 @@ func (f *Filter[T]) Settle(ue string) {
 
 // Expire settles the jumps that have been held for long enough by that time. For schemas.MaxTime, those are all.
 func (f *Filter[T]) Expire(now schemas.Time) {
+	var due []string
 	for ue, open := range f.jumps {
 		wait := gapWait
 		if open.isFuture {
 			wait = futureWait
 		}
 		if now.Sub(open.first.Arrived) >= wait {
-			f.Settle(ue)
+			due = append(due, ue)
 		}
+	}
+	// In a map's own order, equal input would not give equal output.
+	slices.Sort(due)
+	for _, ue := range due {
+		f.Settle(ue)
 	}
 }
 

@@ -58,6 +58,9 @@ func NewCases(width int) *Cases {
 	return c
 }
 
+// Due returns the cases of the ensemble that decides the triggers.
+func (c *Cases) Due() *boost.Data { return &c.due.Data }
+
 func (c *Cases) tables() [3]*table { return [...]*table{&c.due, &c.countdown, &c.soon} }
 
 // Append adds other cases of the general trees.

@@ -101,8 +101,13 @@ func recipesAround(due boost.Options) recipes {
 	return all
 }
 
+// SiteRecipe is that of the ensemble that decides a site's triggers, where validation data says when to stop.
+func SiteRecipe(seed uint64) boost.Options {
+	return boost.Options{Loss: boost.Logistic, Trees: 1600, Depth: 6, Rate: 0.035, Penalty: 30, Cases: 40_000, FeatureShare: 0.4, Seed: seed}
+}
+
 func siteRecipes(handovers int, options Options) recipes {
-	due := boost.Options{Loss: boost.Logistic, Trees: 1600, Depth: 6, Rate: 0.035, Penalty: 30, Cases: 40_000, FeatureShare: 0.4, Seed: options.Seed}
+	due := SiteRecipe(options.Seed)
 	if len(options.Validation) == 0 && options.Like == nil {
 		// The trees grow with the evidence, which is the handovers and not the reports.
 		due.Trees = int(8 * math.Sqrt(float64(handovers)))

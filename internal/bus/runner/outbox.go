@@ -25,8 +25,9 @@ type outbox[O any] struct {
 	*partition[O]
 	sink  stage.Sink[O]
 	store *checkpoint.Store
-	// origins are those of the messages in hand, if this session has made them.
-	origins []origin
+	// hasCommitted means that this session has made the messages in hand, and origins are then theirs.
+	hasCommitted bool
+	origins      []origin
 }
 
 // origin is the input that led to a message.
@@ -105,34 +106,62 @@ func (o outbox[O]) deliver(ctx context.Context, receipt []byte, done int) error 
 //
 // The server could repeat them, but its copy keeps the compare-and-set header. A user's own stream on
 // the public subject would test that header against its own sequences, and silently refuse the message.
+//
+// Messages that can expire do not wait to be stored, as their commit has made them final. Only the session that made
+// the commit may then repeat them: a successor cannot tell whether it did, and subscribers are promised each at most once.
 func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) error {
-	for i := done; i < len(messages) && o.Topic != ""; i++ {
-		from, header := o.originOf(i), delivery{o.store.Revision, i + 1, len(messages), o.store.Input}.header()
-		hasExpired := o.hasExpired(messages[i], from)
-		if hasExpired {
-			header.Set(bus.ExpiredHeader, "true")
+	if o.Topic == "" {
+		return nil
+	}
+	_, isUrgent := o.sink.(stage.Expiring)
+	expired := make([]bool, len(messages))
+	for i := done; i < len(messages); i++ {
+		expired[i] = o.hasExpired(messages[i], o.originOf(i))
+		if isUrgent && o.hasCommitted && !expired[i] {
+			o.repeat(messages[i])
 		}
-		sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
-			Subject: o.subjectIn(bus.Outbox(o.conn.Part(o.Topic, o.number))), Data: messages[i], Header: header,
-		})
-		if err != nil {
+	}
+	for i := done; i < len(messages); i++ {
+		if err := o.keep(ctx, messages, i, expired[i]); err != nil {
 			return err
 		}
-		o.delivered = sequence
-		counts := stage.Counts{Published: 1}
-		if hasExpired && !o.serverRepeats {
-			counts.Expired = 1
-			o.warnOfExpiry()
-		} else if !o.serverRepeats {
-			// A plain subscriber is promised each message at most once, so a failure is not made up for.
-			_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.shard.number), messages[i])
-		}
-		o.committed.Add(counts)
-		o.Monitor.Count(counts, 0)
-		if o.Monitor.Published != nil {
-			o.Monitor.Published(time.Since(from.stored))
+		if !isUrgent {
+			o.repeat(messages[i])
 		}
 		reach("published")
+	}
+	return nil
+}
+
+// repeat sends a message to the plain subscribers. A failure is not made up for.
+func (o outbox[O]) repeat(message []byte) {
+	if !o.serverRepeats {
+		_ = o.conn.Conn.Publish(o.conn.Namespace.Subject(o.Topic, o.shard.number), message)
+	}
+}
+
+// keep stores and counts the message of that number.
+func (o outbox[O]) keep(ctx context.Context, messages [][]byte, number int, hasExpired bool) error {
+	header := delivery{o.store.Revision, number + 1, len(messages), o.store.Input}.header()
+	if hasExpired {
+		header.Set(bus.ExpiredHeader, "true")
+	}
+	sequence, err := o.conn.PublishAfter(ctx, o.delivered, &nats.Msg{
+		Subject: o.subjectIn(bus.Outbox(o.conn.Part(o.Topic, o.number))), Data: messages[number], Header: header,
+	})
+	if err != nil {
+		return err
+	}
+	o.delivered = sequence
+	counts := stage.Counts{Published: 1}
+	if hasExpired && !o.serverRepeats {
+		counts.Expired = 1
+		o.warnOfExpiry()
+	}
+	o.committed.Add(counts)
+	o.Monitor.Count(counts, 0)
+	if o.Monitor.Published != nil {
+		o.Monitor.Published(time.Since(o.originOf(number).stored))
 	}
 	return nil
 }

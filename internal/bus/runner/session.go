@@ -344,6 +344,7 @@ func (s *session[O]) commit(ctx context.Context) error {
 	}
 	reach("committed")
 	out := s.outbox()
+	out.hasCommitted = true
 	out.origins, s.origins = s.origins, s.origins[:0]
 	return out.deliver(ctx, receipt, 0)
 }

@@ -82,6 +82,10 @@ func ForGrowingText(text *bufio.Reader, head []byte, s input.File, to Target) (r
 type MessageDecoder struct {
 	*Decoder
 	message *jsontable.Document
+	// plain is nil under a mapping of the user's.
+	plain *plainReader
+	// hasSeenFields means that the table has met each field that a report needs, and so will not warn of one.
+	hasSeenFields bool
 }
 
 // ForMessages checks that the mapping suits messages.
@@ -102,6 +106,9 @@ func ForMessages(to Target) (*MessageDecoder, error) {
 		return nil, err
 	}
 	m.Decoder, reader.fromBus, reader.isLive = reader, true, true
+	if spec.IsOwn && reader.slots[0].unit.IsDBm() {
+		m.plain = &plainReader{Decoder: reader}
+	}
 	return m, nil
 }
 
@@ -116,8 +123,13 @@ func (m *MessageDecoder) nextDocument() (jsontable.Document, error) {
 
 // Decode gives the sink all that one message holds.
 func (m *MessageDecoder) Decode(data []byte, origin schemas.Origin) error {
-	m.message, m.sequence = &jsontable.Document{Text: string(data), Origin: origin}, origin.Sequence
+	text := string(data)
+	if m.hasSeenFields && m.plain.scan(text) {
+		return cmp.Or(m.plain.pass(origin.Line), m.Flush())
+	}
+	m.message, m.sequence = &jsontable.Document{Text: text, Origin: origin}, origin.Sequence
 	_, err := m.Next()
+	m.hasSeenFields = m.hasSeenFields || m.plain != nil && m.Unseen(false) == nil
 	return cmp.Or(err, m.Flush())
 }
 

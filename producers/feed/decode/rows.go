@@ -319,24 +319,32 @@ func (r *Decoder) begin(c *table.Chunk, row int) error {
 	if err := cmp.Or(r.serving.Fault(row), r.servingCarrier.Fault(row)); err != nil {
 		return err
 	}
-	ue, time, p := r.ue.Values[row], r.time.Values[row], &r.fragment
+	ue, time := r.ue.Values[row], r.time.Values[row]
 	if r.mapping.SameTime > 0 && time != timestamp.None {
 		time = r.tick(ue, time)
 	}
-	if p.Time != time || p.UE != ue || ue == "" || len(p.Statements) > assemble.MaxFragmentBytes {
-		switch {
-		case time == timestamp.None:
-			return cmp.Or(r.time.Fault(row), r.time.Annotate(reject.Errorf("no value", "no value")))
-		case ue == "":
-			return cmp.Or(r.ue.Fault(row), r.ue.Annotate(reject.Errorf("no value", "no value")))
-		}
-		if err := r.Flush(); err != nil {
-			return fatal{err}
-		}
-		*p = assemble.Fragment{UE: ue, Time: time, Line: c.Line(row), Statements: p.Statements}
+	switch {
+	case time == timestamp.None:
+		return cmp.Or(r.time.Fault(row), r.time.Annotate(reject.Errorf("no value", "no value")))
+	case ue == "":
+		return cmp.Or(r.ue.Fault(row), r.ue.Annotate(reject.Errorf("no value", "no value")))
 	}
-	r.offset, r.profileBefore = len(p.Statements), p.Profile
+	if err := r.turnTo(ue, time, c.Line(row)); err != nil {
+		return fatal{err}
+	}
+	r.offset, r.profileBefore = len(r.fragment.Statements), r.fragment.Profile
 	return nil
+}
+
+// turnTo hands on the fragment in hand and begins another, unless it is of that UE and time.
+func (r *Decoder) turnTo(ue string, time schemas.Time, line int) error {
+	p := &r.fragment
+	if p.Time == time && p.UE == ue && len(p.Statements) <= assemble.MaxFragmentBytes {
+		return nil
+	}
+	err := r.Flush()
+	p.UE, p.Time, p.Line = ue, time, line
+	return err
 }
 
 // tick gives a row the time of its UE's row before, if it follows that closely enough to be part of it.

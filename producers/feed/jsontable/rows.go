@@ -44,8 +44,8 @@ func (t *Table) addOwnRows(s *Scope) error {
 				f.text = strconv.Itoa(row)
 			}
 		}
-		if t.chunk.Rows-t.firstRow > maxDocumentRows {
-			return reject.Errorf("past a limit", "a document has more than %d levels", maxDocumentRows)
+		if t.chunk.Rows-t.firstRow > MaxDocumentRows {
+			return reject.Errorf("past a limit", "a document has more than %d levels", MaxDocumentRows)
 		}
 		if hasLevel || len(s.children) == 0 && len(s.each) > 0 {
 			t.addRow(nil)
@@ -60,7 +60,7 @@ func (t *Table) addOwnRows(s *Scope) error {
 func (t *Table) addEntries(s *Scope, first, end int) bool {
 	count := end - first
 	hasNested := slices.ContainsFunc(s.fields.seen, func(f *field) bool { return slices.ContainsFunc(f.list, isNested) })
-	if !t.isSound || hasNested || t.chunk.Rows-t.firstRow+count > maxDocumentRows {
+	if !t.isSound || hasNested || t.chunk.Rows-t.firstRow+count > MaxDocumentRows {
 		return false
 	}
 	for _, column := range t.columns {

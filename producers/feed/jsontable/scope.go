@@ -247,7 +247,7 @@ func (l *lookup) items(parent item, keyed bool) (items []item, found bool, err e
 	var values []*fastjson.Value
 	list.value = nil
 	if list.code != nil {
-		values, err = jq.Evaluate(list.code, jq.Plain(parent.value), maxDocumentRows+1)
+		values, err = jq.Evaluate(list.code, jq.Plain(parent.value), MaxDocumentRows+1)
 	} else {
 		err = l.fill(parent, input.File{}, true)
 		if list.value == nil {

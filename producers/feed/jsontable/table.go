@@ -14,8 +14,8 @@ import (
 	"eshop/producers/feed/table"
 )
 
-// maxDocumentRows bounds the levels in one document.
-const maxDocumentRows = 1 << 20
+// MaxDocumentRows bounds the levels in one document.
+const MaxDocumentRows = 1 << 20
 
 // Table lays documents out as rows: for each report, one for itself, then one for each of its cells and beams.
 type Table struct {
@@ -292,7 +292,7 @@ func (t *Table) addItem(s *Scope, it item) error {
 		s.children[i].fields.clear()
 	}
 	if s == t.report {
-		if err != nil && t.chunk.Rows-t.firstRow <= maxDocumentRows {
+		if err != nil && t.chunk.Rows-t.firstRow <= MaxDocumentRows {
 			t.addRow(err)
 			err = nil // The document's other reports may be sound, so the reading goes on.
 		}
