@@ -11,7 +11,7 @@ import (
 
 // layers orders the packages: each may import only those in earlier layers.
 var layers = [][]string{
-	{"internal/storage"},
+	{"internal/storage", "internal/idmap"},
 	{"internal/strictyaml", "internal/cli", "internal/testbed", "producers/simulator/radio", "predictor/tcn", "predictor/trees"},
 	{"schemas", "trainer/boost"},
 	{"internal/parquetfile", "internal/packed", "internal/snapshot", "internal/stage", "internal/extsort"},
@@ -38,7 +38,7 @@ var layers = [][]string{
 
 // pure packages touch no bus, disk or network.
 var pure = []string{
-	"schemas", "internal/packed", "internal/snapshot", "internal/strictyaml", "producers/skew",
+	"schemas", "internal/idmap", "internal/packed", "internal/snapshot", "internal/strictyaml", "producers/skew",
 	"producers/simulator/radio", "producers/simulator/sim", "producers/simulator/handover", "producers/simulator/scenario", "producers/simulator/mro",
 	"processors/events", "processors/settings", "processors/episodes", "processors/features", "processors/labels", "processors/estimate",
 	"predictor/trees", "predictor/guard", "predictor/candidate", "predictor/general", "trainer/boost",

@@ -28,9 +28,8 @@ const (
 
 // History is a UE's latest reports, from which any model can be warmed.
 type History struct {
-	// sealed holds the older entries, and Data the newer, each after its length. Both have the oldest first.
-	sealed []segment
-	Data   []byte
+	// sealed holds the older entries in segments, and Data the newer, each after its length. Both have the oldest first.
+	sealed, Data []byte
 	// Count is that of all entries, and open that of those in Data.
 	Count, open int
 	// Steps is the sum of the entries' steps, and Period that of the model which took them. The rule's is zero.
@@ -82,10 +81,11 @@ func entriesIn(data []byte) iter.Seq[entry] {
 // entries yields each for the time of one turn.
 func (h *History) entries(codec *segmentCodec) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		for i := range len(h.sealed) + 1 {
+		for rest, isLast := h.sealed, false; !isLast; {
 			data := h.Data
-			if i < len(h.sealed) {
-				data = codec.open(&h.sealed[i])
+			isLast = len(rest) == 0
+			if !isLast {
+				data, rest = codec.open(rest)
 			}
 			for next := range entriesIn(data) {
 				if !yield(next) {
@@ -109,23 +109,30 @@ func (h *History) add(ue string, next entry, limit int, codec *segmentCodec) {
 	if h.open < perSegment {
 		return
 	}
-	h.sealed = append(h.sealed, codec.seal(h.Data))
+	kept, added := h.dropSurplus(next.time(), limit), codec.seal(h.Data)
+	if need := len(kept) + len(added); need > cap(h.sealed) {
+		// The size soon settles, and append would leave a quarter unused.
+		h.sealed = slices.Grow([]byte(nil), need)
+	}
+	h.sealed = append(append(h.sealed[:0], kept...), added...)
 	h.Data, h.open = h.Data[:0], 0
-	for h.hasSurplus(next.time(), limit) {
-		oldest := &h.sealed[0]
+}
+
+// dropSurplus returns the segments that must stay, and takes the others out of the counts.
+func (h *History) dropSurplus(now schemas.Time, limit int) (kept []byte) {
+	for kept = h.sealed; len(kept) > 0; {
+		oldest, rest := cutSegment(kept)
+		isNeeded := h.Count-oldest.count < limit || h.Steps-oldest.steps < limit
+		isRecent := now.Sub(oldest.newest) < retainedSpan
+		if isNeeded || isRecent && h.Count+mostPerSegment < maxRetained {
+			break
+		}
 		h.Count -= oldest.count
 		h.Steps -= oldest.steps
 		h.Joined = cmp.Or(oldest.joined, h.Joined)
-		h.sealed = slices.Delete(h.sealed, 0, 1)
+		kept = rest
 	}
-}
-
-// hasSurplus reports whether the oldest segment can go.
-func (h *History) hasSurplus(now schemas.Time, limit int) bool {
-	oldest := &h.sealed[0]
-	isNeeded := h.Count-oldest.count < limit || h.Steps-oldest.steps < limit
-	isRecent := now.Sub(oldest.newest) < retainedSpan
-	return !isNeeded && (!isRecent || h.Count+mostPerSegment >= maxRetained)
+	return kept
 }
 
 func (h *History) push(next entry) {
@@ -157,10 +164,13 @@ func (h *History) resample(card *model.Card, codec *segmentCodec) model.Grid {
 			h.Steps += steps
 		}
 	}
-	for i := range h.sealed {
-		data := codec.open(&h.sealed[i])
+	rest := h.sealed
+	h.sealed = nil
+	for len(rest) > 0 {
+		var data []byte
+		data, rest = codec.open(rest)
 		recount(data)
-		h.sealed[i] = codec.seal(data)
+		h.sealed = append(h.sealed, codec.seal(data)...)
 	}
 	recount(h.Data)
 	return resampler.Grid

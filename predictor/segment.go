@@ -1,12 +1,12 @@
 package predictor
 
 import (
-	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/klauspost/compress/huff0"
 
-	"eshop/internal/snapshot"
+	"eshop/internal/packed"
 	"eshop/schemas"
 )
 
@@ -20,24 +20,31 @@ type segment struct {
 	newest, joined schemas.Time
 }
 
-func (s *segment) fields(c *snapshot.Codec) {
-	c.Bytes(&s.data)
-	snapshot.Int(c, &s.size)
-	snapshot.Int(c, &s.count)
-	snapshot.Int(c, &s.steps)
-	snapshot.Int(c, &s.newest)
-	snapshot.Int(c, &s.joined)
+func (s *segment) appendTo(to []byte) []byte {
+	for _, value := range [...]int64{int64(s.size), int64(s.count), int64(s.steps), int64(s.newest), int64(s.joined), int64(len(s.data))} {
+		to = binary.AppendUvarint(to, uint64(value))
+	}
+	return append(to, s.data...)
+}
+
+// cutSegment undoes appendTo.
+func cutSegment(data []byte) (first segment, rest []byte) {
+	r := packed.Reader{Data: data}
+	first = segment{size: int(r.Number()), count: int(r.Number()), steps: int(r.Number()), newest: schemas.Time(r.Number()), joined: schemas.Time(r.Number())}
+	length := r.Number()
+	first.data = r.Data[:length]
+	return first, r.Data[length:]
 }
 
 // segmentCodec stores each entry as its difference from the one before, byte by byte, and those in a Huffman code.
 // Levels change little between reports, and ids not at all. The zero value is ready.
 type segmentCodec struct {
 	encoder, decoder huff0.Scratch
-	opened           []byte
+	sealed, opened   []byte
 }
 
-// seal takes entries, each after its length. It overwrites them.
-func (c *segmentCodec) seal(entries []byte) segment {
+// seal takes entries, each after its length. It overwrites them. The segment is valid until the next call.
+func (c *segmentCodec) seal(entries []byte) []byte {
 	sealed := segment{size: len(entries)}
 	var all [mostPerSegment]entry
 	listed := slices.AppendSeq(all[:0], entriesIn(entries))
@@ -60,12 +67,14 @@ func (c *segmentCodec) seal(entries []byte) segment {
 	if err != nil || len(compressed) >= len(entries) {
 		compressed = entries // They are too few, too many or too varied.
 	}
-	sealed.data = bytes.Clone(compressed)
-	return sealed
+	sealed.data = compressed
+	c.sealed = sealed.appendTo(c.sealed[:0])
+	return c.sealed
 }
 
-// open undoes seal. The entries are valid until the next call.
-func (c *segmentCodec) open(sealed *segment) []byte {
+// open undoes seal for the first of some segments. The entries are valid until the next call.
+func (c *segmentCodec) open(segments []byte) (entries, rest []byte) {
+	sealed, rest := cutSegment(segments)
 	c.opened = append(slices.Grow(c.opened[:0], sealed.size), sealed.data...)
 	if len(sealed.data) < sealed.size {
 		// Neither call can fail, as a snapshot's checksum has shown that these are the bytes that were sealed.
@@ -79,5 +88,5 @@ func (c *segmentCodec) open(sealed *segment) []byte {
 		}
 		previous = next
 	}
-	return c.opened
+	return c.opened, rest
 }

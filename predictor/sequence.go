@@ -22,7 +22,6 @@ type warmState struct {
 // sequence is the family of TCNs. It runs a whole batch of reports at once.
 type sequence struct {
 	model        *model.Model
-	stream       *tcn.Stream
 	live, warmUp rows
 	history      packed.Reader
 	segments     segmentCodec
@@ -42,7 +41,7 @@ type rows struct {
 }
 
 func newSequence(m *model.Model) *sequence {
-	return &sequence{model: m, stream: m.Network.NewStream()}
+	return &sequence{model: m}
 }
 
 // warm brings an episode's state up to its history, if the state is not this model's.
@@ -107,7 +106,7 @@ func (n *sequence) encode(to *rows, state *tcn.State, serving string, cells []sc
 func (n *sequence) step(from *rows) []float32 {
 	size := len(from.states) * n.model.Architecture.Outputs
 	from.outputs = slices.Grow(from.outputs[:0], size)[:size]
-	n.stream.Step(from.states, from.inputs, from.outputs)
+	n.model.Network.Step(from.states, from.inputs, from.outputs)
 	clear(from.states)
 	from.states, from.inputs = from.states[:0], from.inputs[:0]
 	return from.outputs

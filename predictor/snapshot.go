@@ -39,7 +39,7 @@ func (h *History) fields(c *snapshot.Codec) {
 		return
 	}
 	snapshot.Int(c, &h.open)
-	snapshot.List(c, &h.sealed, (*segment).fields)
+	c.Bytes(&h.sealed)
 }
 
 func (p *Comparison) fields(c *snapshot.Codec) {

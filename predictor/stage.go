@@ -4,6 +4,7 @@ package predictor
 
 import (
 	"cmp"
+	"sync"
 
 	"eshop/internal/snapshot"
 	"eshop/predictor/candidate"
@@ -29,7 +30,6 @@ type Stage struct {
 	judge     guarded
 	fallbacks guard.Fallbacks
 	inference *Inference
-	steps     steps
 	verdict   Verdict
 	// isFinal means that no other judge takes over and that no snapshot is taken, so the UEs need no history.
 	isFinal bool
@@ -102,10 +102,12 @@ func (s *Stage) Restore(data []byte) error {
 
 // Handle runs the model once for the whole batch, then judges its reports in order.
 func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
-	late := s.Walk(batch, &s.steps)
+	steps := spareSteps.Get().(*steps)
+	defer spareSteps.Put(steps)
+	late := s.Walk(batch, steps)
 	s.inference.IsDueOnly = s.TriggersOnly
-	for i := range s.steps {
-		step := &s.steps[i]
+	for i := range *steps {
+		step := &(*steps)[i]
 		if step.kind == schemas.KindReport {
 			s.inference.Add(step.episode, &step.report, &step.input)
 		}
@@ -114,10 +116,10 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 	var out Output
 	s.judge.isTerse = s.TriggersOnly
 	if !s.TriggersOnly {
-		out.Predictions = make([]schemas.Prediction, 0, len(s.steps))
+		out.Predictions = make([]schemas.Prediction, 0, len(*steps))
 	}
-	for i := range s.steps {
-		step := &s.steps[i]
+	for i := range *steps {
+		step := &(*steps)[i]
 		switch step.kind {
 		case schemas.KindReport:
 			s.judge.report(step.episode, &step.input, &out, &s.verdict)
@@ -136,8 +138,8 @@ func (s *Stage) Handle(batch *schemas.Batch) (Output, []schemas.Record) {
 			}
 		}
 	}
-	clear(s.steps)
-	s.steps = s.steps[:0]
+	clear(*steps)
+	*steps = (*steps)[:0]
 	return out, late
 }
 
@@ -152,6 +154,9 @@ func (s *Stage) configure(record *schemas.Record) {
 // steps collects what happens in a batch, in order.
 type steps []step
 
+// spareSteps is shared by a worker's partitions, so that the same memory stays in each core's cache.
+var spareSteps = sync.Pool{New: func() any { return new(steps) }}
+
 type step struct {
 	kind     schemas.Kind
 	episode  *Episode
@@ -163,6 +168,7 @@ type step struct {
 
 func (*steps) Touch(e *Episode) byte {
 	read := byte(e.Holds.Last) + byte(e.Grid.Slot) + episodes.Ends(e.History.Data) + byte(e.sequence.Steps)
+	read += e.Track.Touch() + byte(e.Trend.Time) + byte(e.Comparison.RuleHolds.Last) + byte(len(e.Comparison.RuleTimers.Running))
 	if len(e.sequence.outputs) > 0 {
 		read += byte(e.sequence.outputs[0])
 	}

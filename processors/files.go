@@ -31,6 +31,22 @@ func occupied(folder, name string) error {
 	return fmt.Errorf("%s already holds %s, from other input; choose an empty folder, or a subfolder to add to that data", folder, name)
 }
 
+// writing is a labeller that writes its rows at once, while they are in the cache.
+type writing struct {
+	*labels.Labeller
+	writer  *dataset.Writer[schemas.Row]
+	summary *dataset.FileSummary
+}
+
+// written is how the writing of a batch's rows ended.
+type written struct{ err error }
+
+func (w writing) Handle(batch *schemas.Batch) (written, []schemas.Record) {
+	rows, late := w.Labeller.Handle(batch)
+	countRows(w.summary, rows)
+	return written{w.writer.Write(rows)}, late
+}
+
 // LabelInto runs the labeller over a whole source, with no bus, and writes one file at path.
 // It replaces an earlier file of that name, but refuses a folder that holds others: their rows might be the same.
 func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Duration, path string) (Summary, error) {
@@ -52,10 +68,8 @@ func LabelInto(ctx context.Context, source stage.Source, maxCountdown time.Durat
 	defer writer.Abort()
 	labeller := labels.New(maxCountdown)
 	labeller.OnLackingQuantity(func() { summary.LackingQuantity++ })
-	summary.Counts, err = stage.Run(ctx, source, labeller, func(rows []schemas.Row) error {
-		countRows(&summary.FileSummary, rows)
-		return writer.Write(rows)
-	})
+	labeller.IsTransient = true
+	summary.Counts, err = stage.Run(ctx, source, writing{labeller, writer, &summary.FileSummary}, func(w written) error { return w.err })
 	if err != nil {
 		return summary, err
 	}

@@ -1,9 +1,11 @@
 package schemas
 
 import (
-	"math"
+	"bytes"
 	"slices"
 	"unsafe"
+
+	"eshop/internal/idmap"
 )
 
 // Arena gives reports their slices and ids without an allocation for each. The zero value is ready.
@@ -12,7 +14,7 @@ type Arena struct {
 	beams   []int32
 	levels  []float32
 	quality []Level
-	ids     map[string]string
+	ids     idmap.Map[string]
 }
 
 // Reuse gives out the same space again. Ids stay valid.
@@ -45,43 +47,6 @@ func (a *Arena) Levels(count int) []float32 { return take(&a.levels, count) }
 // Quality is like Cells.
 func (a *Arena) Quality(count int) []Level { return take(&a.quality, count) }
 
-// WholeLevels undoes AppendWholeLevels.
-func (a *Arena) WholeLevels(negated []byte) []float32 {
-	levels := a.Levels(len(negated))
-	for i, level := range negated {
-		levels[i] = wholeLevels[level]
-	}
-	return levels
-}
-
-// WholeLevel undoes AppendWholeLevels for one byte.
-func WholeLevel(negated byte) float32 { return wholeLevels[negated] }
-
-var wholeLevels = func() (levels [256]float32) {
-	for i := range levels {
-		levels[i] = float32(-i) // Negating the float would give a negative zero.
-	}
-	return levels
-}()
-
-// AppendWholeLevels appends a byte of negated dBm for each level. It appends nothing unless that loses nothing, as on real reports.
-func AppendWholeLevels(to []byte, levels []float32) (_ []byte, areWhole bool) {
-	all := slices.Grow(to, len(levels))[:len(to)+len(levels)]
-	negated := all[len(to):][:len(levels)]
-	// Adding 2^23 leaves a whole number in a float's lowest bits, which is quicker than converting it.
-	const shift = 1 << 23
-	var lost uint32
-	for i, level := range levels {
-		code := byte(math.Float32bits(shift - level))
-		lost |= math.Float32bits(wholeLevels[code]) ^ math.Float32bits(level)
-		negated[i] = code
-	}
-	if lost != 0 {
-		return to, false
-	}
-	return all, true
-}
-
 // ID returns the bytes as text, which is the same string each time.
 func (a *Arena) ID(text []byte) string {
 	const remembered = 1 << 14
@@ -89,14 +54,14 @@ func (a *Arena) ID(text []byte) string {
 	if len(text) <= 1 {
 		return string(text)
 	}
-	id, ok := a.ids[string(text)]
+	id, ok := a.ids.Get(unsafe.String(&text[0], len(text)))
 	if !ok {
 		id = string(text)
-		if a.ids == nil || len(a.ids) == remembered {
-			a.ids = map[string]string{}
+		if a.ids.Len() == remembered {
+			a.ids.Clear()
 		}
 		if len(id) <= MaxIDBytes {
-			a.ids[id] = id
+			a.ids.Put(id, id)
 		}
 	}
 	return id
@@ -108,6 +73,36 @@ var allBeams = func() (indices [MaxBeams]int32) {
 	}
 	return indices
 }()
+
+var allBeamBytes = func() (indices [MaxBeams]byte) {
+	for i := range indices {
+		indices[i] = byte(i)
+	}
+	return indices
+}()
+
+// AppendBeams appends a byte for each valid index.
+func AppendBeams(to []byte, beams []int32) []byte {
+	if len(beams) > fewLevels && AreFirstBeams(beams) {
+		return append(to, allBeamBytes[:len(beams)]...)
+	}
+	for _, beam := range beams {
+		to = append(to, byte(beam))
+	}
+	return to
+}
+
+// BeamsFrom undoes AppendBeams.
+func (a *Arena) BeamsFrom(indices []byte) []int32 {
+	if len(indices) > 0 && indices[0] == 0 && bytes.HasPrefix(allBeamBytes[:], indices) {
+		return FirstBeams(len(indices))
+	}
+	beams := a.Beams(len(indices))
+	for i, beam := range indices {
+		beams[i] = int32(beam)
+	}
+	return beams
+}
 
 // FirstBeams is the indices from 0, up to MaxBeams of them. Every caller gets the same memory.
 func FirstBeams(count int) []int32 {

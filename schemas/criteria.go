@@ -46,9 +46,11 @@ func (c *Criteria) PairOf(neighbour string) Pair {
 	return Pair{Neighbour: neighbour, TimeToTrigger: c.TimeToTrigger}
 }
 
+var paperSettings = PaperSettings()
+
 // IsPaper reports whether they are the paper's A3, for every neighbour alike.
 func (c *Criteria) IsPaper() bool {
-	return c.EventSettings == PaperSettings() && c.Event == Event{} && len(c.Pairs) == 0
+	return c.EventSettings == paperSettings && c.Event == Event{} && len(c.Pairs) == 0
 }
 
 // Equal compares values. Either may be nil.

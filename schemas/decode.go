@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -19,7 +20,7 @@ func UnmarshalBatch(data []byte) (*Batch, error) { return new(Decoder).Decode(by
 type Decoder struct {
 	batch Batch
 	arena Arena
-	// cells are those of the record that is being decoded.
+	// cells are those of all the batch's records.
 	cells    []Cell
 	beams    []int32
 	levels   []float32
@@ -31,6 +32,7 @@ type Decoder struct {
 // data, which must never change: among thousands of UEs, to look each one up would take longer than all else here.
 func (d *Decoder) Decode(data []byte) (*Batch, error) {
 	d.arena.Reuse()
+	d.cells = d.cells[:0]
 	d.batch, d.isBroken = Batch{Records: d.batch.Records[:0]}, false
 	var version uint64
 	var invalid error
@@ -143,9 +145,9 @@ func (d *Decoder) labelling(data []byte) {
 }
 
 func (d *Decoder) record(r *Record, data []byte) {
-	d.cells = d.cells[:0]
+	first := len(d.cells)
 	f := field{rest: data}
-	for d.next(&f) && len(d.cells) <= MaxCells {
+	for d.next(&f) && len(d.cells)-first <= MaxCells {
 		switch f.tag {
 		case recordKind:
 			r.Kind = nameOf(kinds, f.number)
@@ -168,8 +170,9 @@ func (d *Decoder) record(r *Record, data []byte) {
 			r.Settings = d.settings(f.bytes)
 		}
 	}
-	r.Cells = d.arena.Cells(len(d.cells))
-	copy(r.Cells, d.cells)
+	if len(d.cells) > first {
+		r.Cells = slices.Clip(d.cells[first:])
+	}
 }
 
 func (d *Decoder) cell(c *Cell, data []byte) {

@@ -84,18 +84,16 @@ type Cell struct {
 	Quality []Level `json:"-"`
 }
 
-// BestBeam returns the strongest beam's index, the lowest of equals, or false for a cell without beams.
+// BestBeam returns the strongest beam's index, the lowest of equals, or false for a cell without beams. The cell must be valid.
 func (c *Cell) BestBeam() (beam int32, ok bool) {
 	if len(c.Beams) == 0 {
 		return 0, false
 	}
-	beam, best := c.Beams[0], c.BeamRSRP[0]
-	for i, level := range c.BeamRSRP {
-		if level >= best && (level > best || c.Beams[i] < beam) {
-			beam, best = c.Beams[i], level
-		}
+	best, levels := uint64(math.MaxUint64), c.BeamRSRP[:len(c.Beams)]
+	for i, beam := range c.Beams {
+		best = min(best, uint64(WeaknessOf(levels[i]))<<32|uint64(uint32(beam)))
 	}
-	return beam, true
+	return int32(best), true
 }
 
 // Validate checks the record's shape and limits.

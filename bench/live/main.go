@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command live measures real processes under traffic in real time: latency, capacity, memory, failover, a soak, and a crowd.
-// Run it from the top of the checkout. docs/performance.md has its figures.
+// Run it from the top of the checkout, after 'make build'. docs/performance.md has its figures.
 package main
 
 import (
@@ -25,6 +25,7 @@ import (
 
 type command struct {
 	cli.LogFlags
+	Eshop      string        `default:"bin/eshop" type:"existingfile" help:"The program."`
 	Model      string        `default:"testdata/v1/starter.safetensors" help:"A model file, or general. The default is a compact TCN."`
 	Only       []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak,crowd" help:"Of ${enum}."`
 	UEs        int           `name:"ues" default:"2500" help:"For all but capacity and crowd."`
@@ -60,7 +61,10 @@ func (c *command) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(c.programs) }()
-	if err := testbed.Build(ctx, c.programs); err != nil {
+	if err := os.Symlink(c.Eshop, filepath.Join(c.programs, testbed.Eshop)); err != nil {
+		return err
+	}
+	if err := testbed.BuildOne(ctx, c.programs, testbed.NATS); err != nil {
 		return err
 	}
 	c.recording, err = record(ctx)

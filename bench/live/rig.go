@@ -52,6 +52,7 @@ func (c *command) with(ctx context.Context, replicas int, use func(*rig)) error 
 		r.brokers = append(r.brokers, r.Eshop("bus --listen 127.0.0.1:0"))
 		config.URL, err = r.brokers[0].Await(ctx, `nats://\S+`)
 		r.Env = append(r.Env, "ESHOP_NATS="+config.URL)
+		defer func() { _ = r.brokers[0].Stop(ctx) }() // The figures do not depend on how it ends.
 	} else {
 		cluster, err := r.StartCluster(ctx, "deploy/kubernetes/nats.conf", 3)
 		if err != nil {

@@ -80,17 +80,17 @@ func (b *bench) architecture(ctx context.Context, name string) (tcn.Architecture
 
 // timeStream gives the seconds per report.
 func (b *bench) timeStream(model *tcn.Network, architecture tcn.Architecture) float64 {
-	stream, states := model.NewStream(), make([]*tcn.State, liveUEs)
+	states := make([]*tcn.State, liveUEs)
 	inputs, outputs := noise(ourBatch*architecture.Inputs, 1), make([]float32, ourBatch*architecture.Outputs)
 	everyUE := func() {
 		for first := 0; first < liveUEs; first += ourBatch {
-			stream.Step(states[first:][:ourBatch], inputs, outputs)
+			model.Step(states[first:][:ourBatch], inputs, outputs)
 		}
 	}
 	// Memory that was never written would be read from one shared page, and so always from the cache.
 	warm := slices.Repeat([]*tcn.State{{}}, ourBatch)
 	for int(warm[0].Steps) < architecture.ReceptiveField() {
-		stream.Step(warm, inputs, outputs)
+		model.Step(warm, inputs, outputs)
 	}
 	for i := range states {
 		states[i] = warm[0].Clone()
@@ -114,10 +114,10 @@ func (b *bench) timeONNX(ctx context.Context, architecture tcn.Architecture, ues
 	if err != nil {
 		return result, err
 	}
-	stream, state := model.NewStream(), []*tcn.State{{}}
+	state := []*tcn.State{{}}
 	inputs, outputs := noise(reports*architecture.Inputs, 1), make([]float32, reports*architecture.Outputs)
 	for i := range reports {
-		stream.Step(state, inputs[i*architecture.Inputs:][:architecture.Inputs], outputs[i*architecture.Outputs:][:architecture.Outputs])
+		model.Step(state, inputs[i*architecture.Inputs:][:architecture.Inputs], outputs[i*architecture.Outputs:][:architecture.Outputs])
 	}
 	err = b.python(ctx, onnxRuntime, map[string]any{
 		"architecture": architecture, "layers": architecture.Layers(), "parameters": parameters,

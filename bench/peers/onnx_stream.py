@@ -64,7 +64,7 @@ def seconds_per_report(stream: Stream, batch: int, inputs: int, least_seconds: f
 def main(job: dict[str, Any]) -> None:
     stream, inputs = Stream(job), job["architecture"]["inputs"]
     outputs = [stream.step(np.array([0]), row) for row in np.array(job["inputs"], np.float32).reshape(-1, 1, inputs)]
-    np.testing.assert_allclose(np.ravel(outputs), job["outputs"], rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(np.ravel(outputs), job["outputs"], rtol=1e-3, atol=5e-3)  # eshop rounds to 16 bits
     # Memory that was never written would be read from one shared page, and so always from the cache.
     for ring in stream.rings.values():
         ring.fill(0.5)

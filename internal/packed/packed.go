@@ -40,12 +40,10 @@ func Append(to []byte, serving string, cells []schemas.Cell) []byte {
 		if schemas.AreFirstBeams(cell.Beams) {
 			to[flags] |= firstBeams
 		} else {
-			for _, beam := range cell.Beams {
-				to = append(to, byte(beam))
-			}
+			to = schemas.AppendBeams(to, cell.Beams)
 		}
-		short, isWhole := schemas.AppendWholeLevels(to, []float32{cell.RSRP})
-		short, areWhole := schemas.AppendWholeLevels(short, cell.BeamRSRP)
+		own, isWhole := schemas.WholeCode(cell.RSRP)
+		short, areWhole := schemas.AppendWholeLevels(append(to, own), cell.BeamRSRP)
 		if isWhole && areWhole {
 			to = short
 			to[flags] |= wholeLevels
@@ -86,6 +84,10 @@ type Reader struct {
 
 // Number reads what binary.AppendUvarint wrote.
 func (r *Reader) Number() uint64 {
+	if first := r.Data[0]; first < 0x80 {
+		r.Data = r.Data[1:]
+		return uint64(first)
+	}
 	value, size := binary.Uvarint(r.Data)
 	r.Data = r.Data[size:]
 	return value
@@ -124,10 +126,7 @@ func (r *Reader) KeptReport() (serving string, cells []schemas.Cell) {
 		count := int(flags >> 2)
 		cell.Beams = schemas.FirstBeams(count)
 		if flags&firstBeams == 0 {
-			cell.Beams = r.arena.Beams(count)
-			for j, beam := range r.take(count) {
-				cell.Beams[j] = int32(beam)
-			}
+			cell.Beams = r.arena.BeamsFrom(r.take(count))
 		}
 		if flags&wholeLevels != 0 {
 			cell.RSRP = -float32(r.take(1)[0])

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"eshop/internal/idmap"
 	"eshop/schemas"
 )
 
@@ -24,7 +25,7 @@ type Column struct {
 	codes, plain []byte
 	// Texts are always in a dictionary.
 	words   []string
-	numbers map[string]int32
+	numbers idmap.Map[int32]
 	indices []int32
 }
 
@@ -92,32 +93,15 @@ func (c *Column) Text(repetition byte, text string) {
 		return
 	}
 	c.enter(repetition, c.present, 1)
-	number, known := c.numberOf(text)
+	number, known := c.numbers.Get(text)
 	if !known {
 		number = int32(len(c.words))
 		// The text is copied, as it may be a part of something large that should not be kept alive.
 		text = strings.Clone(text)
-		c.words, c.numbers[text] = append(c.words, text), number
+		c.words = append(c.words, text)
+		c.numbers.Put(text, number)
 	}
 	c.indices = append(c.indices, number)
-}
-
-// numberOf returns the text's place in the dictionary.
-func (c *Column) numberOf(text string) (number int32, known bool) {
-	// Up to this many words are quicker to search than to hash.
-	const few = 8
-	if len(c.indices) > 0 {
-		last := c.indices[len(c.indices)-1]
-		if c.words[last] == text {
-			return last, true
-		}
-	}
-	if len(c.words) <= few {
-		number = int32(slices.Index(c.words, text))
-		return number, number >= 0
-	}
-	number, known = c.numbers[text]
-	return number, known
 }
 
 // Int64 adds a number, or a timestamp.
@@ -133,8 +117,13 @@ func (c *Column) Double(repetition byte, value float64) {
 
 // Bool adds one.
 func (c *Column) Bool(repetition byte, value bool) {
-	bit := (c.entries - c.nulls) % 8
+	c.setBit(c.entries-c.nulls, value)
 	c.enter(repetition, c.present, 1)
+}
+
+// setBit stores the next value of a column of flags, which has that number.
+func (c *Column) setBit(number int, value bool) {
+	bit := number % 8
 	if bit == 0 {
 		c.plain = append(c.plain, 0)
 	}
@@ -150,11 +139,7 @@ func (c *Column) Beams(repetition byte, beams ...int32) {
 		return
 	}
 	c.enter(repetition, c.present, len(beams))
-	start := len(c.codes)
-	c.codes = slices.Grow(c.codes, len(beams))[:start+len(beams)]
-	for i, beam := range beams {
-		c.codes[start+i] = byte(beam)
-	}
+	c.codes = schemas.AppendBeams(c.codes, beams)
 }
 
 // Floats is like Beams, for any numbers but NaN.
@@ -213,5 +198,5 @@ func (c *Column) appendMeaning(to []byte, code byte) []byte {
 func (c *Column) clear() {
 	c.repetitions.data, c.definitions.data, c.entries, c.nulls = c.repetitions.data[:0], c.definitions.data[:0], 0, 0
 	c.codes, c.plain, c.words, c.indices = c.codes[:0], c.plain[:0], c.words[:0], c.indices[:0]
-	clear(c.numbers)
+	c.numbers.Clear()
 }

@@ -8,6 +8,9 @@ type Sparse struct {
 	guide   *Column
 	columns []*Column
 	isInUse bool
+	// marks are where each column's last row begins, after BeginRow. repeats counts its copies that are yet to be added.
+	marks   []mark
+	repeats int
 }
 
 // Sparse begins a group whose columns lie beside the guide, or under fields that do.
@@ -32,6 +35,32 @@ func (s *Sparse) Needs(hasValue bool) bool {
 		s.isInUse = true
 	}
 	return s.isInUse
+}
+
+// BeginRow comes before each row that is added to a group which uses RepeatRow.
+func (s *Sparse) BeginRow() {
+	s.addRepeats()
+	for _, column := range s.columns {
+		s.marks = append(s.marks, column.mark())
+	}
+}
+
+// RepeatRow adds the group's last row again, which takes no time until another follows. It reports false if it cannot.
+func (s *Sparse) RepeatRow() bool {
+	// The writer must soon see the entries, to end a row group of very wide rows in time.
+	const mostWaiting = 255
+	if len(s.marks) == 0 || s.repeats == mostWaiting {
+		return false
+	}
+	s.repeats++
+	return true
+}
+
+func (s *Sparse) addRepeats() {
+	for i := 0; s.repeats > 0 && i < len(s.marks); i++ {
+		s.columns[i].repeat(s.marks[i], s.repeats)
+	}
+	s.marks, s.repeats = s.marks[:0], 0
 }
 
 // Absent adds a row whose outermost list is empty, or whose field is NULL, if the group needs it.
@@ -59,6 +88,7 @@ func (s *Sparse) catchUp() {
 
 // complete readies the columns for the end of a row group.
 func (s *Sparse) complete() {
+	s.addRepeats()
 	if !s.isInUse {
 		s.catchUp()
 	}

@@ -55,7 +55,7 @@ func (s Schema) NewWriter(to io.Writer, rowsPerGroup int) (*Writer, error) {
 // Column must be called once for each of the schema's leaves, with its path as for LeafAt.
 func (w *Writer) Column(path string) *Column {
 	leaf := LeafAt(w.empty, path)
-	column := &Column{leaf: leaf, deepest: byte(leaf.MaxRepetitionLevel()), present: byte(leaf.MaxDefinitionLevel()), numbers: map[string]int32{}}
+	column := &Column{leaf: leaf, deepest: byte(leaf.MaxRepetitionLevel()), present: byte(leaf.MaxDefinitionLevel())}
 	w.columns = append(w.columns, column)
 	slices.SortFunc(w.columns, func(a, b *Column) int { return a.leaf.Index() - b.leaf.Index() })
 	return column

@@ -117,8 +117,8 @@ func (c *Codec) Double(value *float64) {
 	}
 }
 
-// length is for a count of things that each take a byte at least.
-func (c *Codec) length(count int) int {
+// Length is for a count of things that each take a byte at least.
+func (c *Codec) Length(count int) int {
 	Int(c, &count)
 	if c.isReading && (count < 0 || count > len(c.data) || c.err != nil) {
 		c.Fail(errDamaged)
@@ -129,7 +129,7 @@ func (c *Codec) length(count int) int {
 
 // Bytes reads none as nil.
 func (c *Codec) Bytes(value *[]byte) {
-	size := c.length(len(*value))
+	size := c.Length(len(*value))
 	if c.isReading {
 		*value, c.data = append([]byte(nil), c.data[:size]...), c.data[size:]
 	} else {
@@ -139,7 +139,7 @@ func (c *Codec) Bytes(value *[]byte) {
 
 // Text is for any string.
 func Text[T ~string](c *Codec, value *T) {
-	size := c.length(len(*value))
+	size := c.Length(len(*value))
 	if c.isReading {
 		*value, c.data = T(c.data[:size]), c.data[size:]
 	} else {
@@ -149,7 +149,7 @@ func Text[T ~string](c *Codec, value *T) {
 
 // List reads an empty one as nil.
 func List[T any](c *Codec, list *[]T, fields func(*T, *Codec)) {
-	count := c.length(len(*list))
+	count := c.Length(len(*list))
 	if c.isReading && count > 0 {
 		*list = make([]T, count)
 	}
@@ -182,7 +182,7 @@ func MapByNumber[K ~int, V any](c *Codec, entries map[K]V, fields func(*V, *Code
 }
 
 func mapWith[K comparable, V any](c *Codec, entries map[K]V, keyField func(*Codec, *K), fields func(*V, *Codec)) {
-	count := c.length(len(entries))
+	count := c.Length(len(entries))
 	if !c.isReading {
 		for key, value := range entries {
 			keyField(c, &key)

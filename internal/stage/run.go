@@ -12,6 +12,7 @@ import (
 const queueDepth = 16
 
 // Run passes a whole source through one stage. Reading, the stage and write overlap.
+// An output that refers to its batch is valid only until write returns.
 func Run[O any](ctx context.Context, source Source, stage Stage[O], write func(O) error) (Counts, error) {
 	return RunShared(ctx, source, []Stage[O]{stage}, write)
 }
@@ -37,11 +38,17 @@ type shard[O any] struct {
 	counts  Counts
 }
 
+// turn is the writer's next step: to write a shard's output, or else to give back a batch whose outputs are all written.
+type turn[O any] struct {
+	shard    *shard[O]
+	giveBack func()
+}
+
 // RunShared is Run with like stages that work at once, on different UEs, where the source gives its UEs
 // one after another. Outputs are written in the order of the input, however many stages there are.
 func RunShared[O any](ctx context.Context, source Source, stages []Stage[O], write func(O) error) (counts Counts, err error) {
 	group, ctx := errgroup.WithContext(ctx)
-	shards, order := make([]shard[O], len(stages)), make(chan *shard[O], 2*queueDepth*len(stages))
+	shards, order := make([]shard[O], len(stages)), make(chan turn[O], 4*queueDepth*len(stages))
 	for i, stage := range stages {
 		shards[i] = shard[O]{batches: make(chan *schemas.Batch, queueDepth), outputs: make(chan O, queueDepth)}
 		group.Go(func() error { return shards[i].run(ctx, stage) })
@@ -54,18 +61,26 @@ func RunShared[O any](ctx context.Context, source Source, stages []Stage[O], wri
 			}
 		}()
 		sharder := newSharder(len(shards))
-		return source.Produce(ctx, func(batch *schemas.Batch) error {
-			return sharder.split(batch, func(to int, part *schemas.Batch) error {
+		return lend(ctx, source, func(batch *schemas.Batch, giveBack func()) error {
+			err := sharder.split(batch, func(to int, part *schemas.Batch) error {
 				if err := Send(ctx, shards[to].batches, part); err != nil {
 					return err
 				}
-				return Send(ctx, order, &shards[to])
+				return Send(ctx, order, turn[O]{shard: &shards[to]})
 			})
+			if err != nil {
+				return err
+			}
+			return Send(ctx, order, turn[O]{giveBack: giveBack})
 		})
 	})
 	group.Go(func() error {
 		for next := range order {
-			output, ok := <-next.outputs
+			if next.shard == nil {
+				next.giveBack()
+				continue
+			}
+			output, ok := <-next.shard.outputs
 			if !ok {
 				return context.Cause(ctx)
 			}

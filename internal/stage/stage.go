@@ -16,6 +16,29 @@ type Source interface {
 	Produce(ctx context.Context, emit func(*schemas.Batch) error) error
 }
 
+// Lender is a Source that can use a batch's memory again, which saves it a quarter of its time.
+type Lender interface {
+	// Lend is Produce for a caller that may give each batch back, from any goroutine, and then keeps nothing of it but ids.
+	Lend(ctx context.Context, emit Borrower) error
+}
+
+// Borrower takes a Lender's batch.
+type Borrower func(batch *schemas.Batch, giveBack func()) error
+
+// Keeping is a Borrower that gives nothing back.
+func Keeping(emit func(*schemas.Batch) error) Borrower {
+	return func(batch *schemas.Batch, _ func()) error { return emit(batch) }
+}
+
+// lend treats any source as a Lender.
+func lend(ctx context.Context, source Source, emit Borrower) error {
+	lender, isLender := source.(Lender)
+	if isLender {
+		return lender.Lend(ctx, emit)
+	}
+	return source.Produce(ctx, func(batch *schemas.Batch) error { return emit(batch, func() {}) })
+}
+
 // Stage is a function of one partition's ordered records. Its output O for a UE depends on that
 // UE's records alone: not on the clock, on other UEs, or on where batches begin and end. That is
 // what lets a runner replay input after a crash, and makes a file and the bus agree.

@@ -7,6 +7,7 @@ package testbed
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -26,14 +28,19 @@ const (
 	NATS  = "nats-server"
 )
 
+var sources = map[string]string{Eshop: "eshop/cmd/eshop", NATS: "github.com/nats-io/nats-server/v2"}
+
 // Build compiles both into the folder, with those flags of 'go build'.
 func Build(ctx context.Context, folder string, flags ...string) error {
-	for name, source := range map[string]string{Eshop: "eshop/cmd/eshop", NATS: "github.com/nats-io/nats-server/v2"} {
-		build := exec.CommandContext(ctx, "go", append(append([]string{"build", "-o", filepath.Join(folder, name)}, flags...), source)...)
-		output, err := build.CombinedOutput()
-		if err != nil {
-			return fmt.Errorf("building %s: %w: %s", name, err, output)
-		}
+	return errors.Join(BuildOne(ctx, folder, Eshop, flags...), BuildOne(ctx, folder, NATS, flags...))
+}
+
+// BuildOne is Build for the program of that name.
+func BuildOne(ctx context.Context, folder, name string, flags ...string) error {
+	arguments := slices.Concat([]string{"build", "-o", filepath.Join(folder, name)}, flags, []string{sources[name]})
+	output, err := exec.CommandContext(ctx, "go", arguments...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("building %s: %w: %s", name, err, output)
 	}
 	return nil
 }

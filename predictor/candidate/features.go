@@ -297,5 +297,7 @@ var GeneralWidth = func() int {
 }()
 
 func blankReport() *Report {
-	return &Report{Report: new(episodes.Report), Seen: new(policy.Observation), Track: &Track{samples: make([]Sample, 1)}}
+	track := new(Track)
+	track.samples.add(0)
+	return &Report{Report: new(episodes.Report), Seen: new(policy.Observation), Track: track}
 }

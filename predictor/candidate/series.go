@@ -21,8 +21,8 @@ func (s series) fill(track *Track, cell Hash, lead float32) (_ series, heard flo
 	newest := track.Newest()
 	offset := lead - newest.Margin(cell, track.serving)
 	isUnbroken := true
-	for i := len(track.samples) - 1; i >= 0; i-- {
-		sample := &track.samples[i]
+	for i := track.samples.len() - 1; i >= 0; i-- {
+		sample := track.samples.at(i)
 		other, isHeard := sample.find(cell)
 		own, _ := sample.find(track.serving)
 		age := float32(newest.Time-sample.Time) / 1e6

@@ -4,7 +4,6 @@
 package candidate
 
 import (
-	"slices"
 	"time"
 
 	"eshop/internal/snapshot"
@@ -81,8 +80,7 @@ func (s *Sample) Margin(cell, other Hash) float32 {
 
 // Track is one UE's recent past. The zero value is ready.
 type Track struct {
-	// samples are in order of time.
-	samples           []Sample
+	samples           samples
 	serving, previous Hash
 	// joined is when the UE came to its serving cell, and stayed is how long it had been in the one before.
 	joined schemas.Time
@@ -94,7 +92,10 @@ type Track struct {
 }
 
 // Newest returns the sample of the last report. The track must have had one.
-func (t *Track) Newest() *Sample { return &t.samples[len(t.samples)-1] }
+func (t *Track) Newest() *Sample { return t.samples.at(t.samples.len() - 1) }
+
+// Touch reads a little of the memory that Add needs; see episodes.Toucher.
+func (t *Track) Touch() byte { return t.samples.touch() }
 
 // Add takes the UE's next report, with the cells that its policy.Observer returned.
 func (t *Track) Add(seen *policy.Observation, cells []schemas.Cell, criteria *schemas.Criteria) {
@@ -104,7 +105,7 @@ func (t *Track) Add(seen *policy.Observation, cells []schemas.Cell, criteria *sc
 	}
 	t.followEntry(seen)
 	t.thin(seen.Time)
-	t.samples = append(t.samples, sampleOf(seen, cells, criteria))
+	t.samples.add(seen.Time).fill(seen, cells, criteria)
 }
 
 func (t *Track) change(serving Hash, now schemas.Time) {
@@ -122,34 +123,34 @@ func (t *Track) followEntry(seen *policy.Observation) {
 	case t.hasEntered == 0:
 		t.hasEntered = seen.Time
 	case seen.Time.Sub(t.hasEntered) > seen.TimesToTrigger[0]:
-		t.overdue += seen.Time.Sub(t.Newest().Time)
+		t.overdue += seen.Time.Sub(t.samples.timeAt(t.samples.len() - 1))
 	}
 }
 
 // thin makes room for a sample at that time.
 func (t *Track) thin(now schemas.Time) {
-	count := len(t.samples)
-	if count >= 2 && t.samples[count-1].Time.Sub(t.samples[count-2].Time) < finestStep {
-		t.samples = t.samples[:count-1]
+	s := &t.samples
+	last := s.len() - 1
+	if last >= 1 && s.timeAt(last).Sub(s.timeAt(last-1)) < finestStep {
+		s.remove(last)
 	}
-	for i := len(t.samples) - leastSamples; i > 0; i-- {
-		if now.Sub(t.samples[i].Time) <= recentSpan {
+	for i := s.len() - leastSamples; i > 0; i-- {
+		if now.Sub(s.timeAt(i)) <= recentSpan {
 			continue
 		}
-		if t.samples[i].Time.Sub(t.samples[i-1].Time) >= coarseStep {
+		if s.timeAt(i).Sub(s.timeAt(i-1)) >= coarseStep {
 			break
 		}
-		t.samples = slices.Delete(t.samples, i, i+1)
+		s.remove(i)
 	}
-	for len(t.samples) >= leastSamples && now.Sub(t.samples[1].Time) > lookBack {
-		t.samples = slices.Delete(t.samples, 0, 1)
+	for s.len() >= leastSamples && now.Sub(s.timeAt(1)) > lookBack {
+		s.remove(0)
 	}
 }
 
-func sampleOf(seen *policy.Observation, cells []schemas.Cell, criteria *schemas.Criteria) Sample {
-	sample := Sample{Time: seen.Time}
-	sample.cells[0] = heardCell{HashOf(seen.Serving), schemas.FloorRSRP, schemas.FloorRSRP}
-	neighbours := sample.cells[1:]
+func (s *Sample) fill(seen *policy.Observation, cells []schemas.Cell, criteria *schemas.Criteria) {
+	s.cells[0] = heardCell{HashOf(seen.Serving), schemas.FloorRSRP, schemas.FloorRSRP}
+	neighbours := s.cells[1:]
 	for i := range cells {
 		cell := &cells[i]
 		level := cell.RSRP
@@ -159,7 +160,7 @@ func sampleOf(seen *policy.Observation, cells []schemas.Cell, criteria *schemas.
 		level = max(level, schemas.FloorRSRP)
 		heard := heardCell{HashOf(cell.ID), level, meanOfBest(cell.BeamRSRP, level)}
 		if cell.ID == seen.Serving {
-			sample.cells[0] = heard
+			s.cells[0] = heard
 			continue
 		}
 		for place := 0; place < len(neighbours) && heard.id != 0; place++ {
@@ -168,7 +169,6 @@ func sampleOf(seen *policy.Observation, cells []schemas.Cell, criteria *schemas.
 			}
 		}
 	}
-	return sample
 }
 
 // isStronger breaks a tie by id, so that the order of a report's cells does not matter.
@@ -180,36 +180,27 @@ func meanOfBest(levels []float32, otherwise float32) float32 {
 	if len(levels) == 0 {
 		return otherwise
 	}
-	best := [averagedBeams]float32{schemas.FloorRSRP, schemas.FloorRSRP, schemas.FloorRSRP, schemas.FloorRSRP}
+	floor := schemas.WeaknessOf(schemas.FloorRSRP)
+	first, second, third, fourth := floor, floor, floor, floor
 	for _, level := range levels {
-		for place := 0; place < len(best) && level > best[len(best)-1]; place++ {
-			if level > best[place] {
-				best[place], level = level, best[place]
-			}
-		}
+		next := schemas.WeaknessOf(level)
+		fourth = min(fourth, max(third, next))
+		third = min(third, max(second, next))
+		second = min(second, max(first, next))
+		first = min(first, next)
 	}
+	best := [averagedBeams]schemas.Weakness{first, second, third, fourth}
 	count := min(len(levels), len(best))
 	var sum float32
 	for _, level := range best[:count] {
-		sum += level
+		sum += level.Level()
 	}
 	return sum / float32(count)
 }
 
 // Fields is a track's format in a snapshot.
 func (t *Track) Fields(c *snapshot.Codec) {
-	snapshot.List(c, &t.samples, func(sample *Sample, c *snapshot.Codec) {
-		snapshot.Int(c, &sample.Time)
-		for i := range sample.cells {
-			cell := &sample.cells[i]
-			snapshot.Int(c, &cell.id)
-			if cell.id == 0 {
-				break
-			}
-			c.Float(&cell.level)
-			c.Float(&cell.beams)
-		}
-	})
+	t.samples.fields(c)
 	snapshot.Int(c, &t.serving)
 	snapshot.Int(c, &t.previous)
 	snapshot.Int(c, &t.joined)

@@ -46,11 +46,11 @@ func TestONNXRuntimeGivesOurOutputs(t *testing.T) {
 		var features [2][][]float32
 		var outputs, tef []float32
 		for ue := range features {
-			stream, state, step := m.Network.NewStream(), []*tcn.State{{}}, make([]float32, m.Outputs())
+			state, step := []*tcn.State{{}}, make([]float32, m.Outputs())
 			for row := range episodes[ue : ue+1].Rows() {
 				inputs := make([]float32, m.Architecture.Inputs)
 				m.Encoder.Encode(inputs, row.Serving, row.Cells)
-				stream.Step(state, inputs, step)
+				m.Network.Step(state, inputs, step)
 				features[ue], outputs, tef = append(features[ue], inputs), append(outputs, step...), append(tef, m.Scale.Seconds(step[0]))
 			}
 		}

@@ -50,6 +50,7 @@ func (l Layer) Memory() int { return (l.Kernel - 1) * l.Dilation }
 type Ops[T any] interface {
 	// Apply is called once per layer, in the order of Layers.
 	Apply(layer Layer, x T) T
+	// Add may overwrite b, which is not used again.
 	Add(a, b T, relu bool) T
 }
 

@@ -9,7 +9,7 @@ import (
 const tileRows = 6
 
 // tap says where each of a tile's rows has its inputs for one tap. They are read where they lie, in a ring or a chunk.
-// They are plain addresses, which cost no write barrier. The Stream keeps what they point into alive, and it is all on the heap.
+// They are plain addresses, which cost no write barrier. The stream keeps what they point into alive, and it is all on the heap.
 type tap [tileRows]uintptr
 
 func (t *tap) inputs(row, blocks int) []block {

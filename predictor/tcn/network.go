@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 )
 
 // Network is an architecture with its weights packed for the kernel. It is safe for concurrent use.
@@ -12,6 +13,8 @@ type Network struct {
 	layers       []packedLayer
 	stateBlocks  int
 	kernel       kernel
+	// streams serve Step. Sharing them keeps the same scratch space in each core's cache, whichever partition runs there.
+	streams sync.Pool
 }
 
 type packedLayer struct {
@@ -60,6 +63,7 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 		return nil, fmt.Errorf("the model has %d parameters, not %d", want, len(parameters))
 	}
 	network := &Network{architecture: architecture, kernel: kernels()[0]}
+	network.streams.New = func() any { return network.newStream() }
 	for _, layer := range architecture.Layers() {
 		packed := pack(layer, parameters)
 		packed.ring = network.stateBlocks
@@ -75,6 +79,14 @@ func New(architecture Architecture, parameters []float32) (*Network, error) {
 		network.stateBlocks += layer.Memory() * packed.blocks
 	}
 	return network, nil
+}
+
+// Step advances states[i] by row i of inputs, and writes row i of outputs. A state may appear many
+// times, and takes its rows in order. A row's result does not depend on the other states in the call.
+func (n *Network) Step(states []*State, inputs, outputs []float32) {
+	s := n.streams.Get().(*stream)
+	defer n.streams.Put(s)
+	s.step(states, inputs, outputs)
 }
 
 // BestKernel names the vector instructions that a model uses on this CPU.

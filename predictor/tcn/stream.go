@@ -12,8 +12,8 @@ const chunkRows = 96
 
 const blockBytes = int(unsafe.Sizeof(block{}))
 
-// Stream runs a model. It holds scratch space, so each goroutine needs its own.
-type Stream struct {
+// stream is the scratch space for running a model.
+type stream struct {
 	network *Network
 	// rows are those of the current chunk. Each state's rows are together, and in order.
 	rows []row
@@ -49,17 +49,14 @@ type matrix struct {
 	stride int
 }
 
-// NewStream returns a stream on the model.
-func (n *Network) NewStream() *Stream {
+func (n *Network) newStream() *stream {
 	// The kernel looks a little past the last tile, so there is room to spare.
 	size := (chunkRows/tileRows + 2) * n.architecture.Kernel
 	widest := slices.MaxFunc(n.layers, func(a, b packedLayer) int { return a.blocks - b.blocks })
-	return &Stream{network: n, rows: make([]row, chunkRows), taps: make([]tap, size), next: make([]tap, size), inputs: make([]block, chunkRows*widest.blocks)}
+	return &stream{network: n, rows: make([]row, chunkRows), taps: make([]tap, size), next: make([]tap, size), inputs: make([]block, chunkRows*widest.blocks)}
 }
 
-// Step advances states[i] by row i of inputs, and writes row i of outputs. A state may appear many
-// times, and takes its rows in order. A row's result does not depend on the other states in the call.
-func (s *Stream) Step(states []*State, inputs, outputs []float32) {
+func (s *stream) step(states []*State, inputs, outputs []float32) {
 	in, out := s.network.architecture.Inputs, s.network.architecture.Outputs
 	for len(states) > 0 {
 		count := min(len(states), chunkRows)
@@ -68,7 +65,7 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 		for i := range s.rows {
 			copy(x.values[i*x.stride:], inputs[s.rows[i].source*in:][:in])
 		}
-		y := Forward(s.network.architecture, (*streamOps)(s), x)
+		y := Forward(s.network.architecture, s, x)
 		for i := range s.rows {
 			copy(outputs[s.rows[i].source*out:][:out], y.values[i*y.stride:])
 		}
@@ -76,7 +73,7 @@ func (s *Stream) Step(states []*State, inputs, outputs []float32) {
 	}
 }
 
-func (s *Stream) begin(states []*State) {
+func (s *stream) begin(states []*State) {
 	s.rows, s.layer, s.used = s.rows[:len(states)], 0, 0
 	for _, state := range states {
 		if len(state.rings) != s.network.stateBlocks {
@@ -102,7 +99,7 @@ func (s *Stream) begin(states []*State) {
 }
 
 // matrix hands out scratch space. Forward asks for the same sizes in the same order every time.
-func (s *Stream) matrix(stride int) matrix {
+func (s *stream) matrix(stride int) matrix {
 	if s.used == len(s.buffers) {
 		s.buffers = append(s.buffers, make([]float32, chunkRows*stride))
 	}
@@ -112,7 +109,7 @@ func (s *Stream) matrix(stride int) matrix {
 
 // aimAtRings points the layer's past taps, in next, at the rings. It is done a layer early, for the fetching.
 // A layer has a ring for each remainder of the step by its dilation, so that one step's taps lie together in memory.
-func (s *Stream) aimAtRings(number int) {
+func (s *stream) aimAtRings(number int) {
 	layer := &s.network.layers[number]
 	past := layer.Kernel - 1
 	if past == 0 {
@@ -152,7 +149,7 @@ func findOldest(rows []row, dilation, past uint64) {
 }
 
 // aimAtChunk points the other taps at the inputs: each row's newest, and those that are rows of this chunk.
-func (s *Stream) aimAtChunk(layer *packedLayer) {
+func (s *stream) aimAtChunk(layer *packedLayer) {
 	first, stride := uintptr(unsafe.Pointer(&s.inputs[0])), uintptr(blockBytes*layer.blocks)
 	for tile := 0; tile*tileRows < len(s.rows); tile++ {
 		newest := &s.taps[(tile+1)*layer.Kernel-1]
@@ -174,11 +171,7 @@ func (s *Stream) aimAtChunk(layer *packedLayer) {
 	}
 }
 
-// streamOps keeps the Ops methods out of Stream's public face.
-type streamOps Stream
-
-func (o *streamOps) Apply(_ Layer, x matrix) matrix {
-	s := (*Stream)(o)
+func (s *stream) Apply(_ Layer, x matrix) matrix {
 	layer, t, nextTaps := &s.network.layers[s.layer], &s.tile, 1
 	s.taps, s.next = s.next, s.taps
 	s.network.kernel.quantise(s.inputs[:len(s.rows)*layer.blocks], x.values)
@@ -208,17 +201,15 @@ func (o *streamOps) Apply(_ Layer, x matrix) matrix {
 }
 
 // remember puts each row's input into its ring, in place of the oldest.
-func (s *Stream) remember(oldest []tap, blocks int) {
+func (s *stream) remember(oldest []tap, blocks int) {
 	for row := range uint(len(s.rows)) {
 		copy(oldest[row/tileRows].inputs(int(row%tileRows), blocks), s.inputs[int(row)*blocks:])
 	}
 }
 
-func (o *streamOps) Add(a, b matrix, relu bool) matrix {
-	s := (*Stream)(o)
-	sum := s.matrix(a.stride)
-	s.network.kernel.add(sum.values[:len(s.rows)*a.stride], a.values, b.values, floor(relu))
-	return sum
+func (s *stream) Add(a, b matrix, relu bool) matrix {
+	s.network.kernel.add(b.values[:len(s.rows)*a.stride], a.values, b.values, floor(relu))
+	return b
 }
 
 func floor(relu bool) float32 {

@@ -91,7 +91,7 @@ func textbook(a Architecture, parameters []float32, x [][]float64) [][]float64 {
 
 func run(network *Network, states []*State, inputs []float32) []float32 {
 	outputs := make([]float32, len(states)*network.architecture.Outputs)
-	network.NewStream().Step(states, inputs, outputs)
+	network.Step(states, inputs, outputs)
 	return outputs
 }
 
@@ -147,7 +147,7 @@ func TestAUEsOutputIsTheSameInAnyCompany(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 0))
 	network, err := New(compact, randomParameters(random, compact))
 	require.NoError(t, err)
-	ues, stream := []*State{{}, {}, {}, {}, {}}, network.NewStream()
+	ues := []*State{{}, {}, {}, {}, {}}
 	var ownInputs, ownOutputs []float32
 	for range 60 {
 		states := make([]*State, 1+random.IntN(150))
@@ -155,7 +155,7 @@ func TestAUEsOutputIsTheSameInAnyCompany(t *testing.T) {
 			states[i] = ues[random.IntN(len(ues))]
 		}
 		inputs, outputs := noise(random, len(states)*compact.Inputs, 1), make([]float32, len(states)*compact.Outputs)
-		stream.Step(states, inputs, outputs)
+		network.Step(states, inputs, outputs)
 		for i, state := range states {
 			if state == ues[0] {
 				ownInputs = append(ownInputs, inputs[i*compact.Inputs:][:compact.Inputs]...)
@@ -192,9 +192,9 @@ func BenchmarkStep(b *testing.B) {
 		inputs, outputs := noise(random, batch*a.Inputs, 1), make([]float32, batch*a.Outputs)
 		for _, network.kernel = range kernels() {
 			b.Run(name+"/"+network.Kernel(), func(b *testing.B) {
-				stream, first := network.NewStream(), 0
+				first := 0
 				for b.Loop() {
-					stream.Step(states[first:][:batch], inputs, outputs)
+					network.Step(states[first:][:batch], inputs, outputs)
 					first = (first + batch) % ues
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batch), "ns/report")

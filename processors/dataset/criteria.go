@@ -47,10 +47,13 @@ func criteriaEncoder(to *parquetfile.Writer, guide *parquetfile.Column) func(*sc
 	event, pairs := newEventColumns(group.Column, "criteria"), pairsEncoder(group)
 	offset, hysteresis, timeToTrigger := group.Column("criteria.offset_db"), group.Column("criteria.hysteresis_db"), group.Column("criteria.time_to_trigger_ms")
 	early := group.Column("criteria.early_confidence")
+	var last *schemas.Criteria
 	return func(criteria *schemas.Criteria) {
-		if !group.Needs(criteria != nil) {
+		if !group.Needs(criteria != nil) || criteria == last && group.RepeatRow() {
 			return
 		}
+		last = criteria
+		group.BeginRow()
 		if criteria == nil {
 			group.Absent()
 			return

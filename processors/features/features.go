@@ -1,5 +1,5 @@
 // Package features turns a report into a model's input. Training and serving call the same
-// Encode, so they cannot drift apart. It is pure, and imports schemas and events.
+// Encode, so they cannot drift apart. It is pure, and imports schemas, idmap and events.
 package features
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 
+	"eshop/internal/idmap"
 	"eshop/schemas"
 )
 
@@ -67,8 +68,8 @@ type KnownCell struct {
 // Encoder computes a Spec's features. It is safe for concurrent use.
 type Encoder struct {
 	spec  Spec
-	slots map[string]slot
-	known map[string]bool
+	slots idmap.Map[slot]
+	known idmap.Map[bool]
 	width int
 }
 
@@ -76,7 +77,7 @@ type slot struct{ offset, beams int }
 
 // NewEncoder validates the spec and lays its features out.
 func NewEncoder(spec Spec) (*Encoder, error) {
-	e := &Encoder{spec: spec, slots: map[string]slot{}, known: map[string]bool{}}
+	e := &Encoder{spec: spec}
 	switch {
 	case spec.Set != BestBeam && spec.Set != Relative:
 		return nil, fmt.Errorf("unknown feature set %.20q", spec.Set)
@@ -91,15 +92,15 @@ func NewEncoder(spec Spec) (*Encoder, error) {
 		if cell.Beams < 0 || cell.Beams > schemas.MaxBeams {
 			return nil, fmt.Errorf("cell %q has %d beams", cell.ID, cell.Beams)
 		}
-		e.known[cell.ID] = true
-		e.slots[cell.ID] = slot{e.width, cell.Beams}
+		e.known.Put(cell.ID, true)
+		e.slots.Put(cell.ID, slot{e.width, cell.Beams})
 		e.width += perCellWidth
 		if spec.Set == Relative {
 			e.width += cell.Beams
 		}
 	}
 	for _, id := range spec.Familiar {
-		e.known[id] = true
+		e.known.Put(id, true)
 	}
 	return e, nil
 }
@@ -108,7 +109,10 @@ func NewEncoder(spec Spec) (*Encoder, error) {
 func (e *Encoder) Width() int { return e.width }
 
 // Knows reports whether training met the cell.
-func (e *Encoder) Knows(cell string) bool { return e.known[cell] }
+func (e *Encoder) Knows(cell string) bool {
+	_, isKnown := e.known.Get(cell)
+	return isKnown
+}
 
 // WithoutCells returns the encoder as it would be on a site where it knows no cell.
 func (e *Encoder) WithoutCells() *Encoder { return &Encoder{spec: e.spec, width: e.width} }
@@ -129,7 +133,7 @@ func (e *Encoder) bestBeams(out []float32, cells []schemas.Cell) {
 		out[i] = e.absolute(schemas.FloorRSRP)
 	}
 	for i := range cells {
-		if slot, ok := e.slots[cells[i].ID]; ok {
+		if slot, ok := e.slots.Get(cells[i].ID); ok {
 			out[slot.offset] = e.absolute(cells[i].RSRP)
 			if beam, ok := cells[i].BestBeam(); ok && int(beam) < slot.beams {
 				// Zero mean and unit variance if all beams are equally likely.

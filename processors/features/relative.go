@@ -28,14 +28,14 @@ func (e *Encoder) relative(out []float32, serving string, cells []schemas.Cell) 
 			break
 		}
 		// Several scales: A3 is decided within a few dB, and approached from far below.
-		margin, at := clamp(events.Margin(e.spec.Event, schemas.PaperOffsetDB, own, cell.RSRP), -depthDB, depthDB), out[2+perMarginWidth*rank:]
-		at[0], at[1], at[2] = (margin+depthDB)/20, 1+squash(margin/6), 2*clamp(squash((margin+2)/4), 0, 1)
-		at[3], at[4] = clamp(margin-1, 0, 4)/2, clamp(margin-3, 0, 2)
+		margin, at := min(max(events.Margin(e.spec.Event, schemas.PaperOffsetDB, own, cell.RSRP), -depthDB), depthDB), out[2+perMarginWidth*rank:]
+		at[0], at[1], at[2] = (margin+depthDB)/20, 1+squash(margin/6), 2*zeroTo(squash((margin+2)/4), 1)
+		at[3], at[4] = zeroTo(margin-1, 4)/2, zeroTo(margin-3, 2)
 		if 1+rank < patternedCells {
 			e.pattern(out, 1+rank, cell)
 		}
 	}
-	if slot, ok := e.slots[serving]; ok {
+	if slot, ok := e.slots.Get(serving); ok {
 		out[slot.offset] = 1
 	}
 	for i := range cells {
@@ -43,12 +43,12 @@ func (e *Encoder) relative(out []float32, serving string, cells []schemas.Cell) 
 		if cell.ID == serving {
 			e.pattern(out, 0, cell)
 		}
-		if slot, ok := e.slots[cell.ID]; ok {
+		if slot, ok := e.slots.Get(cell.ID); ok {
 			out[slot.offset+1] = 1 + squash((cell.RSRP-own)/6)
 			beams := out[slot.offset+perCellWidth:][:slot.beams]
 			for j, beam := range cell.Beams {
 				if int(beam) < len(beams) {
-					beams[beam] = clamp(cell.BeamRSRP[j]-top+depthDB, 0, 2*depthDB) / 20
+					beams[beam] = zeroTo(cell.BeamRSRP[j]-top+depthDB, 2*depthDB) / 20
 				}
 			}
 		}
@@ -62,23 +62,21 @@ func (e *Encoder) pattern(out []float32, position int, cell *schemas.Cell) {
 		return
 	}
 	out = out[marginsWidth+position*(shapeWidth+e.spec.Beams):][:shapeWidth+e.spec.Beams]
-	best, second := float32(schemas.MinRSRP), float32(schemas.MinRSRP)
+	least, next := schemas.WeaknessOf(schemas.MinRSRP), schemas.WeaknessOf(schemas.MinRSRP)
 	for _, level := range cell.BeamRSRP {
-		if level > best {
-			best, second = level, best
-		} else if level > second {
-			second = level
-		}
+		weakness := schemas.WeaknessOf(level)
+		least, next = min(least, weakness), min(next, max(least, weakness))
 	}
+	best, second := least.Level(), next.Level()
 	var power, depth float32
 	for i, beam := range cell.Beams {
-		below := clamp(best-cell.BeamRSRP[i], 0, depthDB)
+		below := zeroTo(best-cell.BeamRSRP[i], depthDB)
 		power, depth = power+powerBelow[int(4*below)], depth+below
 		if int(beam) < e.spec.Beams {
-			out[shapeWidth+beam] = clamp(30-below, 0, 30) / 15
+			out[shapeWidth+beam] = zeroTo(30-below, 30) / 15
 		}
 	}
-	out[0], out[1], out[2] = clamp(best-second, 0, 20)/10, clamp(power-1, 0, 8), -depth/float32(10*len(cell.Beams))
+	out[0], out[1], out[2] = zeroTo(best-second, 20)/10, zeroTo(power-1, 8), -depth/float32(10*len(cell.Beams))
 }
 
 // powerBelow is the linear power at each quarter of a dB below the best.
@@ -100,7 +98,7 @@ func (e *Encoder) Hide(mask []float32, forget func() bool, beams bool) {
 		clear(mask[marginsWidth:][:patternedCells*(shapeWidth+e.spec.Beams)])
 	}
 	for _, cell := range e.spec.Cells {
-		slot := e.slots[cell.ID]
+		slot, _ := e.slots.Get(cell.ID)
 		if forget() {
 			clear(mask[slot.offset:][:perCellWidth+slot.beams])
 		} else if beams {
@@ -112,12 +110,7 @@ func (e *Encoder) Hide(mask []float32, forget func() bool, beams bool) {
 // squash is shaped like tanh, at a fraction of its cost.
 func squash(x float32) float32 { return x / float32(math.Sqrt(float64(1+x*x))) }
 
-// clamp is several times faster than the built-in min and max, which provide for NaN.
-func clamp(x, low, high float32) float32 {
-	if x < low {
-		return low
-	} else if x > high {
-		return high
-	}
-	return x
+// zeroTo clamps x to the range from 0 to high. It compares the floats' bits, which needs no branch, and no care for NaN.
+func zeroTo(x, high float32) float32 {
+	return math.Float32frombits(uint32(min(max(int32(math.Float32bits(x)), 0), int32(math.Float32bits(high)))))
 }

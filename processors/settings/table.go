@@ -6,19 +6,19 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
-	"time"
 
 	"eshop/schemas"
 )
 
-// Table is a settings table. The zero value is empty.
+// Table is a settings table. The zero value is empty. It is for one goroutine, even to resolve.
 type Table struct {
 	// byUE holds the rows by UE, serving cell and neighbour. An empty id stands for any.
 	byUE map[string]map[string]byNeighbour
 	// hasA5Cells means that a row has set some cell to A5.
 	hasA5Cells bool
+	// shared holds what was last resolved in each cell for the UEs that have no rows of their own.
+	shared map[sharedKey]*resolution
 }
 
 // byNeighbour holds each neighbour's rows in order of time.
@@ -70,6 +70,9 @@ func (t *Table) IsEmpty() bool { return len(t.byUE) == 0 }
 func (t *Table) Add(record *schemas.Record) {
 	if t.byUE == nil {
 		t.byUE = map[string]map[string]byNeighbour{}
+	}
+	if record.UE == "" {
+		t.shared = nil
 	}
 	byCell := t.byUE[record.UE]
 	if byCell == nil {
@@ -129,80 +132,4 @@ func (t *Table) Records() (records []schemas.Record) {
 		}
 	}
 	return records
-}
-
-// Resolve returns what is in force for the UE in that cell at that time, and the time of the next row that may change it.
-// The most particular row wins: a UE's over a pair's, that over a cell's, that over the network's, and any over the labelling.
-func (t *Table) Resolve(ue, cell string, at schemas.Time, labelling schemas.Labelling) (criteria *schemas.Criteria, until schemas.Time) {
-	scopes := []byNeighbour{t.byUE[""][""], t.byUE[""][cell], t.byUE[ue][""], t.byUE[ue][cell]}
-	until = schemas.MaxTime
-	inherit := func(into *schemas.Settings, rows []row) {
-		next := sort.Search(len(rows), func(i int) bool { return rows[i].from > at })
-		if next < len(rows) {
-			until = min(until, rows[next].from)
-		}
-		if next > 0 {
-			override(into, &rows[next-1].inForce)
-		}
-	}
-	var general schemas.Settings
-	neighbours := map[string]bool{}
-	for _, scope := range scopes {
-		inherit(&general, scope[""])
-		for neighbour := range scope {
-			neighbours[neighbour] = true
-		}
-	}
-	delete(neighbours, "")
-	if t.hasA5Cells && general.Event == "" {
-		// The labelling may say A5 only because the UE has passed through one of those cells.
-		labelling.Event = schemas.Event{}
-	}
-	criteria = new(apply(labelling, &general))
-	if general.EarlyShare != nil && schemas.IsInShare(ue, *general.EarlyShare) {
-		criteria.EarlyConfidence = *cmp.Or(general.EarlyConfidence, new(float32(schemas.DefaultEarlyConfidence)))
-	}
-	for _, neighbour := range slices.Sorted(maps.Keys(neighbours)) {
-		var particular schemas.Settings
-		for _, scope := range scopes {
-			inherit(&particular, scope[""])
-			inherit(&particular, scope[neighbour])
-		}
-		own := apply(labelling, &particular)
-		pair := schemas.Pair{Neighbour: neighbour, OffsetDB: criteria.EntryMargin() - own.EntryMargin(), TimeToTrigger: own.TimeToTrigger, Allowed: particular.Allowed}
-		if particular.IndividualOffsetDB != nil {
-			pair.OffsetDB += *particular.IndividualOffsetDB
-		}
-		if pair != criteria.PairOf(neighbour) {
-			criteria.Pairs = append(criteria.Pairs, pair)
-		}
-	}
-	return criteria, until
-}
-
-// nearlyZeroDB stands for the second of two SINR thresholds of 0 dB, as two zeros mean that they are unknown.
-const nearlyZeroDB = 1e-6
-
-// apply overrides the labelling with the values that the settings have.
-func apply(labelling schemas.Labelling, s *schemas.Settings) schemas.Criteria {
-	event := labelling.Event
-	if s.Quantity != nil && *s.Quantity != event.Quantity {
-		event = schemas.Event{A5: event.A5, Quantity: *s.Quantity} // The labelling's thresholds are of RSRP.
-	}
-	if s.Threshold1 != nil {
-		event.A5, event.Threshold1, event.Threshold2 = true, *s.Threshold1, *s.Threshold2
-		if !event.HasThresholds() {
-			event.Threshold2 = nearlyZeroDB
-		}
-	}
-	if s.Event != "" {
-		event = event.Named(s.Event)
-	}
-	labelling.Event = event
-	labelling.OffsetDB = *cmp.Or(s.OffsetDB, &labelling.OffsetDB)
-	labelling.HysteresisDB = *cmp.Or(s.HysteresisDB, &labelling.HysteresisDB)
-	if s.TimeToTriggerMS != nil {
-		labelling.TimeToTrigger = time.Duration(float64(*s.TimeToTriggerMS) * float64(time.Millisecond)).Round(time.Microsecond)
-	}
-	return labelling.Criteria()
 }

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 
+	"eshop/internal/stage"
 	"eshop/producers/feed/sanity"
 	"eshop/schemas"
 )
@@ -40,7 +41,12 @@ type Checked struct{ *Feed }
 
 // Produce implements stage.Source.
 func (c Checked) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	if err := c.Feed.Produce(ctx, emit); err != nil {
+	return c.Lend(ctx, stage.Keeping(emit))
+}
+
+// Lend implements stage.Lender.
+func (c Checked) Lend(ctx context.Context, emit stage.Borrower) error {
+	if err := c.Feed.Lend(ctx, emit); err != nil {
 		return err
 	}
 	if len(c.Problems) > 0 {
@@ -51,5 +57,8 @@ func (c Checked) Produce(ctx context.Context, emit func(*schemas.Batch) error) e
 
 // Check is for a user of the records who could not take them back. It goes through them once, and keeps none.
 func (f *Feed) Check(ctx context.Context) error {
-	return Checked{f}.Produce(ctx, func(*schemas.Batch) error { return nil })
+	return Checked{f}.Lend(ctx, func(_ *schemas.Batch, giveBack func()) error {
+		giveBack()
+		return nil
+	})
 }

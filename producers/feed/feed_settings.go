@@ -67,7 +67,8 @@ func (p *production) emitSettings(ctx context.Context) error {
 	changes := settingsChanges{}
 	add := func(record schemas.Record) error {
 		p.checkSettings(&record)
-		p.batches[0] = append(p.batches[0], record)
+		batch := p.batchOf(0)
+		batch.Records = append(batch.Records, record)
 		return p.flush(0, batchRecords)
 	}
 	err := p.settings.Each(ctx, func(_ extsort.Key, data []byte) error {

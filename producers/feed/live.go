@@ -154,7 +154,7 @@ func NewLive(stage string, options Options, timing Timing, tally *Tally) (*Live,
 	for i := range options.Settings {
 		l.checker.ObserveSettings(&options.Settings[i])
 	}
-	l.assembler.Tally = l.tally
+	l.assembler.Tally, l.assembler.Memory = l.tally, new(schemas.Arena)
 	l.jumps.Pass = l.pass
 	l.jumps.Refuse = func(w *waiting, detail string) { l.refuse(w, reject.Errorf(skew.Reason, "%s", detail)) }
 	tally.HideIDs(options.Key, nil)

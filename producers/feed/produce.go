@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"eshop/internal/extsort"
+	"eshop/internal/stage"
 	"eshop/producers/feed/assemble"
 	"eshop/producers/feed/hints"
 	"eshop/producers/feed/input"
@@ -18,9 +19,10 @@ const batchRecords = 512
 type production struct {
 	*Feed
 	assembler assemble.Assembler
-	emit      func(*schemas.Batch) error
-	// batches holds the records that are being gathered for each labelling.
-	batches   [][]schemas.Record
+	emit      func(*lentBatch) error
+	// batches holds the one that is being gathered for each labelling, and spare those that have been given back.
+	batches   []*lentBatch
+	spare     chan *lentBatch
 	hasWarned bool
 	match     settingsMatch
 
@@ -29,6 +31,12 @@ type production struct {
 	first                  header
 	rows                   int
 	isOpen, isContradicted bool
+}
+
+// lentBatch is a batch with the memory of its cells.
+type lentBatch struct {
+	schemas.Batch
+	memory schemas.Arena
 }
 
 // progress is where a production stands with one UE.
@@ -50,12 +58,23 @@ type progress struct {
 
 // Produce implements stage.Source. If it stops early its UEs stay open, so that a second run can go on.
 func (f *Feed) Produce(ctx context.Context, emit func(*schemas.Batch) error) error {
-	p := &production{Feed: f, batches: make([][]schemas.Record, len(f.labellings)), match: newSettingsMatch(&f.options)}
-	p.emit = func(batch *schemas.Batch) error {
+	return f.Lend(ctx, stage.Keeping(emit))
+}
+
+// Lend implements stage.Lender.
+func (f *Feed) Lend(ctx context.Context, emit stage.Borrower) error {
+	const mostSpare = 64
+	p := &production{Feed: f, batches: make([]*lentBatch, len(f.labellings)), spare: make(chan *lentBatch, mostSpare), match: newSettingsMatch(&f.options)}
+	p.emit = func(batch *lentBatch) error {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		return emit(batch)
+		return emit(&batch.Batch, func() {
+			select {
+			case p.spare <- batch:
+			default:
+			}
+		})
 	}
 	p.assembler.Tally = &f.Tally
 	if f.produced {
@@ -103,6 +122,8 @@ func (p *production) add(key extsort.Key, data []byte) error {
 	h, statements := readHeader(data)
 	if !p.isOpen {
 		p.isOpen, p.key, p.first = true, key, h
+		index, _ := p.unkey(key)
+		p.assembler.Memory = &p.batchOf(p.ues[index].labelling).memory
 	} else if h.step != 0 {
 		p.assembler.Revisit()
 	}
@@ -131,7 +152,7 @@ func (p *production) finish() error {
 	}
 	index, now := p.unkey(p.key)
 	u := &p.ues[index]
-	records := p.batches[u.labelling]
+	records := p.batches[u.labelling].Records
 	if p.assembler.Serving != "" {
 		records = p.partPasses(records, u, servedRow{p.first.Position, p.assembler.Serving, now})
 	}
@@ -157,16 +178,33 @@ func (p *production) finish() error {
 	}
 	u.wasContradicted = p.isContradicted
 	p.isOpen, p.isContradicted, p.rows = false, false, 0
-	p.batches[u.labelling] = records
+	p.batches[u.labelling].Records = records
 	return p.flush(u.labelling, batchRecords)
 }
 
 // flush emits a labelling's records, if there are more than atLeast.
 func (p *production) flush(labelling, atLeast int) error {
-	records := p.batches[labelling]
-	if len(records) <= atLeast {
+	batch := p.batches[labelling]
+	if batch == nil || len(batch.Records) <= atLeast {
 		return nil
 	}
-	p.batches[labelling] = make([]schemas.Record, 0, batchRecords+8)
-	return p.emit(&schemas.Batch{Labelling: p.labellings[labelling], Records: records})
+	p.batches[labelling] = nil
+	return p.emit(batch)
+}
+
+// batchOf returns the batch that is being gathered for a labelling.
+func (p *production) batchOf(labelling int) *lentBatch {
+	if p.batches[labelling] != nil {
+		return p.batches[labelling]
+	}
+	var batch *lentBatch
+	select {
+	case batch = <-p.spare:
+		batch.memory.Reuse()
+	default:
+		batch = &lentBatch{Batch: schemas.Batch{Records: make([]schemas.Record, 0, batchRecords+8)}}
+	}
+	batch.Batch = schemas.Batch{Labelling: p.labellings[labelling], Records: batch.Records[:0]}
+	p.batches[labelling] = batch
+	return batch
 }

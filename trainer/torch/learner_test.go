@@ -56,9 +56,9 @@ func TestStreamingEqualsLibtorchsWholeSequence(t *testing.T) {
 			require.NoError(t, err)
 			require.Greater(t, slices.Max(want)-slices.Min(want), float32(0.1), "outputs that do not vary would prove nothing")
 
-			stream, states, got := m.Network.NewStream(), []*tcn.State{{}, {}}, make([]float32, 2*out)
+			states, got := []*tcn.State{{}, {}}, make([]float32, 2*out)
 			for step := range steps {
-				stream.Step(states, slices.Concat(table[step*width:][:in], table[(steps+step)*width:][:in]), got)
+				m.Network.Step(states, slices.Concat(table[step*width:][:in], table[(steps+step)*width:][:in]), got)
 				require.InDeltaSlice(t, slices.Concat(want[step*out:][:out], want[(steps+step)*out:][:out]), got, 1e-4, "step %d", step)
 			}
 		})

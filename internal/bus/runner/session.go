@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"eshop/internal/bus"
@@ -21,8 +22,7 @@ type session[O any] struct {
 	sink  stage.Sink[O]
 	store *checkpoint.Store
 
-	decoder schemas.Decoder
-	queue   *queue
+	queue *queue
 	// ahead has been taken from the queue, and not yet handled.
 	ahead []part
 	// position is the offset of the last input that the stage has seen.
@@ -197,7 +197,9 @@ func (s *session[O]) tellProgress(sequence uint64) {
 // replay handles a message whose output is committed already.
 func (s *session[O]) replay(message *part) {
 	if !message.isForOthers() {
-		batch, err := s.decode(message)
+		decoder := spareDecoders.Get().(*schemas.Decoder)
+		defer spareDecoders.Put(decoder)
+		batch, err := s.decode(message, decoder)
 		if err == nil {
 			s.stage.Handle(batch)
 			s.hasChanged = true
@@ -225,11 +227,25 @@ func (s *session[O]) handleNew(ctx context.Context, message *part) error {
 	if message.isForOthers() {
 		return nil
 	}
-	batch, err := s.decode(message)
+	isBroken, err := s.handleRecords(ctx, message)
+	if err != nil || isBroken {
+		return err
+	}
+	return s.commitAdded(ctx, message)
+}
+
+// spareDecoders are shared by a worker's partitions, so that the same memory stays in each core's cache.
+var spareDecoders = sync.Pool{New: func() any { return new(schemas.Decoder) }}
+
+// handleRecords passes a message through the stage, and into the sink.
+func (s *session[O]) handleRecords(ctx context.Context, message *part) (isBroken bool, err error) {
+	decoder := spareDecoders.Get().(*schemas.Decoder)
+	defer spareDecoders.Put(decoder)
+	batch, err := s.decode(message, decoder)
 	if err != nil {
 		s.count(stage.Counts{Broken: 1})
 		s.conn.Logger.Error().Msgf("partition %d: message %d is broken and was set aside: %v", s.number, message.Sequence, err)
-		return s.reject(ctx, message.Sequence, err.Error())
+		return true, s.reject(ctx, message.Sequence, err.Error())
 	}
 	output, late := s.stage.Handle(batch)
 	s.hasChanged = true
@@ -243,17 +259,14 @@ func (s *session[O]) handleNew(ctx context.Context, message *part) error {
 			s.conn.Logger.Warn().Msgf("partition %d: message %d: %s; 'eshop tail rejects' lists any more", s.number, message.Sequence, reason)
 		}
 		if err := s.reject(ctx, message.Sequence, reason); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return s.add(ctx, message, output)
+	return false, s.sink.Add(output)
 }
 
-// add commits output that is due. Triggers that are late anyway wait for the rest of the input in hand, to share one commit.
-func (s *session[O]) add(ctx context.Context, message *part, output O) error {
-	if err := s.sink.Add(output); err != nil {
-		return err
-	}
+// commitAdded commits output that is due. Triggers that are late anyway wait for the rest of the input in hand, to share one commit.
+func (s *session[O]) commitAdded(ctx context.Context, message *part) error {
 	expiring, canExpire := s.sink.(stage.Expiring)
 	if !canExpire || !s.sink.Due() {
 		return s.commitIfDue(ctx)
@@ -282,9 +295,9 @@ func (s *session[O]) count(counts stage.Counts) {
 	s.Monitor.Count(counts, 0)
 }
 
-func (s *session[O]) decode(message *part) (*schemas.Batch, error) {
+func (s *session[O]) decode(message *part, decoder *schemas.Decoder) (*schemas.Batch, error) {
 	message.Data = message.records
-	batch, err := message.Decode(&s.decoder)
+	batch, err := message.Decode(decoder)
 	if err != nil {
 		return nil, err
 	}

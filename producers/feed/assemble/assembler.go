@@ -14,7 +14,6 @@ import (
 type Assembler struct {
 	Tally         *reject.Tally
 	reader        packed.Reader
-	arena         schemas.Arena
 	formerServing string
 
 	isReport bool
@@ -43,19 +42,30 @@ type Assembler struct {
 
 	fresh []measured // Its memory serves each call of Held.Complete.
 
-	// Finished reports are cut from these, to allocate seldom.
-	cellBlock    []schemas.Cell
-	beamBlock    []int32
-	levelBlock   []float32
-	qualityBlock []schemas.Level
-	// beams are the last cell's beam indices. The next cell shares the slice if it has the same beams.
-	beams []int32
+	// Memory is where finished reports are cut from.
+	Memory *schemas.Arena
 }
 
 type openCell struct {
 	schemas.Cell
 	hasOwnLevel bool
-	seen        [schemas.MaxBeams / 64]uint64
+	// growing holds the beams of a cell that gets them in several statements. Those of any other lie in the report's memory at once.
+	growing struct {
+		isInUse bool
+		beams   []int32
+		levels  []float32
+		seen    beamSet
+	}
+}
+
+type beamSet [schemas.MaxBeams / 64]uint64
+
+// add reports whether the beam is new.
+func (s *beamSet) add(beam int32) bool {
+	word, bit := &s[byte(beam)/64], uint64(1)<<(byte(beam)%64)
+	isNew := *word&bit == 0
+	*word |= bit
+	return isNew
 }
 
 // Add takes a fragment's statements.
@@ -118,7 +128,7 @@ func (a *Assembler) addLevels(key CellKey, cell *openCell, statements []byte) []
 		}
 		return statements[5:]
 	}
-	beams, levels, rest := readBeams(statements, &a.arena)
+	beams, levels, rest := readBeams(statements, a.Memory)
 	if !isFuture && cell != nil && cell.measureFirst(beams, levels) {
 		return rest
 	}
@@ -266,7 +276,9 @@ func (a *Assembler) cell(key CellKey) *openCell {
 	}
 	a.cells = slices.Grow(a.cells, 1)[:len(a.cells)+1]
 	used := &a.cells[len(a.cells)-1]
-	*used = openCell{Cell: schemas.Cell{ID: key.ID, Carrier: key.Carrier, RSRP: schemas.MinRSRP, Beams: used.Beams[:0], BeamRSRP: used.BeamRSRP[:0], Quality: used.Quality[:0]}}
+	used.ID, used.Carrier, used.RSRP, used.hasOwnLevel = key.ID, key.Carrier, schemas.MinRSRP, false
+	used.Beams, used.BeamRSRP, used.Quality = nil, nil, used.Quality[:0]
+	used.growing.isInUse = false
 	return used
 }
 
@@ -276,28 +288,29 @@ func mayBeEqual(a, b string) bool {
 }
 
 // measureFirst takes all of a cell's beams at once. It does nothing, and reports false, if the cell has some or one comes twice.
-func (c *openCell) measureFirst(beams []byte, levels []float32) bool {
-	if len(c.Beams) > 0 {
+func (c *openCell) measureFirst(beams []int32, levels []float32) bool {
+	if len(c.Beams) > 0 || !schemas.AreFirstBeams(beams) && hasRepeats(beams) {
 		return false
 	}
-	var seen [len(c.seen)]uint64
-	indices, best := slices.Grow(c.Beams, len(beams))[:len(beams)], levels[0]
-	for i, beam := range beams {
-		bit := uint64(1) << (beam % 64)
-		if seen[beam/64]&bit != 0 {
-			return false
-		}
-		seen[beam/64] |= bit
-		indices[i] = int32(beam)
-		if levels[i] > best {
-			best = levels[i]
-		}
-	}
-	c.seen, c.Beams, c.BeamRSRP = seen, indices, append(c.BeamRSRP, levels...)
+	c.Beams, c.BeamRSRP = beams, levels
 	if !c.hasOwnLevel {
-		c.RSRP = best
+		best := schemas.WeaknessOf(schemas.MinRSRP)
+		for _, level := range levels {
+			best = min(best, schemas.WeaknessOf(level))
+		}
+		c.RSRP = best.Level()
 	}
 	return true
+}
+
+func hasRepeats(beams []int32) bool {
+	var seen beamSet
+	for _, beam := range beams {
+		if !seen.add(beam) {
+			return true
+		}
+	}
+	return false
 }
 
 // measure reports false for a second level of one beam. The first stands.
@@ -309,13 +322,19 @@ func (c *openCell) measure(beam int, level float32) bool {
 		}
 		return isFirst
 	}
-	seen, bit := &c.seen[byte(beam)/64], uint64(1)<<(byte(beam)%64)
-	if *seen&bit != 0 {
+	g := &c.growing
+	if !g.isInUse {
+		g.isInUse, g.seen = true, beamSet{}
+		g.beams, g.levels = append(g.beams[:0], c.Beams...), append(g.levels[:0], c.BeamRSRP...)
+		for _, known := range g.beams {
+			g.seen.add(known)
+		}
+	}
+	if !g.seen.add(int32(beam)) {
 		return false
 	}
-	*seen |= bit
-	c.Beams = append(c.Beams, int32(beam))
-	c.BeamRSRP = append(c.BeamRSRP, level)
+	g.beams, g.levels = append(g.beams, int32(beam)), append(g.levels, level)
+	c.Beams, c.BeamRSRP = g.beams, g.levels
 	if !c.hasOwnLevel {
 		c.RSRP = max(c.RSRP, level)
 	}

@@ -62,24 +62,21 @@ func (a *Assembler) check(report *schemas.Record) error {
 
 // finishCells copies the cells out of the memory that the next report will use.
 func (a *Assembler) finishCells() []schemas.Cell {
-	cells := carve(&a.cellBlock, len(a.cells))[:0]
+	cells := a.Memory.Cells(len(a.cells))[:0]
 	for i := range a.cells {
 		open := &a.cells[i]
 		if len(open.Quality) > 0 && !a.pairQuality(open) {
 			continue
 		}
-		if !slices.Equal(a.beams, open.Beams) {
-			a.beams = carve(&a.beamBlock, len(open.Beams))
-			copy(a.beams, open.Beams)
-		}
-		cells = cells[:len(cells)+1]
+		cells = append(cells, open.Cell)
 		cell := &cells[len(cells)-1]
-		cell.ID, cell.Carrier, cell.RSRP = open.ID, open.Carrier, open.RSRP
-		cell.Beams, cell.BeamRSRP = a.beams, carve(&a.levelBlock, len(open.Beams))
-		copy(cell.BeamRSRP, open.BeamRSRP)
+		if open.growing.isInUse {
+			cell.Beams = append(a.Memory.Beams(len(open.Beams))[:0], open.Beams...)
+			cell.BeamRSRP = append(a.Memory.Levels(len(open.Beams))[:0], open.BeamRSRP...)
+		}
+		cell.Quality = nil
 		if len(open.Quality) > 0 {
-			cell.Quality = carve(&a.qualityBlock, len(open.Quality))
-			copy(cell.Quality, open.Quality)
+			cell.Quality = append(a.Memory.Quality(len(open.Quality))[:0], open.Quality...)
 			cell.SortQuality()
 		}
 	}
@@ -122,22 +119,9 @@ func (a *Assembler) bestNeighbour(cells []schemas.Cell) string {
 	return best.ID
 }
 
-// carve cuts n values off a block. Blocks are small, because one live report keeps its whole block alive.
-func carve[T any](block *[]T, n int) []T {
-	if n == 0 {
-		return nil
-	}
-	if len(*block) < n {
-		*block = make([]T, 16*n)
-	}
-	part := (*block)[:n:n]
-	*block = (*block)[n:]
-	return part
-}
-
 // ForLetter makes records from the given statements alone, to be shown in a dead letter.
 func ForLetter(statements []byte, ue string, now schemas.Time) []schemas.Record {
-	apart := Assembler{Tally: new(reject.Tally), isForLetter: true}
+	apart := Assembler{Tally: new(reject.Tally), Memory: new(schemas.Arena), isForLetter: true}
 	apart.Add(statements)
 	// The error does not matter, because these records are not passed on.
 	records, _ := apart.Finish(nil, ue, now)

@@ -131,11 +131,10 @@ func (p *Fragment) State(values []hints.Stated) {
 	}
 }
 
-// readBeams undoes Beams. The levels are valid until the arena's next use.
-func readBeams(statements []byte, arena *schemas.Arena) (beams []byte, levels []float32, rest []byte) {
+// readBeams undoes Beams.
+func readBeams(statements []byte, arena *schemas.Arena) (beams []int32, levels []float32, rest []byte) {
 	count := int(statements[1]) + 1
-	beams, rest = statements[2:2+count], statements[2+count:]
-	arena.Reuse()
+	beams, rest = arena.BeamsFrom(statements[2:2+count]), statements[2+count:]
 	if statements[0] == opWholeBeams {
 		return beams, arena.WholeLevels(rest[:count]), rest[count:]
 	}
