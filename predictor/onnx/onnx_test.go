@@ -14,7 +14,6 @@ import (
 	"eshop/internal/fixture"
 	"eshop/predictor/model"
 	"eshop/predictor/onnx"
-	"eshop/predictor/tcn"
 )
 
 func findPython(t *testing.T) string {
@@ -46,12 +45,9 @@ func TestONNXRuntimeGivesOurOutputs(t *testing.T) {
 		var features [2][][]float32
 		var outputs, tef []float32
 		for ue := range features {
-			state, step := []*tcn.State{{}}, make([]float32, m.Outputs())
-			for row := range episodes[ue : ue+1].Rows() {
-				inputs := make([]float32, m.Architecture.Inputs)
-				m.Encoder.Encode(inputs, row.Serving, row.Cells)
-				m.Network.Step(state, inputs, step)
-				features[ue], outputs, tef = append(features[ue], inputs), append(outputs, step...), append(tef, m.Scale.Seconds(step[0]))
+			features[ue] = fixture.Inputs(m, episodes[ue:ue+1])
+			for _, step := range fixture.Exact(m, features[ue]) {
+				outputs, tef = append(outputs, step...), append(tef, m.Scale.Seconds(step[0]))
 			}
 		}
 		require.Greater(t, slices.Max(tef)-slices.Min(tef), float32(0.005), "outputs that do not vary would prove nothing")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/evaluation/evaluate"
+	"eshop/internal/fixture"
 	"eshop/predictor/model"
 )
 
@@ -52,11 +53,13 @@ func TestThePyTorchExampleMakesTheRoundTrip(t *testing.T) {
 			require.NoError(t, err)
 			imported := outputsOf(evaluate.Record(weights.model, splits.Validation[:1]))
 			calibrated := outputsOf(evaluate.Record(tuned, splits.Validation[:1]))
+			exact := fixture.Exact(weights.model, fixture.Inputs(weights.model, splits.Validation[:1]))
 			require.Len(t, imported, len(want))
 			for step := range want {
-				require.InDeltaSlice(t, want[step], imported[step], 1e-4)
+				require.InDeltaSlice(t, want[step], exact[step], 1e-4)
+				require.InDeltaSlice(t, want[step], imported[step], fixture.RoundingError)
 				// Calibration rescales the log-odds, and leaves the countdown alone.
-				require.InDelta(t, want[step][model.CountdownOutput], calibrated[step][model.CountdownOutput], 1e-4)
+				require.InDelta(t, imported[step][model.CountdownOutput], calibrated[step][model.CountdownOutput], 1e-4)
 			}
 		})
 	}

@@ -56,11 +56,14 @@ func TestStreamingEqualsLibtorchsWholeSequence(t *testing.T) {
 			require.NoError(t, err)
 			require.Greater(t, slices.Max(want)-slices.Min(want), float32(0.1), "outputs that do not vary would prove nothing")
 
+			var second [][]float32
 			states, got := []*tcn.State{{}, {}}, make([]float32, 2*out)
 			for step := range steps {
-				m.Network.Step(states, slices.Concat(table[step*width:][:in], table[(steps+step)*width:][:in]), got)
-				require.InDeltaSlice(t, slices.Concat(want[step*out:][:out], want[(steps+step)*out:][:out]), got, 1e-4, "step %d", step)
+				second = append(second, table[(steps+step)*width:][:in])
+				m.Network.Step(states, slices.Concat(table[step*width:][:in], second[step]), got)
+				require.InDeltaSlice(t, slices.Concat(want[step*out:][:out], want[(steps+step)*out:][:out]), got, fixture.RoundingError, "step %d", step)
 			}
+			require.InDeltaSlice(t, want[steps*out:], slices.Concat(fixture.Exact(m, second)...), 1e-4)
 		})
 	}
 }
