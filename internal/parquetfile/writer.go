@@ -10,21 +10,31 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
 )
 
 // Writer writes a file column by column, with the library's schema, metadata and codecs. The library's own
 // writer takes several times as long over short lists, and in v0.32.1 writes some NULLs of an optional
 // field as zero values.
 type Writer struct {
-	to io.Writer
 	// empty is a file of the same schema, with no rows.
 	empty    *parquet.File
-	footer   format.FileMetaData
 	columns  []*Column
 	sparse   []*Sparse
 	rows     int
 	mostRows int
-	written  int64
+	// A full row group is compressed and written while the next one fills. Until storing is done, file is its alone.
+	storing errgroup.Group
+	file    file
+}
+
+// file is what has been written.
+type file struct {
+	to      io.Writer
+	footer  format.FileMetaData
+	written int64
+	// full holds the row group that is being written. Its memory then serves the one after the next.
+	full []Column
 }
 
 const (
@@ -49,7 +59,7 @@ func (s Schema) NewWriter(to io.Writer, rowsPerGroup int) (*Writer, error) {
 	footer := *s.empty.Metadata()
 	footer.RowGroups = slices.Clip(footer.RowGroups) // Other writers have the same slice.
 	_, err := io.WriteString(to, magic)
-	return &Writer{to: to, empty: s.empty, footer: footer, mostRows: rowsPerGroup, written: int64(len(magic))}, err
+	return &Writer{empty: s.empty, mostRows: rowsPerGroup, file: file{to: to, footer: footer, written: int64(len(magic))}}, err
 }
 
 // Column must be called once for each of the schema's leaves, with its path as for LeafAt.
@@ -71,10 +81,11 @@ func (w *Writer) EndRow() error {
 	return nil
 }
 
-var chunkers = sync.Pool{New: func() any { return new(chunker) }}
-
 func (w *Writer) endGroup() error {
-	groups := len(w.footer.RowGroups)
+	if err := w.Wait(); err != nil {
+		return err
+	}
+	groups := len(w.file.footer.RowGroups)
 	switch {
 	case w.rows == 0:
 		return nil
@@ -86,33 +97,51 @@ func (w *Writer) endGroup() error {
 	for _, sparse := range w.sparse {
 		sparse.complete()
 	}
-	k := chunkers.Get().(*chunker)
-	defer chunkers.Put(k)
-	k.group, k.start, k.err = k.group[:0], w.written, nil
-	group := format.RowGroup{NumRows: int64(w.rows), FileOffset: w.written, Ordinal: int16(len(w.footer.RowGroups))}
-	for _, column := range w.columns {
-		chunk := k.add(column)
-		group.Columns, group.TotalByteSize = append(group.Columns, chunk), group.TotalByteSize+chunk.MetaData.TotalUncompressedSize
+	for i, column := range w.columns {
+		if groups == 0 {
+			w.file.full = append(w.file.full, Column{leaf: column.leaf, deepest: column.deepest, present: column.present})
+		}
+		w.file.full[i], *column = *column, w.file.full[i]
 		column.clear()
 	}
 	for _, sparse := range w.sparse {
 		sparse.clear()
 	}
+	rows := w.rows
+	w.rows = 0
+	w.storing.Go(func() error { return w.file.addGroup(rows) })
+	return nil
+}
+
+// Wait returns once nothing is being written to the file. It must come before a file is given up without Close.
+func (w *Writer) Wait() error { return w.storing.Wait() }
+
+var chunkers = sync.Pool{New: func() any { return new(chunker) }}
+
+func (f *file) addGroup(rows int) error {
+	k := chunkers.Get().(*chunker)
+	defer chunkers.Put(k)
+	k.group, k.start, k.err = k.group[:0], f.written, nil
+	group := format.RowGroup{NumRows: int64(rows), FileOffset: f.written, Ordinal: int16(len(f.footer.RowGroups))}
+	for i := range f.full {
+		chunk := k.add(&f.full[i])
+		group.Columns, group.TotalByteSize = append(group.Columns, chunk), group.TotalByteSize+chunk.MetaData.TotalUncompressedSize
+	}
 	group.TotalCompressedSize = int64(len(k.group))
-	w.footer.RowGroups, w.footer.NumRows = append(w.footer.RowGroups, group), w.footer.NumRows+group.NumRows
-	w.rows, w.written = 0, w.written+group.TotalCompressedSize
-	_, err := w.to.Write(k.group)
+	f.footer.RowGroups, f.footer.NumRows = append(f.footer.RowGroups, group), f.footer.NumRows+group.NumRows
+	f.written += group.TotalCompressedSize
+	_, err := f.to.Write(k.group)
 	return cmp.Or(k.err, err)
 }
 
 // Close writes the last row group and the footer.
 func (w *Writer) Close() error {
-	if err := w.endGroup(); err != nil {
+	if err := cmp.Or(w.endGroup(), w.Wait()); err != nil {
 		return err
 	}
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.file.footer)
 	if err == nil {
-		_, err = w.to.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+		_, err = w.file.to.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 	}
 	return err
 }

@@ -60,7 +60,10 @@ func (w *Writer[T]) Commit() error {
 }
 
 // Abort removes an uncommitted file.
-func (w *Writer[T]) Abort() { w.File.Abort() }
+func (w *Writer[T]) Abort() {
+	_ = w.columns.Wait() // The file is given up in any case.
+	w.File.Abort()
+}
 
 // listEncoder returns what adds a row's list to the columns under it, given what adds an item.
 func listEncoder[T any](add func(repetition byte, item *T), columns ...*parquetfile.Column) func([]T) {

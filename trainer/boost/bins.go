@@ -58,6 +58,8 @@ type cases struct {
 	// bins holds a row for each case.
 	bins        []uint8
 	predictions []float32
+	// losses is working space.
+	losses []float64
 }
 
 func newCases(data *Data, edges [][]float32) *cases {
@@ -95,18 +97,15 @@ func (c *cases) shift(by float32) {
 // add adds a tree to the predictions.
 func (c *cases) add(t *tree) {
 	inParallel(c.Len(), func(first, end int) {
-		// Several cases go down the tree at once, so that the processor overlaps their loads.
-		const lanes = 8
-		for ; first < end; first += lanes {
-			nodes := [lanes]int{1, 1, 1, 1, 1, 1, 1, 1}
-			count := min(lanes, end-first)
-			bins := c.bins[first*c.Width:][:count*c.Width]
+		// Four cases go down the tree at once, so that the processor overlaps their loads. The last case pads a short group.
+		for ; first < end; first += 4 {
+			row0, row1, row2, row3 := c.row(first), c.row(min(first+1, end-1)), c.row(min(first+2, end-1)), c.row(min(first+3, end-1))
+			node0, node1, node2, node3 := 1, 1, 1, 1
 			for range t.depth {
-				for lane, node := range nodes[:count] {
-					nodes[lane] = t.child(node, bins[lane*c.Width+int(t.splits[node].feature)])
-				}
+				node0, node1, node2, node3 = t.child(node0, row0), t.child(node1, row1), t.child(node2, row2), t.child(node3, row3)
 			}
-			for lane, node := range nodes[:count] {
+			nodes := [...]int{node0, node1, node2, node3}
+			for lane, node := range nodes[:min(len(nodes), end-first)] {
 				c.predictions[first+lane] += t.leaves[node-len(t.leaves)]
 			}
 		}

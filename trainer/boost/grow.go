@@ -23,10 +23,11 @@ type tree struct {
 	leaves []float32
 }
 
-// child returns the node to which a case goes, given its bin of that node's feature.
-func (t *tree) child(node int, bin uint8) int {
+// child returns the node to which a case goes, given its bins.
+func (t *tree) child(node int, bins []uint8) int {
+	by := t.splits[node]
 	// The sign of the difference chooses the child without a branch.
-	isAbove := uint64(int64(t.splits[node].bin)-int64(bin)) >> 63
+	isAbove := uint64(int64(by.bin)-int64(bins[by.feature])) >> 63
 	return 2*node + int(isAbove)
 }
 

@@ -1,6 +1,9 @@
 package boost
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Loss is what a training minimises.
 type Loss int
@@ -44,15 +47,24 @@ func (l Loss) base(data *Data) (base float32) {
 
 // mean is NaN if there are no cases.
 func (l Loss) mean(c *cases) float64 {
-	var sum, weights float64
-	for i, target := range c.Targets {
-		prediction := float64(c.predictions[i])
-		loss := (prediction - float64(target)) * (prediction - float64(target))
-		if l == Logistic {
-			loss = max(prediction, 0) - prediction*float64(target) + math.Log(1+math.Exp(-math.Abs(prediction)))
+	c.losses = slices.Grow(c.losses[:0], c.Len())[:c.Len()]
+	inParallel(c.Len(), func(first, end int) {
+		for i := first; i < end; i++ {
+			c.losses[i] = l.of(float64(c.predictions[i]), float64(c.Targets[i]))
 		}
+	})
+	// They are summed in one order, whatever the number of cores.
+	var sum, weights float64
+	for i, loss := range c.losses {
 		sum += float64(c.Weights[i]) * loss
 		weights += float64(c.Weights[i])
 	}
 	return sum / weights
+}
+
+func (l Loss) of(prediction, target float64) float64 {
+	if l == Squared {
+		return (prediction - target) * (prediction - target)
+	}
+	return max(prediction, 0) - prediction*target + math.Log(1+math.Exp(-math.Abs(prediction)))
 }

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -43,7 +44,7 @@ func writeSteps(ctx context.Context, to io.Writer, m *model.Model, all corpus.Ep
 		return writer.EndRow()
 	})
 	if err != nil {
-		return err
+		return cmp.Or(err, writer.Wait())
 	}
 	return writer.Close()
 }
