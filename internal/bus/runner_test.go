@@ -209,11 +209,22 @@ func (f faulty[O]) Reveal(receipt []byte) ([][]byte, error) {
 	return messages, cmp.Or(err, f.hook("revealed"))
 }
 
+// expiringFaulty keeps a sink's messages urgent, as the runner sends those another way.
+type expiringFaulty[O any] struct {
+	faulty[O]
+	stage.Expiring
+}
+
 func hooked[O any](worker runner.Worker[O], eager bool, hook func(step string) error) runner.Worker[O] {
 	open := worker.Open
 	worker.Open = func(partition int) (stage.Stage[O], stage.Sink[O], error) {
 		logic, sink, err := open(partition)
-		return logic, faulty[O]{sink, hook, eager}, err
+		wrapped := faulty[O]{sink, hook, eager}
+		expiring, isExpiring := sink.(stage.Expiring)
+		if isExpiring {
+			return logic, expiringFaulty[O]{wrapped, expiring}, err
+		}
+		return logic, wrapped, err
 	}
 	return worker
 }
