@@ -3,12 +3,8 @@
 package main
 
 import (
-	"cmp"
-	"compress/gzip"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 )
 
@@ -16,7 +12,7 @@ const smallUEs = 4
 
 const ingestParquet = "ingest FEED.parquet --store out/bus"
 
-// commands use FEED for an input's name without its extension. Those with a store include their embedded broker.
+// commands have the placeholders of commandInput. Those with a store include their embedded broker.
 var commands = []struct {
 	title, line string
 	setUp       []string
@@ -24,12 +20,19 @@ var commands = []struct {
 	{"Start-up (`--help`)", "--help", nil},
 	{"`simulate` to Parquet", "simulate --ues UES --out out/feed.parquet", nil},
 	{"`inspect`", "inspect FEED.parquet", nil},
+	{"`inspect`, RRC captures", "inspect CAPTURES", nil},
+	{"`estimate`", "estimate FEED.parquet", nil},
 	{"`ingest`, Parquet", ingestParquet, nil},
 	{"`ingest`, CSV", "ingest FEED.csv --store out/bus", nil},
 	{"`ingest`, CSV in gzip", "ingest FEED.csv.gz --store out/bus", nil},
 	{"`ingest`, JSON Lines", "ingest FEED.jsonl --store out/bus", nil},
 	{"`process --in`", "process --in FEED.parquet --out out", nil},
+	{"The same with `--settings`", "process --in FEED.parquet --settings SETTINGS --out out", nil},
+	{"The same from and to S3", "process --in BUCKET/FEED.parquet --out BUCKET/FEED", nil},
 	{"`predict --in`", "predict --in FEED.parquet --model MODEL --out out", nil},
+	{"The same with the general model", "predict --in FEED.parquet --model general --out out", nil},
+	{"The same on a changed site, where the guard trips", "predict --in CHANGED --model MODEL --policy model --out out", nil},
+	{"`explain`", "explain --in FEED.parquet --model MODEL --ue FIRST", nil},
 	{"`evaluate`", "evaluate --in FEED.parquet --model MODEL", nil},
 	{"`evaluate --report`", "evaluate --in FEED.parquet --model MODEL --report out/report.html", nil},
 	{"`archive --drain`", "archive --drain --store out/bus --out out/archive", []string{ingestParquet}},
@@ -46,28 +49,34 @@ func (b *bench) printCommands(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	bucket, closeServer, err := b.serveS3(ctx)
+	if err != nil {
+		return err
+	}
+	defer closeServer()
 	heading, inputs := "\n| Command |", []*strings.Replacer{}
 	for _, ues := range []int{smallUEs, b.LargeUEs} {
-		feed, err := b.inEveryFormat(ctx, ues)
+		input, reports, err := b.commandInput(ctx, ues, model, bucket)
 		if err != nil {
 			return err
 		}
-		size, err := b.size(ctx, feed+".parquet")
-		if err != nil {
-			return err
-		}
-		heading += fmt.Sprintf(" %d reports: wall | CPU |", size.Reports)
-		inputs = append(inputs, strings.NewReplacer("FEED", feed, "UES", fmt.Sprint(ues), "MODEL", model))
+		heading += fmt.Sprintf(" %d reports: wall | CPU |", reports)
+		inputs = append(inputs, input)
 	}
 	fmt.Println(heading + "\n|---|---|---|---|---|")
 	for _, command := range commands {
 		row := "| " + command.title + " |"
 		for _, input := range inputs {
-			var setUp []string
-			for _, line := range command.setUp {
-				setUp = append(setUp, input.Replace(line))
+			line := input.Replace(command.line)
+			if strings.Contains(line, unavailable) {
+				row += " Not run | |"
+				continue
 			}
-			used, err := b.timed(ctx, input.Replace(command.line), setUp...)
+			var setUp []string
+			for _, before := range command.setUp {
+				setUp = append(setUp, input.Replace(before))
+			}
+			used, err := b.timed(ctx, line, setUp...)
 			if err != nil {
 				return err
 			}
@@ -76,30 +85,4 @@ func (b *bench) printCommands(ctx context.Context) error {
 		fmt.Println(row)
 	}
 	return nil
-}
-
-// inEveryFormat simulates one feed in each file format, and returns the name that the files share.
-func (b *bench) inEveryFormat(ctx context.Context, ues int) (name string, err error) {
-	for _, extension := range []string{"parquet", "jsonl", "csv"} {
-		name, err = b.simulated(ctx, ues, 1, extension)
-		if err != nil {
-			return "", err
-		}
-	}
-	return strings.TrimSuffix(name, ".csv"), compress(b.path(name))
-}
-
-func compress(path string) error {
-	plain, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer plain.Close()
-	file, err := os.Create(path + ".gz")
-	if err != nil {
-		return err
-	}
-	packed := gzip.NewWriter(file)
-	_, err = io.Copy(packed, plain)
-	return cmp.Or(err, packed.Close(), file.Close())
 }
