@@ -20,6 +20,7 @@ import (
 
 // captures holds what a Feed's captures have given, until all of its files are read. Only then is it known which UEs have a log too.
 type captures struct {
+	decoders tshark.Pool
 	// entries keeps the order in which they came.
 	entries extsort.Sorter
 	// legs has those of the phones' captures, by their UE's id.
@@ -54,7 +55,8 @@ func (f *Feed) readCapture(ctx context.Context, s input.File, content io.Reader)
 	reading := &captureReading{Reader: rrc.NewReader(s.Name, &f.summary), source: s, tally: &f.Tally, reject: f.keep}
 	reading.emit = func(entry rrc.Entry) error { return f.captures.add(reading.source, entry) }
 	before := f.Tally
-	err := tshark.Decode(ctx, content, func(layers *tshark.Node) error {
+	following := len(f.sources) - s.Number - 1
+	err := f.captures.decoders.Decode(ctx, content, following, func(layers *tshark.Node) error {
 		if f.captures.last != reading {
 			if err := f.beginCapture(reading, layers); err != nil {
 				return err

@@ -17,6 +17,7 @@ import (
 func (f *Feed) readAll(ctx context.Context) (all decode.Evidence, err error) {
 	f.numbers, f.dataSets = map[string]int{}, map[string]*hints.Profile{}
 	f.captures.legs, f.captures.readUnder = map[string]*capturedLeg{}, map[string]string{}
+	defer f.captures.decoders.Close()
 	if mayJoin(f.sources) {
 		f.logged = map[string]*loggedUE{}
 	}

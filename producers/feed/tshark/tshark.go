@@ -48,48 +48,71 @@ type Damage struct{ Cause string }
 
 func (d *Damage) Error() string { return d.Cause }
 
+// process is a tshark that waits for its capture.
+type process struct {
+	command    *exec.Cmd
+	stop       context.CancelFunc
+	input      io.WriteCloser
+	output     io.Reader
+	complaints lastBytes
+}
+
+func start(ctx context.Context) (*process, error) {
+	path, err := Find()
+	if err != nil {
+		return nil, err
+	}
+	running, stop := context.WithCancel(ctx)
+	p := &process{command: exec.CommandContext(running, path, arguments...), stop: stop}
+	p.command.Stderr = &p.complaints
+	input, inputErr := p.command.StdinPipe()
+	output, outputErr := p.command.StdoutPipe()
+	p.input, p.output = input, output
+	err = errors.Join(inputErr, outputErr)
+	if err == nil {
+		err = p.command.Start()
+	}
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return p, nil
+}
+
 // Decode calls each with the layers of every frame that may hold an RRC message, until that fails.
 // The capture's Read must return once the context has ended.
 func Decode(ctx context.Context, capture io.Reader, each func(layers *Node) error) error {
-	path, err := Find()
+	p, err := start(ctx)
 	if err != nil {
 		return err
 	}
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	command := exec.CommandContext(running, path, arguments...)
-	var complaints lastBytes
-	command.Stderr = &complaints
-	input, inputErr := command.StdinPipe()
-	output, outputErr := command.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr); err != nil {
-		return err
-	}
-	if err := command.Start(); err != nil {
-		return err
-	}
+	return p.decode(ctx, capture, each)
+}
+
+func (p *process) decode(ctx context.Context, capture io.Reader, each func(layers *Node) error) error {
+	defer p.stop()
 	// A pipe may stay silent long after tshark has given up, so nothing waits for this copy.
 	copied := make(chan error, 1)
 	go func() {
-		_, err := io.Copy(input, capture)
+		_, err := io.Copy(p.input, capture)
 		copied <- err
-		_ = input.Close() // This fails only if tshark has ended, which Wait reports.
+		_ = p.input.Close() // This fails only if tshark has ended, which Wait reports.
 	}()
-	readErr := readFrames(output, each)
+	readErr := readFrames(p.output, each)
 	if readErr != nil {
-		stop()
+		p.stop()
 	}
-	exitErr := command.Wait()
+	exitErr := p.command.Wait()
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case readErr != nil:
 		return readErr
 	case exitErr != nil:
-		return explain(exitErr, string(complaints))
+		return explain(exitErr, string(p.complaints))
 	}
 	// tshark has seen the end of its input, so the copy has ended.
-	err = <-copied
+	err := <-copied
 	if _, isOfSystem := errors.AsType[*fs.PathError](err); err == nil || isOfSystem {
 		return err
 	}
