@@ -29,7 +29,7 @@ type command struct {
 	Model      string        `default:"testdata/v1/starter.safetensors" help:"A model file, or general. The default is a compact TCN."`
 	Only       []string      `default:"latency,replicated,capacity,failover" enum:"latency,replicated,capacity,failover,soak,crowd" help:"Of ${enum}."`
 	UEs        int           `name:"ues" default:"2500" help:"For all but capacity and crowd."`
-	Capacity   int           `default:"10000" help:"Its UEs."`
+	Capacity   []int         `default:"5000,10000,20000" help:"The UEs of each of its runs."`
 	Phases     int           `default:"1" help:"Over how many moments in each 10 ms the UEs' reports are spread."`
 	Duration   time.Duration `default:"1m" help:"Of a latency or capacity run, after its warm-up."`
 	Partitions int           `default:"16"`
@@ -72,17 +72,27 @@ func (c *command) Run(ctx context.Context) (err error) {
 		return err
 	}
 	for _, name := range c.Only {
-		replicas := 1
-		if name == "replicated" {
-			replicas = 3
-		}
 		fmt.Printf("\n## %s\n\n", name)
-		measure := map[string]func(*rig){"latency": c.latency, "replicated": c.latency, "capacity": c.capacity, "failover": c.failover, "soak": c.soak, "crowd": c.crowd}[name]
-		if err := c.with(ctx, replicas, measure); err != nil {
+		if err := c.measure(ctx, name); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *command) measure(ctx context.Context, name string) error {
+	switch name {
+	case "replicated":
+		return c.with(ctx, 3, c.latency)
+	case "capacity":
+		for _, ues := range c.Capacity {
+			if err := c.with(ctx, 1, func(r *rig) { c.capacity(r, ues) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return c.with(ctx, 1, map[string]func(*rig){"latency": c.latency, "failover": c.failover, "soak": c.soak, "crowd": c.crowd}[name])
 }
 
 func (c *command) traffic(ues int) traffic {
@@ -90,6 +100,10 @@ func (c *command) traffic(ues int) traffic {
 }
 
 func printDelays(what string, all []delay) {
+	if len(all) == 0 {
+		fmt.Printf("%s: no trigger came before it had expired\n", what)
+		return
+	}
 	fmt.Printf("%s: %d triggers, from their report's due time to a subscriber in %.2f ms at p50, %.2f at p99, %.1f at the most\n",
 		what, len(all), quantileMS(all, 0.5), quantileMS(all, 0.99), quantileMS(all, 1))
 }
@@ -103,28 +117,29 @@ func (c *command) latency(r *rig) {
 	printDelays(fmt.Sprintf("%d UEs, replicas: %d", c.UEs, len(r.brokers)), r.delays())
 }
 
-func (c *command) capacity(r *rig) {
+func (c *command) capacity(r *rig, ues int) {
 	predictor, processor := r.predictor(), r.processor()
-	defer r.play(c.traffic(c.Capacity))()
+	defer r.play(c.traffic(ues))()
 	r.wait(warmUp)
 	r.listener.Take()
 	printCosts := r.measureCosts([]process{{"broker", r.brokers[0].PID()}, {"predictor", predictor.PID()}, {"processor", processor.PID()}}, predictor)
 	for part := range 3 {
-		lag := 0.0
+		predictorLag, processorLag := 0.0, 0.0
 		for range 10 {
 			r.wait(c.Duration / 30)
-			lag = max(lag, r.metric(processor, "eshop_lag_seconds"))
+			predictorLag = max(predictorLag, r.metric(predictor, "eshop_lag_seconds"))
+			processorLag = max(processorLag, r.metric(processor, "eshop_lag_seconds"))
 		}
-		printDelays(fmt.Sprintf("Third %d, with the processor's lag at most %.3f s", part+1, lag), r.delays())
+		printDelays(fmt.Sprintf("Third %d, with lags of at most %.3f s in the predictor and %.3f in the processor", part+1, predictorLag, processorLag), r.heard())
 	}
-	rate := printCosts(c.Capacity)
+	rate := printCosts(ues)
 	// A worker writes its CPU profile, if it is asked for one, only when it stops by itself.
 	defer func() { r.check(cmp.Or(predictor.Stop(r.ctx), processor.Stop(r.ctx))) }()
 	status, err := admin.GetStatus(r.ctx, r.bus)
 	r.check(err)
 	if err == nil {
 		reports := status.Streams[0]
-		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/rate)
+		fmt.Printf("\nThe report stream takes %.0f bytes a report.\n\n", float64(reports.Bytes)/time.Since(reports.Oldest).Seconds()/rate)
 	}
 }
 

@@ -119,16 +119,22 @@ type delay struct {
 	since time.Duration
 }
 
-// delays returns the delays of the triggers heard since the last call, the shortest first.
-func (r *rig) delays() (all []delay) {
+// delays is heard, where to hear none is a failure.
+func (r *rig) delays() []delay {
+	all := r.heard()
+	if len(all) == 0 {
+		r.check(errors.New("no trigger came"))
+		return []delay{{}}
+	}
+	return all
+}
+
+// heard returns the delays of the triggers heard since the last call, the shortest first.
+func (r *rig) heard() (all []delay) {
 	for _, heard := range r.listener.Take() {
 		trigger, err := schemas.UnmarshalTrigger(heard.Data)
 		r.check(err)
 		all = append(all, delay{heard.At, heard.At.Sub(time.UnixMicro(int64(trigger.Time)))})
-	}
-	if len(all) == 0 {
-		r.check(errors.New("no trigger came"))
-		return []delay{{}}
 	}
 	slices.SortFunc(all, func(a, b delay) int { return cmp.Compare(a.since, b.since) })
 	return all

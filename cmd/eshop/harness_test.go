@@ -17,11 +17,20 @@ import (
 // asEshop makes the test binary behave as the program, so that tests run it as users do.
 const asEshop = "RUN_TEST_BINARY_AS_ESHOP"
 
+// programs is a folder for those that the tests build.
+var programs string
+
 func TestMain(m *testing.M) {
 	if os.Getenv(asEshop) != "" {
 		main()
 	}
-	os.Exit(m.Run())
+	var err error
+	programs, err = os.MkdirTemp("", "eshop-programs-")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(programs) }()
+	m.Run()
 }
 
 // shell runs eshop in a folder of its own.

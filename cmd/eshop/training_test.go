@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,11 +21,15 @@ import (
 	"eshop/trainer"
 )
 
+var buildTrainer = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("go", "build", "-tags", "libtorch", "-o", programs, "../eshop-train").CombinedOutput()
+})
+
 func newTrainingShell(t *testing.T) *shell {
-	s, bin := newShell(t), t.TempDir()
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-tags", "libtorch", "-o", bin, "../eshop-train").CombinedOutput()
+	output, err := buildTrainer()
 	require.NoError(t, err, string(output))
-	s.env = append(s.env, "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	s := newShell(t)
+	s.env = append(s.env, "PATH="+programs+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	return s
 }
 
@@ -114,9 +119,7 @@ func TestAccuracyOnTheReferenceFeed(t *testing.T) {
 }
 
 func TestTheDefaultModelInThePapersScenario(t *testing.T) {
-	if os.Getenv("ESHOP_TEST_LONG") == "" {
-		t.Skip("it trains for minutes, as TestAccuracyOnTheReferenceFeed does; set ESHOP_TEST_LONG to run it")
-	}
+	fixture.Long(t)
 	var result pipeline.Result
 	require.NoError(t, json.Unmarshal([]byte(newTrainingShell(t).run("run --scenario paper-nlos --out out --json")), &result))
 	require.Less(t, result.Test.Model.RMSE, score.PaperNLOS[4])
@@ -157,6 +160,7 @@ func TestATCNKeepsTheSettingsOfItsRows(t *testing.T) {
 }
 
 func TestRunOnOtherPeoplesData(t *testing.T) {
+	fixture.Long(t)
 	flights, drives := fixture.Shared(t, "feeds/uav-lte/*.csv"), fixture.Shared(t, "feeds/kit-vienna/drives.parquet")
 	s := newTrainingShell(t)
 	for want, result := range map[int]trainer.Result{

@@ -2,10 +2,12 @@ package main
 
 import (
 	"archive/zip"
+	"encoding/json"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -13,16 +15,33 @@ import (
 	"eshop/schemas"
 )
 
-// mid-feed.zip is what the first release left in the middle of feed.jsonl: its store, rows and archive. Never write it again.
+// Each mid-feed.zip is what eshop left in the middle of its feed.jsonl: a store, rows and an archive. Never write one again.
 // Each stage has a checkpoint of the first 400 records, with countdowns open. 50 more are routed, and 50 more wait as JSON.
-func TestTheFirstReleasesStoreGoesOnInMidFeed(t *testing.T) {
-	t.Parallel()
-	s := newShell(t)
-	stored, err := zip.OpenReader("../../testdata/v1/mid-feed.zip")
+// The folder is named for the version of those checkpoints' snapshots. After the first, the feed has settings and carriers,
+// and sent holds what the trees made of all of it. The fourth has 64 partitions in two streams.
+func TestAStoreOfEachVersionGoesOnInMidFeed(t *testing.T) {
+	for version, model := range map[string]string{
+		"v1": "v1/model.safetensors", "v2": "v2/trees.safetensors", "v3": "v2/trees.safetensors", "v4": "v2/trees.safetensors",
+	} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			s := newShell(t)
+			s.goOnInMidFeed(version, model)
+			if version != "v1" {
+				require.Equal(t, s.fileTriggers("sent"), s.fileTriggers("predicted"))
+			}
+		})
+	}
+}
+
+func (s *shell) goOnInMidFeed(version, modelName string) {
+	const samples, checkpointed, sent = "../../testdata/", 400, 500
+	t := s.T
+	stored, err := zip.OpenReader(samples + version + "/mid-feed.zip")
 	require.NoError(t, err)
 	defer func() { _ = stored.Close() }()
 	require.NoError(t, os.CopyFS(s.folder, stored))
-	model, err := os.ReadFile("../../testdata/v1/model.safetensors")
+	model, err := os.ReadFile(samples + modelName)
 	require.NoError(t, err)
 	s.write("model", string(model))
 	s.run("process --in feed.jsonl --out undisturbed")
@@ -31,16 +50,18 @@ func TestTheFirstReleasesStoreGoesOnInMidFeed(t *testing.T) {
 	url, _ := s.startBus()
 	earlier := len(s.rows("rows"))
 	require.Less(t, earlier, 300, "many rows still wait for their label")
-	rest := strings.Split(strings.TrimSpace(s.read("feed.jsonl")), "\n")[500:]
-	s.request(url, "eshop.default.json", "["+strings.Join(rest, ",")+"]")
+	lines := strings.Split(strings.TrimSpace(s.read("feed.jsonl")), "\n")
+	s.request(url, "eshop.default.json", "["+strings.Join(lines[sent:], ",")+"]")
 	for _, line := range []string{"route", "process --out rows", "archive --out archive", "predict --model model"} {
 		s.run(line + " --drain")
 	}
 	require.Empty(t, s.run("tail rejects --all"))
 	fixture.RequireSame(t, s.rows("undisturbed"), s.rows("rows"))
 
-	// The triggers that the first release stored expire with their stream's age limit.
-	isEarlier := func(trigger schemas.Trigger) bool { return trigger.Time <= fixture.At(5200) }
+	// The triggers that were stored then expire with their stream's age limit.
+	var last struct{ Time time.Time }
+	require.NoError(t, json.Unmarshal([]byte(lines[checkpointed-1]), &last))
+	isEarlier := func(trigger schemas.Trigger) bool { return trigger.Time <= schemas.TimeOf(last.Time) }
 	later := slices.DeleteFunc(s.fileTriggers("predicted"), isEarlier)
 	require.NotEmpty(t, later)
 	require.Equal(t, later, slices.DeleteFunc(s.busTriggers(), isEarlier))
