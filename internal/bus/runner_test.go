@@ -245,8 +245,9 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 	for _, step := range []string{"added", "sealed", "committed", "revealed"} {
 		t.Run(step, func(t *testing.T) {
 			r := newRig(t)
-			r.publish(r.drives.Records)
-			for range 2 {
+			// Each round has input of its own, as a predictor may commit a shard's whole backlog at once.
+			for half := range slices.Chunk(r.drives.Records, (len(r.drives.Records)+1)/2) {
+				r.publish(half)
 				_, err := runner.Run(t.Context(), r.Bus, hooked(r.processor(), true, nth(2, step, func() error { return crash })))
 				require.ErrorIs(t, err, crash)
 				_, err = runner.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(2, step, func() error { return crash })))
@@ -343,14 +344,38 @@ func TestAWorkerThatWakesAfterAnotherHasTakenOverIsFenced(t *testing.T) {
 			sleepers.Go(func() error { _, err := runner.Run(t.Context(), deaf, predictor); return err })
 			frozen.Wait()
 			r.drain()
+			require.NoError(t, r.Conn.Flush())
+			require.NoError(t, client.Flush())
+			seenBeforeThaw, _, err := plain.Pending()
+			require.NoError(t, err)
 			close(thaw)
 			require.NoError(t, sleepers.Wait())
+			require.NoError(t, deaf.Conn.Flush())
 			r.requireExactlyOnce()
 
 			require.NoError(t, client.Flush())
 			seen, _, err := plain.Pending()
 			require.NoError(t, err)
-			require.Len(t, messages[schemas.Trigger](r, schemas.Triggers), seen, "a plain subscriber hears each trigger once")
+			var heard []schemas.Trigger
+			for range seen {
+				message, err := plain.NextMsgWithContext(t.Context())
+				require.NoError(t, err)
+				trigger, err := schemas.UnmarshalTrigger(message.Data)
+				require.NoError(t, err)
+				heard = append(heard, trigger)
+			}
+			stored := messages[schemas.Trigger](r, schemas.Triggers)
+			if step == "sealed" {
+				require.ElementsMatch(t, stored, heard, "a plain subscriber hears each trigger once")
+				return
+			}
+			require.Len(t, heard, seenBeforeThaw, "the sleeper's triggers are stale by now, and only it may repeat them")
+			for _, trigger := range heard {
+				at := slices.Index(stored, trigger)
+				require.GreaterOrEqual(t, at, 0, "it was heard twice, or never stored: %v", trigger)
+				stored = slices.Delete(stored, at, at+1)
+			}
+			require.NotEmpty(t, stored)
 		})
 	}
 }

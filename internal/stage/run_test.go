@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,6 +24,21 @@ func (r recorded) Produce(_ context.Context, emit func(*schemas.Batch) error) er
 		}
 	}
 	return nil
+}
+
+// lender spoils each batch as soon as it is given back, and counts those.
+type lender struct {
+	recorded
+	returned *atomic.Int64
+}
+
+func (l lender) Lend(ctx context.Context, emit stage.Borrower) error {
+	return l.Produce(ctx, func(batch *schemas.Batch) error {
+		return emit(batch, func() {
+			clear(batch.Records)
+			l.returned.Add(1)
+		})
+	})
 }
 
 // numberer numbers each UE's records, which shows whether one stage has seen them all.
@@ -72,6 +89,27 @@ func TestOutputIsTheSameForAnyNumberOfStages(t *testing.T) {
 	for _, each := range stages {
 		require.NotEmpty(t, each.(numberer).seen)
 	}
+}
+
+// borrower's output points into its batch, as labelled rows do.
+type borrower struct {
+	stage.Stage[[]schemas.Record]
+}
+
+func (borrower) Handle(batch *schemas.Batch) (output, late []schemas.Record) {
+	return batch.Records, nil
+}
+
+func TestABatchIsGivenBackOnlyAfterItsOutputIsWritten(t *testing.T) {
+	source := lender{inTurn(), new(atomic.Int64)}
+	var written recorded
+	_, err := stage.RunShared(t.Context(), source, []stage.Stage[[]schemas.Record]{borrower{}, borrower{}}, func(output []schemas.Record) error {
+		written = append(written, output...)
+		return nil
+	})
+	require.NoError(t, err)
+	require.True(t, reflect.DeepEqual(inTurn(), written))
+	require.EqualValues(t, (len(written)+99)/100, source.returned.Load())
 }
 
 func TestFailureToWriteEndsEveryStage(t *testing.T) {

@@ -38,9 +38,6 @@ func weightScale(weights []float32, taps int) float64 {
 	}
 	// Rounding may add half a unit to each weight.
 	least := max(largestSum/(1<<weightBits-blockWidth), largest/math.MaxInt16)
-	if math.IsNaN(least) || math.IsInf(least, 0) {
-		return math.NaN() // The outputs then show a training that has diverged.
-	}
 	_, exponent := math.Frexp(least)
 	return math.Ldexp(1, max(exponent, -40))
 }

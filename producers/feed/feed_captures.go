@@ -55,8 +55,7 @@ func (f *Feed) readCapture(ctx context.Context, s input.File, content io.Reader)
 	reading := &captureReading{Reader: rrc.NewReader(s.Name, &f.summary), source: s, tally: &f.Tally, reject: f.keep}
 	reading.emit = func(entry rrc.Entry) error { return f.captures.add(reading.source, entry) }
 	before := f.Tally
-	following := len(f.sources) - s.Number - 1
-	err := f.captures.decoders.Decode(ctx, content, following, func(layers *tshark.Node) error {
+	err := f.captures.decoders.Decode(ctx, content, f.capturesAfter(s), func(layers *tshark.Node) error {
 		if f.captures.last != reading {
 			if err := f.beginCapture(reading, layers); err != nil {
 				return err
@@ -68,6 +67,18 @@ func (f *Feed) readCapture(ctx context.Context, s input.File, content io.Reader)
 		return err
 	}
 	return f.Tally.CheckSince(before)
+}
+
+// capturesAfter counts those that are named as captures among the next few files.
+func (f *Feed) capturesAfter(s input.File) (count int) {
+	const lookAhead = 16
+	following := f.sources[s.Number+1:]
+	for _, next := range following[:min(len(following), lookAhead)] {
+		if next.Series() != "" {
+			count++
+		}
+	}
+	return count
 }
 
 // beginCapture settles, at a file's first frame, whether it goes on from the part before.

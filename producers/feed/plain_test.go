@@ -5,12 +5,15 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"eshop/internal/fixture"
 	"eshop/producers/feed"
+	"eshop/producers/feed/hints"
+	"eshop/schemas"
 )
 
 var jsonToken = regexp.MustCompile(`"[^"]*"|[-0-9.e]+|.`)
@@ -49,10 +52,36 @@ func TestTheShortCutForPlainMessagesChangesNothing(t *testing.T) {
 			plain = append(plain, message)
 			escaped = append(escaped, strings.ReplaceAll(message, `"ue"`, escapedUE))
 		}
-		want, _ := readThrough(t, feed.Options{}, 0, escaped, nil)
-		got, _ := readThrough(t, feed.Options{}, 0, plain, nil)
-		require.Equal(draws, withoutEscapes(draws, want), withoutEscapes(draws, got))
+		for _, options := range []feed.Options{{}, rapid.SampledFrom(readingOptions).Draw(draws, "options")} {
+			want, _ := readThrough(t, options, 0, escaped, nil)
+			got, _ := readThrough(t, options, 0, plain, nil)
+			require.Equal(draws, withoutEscapes(draws, want), withoutEscapes(draws, got))
+		}
 	})
+}
+
+// readingOptions has each option that changes what a message gives.
+var readingOptions = []feed.Options{
+	{Missing: []string{"-80", "-71", "3", "a"}},
+	{SameTime: 100 * time.Millisecond},
+	{Hold: time.Second},
+	{Unit: "negated-dbm"},
+	{TimeFormat: "ms"},
+	{TimeZone: "Asia/Tokyo"},
+	{Choices: hints.Choices{Source: schemas.FromServing}},
+}
+
+func TestAPlainMessageTakesTheShortCut(t *testing.T) {
+	w := newWire(t, 0)
+	w.send(0, `{"ue":"u","time":"2026-01-01T00:00:00Z","serving":"a","cells":[{"cell":"a","rsrp":-80,"beams":[1],"beam_rsrp":[-80]}]}`)
+	now := 0
+	allocations := func(ue string) float64 {
+		return testing.AllocsPerRun(20, func() {
+			now += 40
+			w.send(now, strings.ReplaceAll(report("u", now, "a"), `"ue"`, ue))
+		})
+	}
+	require.Less(t, allocations(`"ue"`), allocations(escapedUE))
 }
 
 const escapedUE = `"\u0075e"`

@@ -18,16 +18,16 @@ import (
 // Output becomes visible in three steps: the sink seals it, the runner commits the receipt with the input
 // position, and only then is it revealed and published. No commit is made until the one before has been
 // delivered, so after a crash only the newest can be unfinished. Each message is published by
-// compare-and-set too, so a worker that wakes in mid-delivery adds none, however long it slept.
+// compare-and-set too, so a worker that wakes in mid-delivery stores none, however long it slept.
 
 // outbox reveals and publishes what a session has committed.
 type outbox[O any] struct {
 	*partition[O]
 	sink  stage.Sink[O]
 	store *checkpoint.Store
-	// hasCommitted means that this session has made the messages in hand, and origins are then theirs.
-	hasCommitted bool
-	origins      []origin
+	// commitBegan is zero unless this session has made the messages in hand. origins are then theirs.
+	commitBegan time.Time
+	origins     []origin
 }
 
 // origin is the input that led to a message.
@@ -107,31 +107,39 @@ func (o outbox[O]) deliver(ctx context.Context, receipt []byte, done int) error 
 // The server could repeat them, but its copy keeps the compare-and-set header. A user's own stream on
 // the public subject would test that header against its own sequences, and silently refuse the message.
 //
-// Messages that can expire do not wait to be stored, as their commit has made them final. Only the session that made
-// the commit may then repeat them: a successor cannot tell whether it did, and subscribers are promised each at most once.
+// Messages that can expire are repeated before they are stored, as their commit has made them final. Only the session that made
+// the commit may repeat them: a successor cannot tell whether it did, and subscribers are promised each at most once.
 func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) error {
 	if o.Topic == "" {
 		return nil
 	}
 	_, isUrgent := o.sink.(stage.Expiring)
-	expired := make([]bool, len(messages))
+	expired, isToRepeat := make([]bool, len(messages)), make([]bool, len(messages))
 	for i := done; i < len(messages); i++ {
 		expired[i] = o.hasExpired(messages[i], o.originOf(i))
-		if isUrgent && o.hasCommitted && !expired[i] {
+		isToRepeat[i] = !expired[i] && (!isUrgent || !o.commitBegan.IsZero())
+	}
+	for i := done; i < len(messages) && isUrgent && o.isStillOwner(); i++ {
+		if isToRepeat[i] {
 			o.repeat(messages[i])
 		}
+		isToRepeat[i] = false
 	}
 	for i := done; i < len(messages); i++ {
 		if err := o.keep(ctx, messages, i, expired[i]); err != nil {
 			return err
 		}
-		if !isUrgent {
+		if isToRepeat[i] {
 			o.repeat(messages[i])
 		}
 		reach("published")
 	}
 	return nil
 }
+
+// isStillOwner is true while the commit is too recent for a successor to have sent newer messages. A worker
+// that has slept since must pass the fence with each message first, or a stale cancel could follow a new prepare.
+func (o outbox[O]) isStillOwner() bool { return time.Since(o.commitBegan) < lateAfter }
 
 // repeat sends a message to the plain subscribers. A failure is not made up for.
 func (o outbox[O]) repeat(message []byte) {

@@ -340,6 +340,7 @@ func (s *session[O]) commit(ctx context.Context) error {
 	} else if len(receipt) > 0 {
 		reach("sealed")
 	}
+	began := time.Now()
 	err = s.store.Update(ctx, func(next *checkpoint.Commit) {
 		next.Input, next.Serials, next.Receipt, next.Delivered = s.position, s.serials.Clone(), receipt, s.delivered
 		if len(receipt) > 0 {
@@ -357,7 +358,7 @@ func (s *session[O]) commit(ctx context.Context) error {
 	}
 	reach("committed")
 	out := s.outbox()
-	out.hasCommitted = true
+	out.commitBegan = began
 	out.origins, s.origins = s.origins, s.origins[:0]
 	return out.deliver(ctx, receipt, 0)
 }

@@ -82,7 +82,7 @@ func ForGrowingText(text *bufio.Reader, head []byte, s input.File, to Target) (r
 type MessageDecoder struct {
 	*Decoder
 	message *jsontable.Document
-	// plain is nil under a mapping of the user's.
+	// plain is nil under a mapping of the user's, or an option that changes how rows are read.
 	plain *plainReader
 	// hasSeenFields means that the table has met each field that a report needs, and so will not warn of one.
 	hasSeenFields bool
@@ -106,7 +106,8 @@ func ForMessages(to Target) (*MessageDecoder, error) {
 		return nil, err
 	}
 	m.Decoder, reader.fromBus, reader.isLive = reader, true, true
-	if spec.IsOwn && reader.slots[0].unit.IsDBm() {
+	isAmended := spec.SameTime > 0 || len(spec.Missing) > 0 || !reader.slots[0].unit.IsDBm()
+	if spec.IsOwn && !isAmended {
 		m.plain = &plainReader{Decoder: reader}
 	}
 	return m, nil

@@ -257,4 +257,10 @@ func (w *Writer) Commit() error {
 }
 
 // Abort removes an uncommitted file.
-func (w *Writer) Abort() { w.file.Abort() }
+func (w *Writer) Abort() {
+	columns, isParquet := w.format.(*parquetWriter)
+	if isParquet {
+		_ = columns.Wait() // The file is given up either way.
+	}
+	w.file.Abort()
+}

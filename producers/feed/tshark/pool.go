@@ -15,7 +15,7 @@ type Pool struct {
 	started []*process
 }
 
-// Decode is the package's Decode, for a capture that at most that many others follow. Every call must have the same context.
+// Decode is the package's Decode, for a capture that about that many others follow. Every call must have the same context.
 func (p *Pool) Decode(ctx context.Context, capture io.Reader, following int, each func(layers *Node) error) error {
 	ahead := min(following, runtime.GOMAXPROCS(0)-1, mostAhead)
 	for len(p.started) <= ahead {
@@ -34,6 +34,8 @@ func (p *Pool) Decode(ctx context.Context, capture io.Reader, following int, eac
 func (p *Pool) Close() {
 	for _, unused := range p.started {
 		unused.stop()
+		// If the program is a script, only the end of its input stops the tshark that it has started.
+		_ = unused.input.Close()
 		_ = unused.command.Wait() // It only says that the process was killed.
 	}
 	p.started = nil
