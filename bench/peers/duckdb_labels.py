@@ -17,7 +17,8 @@ def query(every_beam: bool, cells: list[int | str], settings: str) -> str:
     timer, events = "40", "feed"
     if settings:
         timer = "time_to_trigger_ms::int"
-        events = f"feed join (select cell as serving, time_to_trigger_ms from '{settings}' where neighbour is null) using (serving)"
+        timers = f"select cell as serving, time_to_trigger_ms from '{settings}' where neighbour is null"
+        events = f"feed join ({timers}) using (serving)"
     if every_beam:
         kept = ", list(beam) as beams, list(rsrp) as beam_rsrp"
         columns = "list({'cell': cell, 'rsrp': best, 'best_beam': best_beam, 'beams': beams, 'beam_rsrp': beam_rsrp}) cells"

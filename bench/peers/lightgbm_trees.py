@@ -1,4 +1,4 @@
-"""Times LightGBM's training by eshop's recipe, and its prediction with eshop's own trees, whose outputs it must first give."""
+"""Times LightGBM's training by eshop's recipe, and its prediction with eshop's trees, whose outputs it must match."""
 
 import base64
 import json
@@ -109,7 +109,8 @@ def main(job: dict[str, Any]) -> None:
     }
     (training, loss), sampling = min((time_training(job, options), name) for name, options in samplings.items())
     name = f"LightGBM {lightgbm.__version__}"
-    print(json.dumps({"name": name, "seconds": time_prediction(job), "sampling": sampling, "training": training, "loss": loss}))
+    seconds = time_prediction(job)
+    print(json.dumps({"name": name, "seconds": seconds, "sampling": sampling, "training": training, "loss": loss}))
 
 
 if __name__ == "__main__":

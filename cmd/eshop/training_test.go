@@ -105,6 +105,7 @@ func TestCtrlCKeepsTheBestModelSoFar(t *testing.T) {
 }
 
 func TestAccuracyOnTheReferenceFeed(t *testing.T) {
+	fixture.Long(t)
 	train, test := fixture.Shared(t, "reference/los-train.parquet"), fixture.Shared(t, "reference/los-test.parquet")
 	s := newTrainingShell(t)
 	s.run("process --out train --in", train)

@@ -209,22 +209,27 @@ func (f faulty[O]) Reveal(receipt []byte) ([][]byte, error) {
 	return messages, cmp.Or(err, f.hook("revealed"))
 }
 
-// expiringFaulty keeps a sink's messages urgent, as the runner sends those another way.
+// hooked hides that a sink is stage.Expiring, so that a worker commits after the same messages however late it is.
+func hooked[O any](worker runner.Worker[O], eager bool, hook func(step string) error) runner.Worker[O] {
+	open := worker.Open
+	worker.Open = func(partition int) (stage.Stage[O], stage.Sink[O], error) {
+		logic, sink, err := open(partition)
+		return logic, faulty[O]{sink, hook, eager}, err
+	}
+	return worker
+}
+
 type expiringFaulty[O any] struct {
 	faulty[O]
 	stage.Expiring
 }
 
-func hooked[O any](worker runner.Worker[O], eager bool, hook func(step string) error) runner.Worker[O] {
+// hookedExpiring is hooked for a test of how a predictor's own sink sends its messages.
+func hookedExpiring[O any](worker runner.Worker[O], hook func(step string) error) runner.Worker[O] {
 	open := worker.Open
 	worker.Open = func(partition int) (stage.Stage[O], stage.Sink[O], error) {
 		logic, sink, err := open(partition)
-		wrapped := faulty[O]{sink, hook, eager}
-		expiring, isExpiring := sink.(stage.Expiring)
-		if isExpiring {
-			return logic, expiringFaulty[O]{wrapped, expiring}, err
-		}
-		return logic, wrapped, err
+		return logic, expiringFaulty[O]{faulty[O]{Sink: sink, hook: hook}, sink.(stage.Expiring)}, err
 	}
 	return worker
 }
@@ -245,9 +250,8 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 	for _, step := range []string{"added", "sealed", "committed", "revealed"} {
 		t.Run(step, func(t *testing.T) {
 			r := newRig(t)
-			// Each round has input of its own, as a predictor may commit a shard's whole backlog at once.
-			for half := range slices.Chunk(r.drives.Records, (len(r.drives.Records)+1)/2) {
-				r.publish(half)
+			r.publish(r.drives.Records)
+			for range 2 {
 				_, err := runner.Run(t.Context(), r.Bus, hooked(r.processor(), true, nth(2, step, func() error { return crash })))
 				require.ErrorIs(t, err, crash)
 				_, err = runner.Run(t.Context(), r.Bus, hooked(r.predictor(), false, nth(2, step, func() error { return crash })))
@@ -338,7 +342,7 @@ func TestAWorkerThatWakesAfterAnotherHasTakenOverIsFenced(t *testing.T) {
 			}
 			// Heartbeats are garbled both ways, so only the fence tells it of its successor.
 			deaf := r.through(func(line []byte) []byte { return bytes.ReplaceAll(line, []byte(`"stage":"pr`), []byte(`"stage":"xx`)) })
-			processor, predictor := hooked(r.processor(), false, freezer()), hooked(r.predictor(), false, freezer())
+			processor, predictor := hooked(r.processor(), false, freezer()), hookedExpiring(r.predictor(), freezer())
 			var sleepers errgroup.Group
 			sleepers.Go(func() error { _, err := runner.Run(t.Context(), deaf, processor); return err })
 			sleepers.Go(func() error { _, err := runner.Run(t.Context(), deaf, predictor); return err })

@@ -71,12 +71,14 @@ func (a *Assembler) finishCells() []schemas.Cell {
 		cells = append(cells, open.Cell)
 		cell := &cells[len(cells)-1]
 		if open.growing.isInUse {
-			cell.Beams = append(a.Memory.Beams(len(open.Beams))[:0], open.Beams...)
-			cell.BeamRSRP = append(a.Memory.Levels(len(open.Beams))[:0], open.BeamRSRP...)
+			cell.Beams, cell.BeamRSRP = a.Memory.Beams(len(open.Beams)), a.Memory.Levels(len(open.Beams))
+			copy(cell.Beams, open.Beams)
+			copy(cell.BeamRSRP, open.BeamRSRP)
 		}
 		cell.Quality = nil
 		if len(open.Quality) > 0 {
-			cell.Quality = append(a.Memory.Quality(len(open.Quality))[:0], open.Quality...)
+			cell.Quality = a.Memory.Quality(len(open.Quality))
+			copy(cell.Quality, open.Quality)
 			cell.SortQuality()
 		}
 	}
