@@ -119,7 +119,12 @@ func (c *command) latency(r *rig) {
 
 func (c *command) capacity(r *rig, ues int) {
 	predictor, processor := r.predictor(), r.processor()
-	defer r.play(c.traffic(ues))()
+	stop := r.offer(c.traffic(ues))
+	defer func() {
+		if err := stop(); err != nil {
+			fmt.Printf("The traffic ended with: %v\n\n", err)
+		}
+	}()
 	r.wait(warmUp)
 	r.listener.Take()
 	printCosts := r.measureCosts([]process{{"broker", r.brokers[0].PID()}, {"predictor", predictor.PID()}, {"processor", processor.PID()}}, predictor)

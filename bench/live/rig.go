@@ -97,6 +97,12 @@ func (r *rig) processor() worker { return r.start("process", "--out", "rows") }
 
 // play starts to publish the traffic, and returns a function that stops it.
 func (r *rig) play(source traffic) (stop func()) {
+	end := r.offer(source)
+	return func() { r.check(end()) }
+}
+
+// offer is play for traffic that may be more than the bus can take.
+func (r *rig) offer(source traffic) (stop func() error) {
 	r.wait(time.Second) // The workers need time to take their partitions.
 	ctx, cancel := context.WithCancel(r.ctx)
 	ended := make(chan error)
@@ -104,9 +110,9 @@ func (r *rig) play(source traffic) (stop func()) {
 		_, err := producers.Publish(ctx, source, producer.New(ctx, r.bus))
 		ended <- err
 	}()
-	return func() {
+	return func() error {
 		cancel()
-		r.check(<-ended)
+		return <-ended
 	}
 }
 
