@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"eshop/internal/fixture"
+	"eshop/producers/feed"
 	"eshop/producers/inspect"
 )
 
@@ -171,6 +172,13 @@ func TestASettingsTableLabelsAFileAndAFollowedFeedAlike(t *testing.T) {
 	_, stderr, code := s.try("route --drain --settings settings.csv")
 	require.NotZero(t, code)
 	require.Contains(t, stderr, "settings.csv: line 3")
+}
+
+func TestALiveReportWaitsForTheRowsThatAreToJoinIt(t *testing.T) {
+	joining := feed.Options{SameTime: 80 * time.Millisecond}
+	require.Zero(t, liveFlags{}.timing(0, feed.Options{}).Disorder)
+	require.Equal(t, 160*time.Millisecond, liveFlags{}.timing(0, joining).Disorder)
+	require.Equal(t, time.Millisecond, liveFlags{MaxDisorder: new(time.Millisecond)}.timing(0, joining).Disorder)
 }
 
 func TestAVendorsJSONIsRoutedWithHashedIDs(t *testing.T) {

@@ -27,11 +27,13 @@ const lettersOnTheBus = "'eshop tail rejects --all' has them"
 
 // liveFlags say how a live feed waits.
 type liveFlags struct {
-	MaxDisorder *time.Duration `placeholder:"DURATION" help:"How long each report waits for earlier ones of its UE (default: 100ms for a file, and 0 for messages)."`
+	MaxDisorder *time.Duration `placeholder:"DURATION" help:"How long each report waits for earlier ones of its UE (default: 100ms for a file, and 0 for messages, but at least twice --same-time)."`
 	Idle        time.Duration  `default:"30s" help:"The silence after which a UE is closed."`
 }
 
-func (f liveFlags) timing(disorder time.Duration) feed.Timing {
+func (f liveFlags) timing(disorder time.Duration, options feed.Options) feed.Timing {
+	// The rows that are to be joined come about as far apart as their times are, and some come late.
+	disorder = max(disorder, 2*options.JoinedSpan())
 	if f.MaxDisorder != nil {
 		disorder = *f.MaxDisorder
 	}
@@ -92,7 +94,7 @@ func (c *ingestCommand) Run(ctx context.Context, log zerolog.Logger, typed *kong
 
 func (c *ingestCommand) follow(ctx context.Context, log zerolog.Logger, options feed.Options) error {
 	tally := feed.Tally{Warn: func(text string) { log.Warn().Msg(text) }}
-	live, err := feed.NewLive("ingest", options, c.Live.timing(100*time.Millisecond), &tally)
+	live, err := feed.NewLive("ingest", options, c.Live.timing(100*time.Millisecond, options), &tally)
 	if err != nil {
 		return err
 	}

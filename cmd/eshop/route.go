@@ -37,7 +37,7 @@ func (c *routeCommand) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer tuneCollector(usualGrowth)()
-	routing := &router.Router{Log: log, Options: options, Timing: c.timing(0)}
+	routing := &router.Router{Log: log, Options: options, Timing: c.timing(0, options)}
 	routing.Tally.Warn = func(text string) { log.Warn().Msg(text) }
 	if err := routing.Prepare(); err != nil {
 		return err

@@ -59,6 +59,9 @@ func (o *Options) amend(m *mapping.Mapping) *mapping.Mapping {
 	return &amended
 }
 
+// JoinedSpan is how far apart in time the rows of one report may be, by the option or else the mapping.
+func (o *Options) JoinedSpan() time.Duration { return o.mappingOr(mapping.LongTable).SameTime }
+
 // Accepts reports whether the feed is to be used in spite of such a problem.
 func (o *Options) Accepts(kind sanity.Kind) bool {
 	return slices.Contains(o.Accept, kind) || o.Mapping != nil && slices.Contains(o.Mapping.Accept, kind)
