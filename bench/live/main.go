@@ -148,14 +148,14 @@ func (c *command) capacity(r *rig, ues int) {
 	}
 }
 
-// failover stops one of two predictors, at different times in its round of checkpoints. The longest delay is how long a partition was silent.
+// failover stops one of two predictors, at different times in its round of checkpoints.
 func (c *command) failover(r *rig) {
 	const inTime = 40 * time.Millisecond
 	r.processor()
 	pair := []worker{r.predictor(), r.predictor()}
 	defer r.play(c.traffic(c.UEs))()
 	r.wait(warmUp)
-	fmt.Println("| Event | Longest silence of a partition, s | Last late trigger, s after the event |\n|---|---|---|")
+	fmt.Println("| Event | Longest silence of a partition, s | Longest delay of a trigger that was sent, s | Last late trigger, s after the event |\n|---|---|---|---|")
 	observe := func(event string, cause func()) {
 		r.listener.Take()
 		began, late := time.Now(), time.Duration(0)
@@ -167,8 +167,9 @@ func (c *command) failover(r *rig) {
 				late = max(late, d.heard.Sub(began))
 			}
 		}
-		fmt.Printf("| %s | %.3f | %.3f |\n", event, quantileMS(all, 1)/1000, late.Seconds())
+		fmt.Printf("| %s | %.3f | %.3f | %.3f |\n", event, longestSilence(all, began).Seconds(), quantileMS(all, 1)/1000, late.Seconds())
 	}
+	observe("nothing", func() {})
 	for _, signal := range slices.Repeat([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}, 3) {
 		observe("a worker is "+signal.String(), func() { pair[0].Signal(signal) })
 		observe("a worker joins", func() { pair = []worker{pair[1], r.predictor()} })

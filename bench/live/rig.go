@@ -122,7 +122,8 @@ func (r *rig) wait(duration time.Duration) { testbed.Pause(r.ctx, duration) }
 type delay struct {
 	heard time.Time
 	// since is the time from when the trigger's report was due until the trigger was heard.
-	since time.Duration
+	since     time.Duration
+	partition int
 }
 
 // delays is heard, where to hear none is a failure.
@@ -140,10 +141,22 @@ func (r *rig) heard() (all []delay) {
 	for _, heard := range r.listener.Take() {
 		trigger, err := schemas.UnmarshalTrigger(heard.Data)
 		r.check(err)
-		all = append(all, delay{heard.At, heard.At.Sub(time.UnixMicro(int64(trigger.Time)))})
+		all = append(all, delay{heard.At, heard.At.Sub(time.UnixMicro(int64(trigger.Time))), r.bus.Layout.PartitionOf(trigger.UE)})
 	}
 	slices.SortFunc(all, func(a, b delay) int { return cmp.Compare(a.since, b.since) })
 	return all
+}
+
+// longestSilence is the longest time since began for which some partition's next trigger was awaited.
+// A delay cannot show that, as the triggers that expire meanwhile are never heard.
+func longestSilence(all []delay, began time.Time) (longest time.Duration) {
+	last := map[int]time.Time{}
+	byArrival := func(a, b delay) int { return a.heard.Compare(b.heard) }
+	for _, d := range slices.SortedFunc(slices.Values(all), byArrival) {
+		longest = max(longest, d.heard.Sub(cmp.Or(last[d.partition], began)))
+		last[d.partition] = d.heard
+	}
+	return longest
 }
 
 func quantileMS(sorted []delay, share float64) float64 {
