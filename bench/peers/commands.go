@@ -5,10 +5,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 )
 
 const smallUEs = 4
+
+// stale is a model that fails on the changed site. One that is trained briefly would leave the triggers to the rule.
+const stale = "stale.safetensors"
 
 const ingestParquet = "ingest FEED.parquet --store out/bus"
 
@@ -31,7 +35,8 @@ var commands = []struct {
 	{"The same from and to S3", "process --in BUCKET/FEED.parquet --out BUCKET/FEED", nil},
 	{"`predict --in`", "predict --in FEED.parquet --model MODEL --out out", nil},
 	{"The same with the general model", "predict --in FEED.parquet --model general --out out", nil},
-	{"The same on a changed site, where the guard trips", "predict --in CHANGED --model MODEL --policy model --out out", nil},
+	{"The same on a changed site, with `--no-guard`", "predict --in CHANGED --model " + stale + " --no-guard --out out", nil},
+	{"The same with the guard, which trips on the larger", "predict --in CHANGED --model " + stale + " --out out", nil},
 	{"`explain`", "explain --in FEED.parquet --model MODEL --ue FIRST", nil},
 	{"`evaluate`", "evaluate --in FEED.parquet --model MODEL", nil},
 	{"`evaluate --report`", "evaluate --in FEED.parquet --model MODEL --report out/report.html", nil},
@@ -47,6 +52,13 @@ func (b *bench) printCommands(ctx context.Context) error {
 	}
 	model, err := b.model(ctx, training)
 	if err != nil {
+		return err
+	}
+	starter, err := filepath.Abs("testdata/v1/starter.safetensors")
+	if err != nil {
+		return err
+	}
+	if _, err := b.link(stale, starter); err != nil {
 		return err
 	}
 	bucket, closeServer, err := b.serveS3(ctx)
