@@ -10,11 +10,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"eshop/internal/testbed"
+	"eshop/producers/feed/tshark"
 )
 
 // unavailable stands for an input that needs something which is not installed.
@@ -63,7 +63,7 @@ func writeSettings(path string, cells int) error {
 
 // captures names one of a phone's rides, or the folder of all.
 func (b *bench) captures(isOne bool) (string, error) {
-	_, err := exec.LookPath("tshark")
+	_, err := tshark.Find()
 	hasTshark := err == nil
 	if b.TestData == "" || !hasTshark {
 		return unavailable, nil

@@ -203,11 +203,7 @@ func (s *stream) Apply(_ Layer, x matrix) matrix {
 // remember puts each row's input into its ring, in place of the oldest.
 func (s *stream) remember(oldest []tap, blocks int) {
 	for row := range uint(len(s.rows)) {
-		ring, inputs := oldest[row/tileRows].inputs(int(row%tileRows), blocks), s.inputs[int(row)*blocks:][:blocks]
-		// A call to copy would take longer than these few blocks do.
-		for i := range ring {
-			ring[i].values, ring[i].scale = inputs[i].values, inputs[i].scale
-		}
+		copy(oldest[row/tileRows].inputs(int(row%tileRows), blocks), s.inputs[int(row)*blocks:])
 	}
 }
 

@@ -25,7 +25,8 @@ type outbox[O any] struct {
 	*partition[O]
 	sink  stage.Sink[O]
 	store *checkpoint.Store
-	// commitBegan is zero unless this session has made the messages in hand. origins are then theirs.
+	// commitBegan is when the commit of the messages in hand began, and origins are their inputs.
+	// Both are zero if the messages are left over from before a recovery.
 	commitBegan time.Time
 	origins     []origin
 }
@@ -114,22 +115,22 @@ func (o outbox[O]) publish(ctx context.Context, messages [][]byte, done int) err
 		return nil
 	}
 	_, isUrgent := o.sink.(stage.Expiring)
-	expired, isToRepeat := make([]bool, len(messages)), make([]bool, len(messages))
+	expired := make([]bool, len(messages))
 	for i := done; i < len(messages); i++ {
 		expired[i] = o.hasExpired(messages[i], o.originOf(i))
-		isToRepeat[i] = !expired[i] && (!isUrgent || !o.commitBegan.IsZero())
 	}
-	for i := done; i < len(messages) && isUrgent && o.isStillOwner(); i++ {
-		if isToRepeat[i] {
-			o.repeat(messages[i])
+	unsent := done
+	for ; unsent < len(messages) && isUrgent && o.isStillOwner(); unsent++ {
+		if !expired[unsent] {
+			o.repeat(messages[unsent])
 		}
-		isToRepeat[i] = false
 	}
+	mayRepeat := !isUrgent || !o.commitBegan.IsZero()
 	for i := done; i < len(messages); i++ {
 		if err := o.keep(ctx, messages, i, expired[i]); err != nil {
 			return err
 		}
-		if isToRepeat[i] {
+		if mayRepeat && i >= unsent && !expired[i] {
 			o.repeat(messages[i])
 		}
 		reach("published")
